@@ -68,7 +68,7 @@ def test_code_that_draws():
 
 def test_code_that_starts_a_cluster(capsys):
     run_python("long-runs")
-    assert "n_co = 66, proved" in capsys.readouterr().out
+    assert "(n_co): 66, proved" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("name", "panels"), [("three_losses", 1), ("gacv", 2), ("lins_theorem", 2)])

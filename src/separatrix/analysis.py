@@ -9,14 +9,14 @@ import numpy as np
 from separatrix.certificates.format import Certificate
 from separatrix.clock import Clock
 from separatrix.errors import InputError
+from separatrix.fewest import refuse_without_overlap
 from separatrix.finishing import bounds_of, final_rule
 from separatrix.inputs import Sample
 from separatrix.ledger import Ledger
 from separatrix.problem import prepare
 from separatrix.results import ErrorBounds
 from separatrix.separation.causes import Wording
-from separatrix.separation.check import separation_of
-from separatrix.separation.result import Separation
+from separatrix.separation.diagnosis import Diagnosis
 from separatrix.solving import Options, enter_verdict, open_ledger, solve
 from separatrix.threads import one_blas_thread
 
@@ -29,7 +29,7 @@ FIRST_OVERLAP_SECONDS = 2.0
 class Analysis:
     min_errors: ErrorBounds
     min_overlap: ErrorBounds | None  # None without a verdict
-    separation: Separation | None
+    separation: Diagnosis | None
     obstacle: str | None  # why there is no verdict
     interrupted: bool
 
@@ -61,22 +61,26 @@ def analyse(
     with one_blas_thread():
         errors = open_ledger(prepare(sample, fit_intercept=fit_intercept, resolution=resolution), clock)
         try:
-            separation = separation_of(
-                sample, lines, terms, wording, _part(clock, VERDICT), fit_intercept, resolution
+            separation = Diagnosis(
+                sample,
+                lines,
+                terms,
+                wording,
+                _part(clock, VERDICT),
+                fit_intercept=fit_intercept,
+                resolution=resolution,
             )
-            separation._work_out(_part(clock, DETAILS))
-            separation._problem.refuse_if_wide("n_overlap")
-            if len(separation._problem.kept) == 0:
-                raise InputError("Every predictor is zero and there is no intercept.")
-            overlap = open_ledger(separation._problem, _part(clock, OVERLAP, FIRST_OVERLAP_SECONDS))
-            enter_verdict(overlap, separation._verdict)
+            separation.work_out(_part(clock, DETAILS))
+            refuse_without_overlap(separation.problem)
+            overlap = open_ledger(separation.problem, _part(clock, OVERLAP, FIRST_OVERLAP_SECONDS))
+            enter_verdict(overlap, separation.verdict)
             goes_on = solve(overlap, replace(aside, client=None))
         except (TimeoutError, ArithmeticError, InputError) as error:
             goes_on, obstacle = True, str(error)
         except KeyboardInterrupt:
             goes_on, obstacle = False, None if separation else "Ctrl-C came first."
             if separation:
-                separation._work_out(Clock(0))  # what was cut off must not resume
+                separation.work_out(Clock(0))  # what was cut off must not resume
         errors.clock = clock.part(math.inf)
         goes_on = goes_on and solve(errors, options)
         result = _bounds(errors, options)

@@ -8,7 +8,7 @@ from separatrix.errors import InputError, Interrupted
 from separatrix.finishing import bounds_of, final_rule
 from separatrix.inputs import read_sample
 from separatrix.ledger import Ledger
-from separatrix.problem import prepare
+from separatrix.problem import Problem, prepare
 from separatrix.resolution import DEFAULT_RESOLUTION
 from separatrix.results import ErrorBounds
 from separatrix.separation.verdict import separate
@@ -134,11 +134,16 @@ def min_overlap(
     with one_blas_thread():
         sample = read_sample(X, y, sample_weight, one_class=True)
         problem = prepare(sample, fit_intercept=bool(fit_intercept), resolution=resolution, cancel=False)
-        problem.refuse_if_wide("n_overlap")
-        if len(problem.kept) == 0:
-            raise InputError("Every value in X is zero and there is no intercept, so no row can be right.")
+        refuse_without_overlap(problem)
         ledger = open_ledger(problem, options.clock)
         return _result(ledger, solve(ledger, options, _check_first), certify)
+
+
+def refuse_without_overlap(problem: Problem) -> None:
+    """Where n_overlap is out of reach, or has no meaning."""
+    problem.refuse_if_wide("n_overlap")
+    if len(problem.kept) == 0:
+        raise InputError("Every predictor is zero and there is no intercept, so no row can be right.")
 
 
 def _check_first(ledger: Ledger) -> None:

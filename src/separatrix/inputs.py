@@ -12,6 +12,9 @@ Matrix: TypeAlias = Any  # a float64 array of shape (rows, columns), or a canoni
 
 EPS = float(np.finfo(np.float64).eps)
 LARGEST, SMALLEST = 1e150, 1e-150  # a product of two magnitudes in this range neither overflows nor vanishes
+MIXED_LABELS = "y mixes labels of different types, such as 1 and '1'; use one type."
+# get_dummies would silently put a missing value at the reference level.
+_DUMMIES = "drop rows with missing values and make dummies, as pandas.get_dummies(X, drop_first=True) does"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Sample:
 def read_sample(X: Any, y: Any, sample_weight: Any = None, *, one_class: bool = False) -> Sample:
     """Validate a labelled table. With `one_class`, a y that holds a single label is accepted."""
     values, names, eps = read_features(X)
+    _check_alignment(X, y=y, sample_weight=sample_weight)
     classes, positive = read_labels(y, values.shape[0], one_class=one_class)
     return Sample(values, names, eps, classes, positive, read_weights(sample_weight, values.shape[0]))
 
@@ -44,6 +48,7 @@ def read_trials(X: Any, y: Any, sample_weight: Any = None) -> tuple[Sample, np.n
         sample = read_sample(X, y, sample_weight, one_class=True)
         return sample, np.arange(len(sample.weights))
     values, names, eps = read_features(X)
+    _check_alignment(X, y=y, sample_weight=sample_weight)
     counts = _numbers(np.asarray(y.to_numpy() if hasattr(y, "to_numpy") else y), "y")[0][:, ::-1]
     if len(counts) != values.shape[0]:
         raise InputError(f"y has {len(counts)} rows, but X has {values.shape[0]}; give one for each.")
@@ -92,14 +97,11 @@ def read_labels(y: Any, rows: int, *, one_class: bool = False) -> tuple[np.ndarr
     A lone label counts as the second unless it is 0, False or negative.
     """
     labels = _vector(y, "y", rows)
-    if labels.dtype.kind in "OfMm":
-        missing = labels != labels if labels.dtype.kind != "O" else _missing_objects(labels)
-        if missing.any():
-            raise InputError(f"y is missing in row {missing.argmax()}; drop that row or fill in its label.")
+    refuse_missing_labels(labels)
     try:
         classes = np.unique(labels)
     except TypeError:
-        raise InputError("y mixes labels of different types, such as 1 and '1'; use one type.") from None
+        raise InputError(MIXED_LABELS) from None
     shown = ", ".join(map(repr, classes[:5].tolist())) + (", ..." if len(classes) > 5 else "")
     if len(classes) > 2:
         raise InputError(
@@ -111,6 +113,12 @@ def read_labels(y: Any, rows: int, *, one_class: bool = False) -> tuple[np.ndarr
         raise InputError(f"y has one class only ({shown}); two are needed.")
     lone = classes.tolist()[0]
     return classes, np.full(rows, not (isinstance(lone, int | float) and lone <= 0))
+
+
+def refuse_missing_labels(labels: np.ndarray) -> None:
+    missing = _missing_objects(labels) if labels.dtype.kind == "O" else labels != labels
+    if missing.any():
+        raise InputError(f"y is missing in row {missing.argmax()}; drop that row or fill in its label.")
 
 
 def read_weights(sample_weight: Any, rows: int) -> np.ndarray:
@@ -127,6 +135,17 @@ def read_weights(sample_weight: Any, rows: int) -> np.ndarray:
     if not weights.any():
         raise InputError("Every weight in sample_weight is zero; at least one row must count.")
     return weights
+
+
+def _check_alignment(X: Any, **others: Any) -> None:
+    """Rows are paired by position. Where pandas would pair them otherwise, either could be meant."""
+    for name, other in others.items():
+        has_other_index = hasattr(X, "iloc") and hasattr(other, "iloc") and not X.index.equals(other.index)
+        if has_other_index and len(X) == len(other) and set(X.index) == set(other.index):
+            raise InputError(
+                f"X and {name} have the same index in different orders; give {name}.loc[X.index] to pair "
+                f"the rows by index, or {name}.to_numpy() to pair them by position."
+            )
 
 
 def _is_sparse_frame(X: Any) -> bool:
@@ -156,9 +175,7 @@ def _read_matrix(X: Any) -> tuple[Matrix, float]:
 
 def _column_values(column: Any, name: str) -> np.ndarray:
     if str(column.dtype).lower().startswith(("categor", "enum")):
-        raise InputError(
-            f"Column {name!r} of X is categorical; turn it into dummies, as pandas.get_dummies does."
-        )
+        raise InputError(f"Column {name!r} of X is categorical; {_DUMMIES}.")
     return np.asarray(column.to_numpy())
 
 
@@ -175,9 +192,8 @@ def _numbers(values: np.ndarray, what: str) -> tuple[np.ndarray, float]:
     else:
         text = values.flat[0].item() if kind in "US" and values.size else None
     if text is not None:
-        raise InputError(
-            f"{what} holds text, such as {text!r}; turn it into numbers or dummies, or leave it out."
-        )
+        cure = f"leave it out if it is an id, or else {_DUMMIES}" if what.endswith("X") else "give numbers"
+        raise InputError(f"{what} holds text, such as {text!r}; {cure}.")
     try:
         converted = values.astype(np.float64, casting="unsafe" if kind == "O" else "same_kind", copy=False)
     except (TypeError, ValueError, OverflowError):
@@ -217,6 +233,8 @@ def _check_magnitudes(X: Matrix, names: tuple[str, ...]) -> None:
         row, column = divmod(at, X.shape[1])
     where = f"Column {names[column]!r} of X"
     if np.isnan(cells[at]):
-        raise InputError(f"{where} is missing (NaN) in row {row}; drop that row or fill the value in.")
+        raise InputError(
+            f"{where} is missing (NaN) in row {row}, counting from 0; drop such rows, or fill the values in."
+        )
     cure = "drop that row or correct the value" if np.isinf(cells[at]) else f"rescale it to below {LARGEST:g}"
     raise InputError(f"{where} is {cells[at]} in row {row}; {cure}.")

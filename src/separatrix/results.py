@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from separatrix.spelling import harmless
+
 if TYPE_CHECKING:
     from separatrix.certificates.format import Certificate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ErrorBounds:
-    """Bounds on a count of rows, and a hyperplane that attains the upper one.
+    """Bounds on a count of rows, and a hyperplane that attains the upper one. Print it to see them.
 
     Attributes
     ----------
@@ -67,7 +69,17 @@ class ErrorBounds:
             claim = f"{self.lower} <= {self.quantity} <= {self.upper}, not closed"
         return f"<ErrorBounds: {claim}; .rows is one set of many that attains {self.upper}>"
 
+    def __str__(self) -> str:
+        return "\n".join(f"{harmless(name)}: {harmless(text)}" for name, text in self._facts().items())
+
     def _repr_html_(self) -> str:
+        cells = "".join(
+            f'<tr><th>{html.escape(name)}</th><td style="text-align: left">{html.escape(text)}</td></tr>'
+            for name, text in self._facts().items()
+        )
+        return f'<div class="tex2jax_ignore mathjax_ignore"><table>{cells}</table></div>'
+
+    def _facts(self) -> dict[str, str]:
         most, used = 10, np.flatnonzero(self.coef)
         terms = [f"{self.coef[j]:+.4g} {self.feature_names[j]}" for j in used[:most]]
         terms += [f"+ {len(used) - most:,} more terms"] * (len(used) > most)
@@ -83,8 +95,4 @@ class ErrorBounds:
         }
         if rows:
             facts["Rows, by position"] = f"{', '.join(rows)} (one such set of many, not outliers)"
-        cells = "".join(
-            f'<tr><th>{html.escape(name)}</th><td style="text-align: left">{html.escape(text)}</td></tr>'
-            for name, text in facts.items()
-        )
-        return f'<div class="tex2jax_ignore mathjax_ignore"><table>{cells}</table></div>'
+        return facts

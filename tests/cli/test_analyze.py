@@ -6,10 +6,6 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from separatrix.cli.arguments import load
-from separatrix.errors import InputError
-from separatrix.files.options import DataOptions, ReadOptions
-
 # One of the three rows with dose 2 at the site "north" must be wrong, and B alone can be.
 CLINIC = """Clinic visits
 
@@ -172,11 +168,6 @@ def test_a_formula_gives_the_terms_and_the_intercept(run, saved):
     answer = json.loads(run("analyze", path, "--target", "y", "--formula", "0 + x", "--json").out)
     assert (answer["data"]["formula"], answer["data"]["fit_intercept"]) == ("0 + x", False)
     assert (answer["min_errors"]["intercept"], answer["min_errors"]["rows"]) == (0, [1, 2])
-
-
-def test_a_command_that_saves_its_columns_takes_no_formula(examples):
-    with pytest.raises(InputError, match="no --formula"):
-        load(str(examples / "vaso.csv"), DataOptions(formula="y ~ exp(log_rate)"), ReadOptions())
 
 
 def test_sparse_files_need_no_target(run, saved):

@@ -54,3 +54,11 @@ def test_ctrl_c_prints_the_methods_so_far(run, examples, monkeypatch):
 def test_bad_input_is_refused(run, examples):
     outcome = run("compare", examples / "vaso.csv", "--target", "y", "--time-limit", -1)
     assert outcome.status == 2 and "--time-limit" in outcome.err
+
+
+def test_a_formula_gives_the_terms_and_the_intercept(run, saved):
+    file = saved("x,y\n-3,1\n-2,1\n-1,0\n0.5,0\n1,0\n2,1\n3,1\n")
+    for formula, fewest in [("y ~ x", 2), ("y ~ I(x**2)", 0), ("y ~ I(x**2) - 1", 3)]:
+        record = json.loads(run("compare", file, "--formula", formula, "--json").out)
+        assert [entry["upper"] for entry in record["methods"][-2:]] == [fewest, fewest]
+        assert record["data"]["formula"] == formula

@@ -27,7 +27,7 @@ def fit(run, patients, tmp_path):
 @pytest.mark.parametrize(
     ("name", "kind", "words"),
     [
-        ("svm", sx.TunedSVC, "GACV there is"),
+        ("svm", sx.TunedSVC, "is no error rate"),
         ("logistic", sx.TunedKernelLogistic, "approximate leave-one-out"),
         ("linear", sx.MinErrorClassifier, "proved to be the fewest"),
     ],
@@ -53,6 +53,16 @@ def test_the_linear_rule_in_json_follows_the_positive_class(fit, patients):
     frame = pd.read_csv(patients)
     says_ill = np.column_stack([frame.age, frame.site == "west"]) @ chosen["coef"] + chosen["intercept"] > 0
     assert (says_ill != (frame.status == "ill")).sum() == chosen["upper"]
+
+
+def test_the_linear_rule_is_printed(fit):
+    lines = fit("--model", "linear", "--positive", "ill").out.splitlines()
+    at = lines.index("The rule: predict status = ill if this holds, and otherwise status = well.")
+    assert lines[at + 1].split() == ["+", "1", "*", "age"]
+
+
+def test_a_missing_output_is_explained(run, patients):
+    assert "--output. The model file to write" in run("fit", patients, "--target", "status").err
 
 
 def test_fixed_settings_and_the_plot(fit, tmp_path):
@@ -107,6 +117,7 @@ def test_ctrl_c_saves_the_best_so_far(fit, tmp_path, monkeypatch):
         (("--lambda", "0"), "--lambda is 0"),
         (("--max-memory", "lots"), "--max-memory is 'lots'"),
         (("--plot", "path.doc"), ".png"),
+        (("--formula", "status ~ log(age)"), "no --formula"),
     ],
 )
 def test_bad_options_are_named_and_an_old_model_is_kept(fit, tmp_path, options, message):

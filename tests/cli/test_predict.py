@@ -114,7 +114,9 @@ def test_files_of_version_1_still_find_their_columns(run, saved, name):
 
 def test_mixed_up_files_are_refused(run, model, saved, tmp_path):
     file = saved(NEW)
-    assert "not a model file" in run("predict", file, model).err
+    assert "name the model first" in run("predict", file, model).err
+    assert "name the certificate first" in run("verify", file, model).err
+    assert "not a model file" in run("predict", saved("notes", "old.model"), file).err
     assert "Cannot read the model" in run("predict", tmp_path / "none", file).err
     assert "overwrite the model" in run("predict", model, file, "--output", model).err
     assert "writes CSV" in run("predict", model, file, "--output", tmp_path / "out.xlsx").err

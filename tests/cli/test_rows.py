@@ -25,13 +25,13 @@ def test_every_row_comes_back_as_written_with_its_score(rows_of, saved):
     assert list(rows[0])[4:] == [
         "line",
         "separatrix_score",
-        "predicted",
+        "prediction",
         "misclassified",
         "separated",
         "estimate_rests_on",
     ]
     assert [row["line"] for row in rows] == ["2", "3", "5", "6", "7", "8"]
-    assert [row["predicted"] for row in rows] == ["no", "yes", "", "yes", "yes", "no"]
+    assert [row["prediction"] for row in rows] == ["no", "yes", "", "yes", "yes", "no"]
     assert [row["misclassified"] for row in rows] == ["0", "0", "", "0", "1", "0"]
     assert float(rows[5]["separatrix_score"]) == pytest.approx(-3 * found["coef"][0] + found["intercept"])
 
@@ -45,12 +45,12 @@ def test_no_cell_becomes_a_formula(rows_of, saved):
     )
     rows, _ = rows_of(saved(text), "--target", "y", "--features", "x")
     assert [row["'=remark"] for row in rows] == [f"'{cell}" for cell in active] + inert
-    assert {row["predicted"] for row in rows} == {row["y"] for row in rows} == {"'=hi", "'-lo"}
+    assert {row["prediction"] for row in rows} == {row["y"] for row in rows} == {"'=hi", "'-lo"}
 
 
 def test_grouped_rows_count_their_wrong_trials(rows_of, saved):
     rows, _ = rows_of(saved("dose,s,n\n1,1,9\n2,0,4\n3,7,9\n"), "--successes", "s", "--trials", "n")
-    assert [(row["predicted"], row["misclassified"]) for row in rows] == [
+    assert [(row["prediction"], row["misclassified"]) for row in rows] == [
         ("failure", "1"),
         ("failure", "0"),
         ("success", "2"),

@@ -58,3 +58,7 @@ def test_a_rule_that_names_one_class_has_no_terms(threshold):
     short = shorten(Rule(np.array([1.0]), threshold), np.array([[1.0], [2.0]]), np.full(1, EPS))
     assert not short.coef.any()
     assert (short.threshold < 0) == (threshold < 0)
+
+
+def test_a_long_run_of_zeros_becomes_an_exponent():
+    assert [written(value) for value in (1.35e13, 640400, -0.0, 1e-7)] == ["1.35e+13", "640400", "0", "1e-07"]

@@ -38,24 +38,24 @@ def test_a_doubtful_column_is_refused_by_cell(refusal, cells, parts):
 
 def test_spellings_of_a_label_are_one_level_and_the_user_is_told(load):
     data = load(table("Caf\u00e9", "Cafe\u0301", " CAF\u00c9", "None", "Caf\u00e9", "None"))
-    assert data.encoding.terms[0].levels == ("Caf\u00e9", "None")
+    assert data.coding.terms[0].levels == ("Caf\u00e9", "None")
     assert data.X["x=None"].tolist() == [0, 0, 0, 1, 0, 1]
     assert "count as one label" in data.notes[0]
 
 
 def test_categorical_takes_cells_as_written(load):
-    assert load(table("AA", "Aa", "aa", "AA"), categorical=["x"]).encoding.terms[0].levels == (
+    assert load(table("AA", "Aa", "aa", "AA"), categorical=["x"]).coding.terms[0].levels == (
         "AA",
         "Aa",
         "aa",
     )
-    assert load(table("10", "2", "3+", "2"), categorical=["x"]).encoding.names == ["x=10", "x=3+"]
+    assert load(table("10", "2", "3+", "2"), categorical=["x"]).coding.names == ["x=10", "x=3+"]
 
 
 def test_dates_are_days_since_1970(load):
     data = load(table("1970-01-03", "1969-12-31 12:00", "1970-01-01T06:00:00Z"))
     assert data.X["x"].tolist() == [2, -0.5, 0.25]
-    assert data.encoding.terms[0].kind == "date"
+    assert data.coding.terms[0].kind == "date"
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_dates_that_can_be_read_one_way_only(load, spelling, time):
 
 def test_dropping_counts_rows_and_forgets_their_levels(load):
     data = load("x,g,z,y\n1,a,,0\n,c,,1\n3,b,,1\n4,a,,\n5,b,,0\n", exclude=["z"], drop_missing=True)
-    assert data.encoding.names == ["x", "g=b"]
+    assert data.coding.names == ["x", "g=b"]
     assert data.response.rows.tolist() == [0, 2, 4]
     assert data.dropped.tolist() == [1, 3]
     assert "Dropped 2 of 5 rows" in data.notes[0]
@@ -80,9 +80,9 @@ def test_dropping_counts_rows_and_forgets_their_levels(load):
 
 def test_choosing_columns(load):
     text = 'key,a,"b, c",d,w,y\n007,1,2,3,1,0\n008,4,5,6,2,1\n'
-    assert load(text, features=["d, A"]).encoding.names == ["d", "a"]
+    assert load(text, features=["d, A"]).coding.names == ["d", "a"]
     data = load(text, exclude=["b, c"], id="key", weight="w")
-    assert data.encoding.names == ["a", "d"]
+    assert data.coding.names == ["a", "d"]
     assert data.row_names(np.array([1, 0])) == ["008", "007"]
     assert data.response.weights.tolist() == [1, 2]
 
@@ -109,7 +109,7 @@ def test_options_that_do_not_fit_the_file(refusal, options, part):
 def test_columns_of_one_name_are_refused_only_if_used(load, refusal):
     text = "a,b,a,y\n1,2,3,0\n4,5,6,1\n"
     assert "Columns 1 and 3" in refusal(text)
-    assert load(text, exclude=["a"]).encoding.names == ["b"]
+    assert load(text, exclude=["a"]).coding.names == ["b"]
 
 
 def test_a_row_counter_among_the_predictors_is_pointed_out(load):
@@ -140,3 +140,14 @@ def test_grouped_rows_become_weighted_observations(load, refusal):
     assert "'6' in line 3" in refusal("x,s,n\n1,0,4\n2,6,5\n", **grouped)
     assert "'0.5' in line 2" in refusal("x,s,n\n1,0.5,4\n2,1,5\n", **grouped)
     assert "'success'" in refusal("x,s,n\n1,0,4\n2,0,5\n", **grouped)
+
+
+def test_a_column_that_costs_most_rows_is_named_with_its_cure(load, refusal):
+    text = "x,remark,y\n1,late,0\n2,moved,1\n3,late,1\n,,0\n5,,1\n6,,0\n7,,1\n"
+    hint = "Leaving out 'remark' with --exclude would keep 6 rows."
+    assert refusal(text).endswith(hint) and load(text, drop_missing=True).notes[-1].endswith(hint)
+    assert "--exclude" not in refusal(text, exclude=["remark"])
+
+
+def test_one_class_against_the_rest_has_labels_of_one_type(load):
+    assert load("x,y\n1,1\n2,2\n3,3\n", positive="2").response.classes == ("not 2", "2")

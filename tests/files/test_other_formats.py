@@ -1,4 +1,5 @@
 import datetime
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -37,12 +38,19 @@ def workbook(tmp_path):
 def test_every_format_gives_the_same_design(load, refusal, tmp_path, name):
     WRITERS[name](FRAME, tmp_path / name)
     data = load(tmp_path / name)
-    assert data.encoding.names == ["dose", "site=b"]
+    assert data.coding.names == ["dose", "site=b"]
     assert data.X.to_numpy().tolist() == VALUES
     assert data.response.classes == (0, 1)
 
     WRITERS[name](FRAME.assign(dose=[1, 2, np.nan, 4]), tmp_path / name)
     assert f"'dose' is empty in row {4 if name == 'data.xlsx' else 3}" in refusal(tmp_path / name)
+
+
+def test_a_sas_data_set(load):
+    """The file is FRAME, as written by ReadStat 1.1.8 and then gzipped."""
+    data = load(Path(__file__).with_name("doses.sas7bdat.gz"))
+    assert (data.coding.names, data.X.to_numpy().tolist()) == (["dose", "site=b"], VALUES)
+    assert data.response.positive.tolist() == FRAME.y.astype(bool).tolist()
 
 
 @pytest.mark.parametrize("name", [*WRITERS, "data.sas7bdat", "data.svm"])
@@ -97,10 +105,10 @@ def test_svmlight_stays_sparse_and_keeps_its_numbering(load):
     data = load(text, "data.svm", target=None)
     assert sparse.issparse(data.X)
     assert data.X.toarray().tolist() == [[0.5, 0, 0, 2], [0, 1, 0, 0], [0, 0, 0, 0]]
-    assert (data.encoding.names, data.lines.tolist()) == (["x1", "x2", "x3", "x4"], [2, 4, 5])
+    assert (data.coding.names, data.lines.tolist()) == (["x1", "x2", "x3", "x4"], [2, 4, 5])
     assert data.response.classes == (-1, 1)
     assert load(text, "w8a", format="svmlight", features=["x4,x1"]).X.toarray()[0].tolist() == [2, 0.5]
-    assert load("0 0:1\n1 1:1\n", "data.svm").encoding.names == ["x0", "x1"]
+    assert load("0 0:1\n1 1:1\n", "data.svm").coding.names == ["x0", "x1"]
 
 
 @pytest.mark.parametrize("word", ["2:abc", "2:nan", "1:1", "99999999999:1", "word"])

@@ -1,9 +1,7 @@
 """`separatrix analyze`: whether the classes are separated, and how few rows a linear rule must get wrong."""
 
-import math
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -14,20 +12,26 @@ from separatrix.cli.arguments import (
     USUAL_READING,
     Columns,
     DataFile,
+    Jobs,
+    Json,
     Reading,
+    Scheduler,
+    Seconds,
+    Seed,
+    check_csv_name,
     check_outputs,
+    connection,
     load,
     read_resolution,
+    read_search,
     writing,
 )
 from separatrix.cli.progress import compile_notice, live_bounds
 from separatrix.cli.terminal import show, show_json, tell
-from separatrix.errors import InputError, Interrupted
+from separatrix.errors import Interrupted
 
 if TYPE_CHECKING:
     from separatrix.cli.findings import Findings
-
-CONNECTION_SECONDS = 5
 
 
 def analyze(
@@ -35,13 +39,13 @@ def analyze(
     /,
     *,
     columns: Columns = NO_COLUMNS,
-    time_limit: Annotated[float, Parameter(group=SEARCH)] = 10,
-    seed: Annotated[int, Parameter(group=SEARCH)] = 0,
-    jobs: Annotated[int, Parameter(group=SEARCH)] = -1,
+    time_limit: Seconds = 10,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
     resolution: Annotated[float | None, Parameter(group=SEARCH)] = None,
     checkpoint: Annotated[Path | None, Parameter(group=SEARCH)] = None,
-    scheduler: Annotated[str | None, Parameter(group=SEARCH)] = None,
-    json: Annotated[bool, Parameter(group=OUTPUT, show_default=False)] = False,
+    scheduler: Scheduler = None,
+    json: Json = False,
     certificate: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     rows: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
@@ -53,18 +57,10 @@ def analyze(
     ----------
     time_limit
         Seconds for all answers, not counting reading and compiling; inf runs until they are proved.
-    seed
-        The seed of the random search.
-    jobs
-        How many threads to use; -1 is every core.
     resolution
         Rows closer to a hyperplane than this share of the columns' spread lie on it. The default is 1e-11.
     checkpoint
         Save the search for the fewest errors to this file every few seconds; if it exists, go on from there.
-    scheduler
-        The address of a Dask scheduler, such as tcp://127.0.0.1:8786, whose workers do the search.
-    json
-        Print one JSON object in place of the text.
     certificate
         Write the proof of the verdict and the bounds to this file, for `separatrix verify` to check.
     rows
@@ -72,20 +68,18 @@ def analyze(
     report
         Write a self-contained HTML page, with charts and the values of the rows in question.
     """
-    check_search(time_limit, seed, jobs)
+    limit = read_search(time_limit, seed, jobs)
     check_outputs(
         {"--certificate": certificate, "--rows": rows, "--report": report, "--checkpoint": checkpoint}, file
     )
-    if rows and rows.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".gz"):
-        raise InputError(f"--rows writes CSV; give a name that ends in .csv, not in {rows.suffix}.")
+    check_csv_name(rows, "--rows")
     tolerance = read_resolution(resolution)
-    dataset = load(file, columns, reading, formulas=True, keep_table=bool(rows or report))
+    dataset = load(file, columns, reading, keep_table=bool(rows or report))
 
     from separatrix.cli import analyze_summary, records
     from separatrix.cli.findings import Findings
 
-    limit = None if math.isinf(time_limit) else time_limit
-    with _connection(scheduler) as client, compile_notice(), live_bounds(limit) as progress:
+    with connection(scheduler) as client, compile_notice(), live_bounds(limit) as progress:
         found = Findings.of(
             dataset,
             tolerance,
@@ -120,30 +114,6 @@ def analyze(
             reporting.save(analyze_report.page(found, source, options), report)
     if found.analysis.interrupted:
         raise Interrupted(found.analysis)
-
-
-def check_search(time_limit: float, seed: int, jobs: int) -> None:
-    if not time_limit >= 0:
-        raise InputError(f"--time-limit is {time_limit:g}; give seconds, 0 or more, or inf for no limit.")
-    if not 0 <= seed < 2**32:
-        raise InputError(f"--seed is {seed}; give a whole number from 0 to {2**32 - 1}.")
-    if jobs == 0:
-        raise InputError("--jobs is 0; give a number of threads, or -1 for every core.")
-
-
-def _connection(scheduler: str | None) -> AbstractContextManager[Any]:
-    if scheduler is None:
-        return nullcontext()
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask; install the extra, "separatrix[dask]".') from None
-    try:
-        return Client(scheduler, timeout=CONNECTION_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot reach the scheduler {scheduler!r}; check its address and that it runs ({error})."
-        ) from None
 
 
 def _save_certificate(found: "Findings", path: Path) -> None:

@@ -12,11 +12,11 @@ from separatrix.cli.reporting import Source, data_section, rule_section
 from separatrix.cli.row_tables import row_table
 from separatrix.cli.terminal import amount
 from separatrix.cli.wording import data_size
-from separatrix.files.spelling import counted
 from separatrix.report import charts
 from separatrix.report.baseline import logistic_errors
 from separatrix.report.page import Block, Card, Chart, Code, Folded, Page, Points, Section, Table
 from separatrix.results import ErrorBounds
+from separatrix.spelling import counted
 
 _MOST_OPEN_ROWS, _MOST_COEFFICIENTS = 20, 1000
 

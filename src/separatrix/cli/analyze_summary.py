@@ -1,27 +1,26 @@
 """What `separatrix analyze` says. The terminal and the report use the same sentences."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from separatrix.cli.findings import Findings
-from separatrix.cli.rule import MOST_TERMS, Rule, written
 from separatrix.cli.terminal import amount
 from separatrix.cli.wording import (
     OUTCOMES,
     about_data,
+    about_rule,
     class_name,
     class_totals,
     filled,
     paragraphs,
     sentences,
     share,
+    wrapped,
 )
 from separatrix.files.dataset import Dataset
-from separatrix.files.spelling import counted
 from separatrix.results import ErrorBounds
 from separatrix.separation.causes import listing
 from separatrix.separation.explanation import MOST_COEFFICIENTS_SHOWN, Explanation
+from separatrix.spelling import counted
 
 NO_OUTLIERS = "Other sets of rows may serve just as well, so these are not a list of outliers."
 _MOST_ROWS = 20
@@ -30,15 +29,15 @@ _MOST_ROWS = 20
 def text(found: Findings) -> list[str]:
     told = found.explanation
     return paragraphs(
-        sentences(told.verdict) + _wrapped(told.causes, "  "),
-        _wrapped(about_errors(found)),
-        _wrapped(about_overlap(found)),
-        _wrapped(about_gaps(found)),
+        sentences(told.verdict) + wrapped(told.causes, "  "),
+        wrapped(about_errors(found)),
+        wrapped(about_overlap(found)),
+        wrapped(about_gaps(found)),
         about_data(found.dataset),
         about_rule(found.dataset, found.rule),
         _about_rows(found),
         _about_coefficients(found),
-        _wrapped(told.advice),
+        wrapped(told.advice),
     )
 
 
@@ -78,30 +77,6 @@ def about_gaps(found: Findings) -> list[str]:
     return [f"{cause} after {seconds:.1f} s with {what} open; a longer {cure} may narrow {them}."]
 
 
-def about_rule(dataset: Dataset, rule: Rule, most_terms: int = MOST_TERMS) -> list[str]:
-    """A sentence, then the inequality line by line."""
-    used = np.flatnonzero(rule.coef)
-    if len(used) > most_terms:
-        return [f"The rule has {len(used):,} terms; --json gives them."]
-    if len(used) == 0:
-        constant = f"The rule: always predict {class_name(dataset, int(rule.threshold < 0))}."
-        return [constant] if dataset.design.fit_intercept else []
-
-    dummies = {name for term in dataset.encoding.terms if term.levels for name in term.names}
-    names = [f"[{name}]" if name in dummies else name for name in dataset.design.names]
-    sizes = [written(abs(rule.coef[j])) for j in used]
-    width = max(map(len, sizes))
-    return [
-        f"The rule: predict {class_name(dataset, 1)} if this holds, and otherwise {class_name(dataset, 0)}.",
-        *(
-            f"  {'-' if rule.coef[j] < 0 else '+'} {size:<{width}} * {names[j]}"
-            for j, size in zip(used, sizes, strict=True)
-        ),
-        f"  > {written(rule.threshold)}",
-        *([] if dataset.design.fit_intercept else ["A row whose sum is exactly 0 counts as an error."]),
-    ]
-
-
 def with_share(dataset: Dataset, errors: float) -> str:
     return f"{amount(errors)} ({share(errors, sum(class_totals(dataset)))})"
 
@@ -126,7 +101,7 @@ def _about_coefficients(found: Findings) -> list[str]:
     if groups := many_limits(found):
         return [
             "The logistic coefficients, by limit; --json gives each, and any estimate:",
-            *_wrapped(groups, "  "),
+            *wrapped(groups, "  "),
         ]
     table = found.explanation.table
     return ["The logistic coefficients:", *Explanation("", [], table, []).lines()] if table else []
@@ -167,7 +142,3 @@ def _claim(dataset: Dataset, result: ErrorBounds) -> str:
     noun = "trials" if response.grouped else "rows" if response.weights is None else "by weight"
     upper = f"{amount(result.upper)} of {amount(everything)} {noun} ({share(result.upper, everything)})"
     return f"{upper}, proved" if result.is_optimal else f"at least {amount(result.lower)}, at most {upper}"
-
-
-def _wrapped(texts: Iterable[str], indent: str = "") -> list[str]:
-    return [line for text in texts for line in sentences(text, indent)]

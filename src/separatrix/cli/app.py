@@ -1,6 +1,6 @@
 """The commands, and the parsing of their arguments."""
 
-from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnusedCliTokensError
 
 from separatrix import __version__
 from separatrix.cli.analyze import analyze
@@ -28,9 +28,13 @@ def run(arguments: list[str]) -> None:
         command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except UnusedCliTokensError as error:
         raise InputError(
-            f"No option takes {' '.join(error.unused_tokens or ())!r}. Separate several columns with commas, "
-            "and put quotes around a name with spaces; --help lists the options."
+            f"No option takes {' '.join(error.unused_tokens or ())!r}. Check the options' spelling, separate "
+            "several columns with commas, and put quotes around a name with spaces; --help lists the options."
         ) from None
+    except MissingArgumentError as error:
+        assert error.argument is not None
+        meaning = " ".join((error.argument.parameter.help or "").split())
+        raise InputError(f"Give a value for {error.argument.name}. {meaning}".rstrip()) from None
     except CycloptsError as error:
         raise InputError(" ".join(str(error).split())) from None
     command(*bound.args, **bound.kwargs)

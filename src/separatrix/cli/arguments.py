@@ -1,15 +1,16 @@
 """The arguments that several commands share."""
 
+import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
 from separatrix.cli.terminal import tell
-from separatrix.errors import InputError
+from separatrix.errors import CertificateError, InputError
 from separatrix.files.options import DataOptions, ReadOptions
 
 if TYPE_CHECKING:
@@ -30,6 +31,49 @@ DataFile = Annotated[
 Columns = Annotated[DataOptions, Parameter(name="*", group=COLUMNS, show_default=False)]
 Reading = Annotated[ReadOptions, Parameter(name="*", group=READING, show_default=False)]
 NO_COLUMNS, USUAL_READING = DataOptions(), ReadOptions()
+Seconds = Annotated[float, Parameter(group=SEARCH)]
+Seed = Annotated[int, Parameter(group=SEARCH, help="The seed of all that is random.")]
+Jobs = Annotated[int, Parameter(group=SEARCH, help="How many threads to use; -1 is every core.")]
+Scheduler = Annotated[
+    str | None,
+    Parameter(
+        group=SEARCH,
+        help="The address of a Dask scheduler, such as tcp://127.0.0.1:8786, whose workers do the search.",
+    ),
+]
+Json = Annotated[
+    bool, Parameter(group=OUTPUT, show_default=False, help="Print one JSON object in place of the text.")
+]
+
+CONNECTION_SECONDS = 5
+_OTHER_TABLES = (".xlsx", ".xls", ".ods", ".parquet", ".gz")
+
+
+def read_search(time_limit: float, seed: int, jobs: int) -> float | None:
+    """The time limit, as the solvers take it."""
+    if not time_limit >= 0:
+        raise InputError(f"--time-limit is {time_limit:g}; give seconds, 0 or more, or inf for no limit.")
+    if not 0 <= seed < 2**32:
+        raise InputError(f"--seed is {seed}; give a whole number from 0 to {2**32 - 1}.")
+    if jobs == 0:
+        raise InputError("--jobs is 0; give a number of threads, or -1 for every core.")
+    return None if math.isinf(time_limit) else time_limit
+
+
+def connection(scheduler: str | None) -> AbstractContextManager[Any]:
+    """A Dask client for `--scheduler`, or None without one."""
+    if scheduler is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask; install the extra, "separatrix[dask]".') from None
+    try:
+        return Client(scheduler, timeout=CONNECTION_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach the scheduler {scheduler!r}; check its address and that it runs ({error})."
+        ) from None
 
 
 def read_resolution(given: float | None) -> float:
@@ -40,24 +84,27 @@ def read_resolution(given: float | None) -> float:
     return given or DEFAULT_RESOLUTION
 
 
-def load(
-    file: str, columns: DataOptions, reading: ReadOptions, *, formulas: bool = False, keep_table: bool = False
-) -> "Dataset":
-    """Read the data, and tell the user what was done to them.
-
-    A command that passes `formulas` takes its names and its intercept from the dataset's `design`.
-    """
-    if columns.formula is not None and not formulas:
-        raise InputError(
-            "This command takes no --formula: a formula is code, and a saved model holds none. "
-            "Add the terms to the file as columns, and choose them with --features."
-        )
+def load(file: str, columns: DataOptions, reading: ReadOptions, *, keep_table: bool = False) -> "Dataset":
+    """Read the data, and tell the user what was done to them."""
     from separatrix.files.dataset import load_dataset
 
     dataset = load_dataset(file, columns, reading, keep_table=keep_table)
     for note in dataset.notes:
         tell(f"Note: {note}")
     return dataset
+
+
+@contextmanager
+def opening(path: Path, what: str) -> Iterator[None]:
+    """The block loads the model or the certificate, which a command takes before its data."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} {str(path)!r}: {error.strerror}.") from None
+    except (InputError, CertificateError):
+        if path.suffix.lower() not in (".csv", ".tsv", *_OTHER_TABLES):
+            raise
+        raise InputError(f"{str(path)!r} is no {what}; name the {what} first, and then the data.") from None
 
 
 @contextmanager
@@ -81,6 +128,11 @@ def check_outputs(outputs: dict[str, Path | None], data_file: str) -> None:
         raise InputError(
             f"--report is {str(report)!r}; give a name that ends in .html. A browser can print it."
         )
+
+
+def check_csv_name(path: Path | None, option: str) -> None:
+    if path is not None and path.suffix.lower() in _OTHER_TABLES:
+        raise InputError(f"{option} writes CSV; give a name that ends in .csv, not in {path.suffix}.")
 
 
 def check_output(path: Path, option: str, data_file: str) -> None:

@@ -1,22 +1,21 @@
 """`separatrix compare`: one row of the n_co paper's Tables 1 and 2, with our own bounds beside it."""
 
-import math
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import separatrix as sx
-from separatrix.cli.analyze import check_search
 from separatrix.cli.arguments import (
     NO_COLUMNS,
-    OUTPUT,
-    SEARCH,
     USUAL_READING,
     Columns,
     DataFile,
+    Jobs,
+    Json,
     Reading,
+    Seconds,
+    Seed,
     load,
+    read_search,
 )
 from separatrix.cli.progress import compile_notice, live_bounds
 from separatrix.cli.terminal import amount, show, show_json
@@ -39,10 +38,10 @@ def compare(
     /,
     *,
     columns: Columns = NO_COLUMNS,
-    time_limit: Annotated[float, Parameter(group=SEARCH)] = 10,
-    seed: Annotated[int, Parameter(group=SEARCH)] = 0,
-    jobs: Annotated[int, Parameter(group=SEARCH)] = -1,
-    json: Annotated[bool, Parameter(group=OUTPUT, show_default=False)] = False,
+    time_limit: Seconds = 10,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    json: Json = False,
     reading: Reading = USUAL_READING,
 ) -> None:
     """Count and time the methods of Christmann, Fischer and Joachims, beside the search of `analyze`.
@@ -51,19 +50,12 @@ def compare(
     ----------
     time_limit
         Seconds for each method, not counting reading and compiling; inf lets each run to its end.
-    seed
-        The seed of the random methods.
-    jobs
-        How many threads to use; -1 is every core.
-    json
-        Print one JSON object in place of the text.
     """
-    check_search(time_limit, seed, jobs)
-    dataset = load(file, columns, reading, formulas=True)
+    limit = read_search(time_limit, seed, jobs)
+    dataset = load(file, columns, reading)
 
     from separatrix.classic.lineup import Entry, lineup, warm_up
 
-    limit = None if math.isinf(time_limit) else time_limit
     outcomes: list[_Outcome] = []
     interruption = None
     try:

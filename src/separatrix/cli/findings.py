@@ -1,6 +1,6 @@
 """The analysis of a file's data, and what its text, JSON, rows and report have in common."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +10,10 @@ from separatrix.analysis import Analysis, analyse
 from separatrix.cli.rule import Rule, for_people
 from separatrix.files.dataset import Dataset
 from separatrix.files.table import cell_text
-from separatrix.inputs import Sample, read_sample
+from separatrix.inputs import Sample
 from separatrix.separation.causes import Wording
+from separatrix.separation.diagnosis import NO_DETAILS
 from separatrix.separation.explanation import Explanation
-from separatrix.separation.result import NO_DETAILS
 from separatrix.solving import Options
 
 
@@ -36,7 +36,7 @@ class Findings:
         seed: int,
         **others: Any,
     ) -> "Findings":
-        design, response, sample = dataset.design, dataset.response, sample_of(dataset)
+        design, response, sample = dataset.design, dataset.response, dataset.sample()
         first, second = map(cell_text, response.classes)
         analysis = analyse(
             sample,
@@ -53,7 +53,7 @@ class Findings:
     def explanation(self) -> Explanation:
         if self.analysis.separation is None:
             return Explanation(f"No verdict on separation. {self.analysis.obstacle}", [], [], [])
-        return self.analysis.separation._explanation()
+        return self.analysis.separation.explanation()
 
     def detail(self, name: str) -> Any:
         """An attribute of the separation, or None if it ran out of time."""
@@ -77,8 +77,3 @@ class Findings:
     def rule(self) -> Rule:
         result, fit_intercept = self.analysis.min_errors, self.dataset.design.fit_intercept
         return for_people(Rule(result.coef, -result.intercept), self.sample, fit_intercept=fit_intercept)
-
-
-def sample_of(dataset: Dataset) -> Sample:
-    sample = read_sample(dataset.X, dataset.response.positive, dataset.response.weights)
-    return replace(sample, names=tuple(dataset.design.names))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from separatrix.cli.analyze import check_search
 from separatrix.cli.arguments import (
     NO_COLUMNS,
     OUTPUT,
@@ -17,9 +16,14 @@ from separatrix.cli.arguments import (
     USUAL_READING,
     Columns,
     DataFile,
+    Jobs,
+    Json,
     Reading,
+    Seconds,
+    Seed,
     check_outputs,
     load,
+    read_search,
     writing,
 )
 from separatrix.cli.progress import compile_notice
@@ -40,7 +44,9 @@ def fit(
     file: DataFile,
     /,
     *,
-    output: Annotated[Path, Parameter(group=OUTPUT)],
+    output: Annotated[
+        Path, Parameter(group=OUTPUT, help="The model file to write, for `separatrix predict`.")
+    ],
     columns: Columns = NO_COLUMNS,
     model: Annotated[Literal["svm", "logistic", "linear"], Parameter(group=MODEL)] = "svm",
     cost: Assignments = (),
@@ -49,11 +55,11 @@ def fit(
     criterion: Annotated[Criterion | None, Parameter(group=MODEL)] = None,
     lam: Annotated[float | None, Parameter(name="--lambda", group=MODEL)] = None,
     gamma: Annotated[float | None, Parameter(group=MODEL)] = None,
-    time_limit: Annotated[float, Parameter(group=SEARCH)] = math.inf,
+    time_limit: Seconds = math.inf,
     max_memory: Annotated[str | None, Parameter(group=SEARCH)] = None,
-    seed: Annotated[int, Parameter(group=SEARCH)] = 0,
-    jobs: Annotated[int, Parameter(group=SEARCH)] = -1,
-    json: Annotated[bool, Parameter(group=OUTPUT, show_default=False)] = False,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    json: Json = False,
     plot: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     reading: Reading = USUAL_READING,
@@ -62,8 +68,6 @@ def fit(
 
     Parameters
     ----------
-    output
-        The model file to write, for `separatrix predict`.
     model
         A support vector machine, kernel logistic regression, or the linear rule with the fewest errors.
     cost
@@ -80,28 +84,27 @@ def fit(
     gamma
         Fix the kernel's width on the standardised columns, which is otherwise tuned.
     time_limit
-        Seconds, after which the best fit so far is saved. The linear rule searches that long, if unproved.
+        Seconds, after which the best fit so far is saved. The linear rule, if unproved, uses them all.
     max_memory
         The room for kernel values; the default is 1GB. Larger problems are approximated.
-    seed
-        The seed of the folds and of the search.
-    jobs
-        How many threads to use; -1 is every core.
-    json
-        Print one JSON object in place of the text.
     plot
         Draw the criterion and GACV along lambda in this PNG, SVG or PDF file.
     report
         Write a self-contained HTML page with the tuning, the calibration and the expected cost.
     """
-    check_search(time_limit, seed, jobs)
+    limit = read_search(time_limit, seed, jobs)
     check_outputs({"--output": output, "--plot": plot, "--report": report}, file)
     tuning = {"kernel": kernel, "criterion": criterion, "lam": lam, "gamma": gamma, "max_memory": max_memory}
     tuning = {name: value for name, value in tuning.items() if value is not None}
     _check_tuning(model, tuning, plot)
+    if columns.formula is not None:
+        raise InputError(
+            "This command takes no --formula: a formula is code, and a saved model holds none. "
+            "Add the terms to the file as columns, and choose them with --features."
+        )
     dataset = load(file, columns, reading)
 
-    from separatrix.cli import fit_summary, training
+    from separatrix.cli import fit_summary, records, training
 
     cases = training.Cases.of(dataset)
     if cases.groups is not None:
@@ -111,7 +114,7 @@ def fit(
     estimator = training.ESTIMATORS[model](
         costs=cases.read_assignments(cost, "--cost"),
         priors=cases.read_assignments(prior, "--prior"),
-        time_limit=None if math.isinf(time_limit) else time_limit,
+        time_limit=limit,
         n_jobs=jobs,
         random_state=seed,
         progress=sys.stderr.isatty(),
@@ -127,28 +130,30 @@ def fit(
         tell(f"Warning: {_in_flags(message)}")
 
     estimator._table = {
-        "terms": dataset.encoding.to_json(),
+        "terms": dataset.coding.to_json(),
         "target": dataset.response.name,
         "positive": cases.labels[1],
         "id": dataset.id_name,
     }
     with writing(output, "model"):
         estimator.save(output)
-    if json:
-        show_json(fit_summary.record(dataset, cases, outcome))
-    else:
-        show(fit_summary.text(dataset, cases, outcome))
-    tell(f"Wrote the model to {str(output)!r}; `separatrix predict` applies it.")
-    if plot is not None:
-        _draw(estimator, plot)
-    if report is not None:
-        from separatrix.cli import fit_report, reporting
+    try:
+        if json:
+            show_json(records.fit_record(dataset, cases, outcome))
+        else:
+            show(fit_summary.text(dataset, cases, outcome))
+    finally:  # a closed pipe must not cost the files
+        tell(f"Wrote the model to {str(output)!r}; `separatrix predict` applies it.")
+        if plot is not None:
+            _draw(estimator, plot)
+        if report is not None:
+            from separatrix.cli import fit_report, reporting
 
-        options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
-        options |= {_flag(name)[2:]: value for name, value in tuning.items()}
-        options |= {"time_limit": time_limit, "seed": seed, "output": output}
-        source = reporting.Source(file, columns, reading)
-        reporting.save(fit_report.page(dataset, cases, outcome, source, options), report)
+            options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
+            options |= {_flag(name)[2:]: value for name, value in tuning.items()}
+            options |= {"time_limit": limit, "seed": seed, "output": output}
+            source = reporting.Source(file, columns, reading)
+            reporting.save(fit_report.page(dataset, cases, outcome, source, options), report)
     if outcome.interrupted:
         raise Interrupted(estimator)
 
@@ -185,3 +190,4 @@ def _draw(estimator: "Estimator", path: Path) -> None:
     estimator.plot_path(figure.subplots())
     with writing(path, "plot"), atomic_write(path) as stream:
         figure.savefig(stream, format=path.suffix[1:].lower())
+    tell(f"Wrote the plot to {str(path)!r}.")

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Mapping
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from separatrix.cli import fit_summary
 from separatrix.cli.calibration import held_out
-from separatrix.cli.findings import sample_of
 from separatrix.cli.reporting import Source, chart_labels, data_section, rule_section
-from separatrix.cli.rule import Rule, for_people
+from separatrix.cli.rule import for_people
 from separatrix.cli.training import Cases, Outcome
 from separatrix.cli.wording import data_size
 from separatrix.estimators.min_error import MinErrorClassifier
@@ -27,20 +25,18 @@ def page(
     dataset: Dataset, cases: Cases, outcome: Outcome, source: Source, options: Mapping[str, Any]
 ) -> Page:
     """`options` are those of the command, by the names of their flags."""
-    lines = fit_summary.text(dataset, cases, outcome)
-    _, *stakes, choice, error = (" ".join(paragraph) for filled, paragraph in groupby(lines, bool) if filled)
-    verdict, _, method = error.partition(" That comes from")
+    choice = " ".join(fit_summary.about_choice(outcome))
     if isinstance(outcome.estimator, MinErrorClassifier):
-        model = [_linear_rule(dataset, cases, outcome, choice)]
+        model = [_linear_rule(dataset, cases, outcome.estimator, choice)]
     else:
         model = [_tuning(outcome.estimator, choice), _calibration(dataset, cases, outcome)]
     return Page(
         title=f"A classifier for {source.name}",
         subtitle=f"{data_size(dataset)}.",
-        verdict=verdict,
+        verdict=" ".join(fit_summary.about_error(cases, outcome)),
         cards=_cards(outcome, options["model"]),
         sections=[
-            *_cost(dataset, cases, outcome, [*stakes, f"The estimate comes from{method}"]),
+            *_cost(dataset, cases, outcome),
             *model,
             *data_section(dataset),
             _reproduction(source, options),
@@ -59,22 +55,23 @@ def _cards(outcome: Outcome, kind: str) -> list[Card]:
     return cards
 
 
-def _cost(dataset: Dataset, cases: Cases, outcome: Outcome, texts: list[str]) -> list[Section]:
+def _cost(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[Section]:
     if outcome.cost is None:
         return []
     labels, stakes = chart_labels(dataset), cases.stakes(outcome.estimator)
     draw = partial(model_charts.expected_cost, cost=outcome.cost, stakes=stakes, labels=labels)
+    texts = [" ".join(fit_summary.about_stakes(cases, outcome)), *fit_summary.about_estimate(outcome)]
     if not outcome.estimator.costs:
         texts = ["Both kinds of error cost 1, so the expected cost is the error rate.", *texts]
     return [Section("The expected cost", texts, [Chart(draw, "", 2.2)])]
 
 
-def _linear_rule(dataset: Dataset, cases: Cases, outcome: Outcome, choice: str) -> Section:
-    chosen, sample = fit_summary.record(dataset, cases, outcome)["chosen"], sample_of(dataset)
-    rule = for_people(Rule(np.array(chosen["coef"]), -chosen["intercept"]), sample, fit_intercept=True)
+def _linear_rule(dataset: Dataset, cases: Cases, model: MinErrorClassifier, choice: str) -> Section:
+    sample = dataset.sample()
+    rule = for_people(cases.rule(model), sample, fit_intercept=True)
     wrong = np.flatnonzero((sample.X @ rule.coef > rule.threshold) != sample.positive)
-    section = rule_section(dataset, sample, rule, wrong, is_optimal=chosen["is_optimal"])
-    return section._replace(blocks=[choice, *section.blocks])
+    section = rule_section(dataset, sample, rule, wrong, is_optimal=model.is_optimal_)
+    return section._replace(blocks=[choice, *section.blocks, fit_summary.SHORTENED * bool(rule.coef.any())])
 
 
 def _tuning(model: Any, choice: str) -> Section:
@@ -116,10 +113,11 @@ def _calibration(dataset: Dataset, cases: Cases, outcome: Outcome) -> Section:
 
 
 def _reproduction(source: Source, options: Mapping[str, Any]) -> Section:
-    limit = None if math.isinf(options["time_limit"]) else options["time_limit"]
+    limit = options["time_limit"]
     blocks: list[Block] = [
-        "This command repeats the fit" + (", as far as the time limit lets it:" if limit else ":"),
-        Code([source.command(["fit"], {**options, "time_limit": limit})]),
+        "This command repeats the fit"
+        + (", as far as the time limit lets it:" if limit is not None else ":"),
+        Code([source.command(["fit"], options)]),
         "This one applies the model to a file of new rows:",
         Code([Source("new.csv").command(["predict", str(options["output"])], {})]),
     ]

@@ -1,67 +1,35 @@
-"""What `separatrix fit` prints: the choice, and the error to expect."""
+"""What `separatrix fit` says: the choice, and the error to expect. The report uses the same sentences."""
 
 import math
-from typing import Any
 
-from separatrix.cli.records import data_record
+from separatrix.cli.rule import for_people
 from separatrix.cli.terminal import amount
 from separatrix.cli.training import FOLDS, Cases, Outcome
-from separatrix.cli.wording import about_data, paragraphs, sentences
+from separatrix.cli.wording import about_data, about_rule, paragraphs, wrapped
 from separatrix.estimators.min_error import MinErrorClassifier
 from separatrix.estimators.tuned import TunedKernelClassifier, TunedSVC
 from separatrix.files.dataset import Dataset
-from separatrix.files.spelling import counted
 
+SHORTENED = "With its numbers shortened, it may differ from the saved model on new rows near the cut."
+_WEIGHTED = ", weighted by the costs and priors"
 _KERNELS = {"rbf": "Gaussian", "linear": "linear", "poly": "cubic"}
 
 
 def text(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[str]:
-    model = outcome.estimator
-    choice = _about_linear(model) if isinstance(model, MinErrorClassifier) else _about_kernel(model)
-    if outcome.interrupted:
-        choice.append("Interrupted; this is the best fit so far.")
+    model, rule = outcome.estimator, []
+    if isinstance(model, MinErrorClassifier):
+        rule = about_rule(dataset, for_people(cases.rule(model), dataset.sample(), fit_intercept=True))
+        rule += [SHORTENED] * (len(rule) > 1)
     return paragraphs(
-        about_data(dataset), _about_stakes(cases, outcome), choice, _about_error(cases, outcome)
+        about_data(dataset),
+        wrapped(about_stakes(cases, outcome)),
+        wrapped(about_choice(outcome)),
+        rule,
+        wrapped([*about_error(cases, outcome), *about_estimate(outcome)]),
     )
 
 
-def record(dataset: Dataset, cases: Cases, outcome: Outcome) -> dict[str, Any]:
-    model, stakes = outcome.estimator, cases.stakes(outcome.estimator)
-    if isinstance(model, MinErrorClassifier):
-        sign = 1 if model.classes_[1] == cases.labels[1] else -1
-        chosen = {
-            "lower": model.lower_,
-            "upper": model.upper_,
-            "is_optimal": bool(model.is_optimal_),
-            "feature_names": dataset.encoding.names,
-            "coef": (sign * model.coef_[0]).tolist(),
-            "intercept": sign * float(model.intercept_[0]),
-        }
-    else:
-        chosen = {
-            "kernel": model.kernel,
-            "criterion": model.criterion_,
-            "lambda": model.lam_,
-            "C": model.C_,
-            "gamma": None if math.isnan(model.gamma_) else model.gamma_,
-            "score": model.score_,
-            "gacv": model.gacv_,
-            "approximation": model.approximation_,
-        }
-    return {
-        "data": data_record(dataset),
-        "estimator": type(model).__name__,
-        "classes": cases.labels,
-        "costs": stakes.costs.tolist(),
-        "priors": stakes.priors.tolist(),
-        "chosen": chosen,
-        "estimated_error": outcome.error,
-        "estimated_cost": outcome.cost,
-        "interrupted": outcome.interrupted,
-    }
-
-
-def _about_stakes(cases: Cases, outcome: Outcome) -> list[str]:
+def about_stakes(cases: Cases, outcome: Outcome) -> list[str]:
     stakes, (negative, positive), lines = cases.stakes(outcome.estimator), cases.labels, []
     if outcome.estimator.costs:
         lines.append(
@@ -76,32 +44,50 @@ def _about_stakes(cases: Cases, outcome: Outcome) -> list[str]:
     return lines
 
 
+def about_choice(outcome: Outcome) -> list[str]:
+    model = outcome.estimator
+    choice = _about_linear(model) if isinstance(model, MinErrorClassifier) else _about_kernel(model)
+    return choice + ["Interrupted; this is the best fit so far."] * outcome.interrupted
+
+
 def _about_kernel(model: TunedKernelClassifier) -> list[str]:
-    kind = "support vector machine" if isinstance(model, TunedSVC) else "kernel logistic regression"
+    is_svm, candidates = isinstance(model, TunedSVC), len(model.path_["C"])
+    kind = "support vector machine" if is_svm else "kernel logistic regression"
     width = "" if math.isnan(model.gamma_) else f", gamma = {model.gamma_:.3g}"
-    gacv = "" if model.criterion_ == "gacv" else f"; GACV there is {model.gacv_:.4f}"
+    score = f"{model.criterion_} score"
+    rank = f"Of {candidates:,} candidates it has the least {score}," if candidates > 1 else f"Its {score} is"
+    weighted = _WEIGHTED if model.costs or model.priors else ""
     lines = [
         f"Model: {kind} with a {_KERNELS[model.kernel]} kernel, on standardised columns.",
         f"Chosen: lambda = {model.lam_:.3g} (C = {model.C_:.4g}){width}.",
-        f"Of {counted(len(model.path_['C']), 'candidate')} it has the least {model.criterion_} score, "
-        f"{model.score_:.4f}{gacv}.",
+        f"{rank} {model.score_:.4f}: {_measure(model)}{weighted}.",
     ]
-    return lines + (sentences(f"Approximated: {model.approximation_}.") if model.approximation_ else [])
+    if model.criterion_ != "gacv":
+        remark = "is no error rate, and grows with C" if is_svm else "also estimates the log loss"
+        lines.append(f"GACV there is {model.gacv_:.4g}. That criterion was not used; it {remark}.")
+    return lines + ([f"Approximated: {model.approximation_}."] if model.approximation_ else [])
+
+
+def _measure(model: TunedKernelClassifier) -> str:
+    if not isinstance(model, TunedSVC):
+        return "an estimate of the log loss"
+    others = {"gacv": "a penalized hinge loss", "xi-alpha": "a cautious estimate of the error"}
+    return others.get(model.criterion_, "a smoothed error rate")
 
 
 def _about_linear(model: MinErrorClassifier) -> list[str]:
-    weighted = ", weighted by the costs and priors" if model.costs or model.priors else ""
+    weighted = _WEIGHTED if model.costs or model.priors else ""
     lower, upper = (
         amount(float(f"{bound:.6g}") if bound % 1 else bound) for bound in (model.lower_, model.upper_)
     )
     bound = "proved to be the fewest" if model.is_optimal_ else f"no linear rule makes fewer than {lower}"
     return [
-        "Model: the linear rule with the fewest errors found; --json gives its coefficients.",
-        *sentences(f"Errors on these rows{weighted}: {upper}; {bound}."),
+        "Model: the linear rule with the fewest errors found.",
+        f"Errors on these rows{weighted}: {upper}; {bound}.",
     ]
 
 
-def _about_error(cases: Cases, outcome: Outcome) -> list[str]:
+def about_error(cases: Cases, outcome: Outcome) -> list[str]:
     if outcome.error is None:
         return ["There was no time to estimate the error on new data."]
     model, stakes = outcome.estimator, cases.stakes(outcome.estimator)
@@ -116,11 +102,15 @@ def _about_error(cases: Cases, outcome: Outcome) -> list[str]:
             f"Estimated cost per case: {outcome.cost:.3g}. "
             f"Always predicting {cases.labels[int(losses.argmax())]} costs {losses.min():.3g}."
         )
-    how = f"{FOLDS}-fold cross-validation"
+    return lines
+
+
+def about_estimate(outcome: Outcome) -> list[str]:
+    model, how = outcome.estimator, f"{FOLDS}-fold cross-validation"
+    if outcome.error is None:
+        return []
     if isinstance(model, MinErrorClassifier):
-        return [*lines, f"That comes from {how}."]
+        return [f"The estimate comes from {how}."]
     if not isinstance(model, TunedSVC) and model.criterion_ != "cv":
         how = "approximate leave-one-out"
-    return lines + sentences(
-        f"That comes from {how} on the rows that guided the choice, so it may be a little low."
-    )
+    return [f"The estimate comes from {how} on the rows that guided the choice, so it may be a little low."]

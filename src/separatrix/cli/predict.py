@@ -1,16 +1,26 @@
 """`separatrix predict`: apply a saved model to the rows of a file."""
 
-import io
 import sys
 from pathlib import Path
 from typing import Annotated, TextIO, cast
 
 from cyclopts import Parameter
 
-from separatrix.cli.arguments import COLUMNS, OUTPUT, USUAL_READING, DataFile, Reading, check_output, writing
+from separatrix.cli.arguments import (
+    COLUMNS,
+    OUTPUT,
+    USUAL_READING,
+    DataFile,
+    Reading,
+    check_csv_name,
+    check_output,
+    opening,
+    writing,
+)
 from separatrix.cli.progress import compile_notice
-from separatrix.cli.terminal import harmless, tell
+from separatrix.cli.terminal import tell
 from separatrix.errors import InputError
+from separatrix.spelling import harmless
 
 
 def predict(
@@ -40,18 +50,14 @@ def predict(
         check_output(output, "--output", file)
         if output.exists() and model.exists() and output.samefile(model):
             raise InputError("--output would overwrite the model; give another name.")
-        if output.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".gz"):
-            raise InputError(f"--output writes CSV; give a name that ends in .csv, not in {output.suffix}.")
+    check_csv_name(output, "--output")
 
-    from separatrix.atomic import atomic_write
     from separatrix.cli import predictions
     from separatrix.estimators.storage import load_model
-    from separatrix.files.output import write_csv
+    from separatrix.files.output import save_csv, write_csv
 
-    try:
+    with opening(model, "model"):
         estimator = load_model(model)
-    except OSError as error:
-        raise InputError(f"Cannot read the model {str(model)!r}: {error.strerror}.") from None
     with compile_notice():
         answer, notes = predictions.predict_file(estimator, file, reading, id, drop_missing=drop_missing)
     names, columns = zip(*answer, strict=True)
@@ -61,10 +67,9 @@ def predict(
         write_csv(cast(TextIO, _StandardOutput()), names, columns)
         sys.stdout.flush()
         return
-    with writing(output, "predictions"), atomic_write(output) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-        write_csv(text, names, columns)
-        text.detach()
+    with writing(output, "predictions"):
+        save_csv(output, names, columns)
+    tell(f"Wrote the predictions to {str(output)!r}.")
 
 
 class _StandardOutput:

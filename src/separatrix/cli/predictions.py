@@ -9,13 +9,14 @@ import pyarrow as pa
 from separatrix.errors import InputError
 from separatrix.estimators.min_error import MinErrorClassifier
 from separatrix.estimators.storage import Estimator
-from separatrix.files.dataset import complete_rows
-from separatrix.files.encoding import Encoding, Term
+from separatrix.files.dummy_coding import Coding, Term
 from separatrix.files.formats import read_table
+from separatrix.files.missing import complete_rows
 from separatrix.files.numbers import find_decimal
 from separatrix.files.options import ReadOptions
-from separatrix.files.spelling import matches
+from separatrix.files.output import free_name
 from separatrix.files.table import cell_text
+from separatrix.spelling import matches
 
 Columns = list[tuple[str, pa.ChunkedArray]]
 
@@ -25,12 +26,12 @@ def predict_file(
 ) -> tuple[Columns, list[str]]:
     """The named columns of the answer, and notes on what was done to the data."""
     stored = model._table if isinstance(getattr(model, "_table", None), dict) else {}
-    encoding = Encoding.from_json(stored.get("terms")) if stored else _numbers_by_name(model)
-    table = read_table(file, reading, encoding.terms[0].column)
-    terms = encoding.terms if table.matrix is None else ()
+    coding = Coding.from_json(stored.get("terms")) if stored else _numbers_by_name(model)
+    table = read_table(file, reading, coding.terms[0].column)
+    terms = coding.terms if table.matrix is None else ()
     positions = [table.find(term.column, "the model") for term in terms]
     numeric = [position for position, term in zip(positions, terms, strict=True) if term.kind == "number"]
-    features = encoding.read_columns(table, reading.decimal or find_decimal(table, numeric))
+    features = coding.read_columns(table, reading.decimal or find_decimal(table, numeric))
     rows = complete_rows(table, dict(zip(positions, features, strict=True)), drop_missing=drop_missing)
 
     if id_name is None and isinstance(stored.get("id"), str) and matches(stored["id"], table.names):
@@ -40,19 +41,19 @@ def predict_file(
     else:
         column = table.find(id_name, "--id")
         names = table.names[column], table.cells[column].take(rows)
-    with warnings.catch_warnings():  # the encoding has matched the columns, and a sparse design has no names
+    with warnings.catch_warnings():  # the coding has matched the columns, and a sparse design has no names
         warnings.filterwarnings("ignore", ".*feature names")
-        answers = _answers(model, encoding.design(table, features, rows), stored.get("positive"))
-    return [names, *answers], table.notes
+        answers = _answers(model, coding.design(table, features, rows), stored.get("positive"))
+    return [names, *((free_name(name, names[:1]), cells) for name, cells in answers)], table.notes
 
 
-def _numbers_by_name(model: Estimator) -> Encoding:
+def _numbers_by_name(model: Estimator) -> Coding:
     if not hasattr(model, "feature_names_in_"):
         raise InputError(
             "The model was fitted to an array, so it has no column names to look for; "
             "fit it to a data frame, or with `separatrix fit`."
         )
-    return Encoding(tuple(Term(str(name)) for name in model.feature_names_in_))
+    return Coding(tuple(Term(str(name)) for name in model.feature_names_in_))
 
 
 def _answers(model: Estimator, X: Any, positive: Any) -> Columns:

@@ -15,7 +15,7 @@ def compile_notice() -> Iterator[None]:
     from separatrix.jit import compilation
 
     compilation.on_first = lambda: tell(
-        "Compiling for this machine. That happens once; later runs start at once."
+        "Compiling for this machine. Each part is compiled once, when it is first needed."
     )
     try:
         yield

@@ -1,5 +1,6 @@
 """Results as the plain objects that `--json` prints. Positions count the file's data rows from 0."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from separatrix.results import ErrorBounds
 
 if TYPE_CHECKING:
     from separatrix.cli.findings import Findings
+    from separatrix.cli.training import Cases, Outcome
 
 
 def data_record(dataset: Dataset) -> dict[str, Any]:
@@ -16,7 +18,7 @@ def data_record(dataset: Dataset) -> dict[str, Any]:
         "rows": len(dataset.lines),
         "dropped_rows": dataset.dropped.tolist(),
         "target": dataset.response.name,
-        "terms": dataset.encoding.to_json(),
+        "terms": dataset.coding.to_json(),
         "formula": dataset.formula,
         "fit_intercept": dataset.design.fit_intercept,
         "notes": list(dataset.notes),
@@ -33,6 +35,44 @@ def analysis_record(found: "Findings") -> dict[str, Any]:
         "resolution": found.resolution,
         "obstacle": analysis.obstacle,
         "interrupted": analysis.interrupted,
+    }
+
+
+def fit_record(dataset: Dataset, cases: "Cases", outcome: "Outcome") -> dict[str, Any]:
+    from separatrix.estimators.min_error import MinErrorClassifier
+
+    model, stakes = outcome.estimator, cases.stakes(outcome.estimator)
+    if isinstance(model, MinErrorClassifier):
+        rule = cases.rule(model)
+        chosen = {
+            "lower": model.lower_,
+            "upper": model.upper_,
+            "is_optimal": bool(model.is_optimal_),
+            "feature_names": dataset.coding.names,
+            "coef": rule.coef.tolist(),
+            "intercept": -rule.threshold,
+        }
+    else:
+        chosen = {
+            "kernel": model.kernel,
+            "criterion": model.criterion_,
+            "lambda": model.lam_,
+            "C": model.C_,
+            "gamma": None if math.isnan(model.gamma_) else model.gamma_,
+            "score": model.score_,
+            "gacv": model.gacv_,
+            "approximation": model.approximation_,
+        }
+    return {
+        "data": data_record(dataset),
+        "estimator": type(model).__name__,
+        "classes": cases.labels,
+        "costs": stakes.costs.tolist(),
+        "priors": stakes.priors.tolist(),
+        "chosen": chosen,
+        "estimated_error": outcome.error,
+        "estimated_cost": outcome.cost,
+        "interrupted": outcome.interrupted,
     }
 
 

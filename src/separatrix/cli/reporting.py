@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.cli.analyze_summary import about_rule
 from separatrix.cli.arguments import NO_COLUMNS, USUAL_READING, writing
 from separatrix.cli.rule import Rule
 from separatrix.cli.terminal import tell
-from separatrix.cli.wording import class_name, data_size, recodings
+from separatrix.cli.wording import about_rule, class_name, data_size, recodings
 from separatrix.files.dataset import Dataset
 from separatrix.files.options import DataOptions, ReadOptions
 from separatrix.inputs import Sample

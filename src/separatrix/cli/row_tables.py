@@ -5,9 +5,9 @@ import numpy as np
 from separatrix.cli.findings import Findings
 from separatrix.cli.rule import written
 from separatrix.cli.terminal import amount
-from separatrix.files.spelling import clipped
 from separatrix.files.table import cell_text
 from separatrix.report.page import Block, Table
+from separatrix.spelling import clipped
 
 _MOST_ROWS, _EXCERPT, _MOST_WIDE_ROWS = 50, 20, 10
 _MOST_VALUES, _MOST_CHARACTERS = 30, 40
@@ -78,7 +78,7 @@ def _width(pairs: Pairs) -> int:
 
 def _values(found: Findings, at: int) -> tuple[Pairs, int]:
     """The first of an observation's values, as the file has them, and how many there are."""
-    table, terms = found.dataset.table, found.dataset.encoding.terms
+    table, terms = found.dataset.table, found.dataset.coding.terms
     assert table is not None
     if table.matrix is not None:
         row = found.sample.X[[at]]

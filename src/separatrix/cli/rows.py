@@ -1,17 +1,14 @@
 """`--rows`: the user's table, with a score and flags after each row."""
 
-import io
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from separatrix.atomic import atomic_write
 from separatrix.cli.findings import Findings
-from separatrix.files.output import write_csv
-from separatrix.files.spelling import fold
-from separatrix.files.table import Table, cell_text
+from separatrix.files.output import free_name, save_csv
+from separatrix.files.table import cell_text
 
 
 def write_rows(path: Path, found: Findings) -> None:
@@ -38,7 +35,7 @@ def write_rows(path: Path, found: Findings) -> None:
     added = {
         table.unit: pa.array(table.lines),
         "score": pa.array(scores, mask=unused),
-        "predicted": labels.take(pa.array((scores > 0).astype(np.int8), mask=unused)),
+        "prediction": labels.take(pa.array((scores > 0).astype(np.int8), mask=unused)),
         "misclassified": flag(rule.rows),
         "separated": flag(found.separated),
         "estimate_rests_on": flag(overlap.rows if overlap else None),
@@ -48,20 +45,10 @@ def write_rows(path: Path, found: Findings) -> None:
     if dataset.decimal == ",":
         columns = [_with_decimal_comma(cells) for cells in columns]
     separator = table.separator if table.separator in (",", ";") else ";" if dataset.decimal == "," else ","
-    with atomic_write(path) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-        write_csv(text, [*table.names, *(_free_name(name, table) for name in added)], columns, separator)
-        text.detach()
+    save_csv(path, [*table.names, *(free_name(name, table.names) for name in added)], columns, separator)
 
 
 def _with_decimal_comma(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pa.types.is_floating(cells.type):
         return cells
     return pc.replace_substring(cells.cast(pa.string()), ".", ",")
-
-
-def _free_name(name: str, table: Table) -> str:
-    taken = set(map(fold, table.names))
-    while name in taken:
-        name = f"separatrix_{name}"
-    return name

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatrix.inputs import EPS, Matrix, Sample
+from separatrix.matrices import dense
 
 MOST_TERMS = 60  # nobody applies a longer rule by hand, so its numbers are not shortened
 
@@ -34,7 +35,7 @@ def shorten(rule: Rule, X: Matrix, eps: np.ndarray) -> Rule:
     above = X @ rule.coef > rule.threshold
     if above.all() or not above.any():
         return Rule(np.zeros_like(rule.coef), -1.0 if above.all() else 0.0)
-    highest, lowest = (_dense(extreme) for extreme in (X.max(axis=0), X.min(axis=0)))
+    highest, lowest = (dense(extreme).ravel() for extreme in (X.max(axis=0), X.min(axis=0)))
     for coef, scores, doubt in _roundings(rule.coef, highest - lowest, X, eps):
         threshold = _shortest_between((scores + doubt)[~above].max(), (scores - doubt)[above].min())
         if threshold is not None:
@@ -47,7 +48,7 @@ def shorten_through_origin(rule: Rule, X: Matrix, eps: np.ndarray) -> Rule:
     if not rule.coef.any():
         return rule
     sides = np.sign(X @ rule.coef)
-    for coef, scores, doubt in _roundings(rule.coef, _dense(abs(X).max(axis=0)), X, eps):
+    for coef, scores, doubt in _roundings(rule.coef, dense(abs(X).max(axis=0)).ravel(), X, eps):
         if np.where(sides == 0, doubt == 0, sides * scores > doubt).all():
             return Rule(coef, 0.0)
     return rule
@@ -67,8 +68,9 @@ def _roundings(
 
 
 def written(value: float) -> str:
-    """The shortest text that reads back as `value`."""
-    return repr(float(value) + 0.0).removesuffix(".0")
+    """Short text that reads back as `value`, with an exponent in place of zeros that are hard to count."""
+    plain = repr(float(value) + 0.0).removesuffix(".0")
+    return np.format_float_scientific(value, trim="-") if plain.endswith("000000") else plain
 
 
 def _shortest_between(low: float, high: float) -> float | None:
@@ -78,7 +80,3 @@ def _shortest_between(low: float, high: float) -> float | None:
     middle = (low + high) / 2
     candidates = (float(f"{middle:.{digits}e}") for digits in range(17))
     return next((value for value in candidates if low < value < high), None)
-
-
-def _dense(vector: Matrix) -> np.ndarray:
-    return np.ravel(vector.toarray() if hasattr(vector, "toarray") else vector)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from separatrix.files.spelling import harmless
+from separatrix.spelling import harmless
 
 
 def show(lines: Iterable[str]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from separatrix.cli.rule import Rule
 from separatrix.errors import InputError, Interrupted
 from separatrix.estimators.min_error import MinErrorClassifier
 from separatrix.estimators.storage import Estimator
@@ -59,12 +60,18 @@ class Cases:
         totals = np.bincount(self.side, self.weights)
         return Stakes.read(estimator.costs, estimator.priors, np.array(self.labels), totals)
 
+    def rule(self, model: MinErrorClassifier) -> Rule:
+        """The model's hyperplane, turned towards the positive class."""
+        sign = 1 if model.classes_[1] == self.labels[1] else -1
+        return Rule(sign * model.coef_[0], -sign * float(model.intercept_[0]))
+
     def read_assignments(self, items: Sequence[str], option: str) -> dict[Label, float] | None:
         values: dict[Label, float] = {}
         for item in items:
             name, equals, number = item.rpartition("=")
             if not equals:
-                raise InputError(f"{option} is {item!r}; write LABEL=V, as in {self.labels[1]}=0.2.")
+                example = 0.05 if option == "--prior" else 3
+                raise InputError(f"{option} is {item!r}; write LABEL=V, as in {self.labels[1]}={example}.")
             label = self.labels[find_label(name.strip(), self.labels, self.target, option)]
             if label in values:
                 raise InputError(f"{option} names {label!r} twice; give each class once.")

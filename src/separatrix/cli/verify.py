@@ -1,24 +1,23 @@
 """`separatrix verify`: check a certificate against the data, with no solver."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Any
 
 import separatrix as sx
 from separatrix.cli.arguments import (
     NO_COLUMNS,
-    OUTPUT,
     USUAL_READING,
     Columns,
     DataFile,
+    Json,
     Reading,
     load,
+    opening,
     read_resolution,
 )
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.terminal import amount, show, show_json
-from separatrix.errors import CertificateError, InputError
+from separatrix.errors import CertificateError
 
 if TYPE_CHECKING:
     from separatrix.certificates.checker import Verified
@@ -38,7 +37,7 @@ def verify(
     *,
     columns: Columns = NO_COLUMNS,
     resolution: float | None = None,
-    json: Annotated[bool, Parameter(group=OUTPUT, show_default=False)] = False,
+    json: Json = False,
     reading: Reading = USUAL_READING,
 ) -> None:
     """Check that a certificate proves its claims for these data. Give the options that `analyze` had.
@@ -49,15 +48,11 @@ def verify(
         A file that `separatrix analyze --certificate` wrote.
     resolution
         The coarsest resolution to accept. The default is 1e-11.
-    json
-        Print one JSON object in place of the text.
     """
     resolution = read_resolution(resolution)
-    try:
+    with opening(certificate, "certificate"):
         proof = sx.load_certificate(certificate)
-    except OSError as error:
-        raise InputError(f"Cannot read {str(certificate)!r}: {error.strerror}.") from None
-    dataset = load(file, columns, reading, formulas=True)
+    dataset = load(file, columns, reading)
     response, fit_intercept = dataset.response, dataset.design.fit_intercept
     if any(claim.fit_intercept != fit_intercept for claim in (proof, *proof.companions)):
         has, cure = ("no", "put '- 1' in") if fit_intercept else ("an", "drop the '- 1' from")
@@ -68,7 +63,12 @@ def verify(
                 proof, dataset.X, response.positive, sample_weight=response.weights, resolution=resolution
             )
     except CertificateError as error:
-        raise CertificateError(str(error).replace("that resolution", "that as --resolution")) from None
+        message = str(error).replace("that resolution", "that as --resolution")
+        if "other data" in message:
+            message += (
+                " That takes the file and the options that analyze had, such as --exclude and --positive."
+            )
+        raise CertificateError(message) from None
 
     if json:
         show_json({**_record(proved), "companions": [_record(claim) for claim in proved.companions]})

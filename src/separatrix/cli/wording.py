@@ -1,13 +1,14 @@
 """The words and the layout that the commands' answers share."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from separatrix.cli.rule import MOST_TERMS, Rule, written
 from separatrix.cli.terminal import amount
 from separatrix.files.dataset import Dataset
-from separatrix.files.spelling import counted, listing, quoted
+from separatrix.spelling import counted, listing, quoted
 
 _WIDTH = 88
 OUTCOMES = ("failures", "successes")
@@ -21,6 +22,10 @@ def paragraphs(*blocks: Sequence[str]) -> list[str]:
 def sentences(text: str, indent: str = "") -> list[str]:
     wrapper = textwrap.TextWrapper(_WIDTH, indent, 2 * indent, break_long_words=False, break_on_hyphens=False)
     return wrapper.wrap(text)
+
+
+def wrapped(texts: Iterable[str], indent: str = "") -> list[str]:
+    return [line for text in texts for line in sentences(text, indent)]
 
 
 def about_data(dataset: Dataset) -> list[str]:
@@ -48,9 +53,11 @@ def data_size(dataset: Dataset) -> str:
 def recodings(dataset: Dataset) -> list[str]:
     """How text and dates became numbers."""
     lines = []
-    for term in dataset.encoding.terms:
+    for term in dataset.coding.terms:
         if term.kind == "date":
-            lines.append(f"{term.column}: a date, counted in days since 1970-01-01")
+            first = dataset.first_days[term.column]
+            example = f"{np.datetime64(first, 'D')} is {first}"
+            lines.append(f"{term.column}: a date, counted in days since 1970-01-01 ({example})")
         elif len(term.levels) == 1:
             lines.append(f"{term.column}: always {quoted(term.levels[0])}, so it plays no part")
         elif term.levels and dataset.formula is None:
@@ -63,6 +70,30 @@ def recodings(dataset: Dataset) -> list[str]:
     if (more := len(lines) - _MOST_TEXT_COLUMNS) > 0:
         lines[-more:] = [f"and {more:,} more like these; --json lists them"]
     return lines
+
+
+def about_rule(dataset: Dataset, rule: Rule, most_terms: int = MOST_TERMS) -> list[str]:
+    """A sentence, then the inequality line by line."""
+    used = np.flatnonzero(rule.coef)
+    if len(used) > most_terms:
+        return [f"The rule has {len(used):,} terms; --json gives them."]
+    if len(used) == 0:
+        constant = f"The rule: always predict {class_name(dataset, int(rule.threshold < 0))}."
+        return [constant] if dataset.design.fit_intercept else []
+
+    dummies = {name for term in dataset.coding.terms if term.levels for name in term.names}
+    names = [f"[{name}]" if name in dummies else name for name in dataset.design.names]
+    sizes = [written(abs(rule.coef[j])) for j in used]
+    width = max(map(len, sizes))
+    return [
+        f"The rule: predict {class_name(dataset, 1)} if this holds, and otherwise {class_name(dataset, 0)}.",
+        *(
+            f"  {'-' if rule.coef[j] < 0 else '+'} {size:<{width}} * {names[j]}"
+            for j, size in zip(used, sizes, strict=True)
+        ),
+        f"  > {written(rule.threshold)}",
+        *([] if dataset.design.fit_intercept else ["A row whose sum is exactly 0 counts as an error."]),
+    ]
 
 
 def filled(items: Sequence[str]) -> list[str]:

@@ -28,7 +28,10 @@ def check_X(estimator: Any, X: Any, *, reset: bool) -> Any:
             X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
     except ValueError as error:
-        raise InputError(str(error)) from None
+        cure = (
+            "Give the columns of feature_names_in_, in that order." if "feature names" in str(error) else ""
+        )
+        raise InputError(f"{error}{cure}") from None
     if len(X.shape) == 2 and X.shape[1] == 0:
         raise InputError("X has no columns.")
     return X
@@ -55,30 +58,21 @@ def read_y(y: Any, sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarra
         raise InputError(str(error)) from None
     if len(labels) != rows:
         raise InputError(f"y has {len(labels)} labels, but X has {rows} rows; give one label for each row.")
-    missing = _missing(labels)
-    if missing.any():
-        row = missing.argmax()
-        raise InputError(f"y is {labels[row]} in row {row}; drop that row or fill in its label.")
+    inputs.refuse_missing_labels(labels)
+    if labels.dtype.kind == "f" and (infinite := np.isinf(labels)).any():
+        raise InputError(f"y is inf in row {infinite.argmax()}; drop that row or correct its label.")
     try:
         classes = np.unique(labels[weights > 0])
         if len(classes) > 2 or labels.dtype.kind == "O":
             check_classification_targets(labels)
     except TypeError:
-        raise InputError("y mixes labels of different types, such as 1 and '1'; use one type.") from None
+        raise InputError(inputs.MIXED_LABELS) from None
     except ValueError as error:
         raise InputError(str(error)) from None
     if len(classes) < 2:
         among = "" if weights.all() else " among the rows with weight"
         raise InputError(f"y has one class only{among} ({classes.tolist()[0]!r}); two are needed.")
     return classes, np.searchsorted(classes, labels).clip(max=len(classes) - 1), weights
-
-
-def _missing(labels: np.ndarray) -> np.ndarray:
-    if labels.dtype.kind != "O":
-        return ~np.isfinite(labels) if labels.dtype.kind == "f" else np.zeros(len(labels), bool)
-    import pandas as pd
-
-    return pd.isna(labels)
 
 
 def read_splits(

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from separatrix.errors import InputError
 from separatrix.files import dates, limits
 from separatrix.files.numbers import looks_numeric, matching, plain_numbers, written_numbers
-from separatrix.files.spelling import fold, listing, quoted, tidy
 from separatrix.files.table import Table
 from separatrix.inputs import LARGEST
+from separatrix.spelling import fold, listing, quoted, tidy
 
 # "text" merges spellings that differ only in letter case and the like. "category" takes them as written.
 Kind = Literal["number", "date", "text", "category"]
@@ -127,7 +127,7 @@ def _dates(
 ) -> Column | None:
     """The column as dates, or None if it does not look like dates and need not be."""
     name, standard = table.names[column], matching(texts, _ISO_DATE)
-    stray = present & ~standard
+    stray, other_uses = present & ~standard, "" if required else f" {_OTHER_USES}"
     if not stray.any() and (required or standard.any()):
         try:
             return Column(name, "date", dates.days(pc.utf8_rtrim(texts, "Z")))
@@ -139,23 +139,25 @@ def _dates(
         best, *others = sorted(readings, key=lambda values: np.isnan(values).sum())
         stray = present & np.isnan(best)
         if not stray.any():
-            _refuse_other_readings(table, column, best, others)
+            _refuse_other_readings(table, column, best, others, other_uses)
             return Column(name, "date", best)
     elif not (required or standard.any()):
         return None
     raise InputError(
         f"{table.describe(column, int(stray.argmax()))}, where a date belongs; write all of the column's "
-        f"dates one way, such as 2024-01-31. {_OTHER_USES}"
+        f"dates one way, such as 2024-01-31.{other_uses}"
     )
 
 
-def _refuse_other_readings(table: Table, column: int, best: np.ndarray, others: list[np.ndarray]) -> None:
+def _refuse_other_readings(
+    table: Table, column: int, best: np.ndarray, others: list[np.ndarray], other_uses: str
+) -> None:
     for other in others:
         differs = np.abs(other - best) > 0
         if differs.any() and np.isnan(other).sum() == np.isnan(best).sum():
             raise InputError(
                 f"{table.describe(column, int(differs.argmax()))}, where the day or the month may come "
-                f"first; write dates like 2024-01-31. {_OTHER_USES}"
+                f"first; write dates like 2024-01-31.{other_uses}"
             )
 
 

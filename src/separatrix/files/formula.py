@@ -25,9 +25,9 @@ from separatrix.errors import InputError
 from separatrix.files import limits
 from separatrix.files.columns import Column
 from separatrix.files.design import Design, frame_of
-from separatrix.files.spelling import quoted
 from separatrix.files.table import Table, cell_text
 from separatrix.inputs import LARGEST
+from separatrix.spelling import quoted
 
 _FUNCTIONS = {"sqrt": np.sqrt}
 _SYNTAX = "Write it like 'y ~ age + log(dose) + I(age**2) + C(stage) * sex', with an odd name in `backticks`."

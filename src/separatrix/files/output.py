@@ -3,17 +3,30 @@
 The cells stay in Arrow until they are joined into records: a Python string for each costs five times as much.
 """
 
+import io
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from separatrix.atomic import atomic_write
 from separatrix.files.table import cell_text
+from separatrix.spelling import fold
 
 _BLOCK_CELLS = 500_000
 _FORMULA = r"^[\pZ\pC]*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}]"  # full-width signs start formulas too
 _NUMBER = r"^ *[-+][.,]?[0-9][0-9., ]*([eE][-+]?[0-9]+)?$"
+
+
+def save_csv(
+    path: Path, names: Sequence[str], columns: Sequence[pa.ChunkedArray], separator: str = ","
+) -> None:
+    with atomic_write(path) as stream:
+        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
+        write_csv(text, names, columns, separator)
+        text.detach()
 
 
 def write_csv(
@@ -54,3 +67,11 @@ def _are_numbers(texts: pa.ChunkedArray) -> bool:
         return bool(pc.all(pc.is_finite(texts.cast(pa.float64())), min_count=0).as_py())
     except pa.ArrowInvalid:
         return False
+
+
+def free_name(name: str, beside: Sequence[str]) -> str:
+    """A header for a column of ours that stands `beside` the user's."""
+    taken = set(map(fold, beside))
+    while fold(name) in taken:
+        name = f"separatrix_{name}"
+    return name

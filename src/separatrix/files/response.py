@@ -6,8 +6,8 @@ import numpy as np
 
 from separatrix.errors import InputError
 from separatrix.files.columns import Column
-from separatrix.files.spelling import counted, listing, matches, quoted
 from separatrix.files.table import Table, cell_text
+from separatrix.spelling import counted, listing, matches, quoted
 
 Label = str | int | float
 
@@ -50,7 +50,8 @@ def from_target(
         table.notes.append(
             f"Set {quoted(labels[chosen])} against {counted(len(others), 'other label')}: {listing(others)}."
         )
-    classes = (others[0] if len(others) == 1 else f"not {labels[chosen]}", labels[chosen])
+    name = cell_text(labels[chosen])
+    classes = (others[0], labels[chosen]) if len(others) == 1 else (f"not {name}", name)
     return _with_both_classes(Response(rows, codes == chosen, weights, classes, target.name))
 
 

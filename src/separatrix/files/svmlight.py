@@ -12,9 +12,9 @@ from scipy import sparse
 
 from separatrix.errors import InputError
 from separatrix.files import limits
-from separatrix.files.spelling import quoted
 from separatrix.files.table import Table
 from separatrix.inputs import LARGEST
+from separatrix.spelling import quoted
 
 LABEL = "y"
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from separatrix.errors import InputError
-from separatrix.files.spelling import fold, listing, matches, quoted, tidy
+from separatrix.spelling import fold, listing, matches, quoted, tidy
 
 
 @dataclass

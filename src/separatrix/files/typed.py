@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from separatrix.errors import InputError
 from separatrix.files import limits
-from separatrix.files.spelling import tidy
 from separatrix.files.table import Table
+from separatrix.spelling import tidy
 
 
 def read_parquet(stream: BinaryIO) -> Table:

@@ -11,8 +11,8 @@ from separatrix.errors import InputError
 from separatrix.files import layout, limits
 from separatrix.files.numbers import is_ambiguous
 from separatrix.files.options import ReadOptions
-from separatrix.files.spelling import listing, matches
 from separatrix.files.table import Table, cell_text
+from separatrix.spelling import listing, matches
 
 
 def read_workbook(stream: BinaryIO, options: ReadOptions, wanted: str | None) -> Table:

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from separatrix import __version__
 from separatrix.atomic import atomic_write
-from separatrix.files.spelling import harmless
+from separatrix.spelling import harmless
 
 WIDTH = 4.3  # inches: two charts fit across a sheet of paper, and one across a phone
 _PHRASE = re.compile(r"(?<!\S)(\S{1,12} = \S{1,12}|--[a-z-]{1,16})(?!\S)")

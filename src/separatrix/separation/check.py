@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from separatrix.clock import Clock
-from separatrix.errors import InputError
-from separatrix.inputs import Sample, read_trials
-from separatrix.problem import prepare
+from separatrix.inputs import read_trials
 from separatrix.resolution import DEFAULT_RESOLUTION
 from separatrix.separation.causes import Wording
+from separatrix.separation.diagnosis import Diagnosis
 from separatrix.separation.models import read_model
 from separatrix.separation.result import Separation
-from separatrix.separation.verdict import separate
-from separatrix.separation.wide import separate_wide
 from separatrix.threads import one_blas_thread
 
 
@@ -69,40 +66,14 @@ def check_separation(
         sample, lines = read_trials(X, y, sample_weight)
         wording = Wording(None if np.shape(y)[1:] == (2,) else str(getattr(y, "name", None) or "y"))
     with one_blas_thread():
-        return separation_of(sample, lines, terms or {}, wording, clock, bool(fit_intercept), resolution)
-
-
-def separation_of(
-    sample: Sample,
-    lines: np.ndarray,
-    terms: Mapping[str, Sequence[str]],
-    wording: Wording,
-    clock: Clock,
-    fit_intercept: bool,
-    resolution: float,
-) -> Separation:
-    """`lines` gives the caller's row for each of the sample's."""
-    columns = _columns_of_terms(sample.names, terms, fit_intercept)
-    problem = prepare(sample, fit_intercept=fit_intercept, resolution=resolution, cancel=False)
-    verdict = separate_wide(problem, clock) if problem.is_wide else separate(problem, clock)
-    return Separation(problem, verdict, lines, columns, wording)
-
-
-def _columns_of_terms(
-    names: tuple[str, ...], terms: Mapping[str, Sequence[str]], intercept: bool
-) -> dict[str, list[int]]:
-    """Each term's columns of Z, in the order of the columns."""
-    places = {name: j + intercept for j, name in enumerate(names)}
-    if len(places) < len(names):
-        twice = next(name for j, name in enumerate(names) if places[name] != j + intercept)
-        raise InputError(f"Two columns are called {twice!r}; rename one of them.")
-    term_of = {name: name for name in names}
-    for term, columns in terms.items():
-        for name in [columns] if isinstance(columns, str) else map(str, columns):
-            if name not in term_of:
-                raise InputError(f"Term {term!r} lists {name!r}, which is no column of X; give column names.")
-            term_of[name] = str(term)
-    grouped: dict[str, list[int]] = {}
-    for name, term in term_of.items():
-        grouped.setdefault(term, []).append(places[name])
-    return grouped
+        return Separation(
+            Diagnosis(
+                sample,
+                lines,
+                terms or {},
+                wording,
+                clock,
+                fit_intercept=bool(fit_intercept),
+                resolution=resolution,
+            )
+        )

@@ -11,8 +11,8 @@ from separatrix.errors import InputError
 from separatrix.files import limits, svmlight
 from separatrix.files.columns import Column, Kind, interpret
 from separatrix.files.design import Design, frame_of
-from separatrix.files.spelling import fold, listing, tidy
 from separatrix.files.table import Table
+from separatrix.spelling import fold, listing, tidy
 
 _SPARSE_FROM_CELLS = 10_000_000  # a design this large is kept sparse if nine tenths of it are dummies
 
@@ -38,7 +38,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Encoding:
+class Coding:
     """The terms of a design, in the order of its columns."""
 
     terms: tuple[Term, ...]
@@ -57,7 +57,7 @@ class Encoding:
         return [{"column": t.column, "kind": t.kind, "levels": list(t.levels)} for t in self.terms]
 
     @classmethod
-    def from_json(cls, stored: Any) -> "Encoding":
+    def from_json(cls, stored: Any) -> "Coding":
         if not (isinstance(stored, list) and stored and all(map(_is_term, stored))):
             raise InputError("The stored description of the columns is damaged; make the file again.")
         return cls(tuple(Term(term["column"], term["kind"], tuple(term["levels"])) for term in stored))

@@ -5,9 +5,9 @@ import pytest
 from scipy import sparse
 
 from separatrix.errors import InputError
-from separatrix.files import encoding as encoding_module
+from separatrix.files import dummy_coding
 from separatrix.files.dataset import complete_rows
-from separatrix.files.encoding import Encoding
+from separatrix.files.dummy_coding import Coding
 from separatrix.files.formats import read_table
 from separatrix.files.options import ReadOptions
 
@@ -18,16 +18,16 @@ TRAINING = (
 
 @pytest.fixture
 def reapply(load, tmp_path):
-    encoding = Encoding.from_json(json.loads(json.dumps(load(TRAINING).encoding.to_json())))
+    coding = Coding.from_json(json.loads(json.dumps(load(TRAINING).coding.to_json())))
 
     def reapply(text):
         (tmp_path / "new.csv").write_text(text)
         table = read_table(tmp_path / "new.csv", ReadOptions())
-        columns = encoding.read_columns(table, None)
+        columns = coding.read_columns(table, None)
         complete = complete_rows(
             table, {table.find(c.name, "the model"): c for c in columns}, drop_missing=False
         )
-        return encoding.design(table, columns, complete)
+        return coding.design(table, columns, complete)
 
     return reapply
 
@@ -74,14 +74,14 @@ def test_another_file_that_does_not_fit_is_refused(reapply, text, part):
 )
 def test_a_damaged_encoding_is_refused(stored):
     with pytest.raises(InputError, match="damaged"):
-        Encoding.from_json(stored)
+        Coding.from_json(stored)
 
 
 def test_a_large_design_of_dummies_is_sparse_and_equal(load, monkeypatch):
     rng = np.random.default_rng(0)
     text = "x,g,y\n" + "".join(f"{rng.normal()},g{rng.integers(40)},{k % 2}\n" for k in range(400))
     dense = load(text).X
-    monkeypatch.setattr(encoding_module, "_SPARSE_FROM_CELLS", 100)
+    monkeypatch.setattr(dummy_coding, "_SPARSE_FROM_CELLS", 100)
     X = load(text).X
     assert sparse.issparse(X)
     assert np.array_equal(X.toarray(), dense.to_numpy())

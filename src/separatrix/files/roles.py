@@ -1,0 +1,87 @@
+"""Which of a table's columns the options name as the outcome, the predictors, the weight and the id."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from separatrix.errors import InputError
+from separatrix.files import svmlight
+from separatrix.files.options import DataOptions, Format
+from separatrix.files.table import Table
+from separatrix.spelling import listing, matches
+
+_ROLES = ("target", "successes", "trials", "weight", "id")
+
+
+def with_target(options: DataOptions, format: Format) -> DataOptions:
+    """`options`, checked, with the target that the formula or the file's format implies."""
+    if options.formula is not None:
+        from separatrix.files.formula import formula_target
+
+        if format == "svmlight":
+            raise InputError("--formula does not apply to an SVMlight file; choose columns with --features.")
+        if options.features:
+            raise InputError("--formula takes the place of --features; give one of them.")
+        target = formula_target(options.formula)
+        if target and options.target and not matches(target, [options.target]):
+            raise InputError(f"--target is {options.target!r} but --formula predicts {target!r}; give one.")
+        if target and options.successes:
+            raise InputError("With --successes, --formula has nothing before the ~, as in '~ dose + site'.")
+        options = replace(options, target=target or options.target)
+    if format == "svmlight":
+        options = replace(options, target=options.target or svmlight.LABEL)
+    _check_response_options(options)
+    return options
+
+
+def _check_response_options(options: DataOptions) -> None:
+    if options.successes is None and options.trials is None:
+        if options.target is None:
+            raise InputError(
+                "Name the column that holds the two classes with --target, "
+                "or give --successes and --trials for grouped data."
+            )
+    elif options.successes is None or options.trials is None:
+        raise InputError("Grouped data need both --successes and --trials.")
+    elif options.target is not None or options.positive is not None:
+        raise InputError("--successes and --trials take the place of --target and --positive; give one pair.")
+
+
+def find_roles(table: Table, options: DataOptions) -> dict[str, int]:
+    roles: dict[str, int] = {}
+    for role in _ROLES:
+        if (name := getattr(options, role)) is not None:
+            column = table.find(name, f"--{role}")
+            if taken := [other for other in roles if roles[other] == column]:
+                raise InputError(f"--{taken[0]} and --{role} both name column {name!r}; give each its own.")
+            roles[role] = column
+    return roles
+
+
+def _split(items: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The names in `items`, each of which is a list with commas unless it is a column's whole name."""
+    lists = [[item] if "," in item and matches(item, names) else item.split(",") for item in items]
+    return [name.strip() for listed in lists for name in listed if name.strip()]
+
+
+def find_listed(table: Table, items: Sequence[str], option: str) -> list[int]:
+    found = [column for name in _split(items, table.names) for column in table.find_all(name, option)]
+    return list(dict.fromkeys(found))
+
+
+def find_features(table: Table, options: DataOptions, roles: dict[str, int]) -> list[int]:
+    features = find_listed(table, options.features, "--features")
+    refuse_target_among(features, "--features", table, roles)
+    if not options.features:
+        others = [column for column in range(len(table.names)) if column not in roles.values()]
+        features = [column for column in others if table.names[column]]
+        if nameless := [column + 1 for column in others if not table.names[column]]:
+            table.notes.append(f"Left out what has no name in the header: column {listing(nameless)}.")
+    excluded = set(find_listed(table, options.exclude, "--exclude"))
+    return [column for column in features if column not in excluded]
+
+
+def refuse_target_among(features: list[int], option: str, table: Table, roles: dict[str, int]) -> None:
+    for role in ("target", "successes"):
+        if roles.get(role) in features:
+            name = table.names[roles[role]]
+            raise InputError(f"{option} names the outcome {name!r} as a predictor; it cannot predict itself.")
