@@ -151,3 +151,8 @@ def test_a_column_that_costs_most_rows_is_named_with_its_cure(load, refusal):
 
 def test_one_class_against_the_rest_has_labels_of_one_type(load):
     assert load("x,y\n1,1\n2,2\n3,3\n", positive="2").response.classes == ("not 2", "2")
+
+
+def test_the_decimal_comma_is_found_beside_no_break_spaces_and_long_minus_signs(load):
+    assert load("x;y\n15\u00a0089,73;0\n1\u202f200,5;1\n").X["x"].tolist() == [15089.73, 1200.5]
+    assert load("x;y\n\u22121,5;0\n2;1\n").X["x"].tolist() == [-1.5, 2]

@@ -66,7 +66,7 @@ def interpret(table: Table, column: int, decimal: str | None, kind: Kind | None 
     present = texts.is_valid().to_numpy()
     if kind != "number" and (found := _dates(table, column, texts, present, required=kind == "date")):
         return found
-    values = written_numbers(pc.utf8_normalize(texts, "NFKC"), decimal)
+    values = written_numbers(texts, decimal)
     stray = present & np.isnan(values)
     if not stray.any():
         return _numbers(table, column, values)

@@ -39,7 +39,7 @@ def find_decimal(table: Table, columns: Sequence[int]) -> str | None:
     texts = [column for column in columns if pa.types.is_string(table.cells[column].type)]
     rows = min(len(table), _SAMPLE_ROWS, max(10, 100_000 // max(1, len(texts))))
     cells = [cell for column in texts for cell in table.cells[column][:rows].to_pylist()]
-    sample = pc.utf8_trim_whitespace(pa.chunked_array([cells], pa.string()))
+    sample = _plain_characters(pc.utf8_trim_whitespace(pa.chunked_array([cells], pa.string())))
     point, comma = (matching(sample, _PATTERNS[mark]) for mark in ".,")
     points, commas = np.count_nonzero(point & ~comma), np.count_nonzero(comma & ~point)
     if points or commas:
@@ -74,10 +74,15 @@ def plain_numbers(texts: pa.ChunkedArray, decimal: str | None) -> np.ndarray | N
 
 def written_numbers(texts: pa.ChunkedArray, decimal: str | None) -> np.ndarray:
     """The value of each trimmed cell, in which digits may be grouped, or NaN where it is no number."""
-    texts = pc.replace_substring(texts, "\u2212", "-")
+    texts = _plain_characters(texts)
     texts = pc.if_else(pc.match_substring_regex(texts, _PATTERNS[decimal]), texts, None)
     texts = pc.replace_substring_regex(texts, "[. ']" if decimal == "," else "[, ']", "")
     return pc.replace_substring(texts, ",", ".").cast(pa.float64()).to_numpy()
+
+
+def _plain_characters(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """ASCII in place of no-break spaces, full-width digits and the typographer's minus."""
+    return pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "\u2212", "-")
 
 
 def matching(texts: pa.ChunkedArray, pattern: str) -> np.ndarray:
