@@ -33,7 +33,7 @@ def page(
     return Page(
         title=f"A classifier for {source.name}",
         subtitle=f"{data_size(dataset)}.",
-        verdict=" ".join(fit_summary.about_error(cases, outcome)),
+        verdict=" ".join(fit_summary.about_error(dataset, cases, outcome)),
         cards=_cards(outcome, options["model"]),
         sections=[
             *_cost(dataset, cases, outcome),

@@ -5,7 +5,7 @@ import math
 from separatrix.cli.rule import for_people
 from separatrix.cli.terminal import amount
 from separatrix.cli.training import FOLDS, Cases, Outcome
-from separatrix.cli.wording import about_data, about_rule, paragraphs, wrapped
+from separatrix.cli.wording import about_data, about_rule, class_name, paragraphs, wrapped
 from separatrix.estimators.min_error import MinErrorClassifier
 from separatrix.estimators.tuned import TunedKernelClassifier, TunedSVC
 from separatrix.files.dataset import Dataset
@@ -25,7 +25,7 @@ def text(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[str]:
         wrapped(about_stakes(cases, outcome)),
         wrapped(about_choice(outcome)),
         rule,
-        wrapped([*about_error(cases, outcome), *about_estimate(outcome)]),
+        wrapped([*about_error(dataset, cases, outcome), *about_estimate(outcome)]),
     )
 
 
@@ -87,20 +87,20 @@ def _about_linear(model: MinErrorClassifier) -> list[str]:
     ]
 
 
-def about_error(cases: Cases, outcome: Outcome) -> list[str]:
+def about_error(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[str]:
     if outcome.error is None:
         return ["There was no time to estimate the error on new data."]
     model, stakes = outcome.estimator, cases.stakes(outcome.estimator)
     side = int(stakes.priors.argmax())
     lines = [
         f"Estimated error on new data: {outcome.error:.1%}. "
-        f"Always predicting {cases.labels[side]} gives {stakes.priors.min():.1%}."
+        f"Always predicting {class_name(dataset, side)} gives {stakes.priors.min():.1%}."
     ]
     if model.costs:
         losses = stakes.costs * stakes.priors
         lines.append(
             f"Estimated cost per case: {outcome.cost:.3g}. "
-            f"Always predicting {cases.labels[int(losses.argmax())]} costs {losses.min():.3g}."
+            f"Always predicting {class_name(dataset, int(losses.argmax()))} costs {losses.min():.3g}."
         )
     return lines
 
