@@ -20,10 +20,22 @@ def documents(seed):
     return X, X @ rng.normal(size=columns) * rng.choice([0, 1, 4]) + rng.logistic(size=rows) > 0
 
 
-@pytest.mark.parametrize("batch", seeds(80, 2))
-def test_it_finds_the_same_rows(batch, monkeypatch):
+def frequencies(seed):
+    """Rows that add up to 1, but for rounding, and three empty ones of one class: these are separated."""
+    rng = np.random.default_rng(seed)
+    counts, y = rng.poisson(0.3, (600, 30)), rng.random(600) < 0.5
+    counts[:, 0] += counts.sum(axis=1) == 0
+    X = counts / counts.sum(axis=1, keepdims=True)
+    X[:3], y[:3] = 0, True
+    return sparse.csr_array(X), y
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("table", "batch"), [(documents, *seeds(50, 1)), (frequencies, *seeds(6, 1))])
+def test_it_finds_the_same_rows(table, batch, dtype, monkeypatch):
     for seed in batch:
-        X, y = documents(seed)
+        X, y = table(seed)
+        X = X.astype(dtype)
         expected = sx.check_separation(X, y)
         with monkeypatch.context() as patch:
             patch.setattr("separatrix.problem.MOST_RANK", 5)
@@ -62,3 +74,13 @@ def test_a_separated_row_cannot_hide_behind_a_small_multiplier(quasi, multiplier
         sx.verify(
             replace(s.certificate, coef=np.zeros(4), intercept=0.0, lower=0, upper=0, proof=padded), X, y
         )
+
+
+def test_the_rounding_of_float32_cannot_balance_a_separated_row(monkeypatch):
+    monkeypatch.setattr("separatrix.problem.MOST_RANK", 5)
+    X, y = frequencies(0)
+    X = X.astype(np.float32)
+    untied = sx.check_separation(X.astype(float), y)
+    assert untied.kind == "none"
+    with pytest.raises(sx.CertificateError, match="need not overlap"):
+        sx.verify(untied.certificate, X, y)

@@ -18,8 +18,8 @@ from separatrix.inputs import EPS
 from separatrix.problem import Problem
 from separatrix.resolution import accurate_scores
 
-EVENNESS = 1e-9  # the least multiplier over the mean; a balance that needs less may be mere rounding
-CLEARANCE = 1e-8  # the farthest row on the hyperplane over the nearest right one
+EVENNESS = 100  # the least multiplier over the mean, in coarsest deltas; less may balance mere rounding
+CLEARANCE = 1e-8  # the farthest row on the hyperplane over the nearest right one, in float64
 
 
 class Balance:
@@ -45,7 +45,8 @@ class Balance:
         doubt = rounding**2 * (np.abs(v) @ abs(X)) + 2 * rounding * (np.abs(dv) @ abs(X)) + 1e-300
         left = np.abs(columns) + abs(constant) * np.abs(X[[0]].toarray()[0]) + doubt
         is_small = (left <= 0.999 * least * self.problem.tolerance.floor) | (np.diff(X.indptr) == 0)
-        return bool(least > EVENNESS * v.mean() and is_small.all())
+        coarsest = (self.problem.typical_delta + self.problem.relative).max()
+        return bool(least > EVENNESS * coarsest * (v + dv).mean() and is_small.all())
 
 
 def is_clear(problem: Problem, coef: np.ndarray, intercept: float, verdicts: np.ndarray) -> bool:
@@ -53,4 +54,5 @@ def is_clear(problem: Problem, coef: np.ndarray, intercept: float, verdicts: np.
     X = sparse.csr_array(problem.sample.X)
     distances = np.abs(accurate_scores(X.indptr.astype(np.int64), X.data, coef[X.indices], intercept))
     is_on = (verdicts == 0) & (problem.sample.weights > 0)
-    return bool(distances[is_on].max(initial=0) <= CLEARANCE * distances[verdicts != 0].min(initial=np.inf))
+    clearance = CLEARANCE + 10 * problem.relative.max()
+    return bool(distances[is_on].max(initial=0) <= clearance * distances[verdicts != 0].min(initial=np.inf))

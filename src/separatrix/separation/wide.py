@@ -37,7 +37,7 @@ def separate_wide(problem: Problem, clock: Clock) -> Verdict:
         theta = theta + damping(barrier, np.ones(len(rest)), values, margins, move) * change
         previous, guess = guess, (drops > 0.5) & (margins > 10)
         is_steady = guess.any() and previous is not None and np.array_equal(guess, previous)
-        if is_steady and (found := _through(Z, guess, change, clock)) is not None:
+        if is_steady and (found := _through(problem, rest, Z, guess, change, clock)) is not None:
             separating, is_left = _lifted(problem, separating, found, rest), problem.sides(found)[rest] == 0
             rest, Z, guess = rest[is_left], Z[is_left], None
     raise undecided()
@@ -53,16 +53,21 @@ def _solve(Z: Matrix, weights: np.ndarray, target: np.ndarray, tolerance: float,
             return end.value
 
 
-def _through(Z: Matrix, guess: np.ndarray, near: np.ndarray, clock: Clock) -> np.ndarray | None:
+def _through(
+    problem: Problem, rest: np.ndarray, Z: Matrix, guess: np.ndarray, near: np.ndarray, clock: Clock
+) -> np.ndarray | None:
     """A hyperplane close to `near` that has the rows outside the guess on it, some right and none wrong."""
     theta, weights, size = near, ~guess * 1.0, np.abs(Z @ near).max()
+    noise = 1e-13 + problem.relative.max()
     for tolerance in (1e-4, 1e-6, 1e-6):
         theta = theta - _solve(Z, weights, (weights * (Z @ theta)) @ Z, tolerance, clock)
         margins = Z @ theta
         if margins.max() < 1e-3 * size or margins[guess].min() < -1e-3 * margins.max():
             return None
-    theta = np.where(np.abs(theta) > 1e-13 * np.abs(theta).max(), theta, 0.0) / margins.max()
-    return theta if (Z @ theta).min() > -1e-13 else None
+        found = np.where(np.abs(theta) > noise * np.abs(theta).max(), theta, 0.0) / margins.max()
+        if np.abs(Z @ found)[~guess].max(initial=0) < noise and not problem.sides(found)[rest[~guess]].any():
+            break  # a further step would fit the rounding of the data
+    return found if (Z @ found).min() > -noise and problem.sides(found)[rest].min() >= 0 else None
 
 
 def _lifted(problem: Problem, outer: np.ndarray, inner: np.ndarray, rest: np.ndarray) -> np.ndarray:
@@ -76,11 +81,11 @@ def _balance(
 ) -> BalanceProof | None:
     """Refine the multipliers until the rows balance to twice the digits of a float, if they stay positive."""
     balance, proof = Balance(problem, rest), BalanceProof(v, np.zeros(len(v)))
-    for _ in range(8):
+    for tolerance in 4 * [1e-5] + 12 * [1e-2]:  # with dependent columns, tight steps may overshoot
         constant, columns = balance.sums(proof)
         centred = (columns - constant * problem.centre) / problem.scale
         residual = np.concatenate([[constant][: problem.fit_intercept], centred])
-        corrections = proof.corrections - weights * (Z @ _solve(Z, weights, residual, 1e-5, clock))
+        corrections = proof.corrections - weights * (Z @ _solve(Z, weights, residual, tolerance, clock))
         v = proof.multipliers + corrections
         proof = BalanceProof(v, corrections - (v - proof.multipliers))
         if v.min() <= 0:
