@@ -15,6 +15,7 @@ import numpy as np
 from separatrix.archive import DAMAGE, read_archive, write_archive
 from separatrix.certificates.format import digest, read_proof, stored_proof
 from separatrix.errors import InputError
+from separatrix.inputs import EPS
 from separatrix.ledger import Ledger
 
 FORMAT, VERSION = "separatrix-checkpoint", 1
@@ -29,12 +30,14 @@ class Checkpoint:
     @cached_property
     def _setting(self) -> dict[str, Any]:
         problem = self.ledger.problem
+        eps = problem.sample.eps  # the same values have more ties in float32, and so another answer
+        units = [problem.centre, problem.scale, problem.kept] + [eps] * bool((eps > EPS).any())
         return {
             "digest": digest(problem.sample),
             "quantity": problem.quantity,
             "resolution": float(problem.resolution),
             "fit_intercept": problem.fit_intercept,
-            "units": [problem.centre.tolist(), problem.scale.tolist(), problem.kept.tolist()],
+            "units": [part.tolist() for part in units],
         }
 
     def resume(self, restore: Callable[[dict[str, Any]], None]) -> None:
@@ -85,7 +88,7 @@ class Checkpoint:
         for name, value in self._setting.items():
             if stored[name] != value:
                 raise self._refusal(
-                    "was made from other data"
+                    "was made from other data, or from columns of another type"
                     if name in ("digest", "units")
                     else f"has {name} = {stored[name]!r:.30}"
                 )
