@@ -15,6 +15,8 @@ from separatrix.solving import Options, open_ledger, solve
 from separatrix.threads import one_blas_thread
 from separatrix.weights import from_grains, to_grains
 
+MOST_FILL = 1e6  # cells that moving the origin may add to any sparse matrix
+
 
 @dataclass(frozen=True)
 class Depth:
@@ -46,8 +48,10 @@ def halfspace_depth(
     point, point_eps = read_numbers(point, "point", columns, f"X has {columns} columns")
     weights = read_weights(sample_weight, rows)
     sample = Sample(values, names, np.maximum(eps, point_eps), np.array([0, 1]), np.ones(rows, bool), weights)
-    if sparse.issparse(values) and rows * np.count_nonzero(point) > 1e6 + 4 * values.nnz:
+    if sparse.issparse(values) and rows * np.count_nonzero(point) > MOST_FILL + 4 * values.nnz:
         # Moving the origin would fill the matrix in. Let the point be a row that outweighs all others.
+        # It has no say in the spreads, or a rounded mean would give a constant column one of its own.
+        tolerance = Tolerance.of(values[weights > 0], sample.eps, resolution)
         heavy = weights.max() * 2 ** rows.bit_length()
         sample = replace(
             sample,
@@ -55,7 +59,8 @@ def halfspace_depth(
             positive=np.arange(rows + 1) < rows,
             weights=np.append(weights, heavy),
         )
-        return _depth(sample, np.zeros(rows + 1, bool), options, fit_intercept=True, resolution=resolution)
+        setting = {"fit_intercept": True, "resolution": resolution, "tolerance": tolerance}
+        return _depth(sample, np.zeros(rows + 1, bool), options, **setting)
     return _depth(
         sample, np.zeros(rows, bool), options, fit_intercept=False, resolution=resolution, origin=point
     )

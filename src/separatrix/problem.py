@@ -209,17 +209,19 @@ def reduce(
     resolution: float,
     cancel: bool = True,
     origin: np.ndarray | None = None,
+    tolerance: Tolerance | None = None,
 ) -> Problem:
     """Reduce a sample. Without `cancel`, a point with both labels stays as two rows and nothing is forced.
 
     Without an intercept, `origin` is a point other than zero for hyperplanes to pass through.
+    A `tolerance` stands in for the sample's own.
     """
     if sample.X.shape[1] == 0 and not fit_intercept:
         raise InputError("X has no columns and fit_intercept is False, so there is no hyperplane to choose.")
     grains, grain = to_grains(sample.weights)
     present = np.flatnonzero(sample.weights)
     X = sample.X if len(present) == len(grains) else sample.X[present]
-    tolerance = Tolerance.of(X, sample.eps, resolution)
+    tolerance = tolerance or Tolerance.of(X, sample.eps, resolution)
 
     centre, scale = _units(tolerance, fit_intercept, origin)
     hopeless = _at_origin(X, centre, tolerance) if cancel and not fit_intercept else None
