@@ -1,8 +1,8 @@
-"""Running the solver's tasks on Dask workers in place of threads."""
+"""Running tasks on Dask workers in place of threads."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,10 @@ import numpy as np
 from separatrix.clock import Clock
 from separatrix.errors import InputError
 from separatrix.ledger import Run, Task
-from separatrix.problem import Problem
-from separatrix.threads import TICK, one_blas_thread
+from separatrix.threads import one_blas_thread
 
 MOST_LOSSES = 100  # of one task, before the cluster is given up
+POLL = 0.005  # seconds
 
 
 def cluster_threads(client: Any) -> int:
@@ -29,18 +29,22 @@ def cluster_threads(client: Any) -> int:
 
 
 class Cluster:
-    """Tasks in flight on a cluster. They finish in any order. The problem is sent once."""
+    """Tasks in flight on a cluster. They finish in any order. Their `data` are sent once."""
 
-    def __init__(self, client: Any, problem: Problem, clock: Clock, tick: Callable[[], None]) -> None:
-        self.client, self.problem, self.clock, self.tick = client, problem, clock, tick
+    def __init__(self, client: Any, data: Any, clock: Clock, tick: Callable[[], None]) -> None:
+        from distributed import as_completed
+
+        self.client, self.data, self.clock, self.tick = client, data, clock, tick
         self._brief: list[Task] = []
         self._flying: dict[Any, tuple[Task, int]] = {}  # by future, with how often it was lost
+        self._landed = as_completed(loop=client.loop, with_results=True, raise_errors=False)
         self._shared: Any = None
 
     def __len__(self) -> int:
         return len(self._brief) + len(self._flying)
 
     def add(self, task: Task, *, is_brief: bool) -> None:
+        """A brief task runs on the caller's thread."""
         if is_brief:
             self._brief.append(task)
         else:
@@ -48,40 +52,41 @@ class Cluster:
 
     def finish_next(self) -> float:
         """Wait for a task and apply its result. Returns its nominal seconds, or 0 if it has none yet."""
-        from distributed import KilledWorker, wait
+        from distributed import KilledWorker
 
         if self._brief:
             task = self._brief.pop()
-            return task.finish(task.run(self.problem, self.clock.flag))
-        while not (future := next((future for future in self._flying if future.done()), None)):
+            return task.finish(task.run(self.data, self.clock.flag))
+        while not self._landed.has_ready():
             if self.clock.expired:
                 return 0.0
-            with suppress(TimeoutError, CancelledError):
-                wait(list(self._flying), TICK, return_when="FIRST_COMPLETED")
+            time.sleep(POLL)
             self.tick()
+        future, outcome = next(self._landed)
         task, losses = self._flying.pop(future)
-        try:
-            outcome = future.result(timeout=10 * TICK)
-        except (CancelledError, KilledWorker, TimeoutError):  # it went down with a worker
-            if losses == MOST_LOSSES:
-                raise
-            self._submit(task, losses + 1)
-            return 0.0
-        return task.finish(outcome)
+        if isinstance(outcome, list):
+            return task.finish(*outcome)
+        error = outcome if isinstance(outcome, CancelledError) else outcome[1]
+        if losses == MOST_LOSSES or not isinstance(error, CancelledError | KilledWorker):
+            raise error
+        self._submit(task, losses + 1)  # it went down with a worker
+        return 0.0
 
     def close(self) -> None:
-        self._flying.clear()  # Dask forgets the tasks whose futures are dropped
+        self.client.cancel(list(self._flying))
+        self._flying.clear()
+        self._landed.clear()
         self._shared = None
 
     def _submit(self, task: Task, losses: int) -> None:
         if self._shared is None or self._shared.status != "finished":
-            [self._shared] = self.client.scatter([self.problem], broadcast=True, hash=False)
-        self._flying[self.client.submit(partial(_on_worker, task.run), self._shared, pure=False)] = (
-            task,
-            losses,
-        )
+            [self._shared] = self.client.scatter([self.data], broadcast=True, hash=False)
+        future = self.client.submit(partial(_on_worker, task.run), self._shared, pure=False)
+        self._flying[future] = task, losses
+        self._landed.add(future)
 
 
-def _on_worker(run: Run, problem: Problem) -> Any:
+def _on_worker(run: Run, data: Any) -> list[Any]:
+    """The outcome comes in a list, since Dask reports a failure as a tuple or an exception."""
     with one_blas_thread():
-        return run(problem, np.zeros(1, np.uint8))
+        return [run(data, np.zeros(1, np.uint8))]

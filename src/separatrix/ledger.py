@@ -44,7 +44,7 @@ class Ledger:
         self.history.append((self.clock.elapsed, self.lower, self.best.errors))
 
 
-Run: TypeAlias = Callable[[Problem, np.ndarray], Any]  # of the problem and a clock's flag; it can be pickled
+Run: TypeAlias = Callable[[Any, np.ndarray], Any]  # of the shared data and a clock's flag; it can be pickled
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -11,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from samples import EXAMPLES, example
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 import separatrix as sx
 
@@ -131,6 +134,39 @@ def test_the_command_line_takes_a_scheduler_and_a_checkpoint(client, tmp_path):
     found = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["min_errors"]
     assert (found["lower"], found["upper"]) == (66, 66)
     assert (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("gamma", [None, [0.01, 0.1, 1.0]])
+@pytest.mark.parametrize("kind", [sx.TunedSVC, sx.TunedKernelLogistic])
+def test_two_workers_tune_as_threads_do(kind, gamma, client):
+    from distributed import get_task_stream
+
+    X, y = example("haberman")
+    with get_task_stream(client) as tasks:
+        there = kind(gamma=gamma, client=client).fit(X, y)
+    here = kind(gamma=gamma).fit(X, y)
+    assert len(tasks.data) >= 2
+    np.testing.assert_equal(there.path_, here.path_)
+    np.testing.assert_array_equal(there.predict_proba(X), here.predict_proba(X))
+
+
+def test_tuning_on_a_cluster_keeps_to_time_and_passes_on_errors(client):
+    X, y = example("haberman")
+    with pytest.warns(ConvergenceWarning, match="cut short"):
+        assert len(sx.TunedSVC(time_limit=0, client=client).fit(X, y).path_["C"]) == 1
+    with pytest.raises(sx.InputError, match="The kernel reaches"):
+        sx.TunedSVC(kernel="poly", degree=50, gamma=[1e9, 1e10], client=client).fit(X, y)
+
+
+@pytest.mark.parametrize("kind", [sx.TunedSVC, sx.MinErrorClassifier])
+def test_clones_share_the_client_and_stored_models_leave_it_out(kind, client, tmp_path):
+    X, y = example("haberman")
+    model = clone(kind(client=client)).fit(X, y)
+    assert model.client is client
+    model.save(tmp_path / "model")
+    for stored in (sx.load_model(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert stored.client is None
+        np.testing.assert_array_equal(stored.predict(X), model.predict(X))
 
 
 def test_killing_a_worker_changes_neither_bound(client):

@@ -1,21 +1,20 @@
 """The linear classifier with the fewest training errors."""
 
-import os
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from separatrix.errors import InputError, Interrupted
 from separatrix.estimators import validation
+from separatrix.estimators.base import Estimator
 from separatrix.estimators.parameters import read_seed
 from separatrix.inputs import read_features
 from separatrix.kernel.decision import Stakes
 from separatrix.kernel.rows import merge_equal
 
 
-class MinErrorClassifier(ClassifierMixin, BaseEstimator):
+class MinErrorClassifier(Estimator):
     """The hyperplane that misclassifies the least weight of training rows, as found by `min_errors`.
 
     Parameters
@@ -34,6 +33,8 @@ class MinErrorClassifier(ClassifierMixin, BaseEstimator):
     n_jobs : int, default -1
     random_state : int, RandomState or None, default 0
     progress : bool, default False
+    client : dask.distributed.Client, optional
+        Its workers search in place of threads. The fit is then not repeatable.
 
     Attributes
     ----------
@@ -61,10 +62,12 @@ class MinErrorClassifier(ClassifierMixin, BaseEstimator):
         n_jobs: int | None = -1,
         random_state: Any = 0,
         progress: bool = False,
+        client: Any = None,
     ) -> None:
         self.costs, self.priors, self.fit_intercept, self.method = costs, priors, fit_intercept, method
         self.max_rounds, self.time_limit = max_rounds, time_limit
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
+        self.client = client
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Ctrl-C keeps the best rule so far and raises `Interrupted`, whose `result` is this estimator."""
@@ -95,6 +98,7 @@ class MinErrorClassifier(ClassifierMixin, BaseEstimator):
                 n_jobs=self.n_jobs,
                 random_state=read_seed(self.random_state),
                 progress=self.progress,
+                client=self.client,
             )
         except Interrupted as stop:
             result, interrupted = stop.result, True
@@ -113,12 +117,6 @@ class MinErrorClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         second = self.decision_function(X) > 0
         return self.classes_[second.astype(np.intp)]
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to a file that `load_model` reads without running any code from it."""
-        from separatrix.estimators.storage import save_model
-
-        save_model(self, path)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

@@ -74,7 +74,7 @@ def _plain_parameters(model: Estimator) -> Record:
     """The parameters that JSON can hold. The rest, such as a splitter, play no part in predicting."""
     plain = {}
     for name, value in model.get_params(deep=False).items():
-        if name == "cv" and isinstance(value, list | tuple):
+        if name == "client" or (name == "cv" and isinstance(value, list | tuple)):
             continue
         if isinstance(value, Mapping):
             value = [[_python(label), float(number)] for label, number in value.items()]

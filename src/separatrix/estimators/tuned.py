@@ -1,18 +1,17 @@
 """The self-tuning kernel classifiers."""
 
-import os
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from separatrix.clock import Clock
 from separatrix.errors import InputError, Interrupted
 from separatrix.estimators import validation
+from separatrix.estimators.base import Estimator
 from separatrix.estimators.parameters import read_settings
 from separatrix.estimators.running import progress_bar, run_until_interrupted
 from separatrix.kernel import logistic, svm
@@ -53,6 +52,8 @@ SHARED_DOCUMENTATION = """
         Seeds the folds, the landmarks and any subsample.
     progress : bool, default False
         Show a progress bar on standard error.
+    client : dask.distributed.Client, optional
+        Its workers tune the widths, one each. The final fit stays on this machine.
 
     Attributes
     ----------
@@ -77,7 +78,7 @@ SHARED_DOCUMENTATION = """
     """
 
 
-class TunedKernelClassifier(ClassifierMixin, BaseEstimator):
+class TunedKernelClassifier(Estimator):
     """What the two estimators share."""
 
     _kind: ClassVar[type[svm.SupportVectors] | type[logistic.Logistic]]
@@ -103,12 +104,14 @@ class TunedKernelClassifier(ClassifierMixin, BaseEstimator):
         n_jobs: int | None = -1,
         random_state: Any = 0,
         progress: bool = False,
+        client: Any = None,
     ) -> None:
         self.criterion, self.cv, self.costs, self.priors = criterion, cv, costs, priors
         self.kernel, self.C, self.lam, self.gamma = kernel, C, lam, gamma
         self.degree, self.coef0, self.scale, self.tol = degree, coef0, scale, tol
         self.max_memory, self.max_rank, self.time_limit = max_memory, max_rank, time_limit
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
+        self.client = client
 
     def _settings(self, groups: Any) -> tuple[Settings, bool]:
         """The checked parameters, and whether the fit needs folds."""
@@ -137,7 +140,7 @@ class TunedKernelClassifier(ClassifierMixin, BaseEstimator):
             splits = validation.read_splits(self.cv, X, y, labels, weights, groups, settings.seed)
         table = Table(X, labels, weights, splits, stakes)
         with workers(self.n_jobs) as pool, progress_bar(self.progress) as on_step:
-            trainer = Trainer(self._kind, settings, bool(self.scale), clock, pool.map, on_step)
+            trainer = Trainer(self._kind, settings, bool(self.scale), clock, pool.map, on_step, self.client)
             (classifier, shortfalls), interrupted = run_until_interrupted(lambda: trainer.train(table), clock)
         self._adopt(classifier, classes, settings.criterion)
         if interrupted:
@@ -172,12 +175,6 @@ class TunedKernelClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) > 2:
             raise InputError("plot_path draws two classes; with more, plot a pair's rows of path_.")
         return plot_path(self.path_, self.criterion_, (self.gamma_, self.lam_, self.score_), ax)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to a file that `load_model` reads without running any code from it."""
-        from separatrix.estimators.storage import save_model
-
-        save_model(self, path)
 
     def _read(self, X: Any, *, reset: bool) -> Any:
         values = validation.read_X(self, X, reset=reset)
@@ -277,12 +274,14 @@ class TunedKernelLogistic(TunedKernelClassifier):
         n_jobs: int | None = -1,
         random_state: Any = 0,
         progress: bool = False,
+        client: Any = None,
     ) -> None:
         self.criterion, self.cv, self.costs, self.priors = criterion, cv, costs, priors
         self.kernel, self.C, self.lam, self.gamma = kernel, C, lam, gamma
         self.degree, self.coef0, self.scale, self.tol = degree, coef0, scale, tol
         self.max_memory, self.max_rank, self.time_limit = max_memory, max_rank, time_limit
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
+        self.client = client
 
     def _settings(self, groups: Any) -> tuple[Settings, bool]:
         settings = read_settings(self, logistic.CRITERIA)

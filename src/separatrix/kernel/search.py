@@ -1,18 +1,18 @@
 """The pruned search over the kernel's width and C.
 
 The grid is gamma = 4^k / spread for k in WIDTHS, by C = 4^j for j in RUNGS. It grows past an edge that
-holds the best point. One task walks one width along C, and widths go to `map` in waves that depend on
+holds the best point. One task walks one width along C, and widths go out in waves that depend on
 the scores alone, so any number of threads gives the same path.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from separatrix.clock import Clock
 from separatrix.kernel.fits import Candidate, Ladder, Model, Settings
 from separatrix.kernel.functions import Kernel
-from separatrix.kernel.workers import Map
 
 WIDTHS, FURTHEST_WIDTHS = range(-3, 3), range(-8, 8)
 RUNGS, FURTHEST_RUNGS = range(-2, 6), range(-8, 11)
@@ -50,6 +50,9 @@ class Walk:
     finished: bool  # whether the best was fitted in time
 
 
+WalkAll: TypeAlias = Callable[[list[Task]], list[Walk | None]]
+
+
 @dataclass(frozen=True)
 class Search:
     model: Model
@@ -59,37 +62,40 @@ class Search:
     clock: Clock
     on_step: Callable[[Step], None]
 
-    def run(self, map: Map) -> tuple[Candidate, list[Step]]:
-        """The best candidate, and the path in order of gamma and C."""
+    def run(self, walk_all: WalkAll, lanes: int) -> tuple[Candidate, list[Step]]:
+        """The best candidate, and the path in order of gamma and C. A wave holds up to `lanes` widths."""
         gammas = self.settings.gammas if self.settings.kernel.has_width else (1.0,)
-        walks = self._listed_widths(gammas, map) if gammas else self._pruned_widths(map)
+        walks = (
+            self._listed_widths(gammas, walk_all, lanes) if gammas else self._pruned_widths(walk_all, lanes)
+        )
         if not self.given_Cs:
-            walks.append(self._extended(_best(walks), map))
+            walks.append(self._extended(_best(walks)))
         steps = [step for walk in walks if walk for step in walk.steps]
         return _best(walks).best, sorted(steps, key=lambda step: (step.gamma, step.C))
 
-    def _listed_widths(self, gammas: tuple[float, ...], map: Map) -> list[Walk | None]:
+    def _listed_widths(self, gammas: tuple[float, ...], walk_all: WalkAll, lanes: int) -> list[Walk | None]:
         tasks = [Task(gamma, RUNGS[0], math.inf, gamma == gammas[0]) for gamma in gammas]
-        return [walk for at in range(0, len(tasks), 2) for walk in map(self._walk, tasks[at : at + 2])]
+        return [walk for at in range(0, len(tasks), lanes) for walk in walk_all(tasks[at : at + lanes])]
 
-    def _pruned_widths(self, map: Map) -> list[Walk | None]:
+    def _pruned_widths(self, walk_all: WalkAll, lanes: int) -> list[Walk | None]:
         walks: dict[int, Walk] = {}
-        wave = {0: RUNGS[0], -1: RUNGS[0]}  # each width's first rung
+        middle = sorted(WIDTHS, key=lambda k: abs(k + 0.25))[:lanes]
+        wave = dict.fromkeys(middle, RUNGS[0])  # each width's first rung
         while wave:
             to_beat = min((walk.best.score for walk in walks.values()), default=math.inf)
             tasks = [Task(4.0**k / self.spread, rung, to_beat, k == 0) for k, rung in wave.items()]
-            walks |= {k: walk for k, walk in zip(wave, map(self._walk, tasks), strict=True) if walk}
+            walks |= {k: walk for k, walk in zip(wave, walk_all(tasks), strict=True) if walk}
             best, wave = _best(list(walks.values())), {}
             for end, outward in ((min(walks), -1), (max(walks), 1)):
                 if not self.clock.expired and self._is_promising(walks, end, outward, best):
                     wave[end + outward] = max(RUNGS[0], min(walks[end].rung, RUNGS[-1]) - 2 + (outward < 0))
         return list(walks.values())
 
-    def _extended(self, walk: Walk, map: Map) -> Walk | None:
+    def _extended(self, walk: Walk) -> Walk | None:
         """Larger C for the best width. These fits are the slowest, so they wait until it is known."""
         if walk.rung < RUNGS[-1] or self.clock.expired:
             return None
-        return map(self._walk, [Task(walk.steps[0].gamma, RUNGS.stop, walk.best.score)])[0]
+        return self.walk(Task(walk.steps[0].gamma, RUNGS.stop, walk.best.score))
 
     def _is_promising(self, walks: dict[int, Walk], end: int, outward: int, best: Walk) -> bool:
         score = walks[end].best.score
@@ -100,7 +106,8 @@ class Search:
         nothing_found = outward > 0 and best.best.score > 0.9 * self.model.baseline
         return end == 0 or nothing_found or score <= best.best.score + WORSE
 
-    def _walk(self, task: Task) -> Walk | None:
+    def walk(self, task: Task) -> Walk | None:
+        """None if time ran out before it began."""
         if self.clock.expired and not task.required:
             return None
         kernel = replace(self.settings.kernel, gamma=task.gamma)

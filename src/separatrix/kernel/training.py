@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,8 +18,9 @@ from separatrix.kernel.fits import Settings
 from separatrix.kernel.logistic import Logistic
 from separatrix.kernel.points import Indices, Points, Scaling, fit_scaling
 from separatrix.kernel.rows import Folds, Rows, merge_equal
-from separatrix.kernel.search import Search, Step
+from separatrix.kernel.search import Step
 from separatrix.kernel.svm import SupportVectors
+from separatrix.kernel.tuning import Brief, tune_on_cluster, tune_on_threads
 from separatrix.kernel.workers import Map
 
 SEARCH_SHARE = 0.7  # of the time limit; the final fit has the rest
@@ -41,6 +43,7 @@ class Trainer:
     clock: Clock
     map: Map
     on_step: Callable[[Step], None]
+    client: Any = None  # of a Dask cluster
 
     def train(self, table: Table) -> tuple[Classifier, list[str]]:
         """The classifier, and a sentence for each way in which the work fell short."""
@@ -101,9 +104,14 @@ class Trainer:
         sample = rows.thinned(self.kind.tuning_size(settings), np.random.default_rng(settings.seed))
         if len(sample.folds.test) and not sample.folds.test.any():
             raise InputError("cv holds out no row of some pair of classes; give folds that test every class.")
-        model = self.kind(sample, stakes, settings, search_clock, self.map)
         Cs = tuple(sorted(settings.Cs or (1 / (2 * total * value) for value in settings.lambdas)))
-        best, steps = Search(model, settings, spread, Cs, search_clock, self.on_step).run(self.map)
+        brief = Brief(self.kind, sample, stakes, settings, spread, Cs)
+        search = brief.search(search_clock, self.map, self.on_step)
+        if self.client is None:
+            best, steps = tune_on_threads(search, self.map)
+        else:
+            best, steps = tune_on_cluster(search, brief, self.client, clock)
+        model = search.model
         held_out = model.held_out(best)
         if search_clock.expired:
             shortfalls.append("Tuning was cut short, so the choice and its estimated error are rough.")

@@ -1,0 +1,77 @@
+"""Where the search over widths and C runs: on this machine's threads, or on a Dask cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from separatrix import ledger
+from separatrix.clock import Clock
+from separatrix.cluster import Cluster, cluster_threads
+from separatrix.kernel.decision import Stakes
+from separatrix.kernel.fits import Candidate, Settings
+from separatrix.kernel.logistic import Logistic
+from separatrix.kernel.rows import Rows
+from separatrix.kernel.search import Search, Step, Task, Walk
+from separatrix.kernel.svm import SupportVectors
+from separatrix.kernel.workers import Map, serial_map
+
+LANES = 2  # widths that one machine holds in memory at once
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that a search needs, as plain data for a worker."""
+
+    kind: type[SupportVectors] | type[Logistic]
+    rows: Rows
+    stakes: Stakes
+    settings: Settings
+    spread: float
+    Cs: tuple[float, ...]
+
+    def search(self, clock: Clock, map: Map, on_step: Callable[[Step], None]) -> Search:
+        model = self.kind(self.rows, self.stakes, self.settings, clock, map)
+        return Search(model, self.settings, self.spread, self.Cs, clock, on_step)
+
+
+def tune_on_threads(search: Search, map: Map) -> tuple[Candidate, list[Step]]:
+    return search.run(partial(map, search.walk), LANES)
+
+
+def tune_on_cluster(
+    search: Search, brief: Brief, client: Any, patience: Clock
+) -> tuple[Candidate, list[Step]]:
+    """Workers get the time that the search has left, and are awaited until `patience` expires."""
+    lanes = max(LANES, cluster_threads(client))
+    cluster = Cluster(client, brief, patience, lambda: None)
+
+    def walk_all(tasks: list[Task]) -> list[Walk | None]:
+        walks: dict[Task, Walk | None] = {}
+
+        def finish(task: Task, walk: Walk | None) -> float:
+            walks[task] = walk
+            for step in walk.steps if walk else ():
+                search.on_step(step)
+            return 0.0
+
+        if (
+            len(tasks) > 1 and not search.clock.expired
+        ):  # a lone width is quicker here, with its folds on threads
+            for task in tasks:
+                run = partial(_walk_on_worker, task, search.clock.remaining)
+                cluster.add(ledger.Task(run, partial(finish, task)), is_brief=False)
+            while len(cluster) and not patience.expired:
+                cluster.finish_next()
+        return [walks[task] if task in walks else search.walk(task) for task in tasks]
+
+    try:
+        return search.run(walk_all, lanes)
+    finally:
+        cluster.close()
+
+
+def _walk_on_worker(task: Task, seconds: float, brief: Brief, stop: np.ndarray) -> Walk | None:
+    return brief.search(Clock(seconds), serial_map, lambda step: None).walk(task)
