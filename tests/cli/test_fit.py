@@ -89,6 +89,35 @@ def test_grouped_trials_are_held_out_in_parts(run, saved, tmp_path, model):
     assert json.loads(run("fit", file, *options).out)["estimated_error"] == pytest.approx(0.15, abs=0.03)
 
 
+@pytest.fixture(scope="module")
+def cluster():
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **options) as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize(("model", "figure"), [("svm", "score"), ("linear", "upper")])
+def test_a_scheduler_gives_the_same_fit_and_is_not_saved(run, examples, cluster, tmp_path, model, figure):
+    command = (
+        "fit",
+        examples / "haberman.csv",
+        "--target",
+        "y",
+        "--model",
+        model,
+        "--output",
+        tmp_path / "m",
+    )
+    worker = cluster.workers[0]
+    here, tasks = json.loads(run(*command, "--json").out), worker.state.executed_count
+    there = json.loads(run(*command, "--json", "--scheduler", cluster.scheduler_address).out)
+    assert worker.state.executed_count > tasks or model == "linear"  # so brief a proof is not sent
+    assert there["chosen"][figure] == pytest.approx(here["chosen"][figure], abs=0.01)
+    assert sx.load_model(tmp_path / "m").client is None
+
+
 def test_running_out_of_time_saves_a_model_and_names_the_option(fit, tmp_path):
     done = fit("--time-limit", "0")
     assert done.status == 0 and "Raise --time-limit" in done.err

@@ -19,9 +19,11 @@ from separatrix.cli.arguments import (
     Jobs,
     Json,
     Reading,
+    Scheduler,
     Seconds,
     Seed,
     check_outputs,
+    connection,
     load,
     read_search,
     writing,
@@ -59,6 +61,7 @@ def fit(
     max_memory: Annotated[str | None, Parameter(group=SEARCH)] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
     json: Json = False,
     plot: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
@@ -120,12 +123,13 @@ def fit(
         progress=sys.stderr.isatty(),
         **tuning,
     )
-    with compile_notice(), warnings.catch_warnings(record=True) as caught:
+    with connection(scheduler) as client, compile_notice(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            outcome = training.train(estimator, cases)
+            outcome = training.train(estimator.set_params(client=client), cases)
         except InputError as error:
             raise InputError(_in_flags(str(error))) from None
+    estimator.set_params(client=None)  # it is closed, and the report's refits run here
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         tell(f"Warning: {_in_flags(message)}")
 
