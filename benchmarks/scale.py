@@ -2,15 +2,16 @@
 
     python benchmarks/scale.py rows
     python benchmarks/scale.py wide
-    python benchmarks/scale.py cluster [--sets 1200x6]
-    python benchmarks/scale.py projection [--sets 1200x6] [--workers 64]
+    python benchmarks/scale.py cluster [--sets 2500x6]
+    python benchmarks/scale.py projection [--sets 2500x6] [--workers 64]
 
 rows        Synthetic data (see common.py), each size in a process of its own: the time until `min_errors`
             beats the logistic fit of statsmodels, the time of `check_separation`, and their peak memory.
 wide        100,000 rows of about 40 entries in 30,000 columns of Zipf frequencies, with noisy linear labels.
 cluster     One proof on two threads, on one worker process, on two, and on two of which one is killed midway.
 projection  The solver's own schedule for many workers, played out on one core. Each task is run and timed,
-            and ends on a simulated clock after that time and 10 ms of travel. The main thread's time counts.
+            and ends on a simulated clock after that time and 10 ms of travel. The main thread's time
+            counts, with 2 ms more for handing out each task.
 """
 
 import heapq
@@ -25,7 +26,8 @@ from scipy import sparse
 
 import separatrix as sx
 
-TRAVEL = 0.01
+LONG_PROOF = "2500x6"
+TRAVEL, HANDLING = 0.01, 0.002  # seconds
 
 
 def ours_on(name):
@@ -86,7 +88,7 @@ def wide(options):
 def cluster(options):
     from distributed import Client
 
-    X, y = load(options.data, (options.sets or ["1200x6"])[0])
+    X, y = load(options.data, (options.sets or [LONG_PROOF])[0])
     print(heading("Run", "Verified bounds", "Seconds"))
 
     def run(label, **where):
@@ -128,7 +130,7 @@ class Simulation:
         return len(self.flying)
 
     def add(self, task, *, is_brief):
-        self.now += time.perf_counter() - self.left_at
+        self.now += time.perf_counter() - self.left_at + HANDLING
         outcome, seconds = timed(task.run, self.problem, self.flag)
         end = max(self.now + TRAVEL / 2, self.free_at[0]) + seconds
         heapq.heapreplace(self.free_at, end)
@@ -145,7 +147,7 @@ class Simulation:
 
 
 def projection(options):
-    X, y = load(options.data, (options.sets or ["1200x6"])[0])
+    X, y = load(options.data, (options.sets or [LONG_PROOF])[0])
     print(heading("Workers", "n_co", "Work, seconds", "Projected seconds"))
     for workers in (1, options.workers):
         simulation = Simulation(workers)

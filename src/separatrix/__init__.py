@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from separatrix.errors import CertificateError as CertificateError
     from separatrix.errors import InputError as InputError
     from separatrix.errors import Interrupted as Interrupted
+    from separatrix.estimators.loading import load_model as load_model
     from separatrix.estimators.min_error import MinErrorClassifier as MinErrorClassifier
-    from separatrix.estimators.storage import load_model as load_model
     from separatrix.estimators.tuned import TunedKernelLogistic as TunedKernelLogistic
     from separatrix.estimators.tuned import TunedSVC as TunedSVC
     from separatrix.fewest import min_errors as min_errors
@@ -51,7 +51,7 @@ _HOMES = {
     "gckl": "kernel.decision",
     "halfspace_depth": "depth",
     "load_certificate": "certificates.format",
-    "load_model": "estimators.storage",
+    "load_model": "estimators.loading",
     "min_errors": "fewest",
     "min_overlap": "fewest",
     "regression_depth": "depth",

@@ -10,7 +10,7 @@ import numpy as np
 
 from separatrix.clock import Clock
 from separatrix.errors import InputError
-from separatrix.ledger import Run, Task
+from separatrix.tasks import Run, Task
 from separatrix.threads import one_blas_thread
 
 MOST_LOSSES = 100  # of one task, before the cluster is given up

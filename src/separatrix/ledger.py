@@ -1,14 +1,12 @@
 """What a run knows so far, and how its engines hand out work."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
-
-import numpy as np
+from typing import Protocol
 
 from separatrix.certificates.proofs import Proof
 from separatrix.clock import Clock
 from separatrix.problem import Candidate, Problem
+from separatrix.tasks import Task
 
 ALONE = 4  # work that only one task at a time can do gets tasks this much longer, so that it fills a core
 
@@ -42,17 +40,6 @@ class Ledger:
 
     def _note(self) -> None:
         self.history.append((self.clock.elapsed, self.lower, self.best.errors))
-
-
-Run: TypeAlias = Callable[[Any, np.ndarray], Any]  # of the shared data and a clock's flag; it can be pickled
-
-
-@dataclass(frozen=True)
-class Task:
-    """`run` goes to any thread or worker. `finish` takes its result here, and returns its nominal seconds."""
-
-    run: Run
-    finish: Callable[[Any], float]
 
 
 class Engine(Protocol):

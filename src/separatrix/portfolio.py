@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from separatrix.cluster import Cluster, cluster_threads
-from separatrix.ledger import Engine, Ledger, Task
+from separatrix.ledger import Engine, Ledger
 from separatrix.proof import boxes
 from separatrix.proof.boxes import BoxSearch
 from separatrix.proof.conflicts import ConflictSearch
 from separatrix.proof.cores import CoreSearch
 from separatrix.search.strategies import Search
+from separatrix.tasks import Task
 from separatrix.threads import Pipeline
 
 SHORTEST_TASK, LONGEST_TASK = 0.001, 0.05
@@ -111,10 +112,12 @@ class Portfolio:
             if task := engine.propose(seconds):
                 return self._charged(task, engine, seconds, shares[engine])
             self._debts[engine] = max(self._debts[engine], now)
+            # It waits only for its own tasks, so do not queue others before its next.
+            if (engine is self.boxes or self.client is not None) and flying >= self.lanes:
+                return None
             if engine is self.boxes:
-                # It waits only for its own tasks, so do not queue others before its next.
-                if flying >= self.lanes:
-                    return None
+                if flying and self.client is not None and shares[engine] == 1:
+                    return None  # short tasks for many idle workers would swamp the scheduler
                 seconds = max(SHORTEST_TASK, seconds / 10)
         return None
 

@@ -41,7 +41,14 @@ def quoted(value: object) -> str:
     return repr(value).removesuffix(".0")
 
 
+def series(words: list[str], most: int = 8) -> str:
+    """Names within a sentence: "a, b and c"."""
+    words = words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def listing(values: Sequence[object], most: int = 8) -> str:
+    """Cells within a message, each quoted."""
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(quoted, values[:most])) + rest
 

@@ -11,8 +11,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from separatrix.clock import Clock
-from separatrix.ledger import Task
-from separatrix.problem import Problem
+from separatrix.tasks import Task
 
 TICK = 0.05
 
@@ -20,8 +19,8 @@ TICK = 0.05
 class Pipeline:
     """Tasks in flight. They finish in the order in which they were added, however they are run."""
 
-    def __init__(self, threads: int, problem: Problem, clock: Clock, tick: Callable[[], None]) -> None:
-        self.threads, self.problem, self.clock, self.tick = threads, problem, clock, tick
+    def __init__(self, threads: int, data: Any, clock: Clock, tick: Callable[[], None]) -> None:
+        self.threads, self.data, self.clock, self.tick = threads, data, clock, tick
         self._pool: ThreadPoolExecutor | None = None
         self._flying: deque[tuple[Task, Future[Any] | None]] = deque()
 
@@ -34,7 +33,7 @@ class Pipeline:
             self._flying.append((task, None))
         else:
             self._pool = self._pool or ThreadPoolExecutor(self.threads, "separatrix")
-            self._flying.append((task, self._pool.submit(task.run, self.problem, self.clock.flag)))
+            self._flying.append((task, self._pool.submit(task.run, self.data, self.clock.flag)))
 
     def finish_next(self) -> float:
         """Wait for the oldest task and apply its result. Returns its nominal seconds, or 0 if time is up."""
@@ -44,7 +43,7 @@ class Pipeline:
                 return 0.0
             self.tick()
         self._flying.popleft()
-        return task.finish(future.result() if future else task.run(self.problem, self.clock.flag))
+        return task.finish(future.result() if future else task.run(self.data, self.clock.flag))
 
     def close(self) -> None:
         """Stop the clock, which kernels poll, and give the running tasks a moment to notice."""

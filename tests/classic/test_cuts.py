@@ -8,8 +8,8 @@ from separatrix.classic.projections import _through
 from separatrix.classic.trial import Trial
 from separatrix.clock import Clock
 from separatrix.inputs import read_sample
-from separatrix.kernel.workers import serial_map
 from separatrix.problem import reduce
+from separatrix.workers import serial_map
 
 
 def reduced(X, y, w, intercept=True):

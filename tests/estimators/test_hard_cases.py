@@ -145,16 +145,16 @@ def test_tasks_and_their_results_may_cross_processes(kind, monkeypatch):
     def copied(value):
         return pickle.loads(pickle.dumps(value))
 
-    def far_map(walk, tasks):
-        return [copied(walk(copied(task))) for task in tasks]
+    def run_afar(search, _, lanes):
+        return run(search, lambda widths: [copied(search.walk(copied(width))) for width in widths], lanes)
 
-    monkeypatch.setattr(Search, "run", lambda search, _: run(search, far_map))
+    monkeypatch.setattr(Search, "run", run_afar)
     assert (kind().fit(X, y).decision_function(X) == expected).all()
 
 
 @both
 def test_ctrl_c_keeps_the_best_so_far(kind, monkeypatch):
-    walk = Search._walk
+    walk = Search.walk
 
     def walk_then_interrupt(search, task):
         result = walk(search, task)
@@ -164,7 +164,7 @@ def test_ctrl_c_keeps_the_best_so_far(kind, monkeypatch):
                 time.sleep(0.01)
         return result
 
-    monkeypatch.setattr(Search, "_walk", walk_then_interrupt)
+    monkeypatch.setattr(Search, "walk", walk_then_interrupt)
     model = kind(n_jobs=1)
     with pytest.raises(sx.Interrupted) as stop:
         model.fit(*sample())

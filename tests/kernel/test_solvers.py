@@ -13,7 +13,7 @@ from separatrix.kernel.functions import Kernel, KernelMatrices
 from separatrix.kernel.newton import Descent
 from separatrix.kernel.points import Vectors, fit_scaling
 from separatrix.kernel.svm import Dual
-from separatrix.kernel.workers import serial_map, workers
+from separatrix.workers import serial_map, workers
 
 
 def problem(seed, n=120, tied=False):

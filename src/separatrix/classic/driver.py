@@ -11,13 +11,14 @@ from separatrix.classic import enumeration, heuristic, mle, projections, svm
 from separatrix.classic.trial import OutOfTime, TooLarge, Trial
 from separatrix.errors import InputError, Interrupted
 from separatrix.finishing import Rule, bounds_of, final_rule, rule_of
-from separatrix.kernel.workers import Workers
-from separatrix.ledger import Ledger, Task
+from separatrix.ledger import Ledger
 from separatrix.portfolio import Portfolio
 from separatrix.problem import MOST_COLUMNS_TO_ALIAS, Problem
 from separatrix.progress import reporter
 from separatrix.results import ErrorBounds
+from separatrix.tasks import Task
 from separatrix.threads import Pipeline
+from separatrix.workers import Workers
 
 METHODS: dict[str, tuple[type, Callable[[Trial, Any], None]]] = {
     "projections": (methods.Projections, projections.run),

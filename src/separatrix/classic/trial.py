@@ -9,8 +9,8 @@ import numpy as np
 
 from separatrix.clock import Clock
 from separatrix.errors import InputError
-from separatrix.kernel.workers import Map
 from separatrix.problem import Candidate, Problem, reduce
+from separatrix.workers import Map
 
 
 class TooLarge(InputError):

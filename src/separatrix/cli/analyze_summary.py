@@ -18,9 +18,8 @@ from separatrix.cli.wording import (
 )
 from separatrix.files.dataset import Dataset
 from separatrix.results import ErrorBounds
-from separatrix.separation.causes import listing
 from separatrix.separation.explanation import MOST_COEFFICIENTS_SHOWN, Explanation
-from separatrix.spelling import counted
+from separatrix.spelling import counted, series
 
 NO_OUTLIERS = "Other sets of rows may serve just as well, so these are not a list of outliers."
 _MOST_ROWS = 20
@@ -94,7 +93,7 @@ def many_limits(found: Findings) -> list[str]:
     names: dict[str, list[str]] = {limit: [] for limit in ("+inf", "-inf", "undetermined", "finite")}
     for name, limit in found.detail("coefficients").items():
         names.get(limit, []).append(name)
-    return [f"{limit}: {listing(its)}" for limit, its in names.items() if its]
+    return [f"{limit}: {series(its)}" for limit, its in names.items() if its]
 
 
 def _about_coefficients(found: Findings) -> list[str]:

@@ -22,7 +22,7 @@ from separatrix.cli.terminal import amount, show, show_json
 from separatrix.errors import Interrupted
 
 if TYPE_CHECKING:
-    from separatrix.classic.lineup import Entry
+    from separatrix.cli.lineup import Entry
     from separatrix.files.dataset import Dataset
     from separatrix.results import ErrorBounds
 
@@ -54,7 +54,7 @@ def compare(
     limit = read_search(time_limit, seed, jobs)
     dataset = load(file, columns, reading)
 
-    from separatrix.classic.lineup import Entry, lineup, warm_up
+    from separatrix.cli.lineup import Entry, lineup, warm_up
 
     outcomes: list[_Outcome] = []
     interruption = None

@@ -33,7 +33,7 @@ from separatrix.cli.terminal import show, show_json, tell
 from separatrix.errors import InputError, Interrupted
 
 if TYPE_CHECKING:
-    from separatrix.estimators.storage import Estimator
+    from separatrix.estimators.loading import Estimator
 
 MODEL = Group("Model", sort_key=1.5)
 Assignments = Annotated[

@@ -53,7 +53,7 @@ def predict(
     check_csv_name(output, "--output")
 
     from separatrix.cli import predictions
-    from separatrix.estimators.storage import load_model
+    from separatrix.estimators.loading import load_model
     from separatrix.files.output import save_csv, write_csv
 
     with opening(model, "model"):

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from separatrix.errors import InputError
+from separatrix.estimators.loading import Estimator
 from separatrix.estimators.min_error import MinErrorClassifier
-from separatrix.estimators.storage import Estimator
 from separatrix.files.dummy_coding import Coding, Term
 from separatrix.files.formats import read_table
 from separatrix.files.missing import complete_rows

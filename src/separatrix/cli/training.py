@@ -10,8 +10,8 @@ from sklearn.base import clone
 
 from separatrix.cli.rule import Rule
 from separatrix.errors import InputError, Interrupted
+from separatrix.estimators.loading import Estimator
 from separatrix.estimators.min_error import MinErrorClassifier
-from separatrix.estimators.storage import Estimator
 from separatrix.estimators.tuned import TunedKernelLogistic, TunedSVC
 from separatrix.estimators.validation import read_splits, take_rows
 from separatrix.files.dataset import Dataset

@@ -6,16 +6,16 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from separatrix.estimators.saving import save_model
 
-class Estimator(ClassifierMixin, BaseEstimator):
+
+class BaseClassifier(ClassifierMixin, BaseEstimator):
     """A `client` is a live connection, so clones share it and pickles leave it out."""
 
     client: Any
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `load_model` reads without running any code from it."""
-        from separatrix.estimators.storage import save_model
-
         save_model(self, path)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -7,14 +7,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from separatrix.errors import InputError, Interrupted
 from separatrix.estimators import validation
-from separatrix.estimators.base import Estimator
+from separatrix.estimators.base import BaseClassifier
 from separatrix.estimators.parameters import read_seed
 from separatrix.inputs import read_features
 from separatrix.kernel.decision import Stakes
 from separatrix.kernel.rows import merge_equal
 
 
-class MinErrorClassifier(Estimator):
+class MinErrorClassifier(BaseClassifier):
     """The hyperplane that misclassifies the least weight of training rows, as found by `min_errors`.
 
     Parameters

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from separatrix.clock import Clock
 from separatrix.errors import InputError, Interrupted
 from separatrix.estimators import validation
-from separatrix.estimators.base import Estimator
+from separatrix.estimators.base import BaseClassifier
 from separatrix.estimators.parameters import read_settings
 from separatrix.estimators.running import progress_bar, run_until_interrupted
 from separatrix.kernel import logistic, svm
@@ -19,7 +19,7 @@ from separatrix.kernel.classifier import PATH_COLUMNS, Classifier, Tuning
 from separatrix.kernel.decision import Stakes
 from separatrix.kernel.fits import Settings
 from separatrix.kernel.training import Table, Trainer
-from separatrix.kernel.workers import workers
+from separatrix.workers import workers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -78,7 +78,7 @@ SHARED_DOCUMENTATION = """
     """
 
 
-class TunedKernelClassifier(Estimator):
+class TunedKernelClassifier(BaseClassifier):
     """What the two estimators share."""
 
     _kind: ClassVar[type[svm.SupportVectors] | type[logistic.Logistic]]

@@ -12,7 +12,7 @@ from separatrix.kernel import decision
 from separatrix.kernel.decision import Stakes
 from separatrix.kernel.functions import Expansion, blocks
 from separatrix.kernel.points import Indices, Scaling
-from separatrix.kernel.workers import Map, serial_map
+from separatrix.workers import Map, serial_map
 
 PATH_COLUMNS = ("gamma", "C", "lam", "score", "gacv")
 

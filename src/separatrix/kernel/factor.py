@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 from separatrix.clock import Clock
 from separatrix.kernel.functions import BLOCK_CELLS, Expansion, Kernel, blocks
 from separatrix.kernel.points import Points, Vectors
-from separatrix.kernel.workers import Map
+from separatrix.workers import Map
 
 NOISE = 1e-11  # of K_ii; a smaller residual is rounding error
 FLUSH = np.float32(1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 from separatrix.errors import InputError
 from separatrix.kernel import gaussian
 from separatrix.kernel.points import Points
-from separatrix.kernel.workers import Map
+from separatrix.workers import Map
 
 KERNELS = ("rbf", "linear", "poly", "precomputed")
 BLOCK_CELLS = 1 << 17  # a block of float64 kernel values that stays in the CPU's cache

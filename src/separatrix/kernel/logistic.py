@@ -18,7 +18,7 @@ from separatrix.kernel.factor import Stored, factorise
 from separatrix.kernel.fits import Candidate, HeldOut, Ladder, Settings, Solution
 from separatrix.kernel.functions import Kernel
 from separatrix.kernel.rows import Rows
-from separatrix.kernel.workers import Map, serial_map
+from separatrix.workers import Map, serial_map
 
 CRITERIA = ("alo", "gacv", "ran-gacv", "cv")
 SEARCH_TOLERANCE = 1e-5

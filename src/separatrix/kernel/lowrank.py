@@ -10,7 +10,7 @@ from separatrix.kernel.fits import Candidate, Settings, Solution
 from separatrix.kernel.functions import Expansion
 from separatrix.kernel.newton import Descent
 from separatrix.kernel.rows import Rows
-from separatrix.kernel.workers import Map
+from separatrix.workers import Map
 
 # C sum_i w_i (K - GG')_ii bounds the degrees of freedom that a factor loses. Its limits for each landmark:
 EXACT, CLOSE = 1e-7, 0.05

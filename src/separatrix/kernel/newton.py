@@ -14,7 +14,7 @@ from separatrix.clock import Clock
 from separatrix.kernel import losses
 from separatrix.kernel.factor import Stored, Streamed
 from separatrix.kernel.functions import BLOCK_CELLS, blocks
-from separatrix.kernel.workers import Map
+from separatrix.workers import Map
 
 MAX_STEPS = 300
 SINGLE_CONDITION = 1e7  # a bound that is far above the truth, since pivoting grades the features

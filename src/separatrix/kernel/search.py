@@ -1,7 +1,7 @@
 """The pruned search over the kernel's width and C.
 
 The grid is gamma = 4^k / spread for k in WIDTHS, by C = 4^j for j in RUNGS. It grows past an edge that
-holds the best point. One task walks one width along C, and widths go out in waves that depend on
+holds the best point. Each width is walked along C, and widths go out in waves that depend on
 the scores alone, so any number of threads gives the same path.
 """
 
@@ -31,8 +31,8 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Task:
-    """One width to walk along C. A task and its `Walk` are plain data, so they may cross processes."""
+class Width:
+    """One width to walk along C. It and its `Walk` are plain data, so they may cross processes."""
 
     gamma: float
     first_rung: int
@@ -50,7 +50,7 @@ class Walk:
     finished: bool  # whether the best was fitted in time
 
 
-WalkAll: TypeAlias = Callable[[list[Task]], list[Walk | None]]
+WalkAll: TypeAlias = Callable[[list[Width]], list[Walk | None]]
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,8 @@ class Search:
         return _best(walks).best, sorted(steps, key=lambda step: (step.gamma, step.C))
 
     def _listed_widths(self, gammas: tuple[float, ...], walk_all: WalkAll, lanes: int) -> list[Walk | None]:
-        tasks = [Task(gamma, RUNGS[0], math.inf, gamma == gammas[0]) for gamma in gammas]
-        return [walk for at in range(0, len(tasks), lanes) for walk in walk_all(tasks[at : at + lanes])]
+        widths = [Width(gamma, RUNGS[0], math.inf, gamma == gammas[0]) for gamma in gammas]
+        return [walk for at in range(0, len(widths), lanes) for walk in walk_all(widths[at : at + lanes])]
 
     def _pruned_widths(self, walk_all: WalkAll, lanes: int) -> list[Walk | None]:
         walks: dict[int, Walk] = {}
@@ -83,8 +83,8 @@ class Search:
         wave = dict.fromkeys(middle, RUNGS[0])  # each width's first rung
         while wave:
             to_beat = min((walk.best.score for walk in walks.values()), default=math.inf)
-            tasks = [Task(4.0**k / self.spread, rung, to_beat, k == 0) for k, rung in wave.items()]
-            walks |= {k: walk for k, walk in zip(wave, walk_all(tasks), strict=True) if walk}
+            widths = [Width(4.0**k / self.spread, rung, to_beat, k == 0) for k, rung in wave.items()]
+            walks |= {k: walk for k, walk in zip(wave, walk_all(widths), strict=True) if walk}
             best, wave = _best(list(walks.values())), {}
             for end, outward in ((min(walks), -1), (max(walks), 1)):
                 if not self.clock.expired and self._is_promising(walks, end, outward, best):
@@ -95,7 +95,7 @@ class Search:
         """Larger C for the best width. These fits are the slowest, so they wait until it is known."""
         if walk.rung < RUNGS[-1] or self.clock.expired:
             return None
-        return self.walk(Task(walk.steps[0].gamma, RUNGS.stop, walk.best.score))
+        return self.walk(Width(walk.steps[0].gamma, RUNGS.stop, walk.best.score))
 
     def _is_promising(self, walks: dict[int, Walk], end: int, outward: int, best: Walk) -> bool:
         score = walks[end].best.score
@@ -106,19 +106,19 @@ class Search:
         nothing_found = outward > 0 and best.best.score > 0.9 * self.model.baseline
         return end == 0 or nothing_found or score <= best.best.score + WORSE
 
-    def walk(self, task: Task) -> Walk | None:
+    def walk(self, width: Width) -> Walk | None:
         """None if time ran out before it began."""
-        if self.clock.expired and not task.required:
+        if self.clock.expired and not width.required:
             return None
-        kernel = replace(self.settings.kernel, gamma=task.gamma)
+        kernel = replace(self.settings.kernel, gamma=width.gamma)
         with self.model.ladder(kernel) as ladder:
-            climb = _Climb(self, ladder, task.gamma)
+            climb = _Climb(self, ladder, width.gamma)
             if self.given_Cs:
                 climb.through(self.given_Cs)
-            elif task.first_rung not in RUNGS:
-                climb.beyond_edge(self._unit_of_C(kernel), task.to_beat)
+            elif width.first_rung not in RUNGS:
+                climb.beyond_edge(self._unit_of_C(kernel), width.to_beat)
             else:
-                climb.pruned(self._unit_of_C(kernel), task.first_rung, task.to_beat)
+                climb.pruned(self._unit_of_C(kernel), width.first_rung, width.to_beat)
         assert climb.best
         return Walk(climb.steps, climb.best, climb.rung, climb.finished)
 

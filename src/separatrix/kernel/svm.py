@@ -20,7 +20,7 @@ from separatrix.kernel.fits import Candidate, HeldOut, Ladder, Settings, Solutio
 from separatrix.kernel.functions import Expansion, Kernel, KernelMatrices
 from separatrix.kernel.newton import Descent
 from separatrix.kernel.rows import Rows
-from separatrix.kernel.workers import Map, serial_map
+from separatrix.workers import Map, serial_map
 
 CRITERIA = ("cv", "gacv", "xi-alpha", "span")
 SEARCH_TOLERANCE = {"cv": 0.1, "gacv": 0.01, "xi-alpha": 0.01, "span": 0.001}

@@ -21,7 +21,7 @@ from separatrix.kernel.rows import Folds, Rows, merge_equal
 from separatrix.kernel.search import Step
 from separatrix.kernel.svm import SupportVectors
 from separatrix.kernel.tuning import Brief, tune_on_cluster, tune_on_threads
-from separatrix.kernel.workers import Map
+from separatrix.workers import Map
 
 SEARCH_SHARE = 0.7  # of the time limit; the final fit has the rest
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from separatrix import ledger
 from separatrix.clock import Clock
 from separatrix.cluster import Cluster, cluster_threads
 from separatrix.kernel.decision import Stakes
 from separatrix.kernel.fits import Candidate, Settings
 from separatrix.kernel.logistic import Logistic
 from separatrix.kernel.rows import Rows
-from separatrix.kernel.search import Search, Step, Task, Walk
+from separatrix.kernel.search import Search, Step, Walk, Width
 from separatrix.kernel.svm import SupportVectors
-from separatrix.kernel.workers import Map, serial_map
+from separatrix.tasks import Task
+from separatrix.workers import Map, serial_map
 
 LANES = 2  # widths that one machine holds in memory at once
 
@@ -48,24 +48,23 @@ def tune_on_cluster(
     lanes = max(LANES, cluster_threads(client))
     cluster = Cluster(client, brief, patience, lambda: None)
 
-    def walk_all(tasks: list[Task]) -> list[Walk | None]:
-        walks: dict[Task, Walk | None] = {}
+    def walk_all(widths: list[Width]) -> list[Walk | None]:
+        walks: dict[Width, Walk | None] = {}
 
-        def finish(task: Task, walk: Walk | None) -> float:
-            walks[task] = walk
+        def finish(width: Width, walk: Walk | None) -> float:
+            walks[width] = walk
             for step in walk.steps if walk else ():
                 search.on_step(step)
             return 0.0
 
-        if (
-            len(tasks) > 1 and not search.clock.expired
-        ):  # a lone width is quicker here, with its folds on threads
-            for task in tasks:
-                run = partial(_walk_on_worker, task, search.clock.remaining)
-                cluster.add(ledger.Task(run, partial(finish, task)), is_brief=False)
+        # A lone width is quicker here, with its folds on threads.
+        if len(widths) > 1 and not search.clock.expired:
+            for width in widths:
+                run = partial(_walk_on_worker, width, search.clock.remaining)
+                cluster.add(Task(run, partial(finish, width)), is_brief=False)
             while len(cluster) and not patience.expired:
                 cluster.finish_next()
-        return [walks[task] if task in walks else search.walk(task) for task in tasks]
+        return [walks[width] if width in walks else search.walk(width) for width in widths]
 
     try:
         return search.run(walk_all, lanes)
@@ -73,5 +72,5 @@ def tune_on_cluster(
         cluster.close()
 
 
-def _walk_on_worker(task: Task, seconds: float, brief: Brief, stop: np.ndarray) -> Walk | None:
-    return brief.search(Clock(seconds), serial_map, lambda step: None).walk(task)
+def _walk_on_worker(width: Width, seconds: float, brief: Brief, stop: np.ndarray) -> Walk | None:
+    return brief.search(Clock(seconds), serial_map, lambda step: None).walk(width)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from separatrix.ledger import Ledger, Task
+from separatrix.ledger import Ledger
 from separatrix.problem import Candidate, Problem
 from separatrix.proof.box_kernel import NO_FLAT
 from separatrix.proof.frames import Axes, axes_of, frame_of, whole_frame
@@ -23,6 +23,7 @@ from separatrix.proof.knots import Knots
 from separatrix.proof.strands import Spell, faces, work_on
 from separatrix.proof.sweeps import Strand, Tree, restore_sweep, store_sweep, write_down
 from separatrix.search.margin import realise
+from separatrix.tasks import Task
 
 MOST_COLUMNS = 16
 GROWTH = 4.0
@@ -95,6 +96,8 @@ class BoxSearch:
             return None
         self._target = min(self._target, self.ledger.best.errors)
         self._divide()
+        # Only a strand at rest can be divided, so while they are scarce they come back soon.
+        seconds *= min(1.0, max(0.1, (len(self._waiting) + len(self._running)) / self.width))
         strands = [
             self._waiting.popleft() for _ in range(min(32, 1 + len(self._waiting) // (2 * self.width)))
         ]
@@ -161,13 +164,13 @@ class BoxSearch:
         return tree
 
     def _divide(self) -> None:
-        """While some task would go without a strand, hand the largest boxes of one to a new one."""
+        """While some task would go without a strand, cut one in two parts of about equal volume."""
         is_long = self._seconds + (self.sweeps[-1][1] if self.sweeps else 0.0) > 0.005
         while is_long and len(self._waiting) + len(self._running) < self.width:
-            strand = max(self._waiting, key=lambda strand: 0 if strand.boxes is None else len(strand.boxes))
-            if strand.boxes is None or len(strand.boxes) < 2:
+            strand = max(self._waiting, key=lambda strand: _halving(strand.boxes)[0])
+            cut = _halving(strand.boxes)[1]
+            if strand.boxes is None or cut == 0:
                 break
-            cut = max(1, len(strand.boxes) // 4)
             rest, strand.boxes = Strand(strand.tree, strand.boxes[:cut]), strand.boxes[cut:]
             self._waiting.append(rest)
             if self.record:
@@ -214,6 +217,15 @@ class BoxSearch:
                 rows, np.concatenate([parent.wrong, wrong]), offset
             )
         return known
+
+
+def _halving(boxes: np.ndarray | None) -> tuple[float, int]:
+    """The most even cut of a stack of boxes: the volume of the smaller part, and the boxes before the cut."""
+    if boxes is None or len(boxes) < 2:
+        return -1.0, 0
+    volumes = np.where(boxes[:, 1] > 0, boxes[:, 1], 1).prod(axis=1)
+    smaller = np.minimum(np.cumsum(volumes)[:-1], np.cumsum(volumes[::-1])[-2::-1])
+    return smaller.max(), int(smaller.argmax()) + 1
 
 
 def _work(jobs: list[_Job], seconds: float, problem: Problem, stop: np.ndarray) -> list[_Outcome]:

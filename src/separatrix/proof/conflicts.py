@@ -15,13 +15,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separatrix.certificates.tokens import BRANCH, SHARE_STEPS
-from separatrix.ledger import ALONE, Ledger, Task
+from separatrix.ledger import ALONE, Ledger
 from separatrix.problem import Candidate, Problem
 from separatrix.proof.branches import Node, Register, restore_tree, store_tree, write_down
 from separatrix.proof.cones import Cone, measured_axes
 from separatrix.proof.grounds import Scout
 from separatrix.proof.packing import FREE, RIGHT, WRONG, Course, Packing, Stock, tighten
 from separatrix.search.margin import widest
+from separatrix.tasks import Task
 
 MOST_STOCK_BYTES = 1 << 28  # past this, new nodes wait without conflicts and find them again
 MOST_OPEN = 200_000  # past this, the search goes depth first

@@ -14,9 +14,10 @@ from scipy.optimize import nnls
 
 from separatrix.certificates.check_cores import is_core
 from separatrix.certificates.proofs import CoreProof
-from separatrix.ledger import Ledger, Task
+from separatrix.ledger import Ledger
 from separatrix.matrices import row_norms
 from separatrix.problem import Problem
+from separatrix.tasks import Task
 
 PACKINGS = 50
 Core = tuple[np.ndarray, np.ndarray]  # rows, rising, and their multipliers

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from separatrix.ledger import ALONE, Ledger, Task
+from separatrix.ledger import ALONE, Ledger
 from separatrix.problem import Candidate, Problem
 from separatrix.search.centring import centre
 from separatrix.search.elastic import stretch
@@ -17,6 +17,7 @@ from separatrix.search.lines import anneal
 from separatrix.search.pins import pin
 from separatrix.search.smoothing import STAGES, smooth
 from separatrix.search.space import Space, Strategy, Turn
+from separatrix.tasks import Task
 
 MOST_COLUMNS_TO_PIVOT = 600
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from separatrix.matrices import dense
 from separatrix.problem import Problem
+from separatrix.spelling import series
 
 MOST_CAUSES = 6
 MOST_CELLS = 4
@@ -26,11 +27,6 @@ class Wording:
     labels: tuple[str, str] | None = None  # in place of the sorted classes
     references: Mapping[str, str] = field(default_factory=dict)  # each factor's level without a dummy
     has_estimates: bool = True
-
-
-def listing(words: list[str], most: int = MOST_TERMS_SHOWN) -> str:
-    words = words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 class Causes:
@@ -154,7 +150,7 @@ class Causes:
                 conditions += levels or [self._reference(term, its)]
             if not self._is_pure(rows := (values == cell).all(axis=1)):
                 return []
-            claims.append(self._claim(rows, listing(conditions)))
+            claims.append(self._claim(rows, series(conditions)))
         return claims
 
     def _combination(self, theta: np.ndarray) -> str:
@@ -165,7 +161,7 @@ class Causes:
         names = [self.problem.sample.names[j] for j in used]
         if len(used) > MOST_TERMS_SHOWN:
             return (
-                f"a linear combination of {listing(names)} separates {np.count_nonzero(self.is_open):,} rows"
+                f"a linear combination of {series(names)} separates {np.count_nonzero(self.is_open):,} rows"
             )
         digits = 4 + int(np.log10(1 + np.abs(self.problem.shift[used + self.problem.fit_intercept]).max()))
         score = names[0]

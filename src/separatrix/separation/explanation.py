@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.problem import Problem
-from separatrix.separation.causes import Causes, Wording, listing
+from separatrix.separation.causes import Causes, Wording
+from separatrix.spelling import harmless, series
 
 MOST_COEFFICIENTS_SHOWN = 25
 WIDTH = 100
@@ -36,7 +37,7 @@ class Explanation:
 
     def lines(self) -> list[str]:
         """For a terminal. Control characters in names are spelt out."""
-        table = [[_printable(cell) for cell in row] for row in self.table]
+        table = [[harmless(cell) for cell in row] for row in self.table]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
         blocks = [_wrapped([self.verdict]) + _wrapped(self.causes, "  "), rows, _wrapped(self.advice)]
@@ -54,7 +55,7 @@ def explain(
     """`separated` are rows of the sample, and `lines` gives the caller's row for each of the sample's."""
     limits = details.limits if details else {}
     aliased = [name for name, limit in limits.items() if limit == "aliased"]
-    notes = [f"Left out, as combinations of earlier columns: {listing(aliased)}."] if aliased else []
+    notes = [f"Left out, as combinations of earlier columns: {series(aliased)}."] if aliased else []
     if len(separated) == 0:
         return Explanation(f"No separation: the classes overlap, so {ESTIMATE} exists.", [], [], notes)
     total = len(np.unique(lines[problem.sample.weights > 0]))
@@ -75,7 +76,7 @@ def explain(
     if "undetermined" in limits.values():
         notes.append("An undetermined coefficient can take either sign as the fit improves.")
     if culprits:
-        notes.append(f"Responsible terms, none spare (there may be other such sets): {listing(culprits)}.")
+        notes.append(f"Responsible terms, none spare (there may be other such sets): {series(culprits)}.")
     causes = Causes(problem, separated, limits, wording).sentences(terms, culprits, theta)
     return Explanation(verdict, causes, _table(limits, estimates), [*notes, ADVICE])
 
@@ -94,8 +95,4 @@ def _table(limits: Mapping[str, str], estimates: Mapping[str, tuple[float, float
 
 def _wrapped(paragraphs: list[str], indent: str = "") -> list[str]:
     wrapper = textwrap.TextWrapper(WIDTH, indent, indent * 2, break_on_hyphens=False)
-    return [line for text in paragraphs for line in wrapper.wrap(_printable(text))]
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return [line for text in paragraphs for line in wrapper.wrap(harmless(text))]

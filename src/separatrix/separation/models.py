@@ -36,9 +36,8 @@ def read_model(model: Any) -> ModelData:
     counts = np.where(
         trials[:, None] == 0, 0.0, np.column_stack([model.endog, 1 - model.endog]) * trials[:, None]
     )
-    counts = np.where(
-        np.abs(counts - counts.round()) < 1e-12 * counts, counts.round(), counts
-    )  # shares of trials
+    is_whole = np.abs(counts - counts.round()) < 1e-12 * counts  # but for the rounding of a share of trials
+    counts = np.where(is_whole, counts.round(), counts)
     is_offset = any(getattr(model, name, None) is not None for name in ("offset", "exposure"))
     return ModelData(
         X=np.delete(exog, constant, axis=1),
@@ -68,11 +67,14 @@ def _link(model: Any) -> str:
     )
 
 
+def _design(model: Any) -> Any:
+    return getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
+
+
 def _references(model: Any) -> dict[str, str]:
     """For each factor of a patsy formula, the one level that has no dummy."""
-    design = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
     found = {}
-    for factor, about in getattr(design, "factor_infos", {}).items():
+    for factor, about in getattr(_design(model), "factor_infos", {}).items():
         bare = [
             level for level in about.categories or () if f"{factor.name()}[T.{level}]" not in model.exog_names
         ]
@@ -83,7 +85,7 @@ def _references(model: Any) -> dict[str, str]:
 
 def _terms(model: Any, names: list[str], columns: list[str]) -> dict[str, list[str]] | None:
     """The terms of the model's formula, from patsy or formulaic."""
-    design = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
+    design = _design(model)
     slices = getattr(design, "term_name_slices", None) or getattr(design, "term_slices", None)
     if not slices:
         return None

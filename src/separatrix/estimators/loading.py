@@ -1,53 +1,27 @@
-"""The model file: one JSON header and plain numeric arrays, in the package's ZIP container.
+"""Reading a model file. Nothing in it is ever run, imported or unpickled."""
 
-docs/model-files.md describes the format. Nothing in a file is ever run, imported or unpickled.
-"""
-
-import json
 import math
 import os
-from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
-from separatrix import __version__
-from separatrix.archive import DAMAGE, read_archive, write_archive
+from separatrix.archive import DAMAGE, read_archive
 from separatrix.errors import InputError
 from separatrix.estimators.min_error import MinErrorClassifier
+from separatrix.estimators.saving import FORMAT, VERSION, Record
 from separatrix.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC
 from separatrix.kernel.classifier import PATH_COLUMNS, Classifier, Machine, Tuning
 from separatrix.kernel.decision import Stakes
 from separatrix.kernel.functions import DEGREES, KERNELS, Expansion, Kernel
 from separatrix.kernel.points import Indices, Points, Scaling, Vectors
 
-FORMAT, VERSION = "separatrix model", 1
 ESTIMATORS = {kind.__name__: kind for kind in (TunedSVC, TunedKernelLogistic, MinErrorClassifier)}
 
 Estimator: TypeAlias = TunedKernelClassifier | MinErrorClassifier
-Record: TypeAlias = dict[str, Any]
-
-
-def save_model(model: Estimator, path: str | os.PathLike[str]) -> None:
-    check_is_fitted(model)
-    names = getattr(model, "feature_names_in_", None)
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "written_by": __version__,
-        "estimator": next(name for name, kind in ESTIMATORS.items() if isinstance(model, kind)),
-        "parameters": _plain_parameters(model),
-        "classes": _plain_classes(model.classes_),
-        "n_features": model.n_features_in_,
-        "feature_names": None if names is None else names.tolist(),
-        "table": getattr(model, "_table", None),
-        "fit": _pack_linear(model) if isinstance(model, MinErrorClassifier) else _pack_kernel(model),
-    }
-    write_archive(path, header)
 
 
 def load_model(path: str | os.PathLike[str]) -> Estimator:
@@ -68,73 +42,6 @@ def load_model(path: str | os.PathLike[str]) -> Estimator:
         f"{shown} is in version {header['version']!r} of the model format, and this release reads "
         f"version {VERSION}; upgrade separatrix."
     )
-
-
-def _plain_parameters(model: Estimator) -> Record:
-    """The parameters that JSON can hold. The rest, such as a splitter, play no part in predicting."""
-    plain = {}
-    for name, value in model.get_params(deep=False).items():
-        if name == "client" or (name == "cv" and isinstance(value, list | tuple)):
-            continue
-        if isinstance(value, Mapping):
-            value = [[_python(label), float(number)] for label, number in value.items()]
-        try:
-            plain[name] = json.loads(json.dumps(value, allow_nan=False, default=lambda array: array.tolist()))
-        except (AttributeError, ValueError):
-            continue
-    return plain
-
-
-def _python(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _plain_classes(classes: np.ndarray) -> Record:
-    values = [_python(label) for label in classes]
-    if classes.dtype.kind not in "biufUO" or not all(isinstance(v, str | int | float) for v in values):
-        raise InputError(f"Labels such as {classes[0]!r} cannot be saved; fit with text or numbers.")
-    return {"values": values, "dtype": "str" if classes.dtype.kind == "U" else classes.dtype.name}
-
-
-def _pack_linear(model: MinErrorClassifier) -> Record:
-    return {
-        "coef": model.coef_[0],
-        "intercept": float(model.intercept_[0]),
-        "lower": _python(model.lower_),
-        "upper": _python(model.upper_),
-        "is_optimal": bool(model.is_optimal_),
-        "class_factors": model.class_factors_,
-    }
-
-
-def _pack_kernel(model: TunedKernelClassifier) -> Record:
-    scaling = model._classifier.scaling
-    machines = [
-        {
-            "kernel": _record(machine.function.kernel),
-            "centres": _pack_centres(machine.function.centres),
-            "coef": machine.function.coef,
-            "intercept": float(machine.function.intercept),
-            "slope": machine.slope,
-            "stakes": _record(machine.stakes),
-            "tuning": _record(machine.tuning),
-        }
-        for machine in model._classifier.machines
-    ]
-    return {"criterion": model.criterion_, "scaling": scaling and _record(scaling), "machines": machines}
-
-
-def _record(item: Kernel | Stakes | Tuning | Scaling) -> Record:
-    return {field.name: _python(getattr(item, field.name)) for field in fields(item)}
-
-
-def _pack_centres(centres: Points) -> Record:
-    if isinstance(centres, Indices):
-        return {"rows": centres.rows}
-    values = centres.values
-    if centres.origin is None:
-        return {"values": values, "norms": centres.norms}
-    return {"data": values.data, "indices": values.indices, "indptr": values.indptr, "norms": centres.norms}
 
 
 def _unpack(header: Record) -> Estimator:
