@@ -2,7 +2,7 @@
 
     python benchmarks/fewest_errors.py upper --data DIR
     python benchmarks/fewest_errors.py proved --data DIR
-    python benchmarks/fewest_errors.py open --data DIR [--seconds 60]
+    python benchmarks/fewest_errors.py open --data DIR [--seconds 60] [--seed 0]
     python benchmarks/fewest_errors.py sizes [--seconds 10] [--sets 1000x5,200x7]
     python benchmarks/fewest_errors.py exact
     python benchmarks/fewest_errors.py cores
@@ -14,7 +14,7 @@ upper   Five seeds at default settings, until the count is at or below the best 
         The time limit is 10 s, or 60 s for spambase, the simulated overlap and WEB.
 proved  The time to close the gap, without and with a certificate, and to load and verify that. Short runs
         are the median of five. Beside them, the bounds of a big-M model in HiGHS after as long as we took.
-open    Both bounds at the time limit, verified, beside those of HiGHS at the same limit.
+open    Both bounds at the time limit or once they meet, verified, beside those of HiGHS after as long.
 sizes   Which synthetic sizes close within the time limit.
 exact   Beside the "plane" algorithm of data-depth, the fastest exact tool that we know. Install it with
         `pip install --no-deps data-depth`; only its compiled library is called.
@@ -116,16 +116,17 @@ def proved(options):
 def one_open(options, name):
     warm_up()
     X, y = load(options.data, name)
-    result, _ = solved(X, y, time_limit=options.seconds, certify=True)
+    result, seconds = solved(X, y, time_limit=options.seconds, certify=True, random_state=options.seed)
     early = [move for move in result.history if move[0] <= 5][-1]
     bounds = f"{early[1]} to {early[2]}", f"{result.lower} to {result.upper}"
-    return *bounds, f"{peak_megabytes():,.0f}", *verified(result, X, y)
+    return seconds, [*bounds, brief(seconds), f"{peak_megabytes():,.0f}", *verified(result, X, y)]
 
 
 def open_sets(options):
-    print(heading("Set", "After 5 s", f"After {options.seconds:g} s", "Peak MB", "Verifying", "kB", "HiGHS"))
+    print(heading("Set", "After 5 s", "At the end", "Seconds", "Peak MB", "Verifying", "kB", "HiGHS"))
     for name in options.sets or OPEN:
-        print(row(name, *apart(one_open, options, name), big_m(*load(options.data, name), options.seconds)))
+        seconds, cells = apart(one_open, options, name)
+        print(row(name, *cells, big_m(*load(options.data, name), seconds)))
 
 
 def sizes(options):
@@ -200,7 +201,7 @@ COMMANDS = {
 }
 
 if __name__ == "__main__":
-    options = arguments(__doc__, COMMANDS, seconds=0.0)
+    options = arguments(__doc__, COMMANDS, seconds=0.0, seed=0)
     options.seconds = options.seconds or (60 if options.command == "open" else 10)
     warm_up()
     COMMANDS[options.command](options)
