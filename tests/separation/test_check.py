@@ -178,6 +178,18 @@ def test_a_column_may_be_called_intercept():
     assert s.coefficients == {"(intercept)": "finite", "intercept": "aliased", "x": "finite"}
 
 
+@pytest.mark.parametrize("place", [np.abs, lambda x: 7 - np.abs(x), lambda x: x + 0.1, None])
+def test_n_overlap_frees_the_rows_that_share_a_value(place):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1500, 25)), rng.integers(2, size=1500)
+    X[600:, 4] = 0.0
+    X[:, 4] = place(X[:, 4]) if place else X[:, 4]
+    sides = np.sign(X[:, 4] - X[-1, 4]) * (2 * y - 1)
+    r = sx.min_overlap(X if place else sparse.csr_array(X), y, max_rounds=3, certify=True)
+    assert r.upper <= min((sides > 0).sum(), (sides < 0).sum())
+    assert sx.verify(r.certificate, X, y).upper == r.upper
+
+
 def test_n_overlap_of_data_wider_than_they_are_long():
     X = np.random.default_rng(0).normal(size=(40, 1600))
     assert sx.min_overlap(X, np.arange(40) % 2).upper == 0

@@ -8,13 +8,14 @@ Caps fall for the rows that stay far wrong, so that the sum comes to count them.
 import numpy as np
 
 from separatrix.matrices import dense, scale_rows, stack
-from separatrix.search.space import Space, Steps, Turn
+from separatrix.search.space import MOST_ROWS_TO_PIVOT, Space, Steps, Turn
 from separatrix.simplex import HARD, PIN, Rows, Scratch, Vertex, descend
 
 ROUNDS = 6
 
 
 def pin(whole: Space, turn: Turn) -> Steps:
+    yield from _single_columns(whole)
     rng = turn.rng
     # A row of high leverage belongs to a rare group, which few others stand in the way of.
     spread = np.ones(whole.p) if whole.whitening is None else whole.whitening @ rng.standard_normal(whole.p)
@@ -53,6 +54,28 @@ def pin(whole: Space, turn: Turn) -> Steps:
             if not violations.any():
                 break
             caps = space.w / (1 + violations / (0.3 * np.median(violations[violations > 0])))
+
+
+def _single_columns(whole: Space) -> Steps:
+    """Hyperplanes that hold one column at a value that many rows may share: its least, median or greatest.
+
+    All of those rows are free at once, and a hyperplane only a little different frees none of them.
+    """
+    some = slice(None, None, 1 + whole.n // MOST_ROWS_TO_PIVOT)
+    Z, w, signs = whole.Z[some], whole.w[some], whole.problem.signs[some, None]
+    levels = np.zeros((1, whole.p))
+    if whole.problem.fit_intercept and not whole.is_sparse:
+        levels = np.quantile(Z * signs, [0, 0.5, 1], axis=0, method="lower")
+    for level in levels:
+        margins = Z - signs * level if level.any() else Z
+        above, below = w @ (margins > 0), w @ (margins < 0)
+        column = np.where(above + below > 0, np.minimum(above, below), np.inf).argmin()
+        theta = 1.0 * (np.arange(whole.p) == column)
+        theta[0] -= level[column]
+        yield (
+            1e-4 + 8 * whole.product_seconds,
+            whole.count(theta if above[column] >= below[column] else -theta),
+        )
 
 
 def _exact(Z: np.ndarray, vertex: Vertex) -> np.ndarray:
