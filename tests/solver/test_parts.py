@@ -7,9 +7,12 @@ import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
-from separatrix.inputs import EPS
+from separatrix.inputs import EPS, read_sample
 from separatrix.merging import first_equal_rows
+from separatrix.problem import prepare
 from separatrix.resolution import Tolerance
+from separatrix.search import smoothing
+from separatrix.search.space import Space
 from separatrix.simplex import Rows, Scratch, Vertex, descend
 from separatrix.weights import to_grains
 
@@ -37,6 +40,19 @@ def test_spread_follows_its_definition(store):
 def test_equal_rows(store):
     for X in map(tied, range(200)):
         assert first_equal_rows(store(X)).tolist() == [X.tolist().index(row) for row in X.tolist()]
+
+
+@STORAGE
+def test_the_logistic_loss_adds_up_over_blocks(store, monkeypatch):
+    monkeypatch.setattr(smoothing, "BLOCK_CELLS", 35)
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(4, size=(60, 4)) * 1.0, rng.integers(2, size=60)
+    space = Space(prepare(read_sample(store(X), y, None), fit_intercept=True, resolution=1e-11))
+    theta, w = rng.normal(size=space.p), rng.uniform(1, 2, space.n)
+    margins = space.Z @ theta
+    loss, gradient = smoothing._objective(space, None, w, 0.0, True)(theta)
+    assert loss == pytest.approx(w @ np.logaddexp(0, -margins))
+    assert gradient == pytest.approx(-w / (1 + np.exp(margins)) @ space.Z)
 
 
 @STORAGE

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from separatrix.jit import kernel
+from separatrix.resolution import BLOCK_CELLS
 from separatrix.search.space import Space, Steps, Turn
 
 STAGES = 10
@@ -40,10 +41,18 @@ def smooth(space: Space, turn: Turn) -> Steps:
 def _objective(
     space: Space, mixing: np.ndarray | None, w: np.ndarray, ridge: float, logistic: bool
 ) -> Objective:
+    # A dense block is still in the cache for its second product.
+    step = max(1, BLOCK_CELLS // space.p)
+    starts = range(0, space.n, step)
+    blocks = [(space.Z, w)] if space.is_sparse else [(space.Z[i : i + step], w[i : i + step]) for i in starts]
+
     def evaluate(position: np.ndarray) -> tuple[float, np.ndarray]:
-        margins = space.Z @ (position if mixing is None else mixing @ position)
-        loss = _loss_and_slopes(margins, w, logistic)
-        gradient = margins @ space.Z
+        theta = position if mixing is None else mixing @ position
+        loss, gradient = 0.0, np.zeros(space.p)
+        for Z, weights in blocks:
+            margins = Z @ theta
+            loss += _loss_and_slopes(margins, weights, logistic)
+            gradient += margins @ Z
         if mixing is not None:
             gradient = gradient @ mixing
         return loss + ridge * (position @ position) / 2, gradient + ridge * position
