@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from separatrix import methods as methods
     from separatrix import plot as plot
-    from separatrix.certificates.checker import verify as verify
     from separatrix.certificates.format import Certificate as Certificate
     from separatrix.certificates.format import load_certificate as load_certificate
+    from separatrix.certificates.verification import verify as verify
     from separatrix.classic.risk import vc_bound as vc_bound
     from separatrix.classic.simulated import simulated_example as simulated_example
     from separatrix.depth import halfspace_depth as halfspace_depth
@@ -57,7 +57,7 @@ _HOMES = {
     "regression_depth": "depth",
     "simulated_example": "classic.simulated",
     "vc_bound": "classic.risk",
-    "verify": "certificates.checker",
+    "verify": "certificates.verification",
 }
 __all__ = sorted([*_HOMES, "methods", "plot"])
 

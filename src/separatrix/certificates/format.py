@@ -7,7 +7,7 @@ import hashlib
 import os
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,9 @@ from separatrix.archive import DAMAGE, read_archive, write_archive
 from separatrix.certificates.proofs import BalanceProof, BoxProof, ConflictProof, CoreProof, Proof
 from separatrix.errors import CertificateError
 from separatrix.inputs import Sample
-from separatrix.problem import Problem
+
+if TYPE_CHECKING:  # the strict checker reads certificates without the reductions
+    from separatrix.problem import Problem
 
 FORMAT, VERSION = "separatrix-certificate", 1
 MOST_CLAIMS = 16
@@ -58,7 +60,7 @@ class Certificate:
 
 
 def certificate_of(
-    problem: Problem,
+    problem: "Problem",
     quantity: str,
     lower: int,
     upper: int,

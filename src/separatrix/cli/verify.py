@@ -20,7 +20,7 @@ from separatrix.cli.terminal import amount, show, show_json
 from separatrix.errors import CertificateError
 
 if TYPE_CHECKING:
-    from separatrix.certificates.checker import Verified
+    from separatrix.certificates.verification import Verified
     from separatrix.files.response import Response
 
 _SUBJECTS = {
