@@ -2,22 +2,23 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
+
+from separatrix.jit_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a plain loop over arrays on first use, free of the GIL and cached on disk."""
-    build = partial(njit, nogil=True, error_model="numpy", **options)
-    try:
-        return cast(Function, build(cache=True)(function))
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return cast(Function, build()(function))
+    compiled = njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError, OSError):  # with no writable folder or no source, each process compiles
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def reordering_kernel(function: Function) -> Function:
