@@ -96,7 +96,7 @@ def test_an_open_gap_is_certified_too():
 
 
 def test_the_checker_imports_no_solver():
-    code = "import sys, separatrix; separatrix.verify; print(*sys.modules)"
+    code = "import sys, separatrix.certificates.checker; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

@@ -8,7 +8,6 @@ import numpy as np
 from separatrix.certificates.format import Certificate, digest
 from separatrix.errors import CertificateError, InputError
 from separatrix.inputs import read_trials
-from separatrix.resolution import DEFAULT_RESOLUTION
 from separatrix.threads import one_blas_thread
 
 
@@ -50,7 +49,9 @@ def verify(
     y: Any,
     *,
     sample_weight: Any = None,
-    resolution: float = DEFAULT_RESOLUTION,
+    resolution: float = 1e-11,
+    fit_intercept: bool | None = None,
+    strict: bool = False,
 ) -> Verified:
     """Check a certificate against the data, and return what it proves.
 
@@ -62,6 +63,11 @@ def verify(
         The data that it was made for, in the same order.
     resolution : float
         The coarsest resolution to accept. A coarser one calls more rows tied, and so proves less.
+    fit_intercept : bool, optional
+        True demands a claim about all hyperplanes, and False one about those through the origin. By default
+        the certificate decides, and the result says which.
+    strict : bool
+        Use the slow reference checker, which works in exact arithmetic and shares no code with the solver.
 
     Raises
     ------
@@ -73,7 +79,12 @@ def verify(
             f"certificate is a {type(certificate).__name__}; solve with certify=True and pass the result's "
             "certificate, or read a file with load_certificate."
         )
-    from separatrix.certificates.checker import check
+    if fit_intercept not in (None, True, False):
+        raise InputError(f"fit_intercept is {fit_intercept!r}; give True, False or None.")
+    if strict:  # each is imported only when chosen, so the strict checker runs without Numba
+        from separatrix.certificates.strict.claims import check
+    else:
+        from separatrix.certificates.checker import check
 
     sample = read_trials(X, y, sample_weight)[0]
     claims, expected = (certificate, *certificate.companions), digest(sample)
@@ -82,6 +93,11 @@ def verify(
             raise CertificateError(
                 "This certificate was made for other data. Give the same rows, columns, labels and weights, "
                 "in the same order."
+            )
+        if fit_intercept is not None and claim.fit_intercept != fit_intercept:
+            raise CertificateError(
+                f"This certificate is about rules {'with' if claim.fit_intercept else 'without'} an intercept. "
+                f"Pass fit_intercept={claim.fit_intercept} if you accept that, or make a new one."
             )
         if claim.resolution > resolution:
             raise CertificateError(

@@ -1,5 +1,6 @@
 """`separatrix verify`: check a certificate against the data, with no solver."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +38,7 @@ def verify(
     *,
     columns: Columns = NO_COLUMNS,
     resolution: float | None = None,
+    strict: bool = False,
     json: Json = False,
     reading: Reading = USUAL_READING,
 ) -> None:
@@ -48,6 +50,8 @@ def verify(
         A file that `separatrix analyze --certificate` wrote.
     resolution
         The coarsest resolution to accept. The default is 1e-11.
+    strict
+        Use the slow reference checker, which works in exact arithmetic.
     """
     resolution = read_resolution(resolution)
     with opening(certificate, "certificate"):
@@ -58,9 +62,14 @@ def verify(
         has, cure = ("no", "put '- 1' in") if fit_intercept else ("an", "drop the '- 1' from")
         raise CertificateError(f"The certificate is about rules with {has} intercept; {cure} --formula.")
     try:
-        with compile_notice():
+        with nullcontext() if strict else compile_notice():
             proved = sx.verify(
-                proof, dataset.X, response.positive, sample_weight=response.weights, resolution=resolution
+                proof,
+                dataset.X,
+                response.positive,
+                sample_weight=response.weights,
+                resolution=resolution,
+                strict=strict,
             )
     except CertificateError as error:
         message = str(error).replace("that resolution", "that as --resolution")
@@ -74,12 +83,12 @@ def verify(
         show_json({**_record(proved), "companions": [_record(claim) for claim in proved.companions]})
         return
     claims = sorted((proved, *proved.companions), key=lambda claim: list(_SUBJECTS).index(claim.quantity))
-    restriction = "" if fit_intercept else ", without an intercept"
+    restriction = ", with an intercept" if fit_intercept else ", without an intercept"
     if finer := [claim.resolution for claim in claims if claim.resolution != resolution]:
         restriction += f", at the finer resolution {min(finer):g}"
     show(
         [
-            f"Verified on these data{restriction}:",
+            f"Verified{' in exact arithmetic' if strict else ''} on these data{restriction}:",
             *(f"  {_SUBJECTS[claim.quantity]}: {_finding(claim, response)}." for claim in claims),
         ]
     )
@@ -88,7 +97,7 @@ def verify(
 def _record(claim: "Verified") -> dict[str, Any]:
     return {
         name: getattr(claim, name)
-        for name in ("quantity", "lower", "upper", "is_optimal", "kind", "resolution")
+        for name in ("quantity", "lower", "upper", "is_optimal", "kind", "fit_intercept", "resolution")
     }
 
 

@@ -1,0 +1,146 @@
+"""Trees of boxes.
+
+In coordinates theta = basis @ u, every hyperplane is, up to a positive factor, on a face of the cube
+|u|_inf = 1. A tree halves the faces into boxes. Row i counts wherever a_i . u + slack_i < 0:
+
+- For n_co, a_i is the row after a move within delta, and the slack is 0. Such a row is not right.
+- For n_overlap, a_i is the row itself, and the slack is at least tau_i. Such a row is wrong.
+
+In each box, the rows that count must weigh at least the tree's claim. Rows and boxes are scaled to integers.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+
+import numpy as np
+from scipy.optimize import linprog
+
+from separatrix.certificates.proofs import BoxProof, pieces, require
+from separatrix.certificates.strict.dependence import are_independent, moved
+from separatrix.certificates.strict.table import Table, exact
+from separatrix.certificates.tokens import CLOSED, REFERRED, SPLIT
+
+ONE = 2**48  # the cube's half-width
+
+
+@dataclass(frozen=True)
+class _Tree:
+    claim: int
+    rows: np.ndarray
+    grains: np.ndarray
+    a: np.ndarray
+    slack: np.ndarray
+
+
+def check_boxes(proof: BoxProof, table: Table) -> int:
+    """The grains that every hyperplane costs."""
+    n, r, token_counts, reference_counts = proof.sizes.astype(np.int64).T
+    rows, kept = pieces(proof.rows.astype(np.int64), n), pieces(proof.kept.astype(np.int64), r)
+    parts = zip(proof.claims, rows, kept, pieces(proof.matrices, r * table.width), strict=True)
+    trees = [_tree(table, *part) for part in parts]
+    require(table.ties_cost or len(trees[0].rows) == len(table.rows), "its tree leaves out rows")
+    knots = zip(
+        *(pieces(k, proof.knot_sizes) for k in (proof.knot_rows, proof.knot_multipliers)), strict=True
+    )
+    records = pieces(proof.tokens, token_counts), pieces(proof.references, reference_counts)
+    for tree, tokens, references in zip(trees, *records, strict=True):
+        require(len(references) == np.count_nonzero(tokens == REFERRED), "its references do not fit")
+        waiting = iter(references.tolist())
+        for token, centre, half in _leaves(tokens, tree.a.shape[1]):
+            if token == CLOSED:
+                cost = _linear_bound(tree, centre, half)
+            else:
+                reference = next(waiting)
+                require(reference <= 0 or table.ties_cost, "it uses a lemma where ties are free")
+                lemma = trees[reference] if reference > 0 else None
+                cost = _sum_of_parts(tree, centre, half, lemma, islice(knots, max(0, -reference)))
+            require(cost >= tree.claim, "a box falls short of its claim")
+    return trees[0].claim
+
+
+def _tree(table: Table, claim: int, rows: np.ndarray, kept: np.ndarray, matrices: np.ndarray) -> _Tree:
+    Z, delta = table.block(rows)
+    require((np.diff(rows) > 0).all(), "a tree's rows are out of order")
+    require(len(set(kept.tolist()) & set(range(table.width))) == len(kept), "it keeps unknown columns")
+    require(claim <= table.grains[rows].sum(), "a tree claims more than its rows weigh")  # covers u = 0
+    hints = matrices.reshape(len(kept), table.width)
+    basis, Z_moved = exact(hints[:, : len(kept)]), moved(Z, delta, kept, hints[:, len(kept) :])
+    require(are_independent(basis, 0 * basis), "a basis does not reach every hyperplane")
+    require(Z_moved is not None, "it drops a column that is no combination of the others")
+    if table.ties_cost:
+        a, slack = Z_moved @ basis, np.zeros(len(rows), object)
+    else:
+        a, slack = Z[:, kept] @ basis, delta[:, kept] @ abs(basis).sum(axis=1) * ONE
+    both = np.column_stack([a, slack])
+    whole = both * math.lcm(*(cell.denominator for cell in both.flat)) // 1
+    return _Tree(claim, rows, table.grains[rows], whole[:, :-1], whole[:, -1])
+
+
+def _leaves(tokens: np.ndarray, r: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each leaf's token, centre and half-widths. If this ends without a fault, they cover the faces."""
+    waiting = [(sign * axis, ONE - axis) for axis in ONE * np.eye(r, dtype=object) for sign in (1, -1)][::-1]
+    for token in tokens.tolist():
+        require(len(waiting) > 0, "a tree has tokens to spare")
+        centre, half = waiting.pop()
+        if token in (CLOSED, REFERRED):
+            yield token, centre, half
+            continue
+        require(0 <= token - SPLIT < r and half[token - SPLIT] > 1, "it halves a side that is too short")
+        step = np.where(np.arange(r) == token - SPLIT, half // 2, 0)
+        waiting += [(centre + step, half - step), (centre - step, half - step)]
+    require(not waiting, "its boxes do not cover every hyperplane")
+
+
+def _sum_of_parts(
+    tree: _Tree,
+    centre: np.ndarray,
+    half: np.ndarray,
+    lemma: _Tree | None,
+    knots: Iterator[tuple[np.ndarray, ...]],
+) -> int:
+    """Over disjoint rows: a lemma's claim, each knot's lightest row, and the rows that count throughout."""
+    margins, free, cost = tree.a @ centre + tree.slack, np.ones(len(tree.rows), bool), 0
+    if lemma:  # it has fewer rows, so no tree leans on itself
+        free = ~np.isin(tree.rows, lemma.rows)
+        require(len(lemma.rows) == int((~free).sum()) < len(tree.rows), "a lemma speaks of other rows")
+        cost += lemma.claim
+    for rows, multipliers in knots:  # a weighted sum of margins is negative, so one of them is
+        v = exact(multipliers) / np.maximum(abs(tree.a[rows]).sum(axis=1), 1)
+        highest = v @ margins[rows] + abs(v @ tree.a[rows]) @ half
+        require(free[rows].all() and (v > 0).all() and highest < 0, "a knot does not hold")
+        free[rows] = False
+        cost += tree.grains[rows].min()
+    return int(cost + tree.grains[free & (margins + abs(tree.a) @ half < 0)].sum())
+
+
+def _linear_bound(tree: _Tree, centre: np.ndarray, half: np.ndarray) -> int:
+    """The rows that count throughout the box, and a linear bound on those that count in a part of it.
+
+    If a margin is never below -depth, its row costs at least -y * margin for any y from 0 to grains / depth.
+    The sum of these is linear in u, so its least value on the box is explicit.
+    """
+    margins, reach = tree.a @ centre + tree.slack, abs(tree.a) @ half
+    cost, undecided = tree.grains[margins < -reach].sum(), (-reach <= margins) & (margins < reach)
+    if cost >= tree.claim or not undecided.any():
+        return int(cost)
+    m, slopes, grains = margins[undecided], tree.a[undecided] * half, tree.grains[undecided]
+    depth = np.maximum(reach - margins, reach // 8)[undecided]
+    shares = _find_shares(m / depth, slopes / depth[:, None], grains / grains.max())
+    unit = depth.max() << 64
+    y = exact(shares.clip(0, 1)) * grains * unit // depth
+    return int(cost) + math.ceil(Fraction(-y @ m - abs(y @ slopes).sum(), unit))
+
+
+# Hints
+
+
+def _find_shares(m: np.ndarray, slopes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The shares of grains / depth that give the best bound, by linear programming."""
+    (n, r), S = slopes.shape, (slopes.T * weights).astype(float)
+    sides = np.block([[S, -np.eye(r)], [-S, -np.eye(r)]])
+    costs = np.append((m * weights).astype(float), np.ones(r))
+    found = linprog(costs, sides, np.zeros(2 * r), bounds=[(0, 1)] * n + [(0, None)] * r)
+    return np.asarray(found.x[:n]) if found.success else np.zeros(n)

@@ -1,0 +1,103 @@
+"""A claim is a hyperplane, which is counted, and the proof that no other does better."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from separatrix.certificates.format import Certificate
+from separatrix.certificates.proofs import BalanceProof, BoxProof, ConflictProof, CoreProof, require
+from separatrix.certificates.strict.balance import check_balance
+from separatrix.certificates.strict.boxes import check_boxes
+from separatrix.certificates.strict.conflicts import check_conflicts
+from separatrix.certificates.strict.cores import check_cores
+from separatrix.certificates.strict.dependence import are_independent
+from separatrix.certificates.strict.table import Table, exact
+from separatrix.certificates.verification import Verified
+from separatrix.inputs import EPS, Sample
+
+
+def check(claim: Certificate, sample: Sample) -> Verified:
+    """What one claim proves of the sample. Raises CertificateError if it fails."""
+    require(claim.quantity in ("n_co", "n_overlap", "separation"), "it names an unknown quantity")
+    require(claim.coef.shape == sample.X.shape[1:], "it has other columns")
+    require(claim.resolution >= 1e-13, "its resolution is too fine")
+    require(claim.fit_intercept or not claim.intercept, "its hyperplane has an intercept")
+    require(0 <= claim.lower <= claim.upper, "its bounds are out of order")
+    table, kind = Table(claim, sample), None
+    if claim.quantity == "n_co":
+        _check_errors(claim, table)
+    elif claim.quantity == "n_overlap":
+        _check_overlap(claim, table)
+    else:
+        kind = _check_separation(claim, table)
+    bounds = table.weight(claim.lower), table.weight(claim.upper)
+    return Verified(
+        claim.quantity, *bounds, claim.lower == claim.upper, claim.fit_intercept, claim.resolution, kind
+    )
+
+
+def _check_errors(claim: Certificate, table: Table) -> None:
+    """`upper` may also count a right row that is too near its tau for plain floating point to tell."""
+    first_rows, grains = zip(*table.points.values(), strict=True)
+    scores, tau, sizes = _scores(claim, table, first_rows)
+    doubt = 2 * (int(np.count_nonzero(claim.coef)) + 4) * Fraction(EPS) * (sizes + tau) + Fraction(2e-300)
+    margins, weights = np.column_stack([-scores, scores]), np.array(grains, object)
+    least, most = (weights[margins <= limit[:, None]].sum() for limit in (tau, tau + doubt))
+    require(least <= claim.upper <= most, "its hyperplane does not give its count")
+    proved = table.forced
+    if claim.lower > proved and isinstance(claim.proof, BoxProof):
+        proved += check_boxes(claim.proof, table)
+    elif claim.lower > proved and isinstance(claim.proof, ConflictProof):
+        proved += check_conflicts(claim.proof, table, is_version_1=getattr(claim, "centre", None) is None)
+    require(proved >= claim.lower, "its proof falls short of its lower bound")
+
+
+def _check_overlap(claim: Certificate, table: Table) -> None:
+    scores, tau, _ = _scores(claim, table, table.origin)
+    is_right, is_wrong = table.signs * scores > tau, table.signs * scores < -tau
+    require(table.grains[is_wrong].sum() == claim.upper, "its hyperplane does not give its count")
+    require(is_right.any(), "its hyperplane gets no row right")
+    if not is_right.all():
+        _check_own_columns(claim, table)
+    proved = 0
+    if claim.lower > 0 and isinstance(claim.proof, BoxProof):
+        proved = check_boxes(claim.proof, table)
+    elif claim.lower > 0 and isinstance(claim.proof, CoreProof):
+        proved = check_cores(claim.proof, table, table.rows)
+    require(proved >= claim.lower, "its proof falls short of its lower bound")
+
+
+def _check_separation(claim: Certificate, table: Table) -> str:
+    scores, tau, _ = _scores(claim, table, table.origin)
+    is_right, is_wrong = table.signs * scores > tau, table.signs * scores < -tau
+    weight = table.grains[is_right].sum()
+    require(claim.lower == claim.upper == weight, "its hyperplane does not give its count")
+    require(not is_wrong.any(), "its hyperplane gets a row wrong")
+    if is_right.all():
+        return "complete"
+    if isinstance(claim.proof, BalanceProof):
+        check_balance(claim.proof, table, claim.resolution, abs(scores), is_right)
+    else:
+        _check_own_columns(claim, table)
+        rest = table.rows[~is_right]
+        overlap = isinstance(claim.proof, CoreProof) and check_cores(claim.proof, table, rest) > 0
+        require(overlap, "the other rows need not overlap")
+    return "quasi-complete" if weight else "none"
+
+
+def _scores(claim: Certificate, table: Table, rows: np.ndarray | tuple[int, ...]) -> np.ndarray:
+    """For some of the caller's rows, in the caller's units: the score, tau, and the size of the terms."""
+    coef, intercept = exact(claim.coef), Fraction(claim.intercept)
+    floor, found = table.floor @ abs(coef), []
+    for columns, values in map(table.cells, rows):
+        terms = exact(values) * coef[columns]
+        tau = floor + table.relative[columns] @ abs(terms)
+        found.append((intercept + terms.sum(), tau, abs(intercept) + abs(terms).sum()))
+    return np.array(found, object).T
+
+
+def _check_own_columns(claim: Certificate, table: Table) -> None:
+    """A dependence among the hyperplane's columns could inflate tau until wrong rows lay on the plane."""
+    used = np.flatnonzero(np.append([True] * table.has_intercept, claim.coef))
+    Z, delta = table.block(table.rows)
+    require(are_independent(Z[:, used], delta[:, used]), "its hyperplane's columns may be dependent")
