@@ -12,6 +12,7 @@ Matrix: TypeAlias = Any  # a float64 array of shape (rows, columns), or a canoni
 
 EPS = float(np.finfo(np.float64).eps)
 LARGEST, SMALLEST = 1e150, 1e-150  # a product of two magnitudes in this range neither overflows nor vanishes
+DEFAULT_RESOLUTION, FINEST, COARSEST = 1e-11, 1e-13, 1e-2
 MIXED_LABELS = "y mixes labels of different types, such as 1 and '1'; use one type."
 # get_dummies would silently put a missing value at the reference level.
 _DUMMIES = "drop rows with missing values and make dummies, as pandas.get_dummies(X, drop_first=True) does"

@@ -15,11 +15,11 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.errors import InputError
-from separatrix.inputs import EPS, Matrix
+from separatrix.inputs import COARSEST, EPS, Matrix
+from separatrix.inputs import DEFAULT_RESOLUTION as DEFAULT_RESOLUTION
+from separatrix.inputs import FINEST as FINEST
 from separatrix.jit import kernel
 
-DEFAULT_RESOLUTION = 1e-11
-FINEST, COARSEST = 1e-13, 1e-2
 SPLITTER = 2.0**27 + 1  # cuts a float64 into two halves whose products are exact
 BLOCK_CELLS = 1 << 20  # large arrays are worked through in blocks of this size
 

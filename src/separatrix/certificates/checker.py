@@ -12,7 +12,7 @@ from separatrix.certificates.check_conflicts import check_conflicts
 from separatrix.certificates.check_cores import check_cores
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import BalanceProof, BoxProof, ConflictProof, CoreProof, require
-from separatrix.certificates.verification import Verified
+from separatrix.certificates.verified import Verified
 from separatrix.inputs import Sample
 from separatrix.problem import Problem, prepare
 from separatrix.resolution import FINEST

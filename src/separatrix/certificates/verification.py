@@ -1,46 +1,15 @@
 """`verify`: whether a certificate is about the caller's data and question, and what it proves of them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from separatrix.certificates.format import Certificate, digest
+from separatrix.certificates.verified import Verified
 from separatrix.errors import CertificateError, InputError
-from separatrix.inputs import read_trials
-from separatrix.threads import one_blas_thread
-
-
-@dataclass(frozen=True)
-class Verified:
-    """What a certificate proves.
-
-    Attributes
-    ----------
-    quantity : str
-        "n_co", "n_overlap" or "separation".
-    lower, upper : int or float
-        Its bounds. For "separation", both are the weight of the separated rows.
-    is_optimal : bool
-        Whether the bounds meet.
-    fit_intercept : bool
-        Whether it speaks of all hyperplanes, or only of those through the origin.
-    resolution : float
-        The resolution at which it holds.
-    kind : str or None
-        For "separation": "none", "quasi-complete" or "complete".
-    companions : tuple of Verified
-        The other claims in a file that `separatrix analyze` wrote.
-    """
-
-    quantity: str
-    lower: int | float
-    upper: int | float
-    is_optimal: bool
-    fit_intercept: bool
-    resolution: float
-    kind: str | None = None
-    companions: tuple["Verified", ...] = ()
+from separatrix.inputs import DEFAULT_RESOLUTION, Sample, read_trials
 
 
 def verify(
@@ -49,7 +18,7 @@ def verify(
     y: Any,
     *,
     sample_weight: Any = None,
-    resolution: float = 1e-11,
+    resolution: float = DEFAULT_RESOLUTION,
     fit_intercept: bool | None = None,
     strict: bool = False,
 ) -> Verified:
@@ -81,10 +50,6 @@ def verify(
         )
     if fit_intercept not in (None, True, False):
         raise InputError(f"fit_intercept is {fit_intercept!r}; give True, False or None.")
-    if strict:  # each is imported only when chosen, so the strict checker runs without Numba
-        from separatrix.certificates.strict.claims import check
-    else:
-        from separatrix.certificates.checker import check
 
     sample = read_trials(X, y, sample_weight)[0]
     claims, expected = (certificate, *certificate.companions), digest(sample)
@@ -96,7 +61,7 @@ def verify(
             )
         if fit_intercept is not None and claim.fit_intercept != fit_intercept:
             raise CertificateError(
-                f"This certificate is about rules {'with' if claim.fit_intercept else 'without'} an intercept. "
+                f"This certificate is about rules with {'an' if claim.fit_intercept else 'no'} intercept. "
                 f"Pass fit_intercept={claim.fit_intercept} if you accept that, or make a new one."
             )
         if claim.resolution > resolution:
@@ -105,10 +70,23 @@ def verify(
                 "Pass that resolution if you accept it."
             )
     try:
-        with np.errstate(all="ignore"), one_blas_thread():
-            first, *others = (check(claim, sample) for claim in claims)
+        with np.errstate(all="ignore"):
+            first, *others = _check(claims, sample, strict)
     except CertificateError:
         raise
     except (ArithmeticError, LookupError, ValueError) as error:
         raise CertificateError(f"This certificate proves nothing: its parts do not fit ({error}).") from None
     return replace(first, companions=tuple(others))
+
+
+def _check(claims: Sequence[Certificate], sample: Sample, strict: bool) -> list[Verified]:
+    """A checker is imported only when it is chosen, so the strict one runs without Numba."""
+    if strict:
+        from separatrix.certificates.strict.claims import check as check_exactly
+
+        return [check_exactly(claim, sample) for claim in claims]
+    from separatrix.certificates.checker import check
+    from separatrix.threads import one_blas_thread
+
+    with one_blas_thread():
+        return [check(claim, sample) for claim in claims]

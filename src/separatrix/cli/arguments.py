@@ -77,7 +77,7 @@ def connection(scheduler: str | None) -> AbstractContextManager[Any]:
 
 
 def read_resolution(given: float | None) -> float:
-    from separatrix.resolution import COARSEST, DEFAULT_RESOLUTION, FINEST
+    from separatrix.inputs import COARSEST, DEFAULT_RESOLUTION, FINEST
 
     if given is not None and not FINEST <= given <= COARSEST:
         raise InputError(f"--resolution is {given:g}; give a number from {FINEST:g} to {COARSEST:g}.")

@@ -21,7 +21,7 @@ from separatrix.cli.terminal import amount, show, show_json
 from separatrix.errors import CertificateError
 
 if TYPE_CHECKING:
-    from separatrix.certificates.verification import Verified
+    from separatrix.certificates.verified import Verified
     from separatrix.files.response import Response
 
 _SUBJECTS = {

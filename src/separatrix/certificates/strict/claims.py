@@ -12,15 +12,15 @@ from separatrix.certificates.strict.conflicts import check_conflicts
 from separatrix.certificates.strict.cores import check_cores
 from separatrix.certificates.strict.dependence import are_independent
 from separatrix.certificates.strict.table import Table, exact
-from separatrix.certificates.verification import Verified
-from separatrix.inputs import EPS, Sample
+from separatrix.certificates.verified import Verified
+from separatrix.inputs import EPS, FINEST, Sample
 
 
 def check(claim: Certificate, sample: Sample) -> Verified:
     """What one claim proves of the sample. Raises CertificateError if it fails."""
     require(claim.quantity in ("n_co", "n_overlap", "separation"), "it names an unknown quantity")
     require(claim.coef.shape == sample.X.shape[1:], "it has other columns")
-    require(claim.resolution >= 1e-13, "its resolution is too fine")
+    require(claim.resolution >= FINEST, "its resolution is too fine")
     require(claim.fit_intercept or not claim.intercept, "its hyperplane has an intercept")
     require(0 <= claim.lower <= claim.upper, "its bounds are out of order")
     table, kind = Table(claim, sample), None
@@ -57,7 +57,7 @@ def _check_overlap(claim: Certificate, table: Table) -> None:
     is_right, is_wrong = table.signs * scores > tau, table.signs * scores < -tau
     require(table.grains[is_wrong].sum() == claim.upper, "its hyperplane does not give its count")
     require(is_right.any(), "its hyperplane gets no row right")
-    if not is_right.all():
+    if not (is_right | is_wrong).all():
         _check_own_columns(claim, table)
     proved = 0
     if claim.lower > 0 and isinstance(claim.proof, BoxProof):
@@ -98,6 +98,7 @@ def _scores(claim: Certificate, table: Table, rows: np.ndarray | tuple[int, ...]
 
 def _check_own_columns(claim: Certificate, table: Table) -> None:
     """A dependence among the hyperplane's columns could inflate tau until wrong rows lay on the plane."""
-    used = np.flatnonzero(np.append([True] * table.has_intercept, claim.coef))
+    is_used = (claim.coef != 0) & (table.floor > 0)  # a column of zeros has no delta, and adds nothing
+    used = np.flatnonzero(np.append([True] * table.has_intercept, is_used))
     Z, delta = table.block(table.rows)
     require(are_independent(Z[:, used], delta[:, used]), "its hyperplane's columns may be dependent")

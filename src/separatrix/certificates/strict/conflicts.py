@@ -1,7 +1,8 @@
 """Conflicts: sets of rows of which no hyperplane gets all right.
 
 Let t = sum v_i z_i + sum v_k wall_k, with every v > 0 and at least one row. If the rows were all right and
-each wall_k . theta >= 0, then t . theta > sum v_i delta_i . |theta|. That cannot be if |t| <= sum v_i delta_i.
+each wall_k . theta >= 0, then t . theta > sum v_i delta_i . |theta|. So they are not, if
+|t| <= sum v_i delta_i.
 
 A tree asks of rows whether they are right, and of walls on which side theta lies. At a leaf, conflicts take
 shares of their rows' weights. Each has a row that is not right, so together they cost their shares at least.

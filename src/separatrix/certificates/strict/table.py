@@ -22,7 +22,7 @@ def exact(values: Any) -> np.ndarray:
 class Table:
     """Row i is z_i = s_i (1, (x_i - centre) / scale), for one point and label, and weighs grains[i].
 
-    Any centre and positive scale are a change of coordinates, under which margins and tau stay the same.
+    Any centre and scale are a change of coordinates, under which margins and tau stay the same.
     """
 
     def __init__(self, claim: Certificate, sample: Sample) -> None:
@@ -78,7 +78,7 @@ class Table:
         x = exact(self.X[[self.origin[i]]].toarray()[0])
         z, delta = (x - self.centre) / self.scale, (self.floor + self.relative * abs(x)) / self.scale
         if self.has_intercept:
-            z, delta = np.append(Fraction(1), z), np.append(Fraction(0), delta)
+            z, delta = np.append(exact([1]), z), np.append(exact([0]), delta)
         return self.signs[i] * z, delta
 
     def _columns(self) -> Iterator[np.ndarray]:
@@ -95,7 +95,7 @@ class Table:
                 centre[j] = middle * self.has_intercept
                 size = max(_median_distance(values), abs(middle - centre[j]))
                 scale[j] = 2.0 ** max(math.frexp(size)[1], -480)
-        fits = centre.shape == scale.shape == self.X.shape[1:] and (scale > 0).all()
+        fits = centre.shape == scale.shape == self.X.shape[1:] and (np.frexp(scale)[0] == 0.5).all()
         require(fits and (self.has_intercept or not centre.any()), "its coordinates are not sound")
         return exact(centre), exact(scale)
 
@@ -103,16 +103,16 @@ class Table:
 def spread(x: np.ndarray, weights: np.ndarray) -> float:
     """A column's spread once its wild cells are set aside. It is defined in float64."""
     order = np.argsort(x)
-    x, weights = x[order], weights[order]
+    starts = np.flatnonzero(np.diff(x[order], prepend=-np.inf))
+    x, weights = x[order][starts], np.add.reduceat(weights[order], starts)  # the distinct values
     while True:
-        values, total = np.unique(x), weights.sum()
-        size = _median_distance(values)
+        size, total = _median_distance(x), weights.sum()
         reach = size / 1000
         distances = np.abs(x - x[np.argmax(2 * np.cumsum(weights) >= total)])
         wild, near = distances > reach, (distances > 0) & (distances <= reach)
         if not 0 < weights[wild].sum() <= min(Fraction(total, 4), weights[near].sum()):
-            wild, codes = np.abs(x) > reach, values[np.abs(values) <= reach]
-            if not (wild.any() and len(values) <= 12 and len(codes) >= 2 and (codes % 1 == 0).all()):
+            wild, codes = np.abs(x) > reach, x[np.abs(x) <= reach]
+            if not (wild.any() and len(x) <= 12 and len(codes) >= 2 and (codes % 1 == 0).all()):
                 return size
         x, weights = x[~wild], weights[~wild]
 

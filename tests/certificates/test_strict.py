@@ -1,0 +1,136 @@
+"""The strict checker stands alone, and gives the fast one's answers."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from damage import every_damage
+from samples import EXAMPLES, example, in_other_units, seeds, tied_table
+from samples_v1 import CLAIMS, FOLDER, stored
+
+import separatrix as sx
+from separatrix.certificates.strict.dependence import are_independent, moved
+from separatrix.certificates.strict.table import exact, spread
+
+
+def outcome(certificate, X, y, weights, **options):
+    try:
+        return sx.verify(certificate, X, y, sample_weight=weights, **options)
+    except sx.CertificateError:
+        return None
+
+
+@pytest.mark.parametrize("name", CLAIMS)
+def test_version_1_is_accepted_where_it_is_true(name):
+    _, path, X, y, weights, is_true = stored(name)
+    proved = outcome(sx.load_certificate(path), X, y, weights, strict=True)
+    found = proved and (proved.quantity, proved.lower, proved.upper, proved.kind)
+    assert found == (CLAIMS[name][2] if is_true else None)
+
+
+def test_it_runs_without_numba_the_reductions_and_the_fast_checker():
+    arguments = ["verify", FOLDER / "endometrial.cert", EXAMPLES / "endometrial.csv", "--strict", "--json"]
+    target = (EXAMPLES / "endometrial.csv").read_text().splitlines()[0].split(",")[-1]
+    code = "import sys; from separatrix.cli.app import run; run(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", code, *arguments, "--target", target]
+    *shown, loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    proved = json.loads("".join(shown))
+    assert (proved["lower"], proved["upper"], proved["fit_intercept"]) == (8, 8, True)
+    barred = ("problem", "merging", "aliasing", "resolution", "weights", "certificates.check", "proof")
+    barred = ("numba", "llvmlite", "separatrix.certificates.leaves", *(f"separatrix.{b}" for b in barred))
+    assert "separatrix.certificates.strict.claims" in loaded.split()
+    assert not [name for name in loaded.split() if name.startswith(barred)]
+
+
+@pytest.mark.parametrize(("name", "has_intercept"), [("boxes", True), ("no-intercept", False)])
+def test_the_caller_can_demand_an_intercept_or_none(name, has_intercept):
+    certificate, (X, y) = sx.load_certificate(stored(name).path), example("vaso")
+    assert f"fit_intercept={has_intercept}" in repr(sx.verify(certificate, X, y, fit_intercept=has_intercept))
+    with pytest.raises(sx.CertificateError, match=f"Pass fit_intercept={has_intercept}"):
+        sx.verify(certificate, X, y, fit_intercept=not has_intercept)
+    with pytest.raises(sx.InputError, match="True, False or None"):
+        sx.verify(certificate, X, y, fit_intercept="yes")
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [([1, 2, 3, 4, 5], 1.5), ([-3, -3], 3), ([0, 1] * 5 + [1e12], 0.5), ([0, 1] + [999999999] * 9, 0.5)],
+)
+def test_wild_cells_have_no_say_in_the_spread(column, expected):
+    assert spread(np.array(column, float), np.ones(len(column), object)) == expected
+
+
+def test_a_dependence_is_judged_to_the_last_bit():
+    Z, first = exact([[1, 1], [0, 1]]), np.array([0])
+    hair, hint = Fraction(1, 10**30), np.ones((1, 1))
+    delta = exact([[0, 0], [0, 1]])
+    assert moved(Z, delta, first, hint).tolist() == [[1], [0]]
+    assert moved(Z, delta * (1 - hair), first, hint) is None
+    assert not are_independent(Z, delta)
+    assert are_independent(Z, delta * Fraction(999, 1000))
+
+
+def random_table(seed):
+    """Tied rows in any units, and in every third table more of them, with shares or a wild cell."""
+    rng = np.random.default_rng([seed, 2])
+    X, y, weights = tied_table(seed)
+    if seed % 3:
+        return in_other_units(X, seed), y, weights
+    X = rng.integers(0, rng.choice([2, 3, 30], 3), (rng.integers(20, 40), 3)).astype(float)
+    y = np.append([True, False], (X / (X.std(axis=0) + 1))[2:] @ [1, -1, 1] > rng.logistic(size=len(X) - 2))
+    match rng.integers(4):
+        case 0:
+            X = ((X + 1) / (X + 1).sum(axis=1, keepdims=True)).astype(np.float32)
+        case 1:
+            X[rng.integers(len(X)), rng.integers(3)] = 999999999
+        case 2:
+            X = np.column_stack([X, X @ [0.1, 0.7, -0.3]])
+    return X, y, None
+
+
+def certificates(seed, X, y, weights):
+    setting = {"sample_weight": weights, "fit_intercept": seed % 5 > 0}
+    limits = {"certify": True, "time_limit": None, "max_rounds": 20}
+    yield sx.min_errors(X, y, **setting, **limits).certificate
+    yield sx.min_overlap(X, y, **setting, **limits).certificate
+    yield sx.check_separation(X, y, **setting).certificate
+
+
+def forgeries(certificate, rng):
+    """A few of the ways to damage a certificate, and a tree that claims too much."""
+    if certificate.proof is None:
+        return [replace(certificate, lower=certificate.lower + 1, upper=certificate.upper + 1)]
+    ways = list(every_damage(certificate))
+    chosen = [ways[k] for k in rng.integers(len(ways), size=6)]
+    if claims := getattr(certificate.proof, "claims", None):
+        raised = replace(certificate.proof, claims=(claims[0] + 1, *claims[1:]))
+        chosen.append(replace(certificate, proof=raised))
+    return chosen
+
+
+@pytest.mark.parametrize("batch", seeds(8, batches=2))
+def test_both_checkers_agree_on_good_and_damaged_certificates(batch):
+    """Each repairs hints in its own way, so damage that leaves the claim true may get past only one."""
+    counts = Counter()
+    for seed in batch:
+        data, rng = random_table(seed), np.random.default_rng(seed)
+        for good in certificates(seed, *data):
+            proved = sx.verify(good, *data[:2], sample_weight=data[2])
+            assert outcome(good, *data, strict=True) == proved, (seed, good)
+            counts["good"] += 1
+            for bad in forgeries(good, rng):
+                fast, strict = outcome(bad, *data), outcome(bad, *data, strict=True)
+                assert fast == strict or {fast, strict} == {None, proved}, (seed, good)
+                counts[
+                    "fast accepts" if fast else "fast refuses",
+                    "strict accepts" if strict else "strict refuses",
+                ] += 1
+    print(dict(counts))
+    split = counts["fast accepts", "strict refuses"] + counts["fast refuses", "strict accepts"]
+    assert split < 0.05 * counts.total()
+    assert counts["fast refuses", "strict refuses"] > counts["good"]
