@@ -15,7 +15,7 @@ SAMPLES = Path(__file__).parent / "samples"
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3))
 Y = (X[:, 0] + RNG.normal(size=60) > 0).astype(np.int8)
-WIDE = sparse.hstack([X, sparse.random_array((60, 400), density=0.01, rng=RNG)], "csr")
+WIDE = sparse.hstack([X, sparse.random_array((60, 400), density=0.01, random_state=RNG)], "csr")
 FRAME = pd.DataFrame(X, columns=["a", "b b", "größe"])
 
 

@@ -118,3 +118,70 @@ def test_too_many_dummies_are_refused_before_they_are_built(refusal, monkeypatch
     assert "up to 16 predictors" in refusal(TEXT, formula="y ~ site:C(dose)")
     monkeypatch.setattr(limits, "LEVELS", 4)
     assert "'dose' has 5 categories" in refusal(TEXT, formula="y ~ C(dose)")
+
+
+def test_grouped_rows_count_once_each_even_without_trials(load):
+    text = "x,s,n\n1,0,4\n0,0,0\n2,2,5\n9,3,3\n"
+    data = load(text, successes="s", trials="n", formula="~ center(x) + log(x) + sqrt(x - 1)")
+    assert data.X["center(x)"].tolist() == [-2, -1, -1, 6]
+    assert data.X["log(x)"].tolist() == np.log([1, 2, 2, 9]).tolist()
+
+
+@pytest.fixture(params=["parquet", "csv"])
+def flags(request, tmp_path):
+    flag, other = [True, False, True, False], [True, True, False, False]
+    frame = pd.DataFrame({"flag": flag, "is new": other, "x": [1, 2, 3, 4], "y": [0, 1, 1, 0]})
+    if request.param == "csv":
+        return frame.to_csv(index=False).replace("True", "true").replace("False", "false")
+    frame.to_parquet(tmp_path / "data.parquet")
+    return tmp_path / "data.parquet"
+
+
+@pytest.mark.parametrize(
+    ("term", "values"),
+    [
+        ("I(flag == True)", [1, 0, 1, 0]),
+        ("I(flag != 1)", [0, 1, 0, 1]),
+        ("I(flag == 'true')", [1, 0, 1, 0]),
+        ("I(flag.isin(['false']))", [0, 1, 0, 1]),
+        ("I(~flag)", [0, 1, 0, 1]),
+        ("I(flag & (x > 1))", [0, 0, 1, 0]),
+        ("I(flag + `is new`)", [2, 1, 1, 0]),
+        ("I(Q('is new') * x)", [1, 2, 0, 0]),
+        ("np.where(flag, x, -1)", [1, -1, 3, -1]),
+        ("x.where(flag, 0)", [1, 0, 3, 0]),
+        ("center(flag)", [0.5, -0.5, 0.5, -0.5]),
+    ],
+)
+def test_true_and_false_are_booleans_in_a_computation(load, flags, term, values):
+    data = load(flags, formula=f"y ~ {term}")
+    assert data.design.terms == {term: [term]}
+    assert data.X[term].tolist() == values
+
+
+def test_true_and_false_are_a_factor_on_their_own(load, flags):
+    design = load(flags, formula="y ~ flag + I(flag * x) + C(`is new`, Treatment('true'))").design
+    assert design.names == ["flag[T.true]", "I(flag * x)", "C(`is new`, Treatment('true'))[T.false]"]
+    assert load(flags, formula="y ~ C(flag, Treatment(True))").X.iloc[:, 0].tolist() == [0, 1, 0, 1]
+
+
+def test_a_comparison_that_can_never_hold_is_refused(refusal):
+    assert "in quotes, as in '1'" in refusal(TEXT, formula="y ~ I(stage == 2)", categorical=["stage"])
+    message = refusal(TEXT, formula="y ~ I(`Body.Mass` == '60')")
+    assert "has `Body.Mass` == '60', but column 'Body.Mass' holds numbers" in message
+
+
+@pytest.mark.parametrize(
+    ("term", "values"),
+    [
+        ("I(`body mass` + body_mass)", [11, 22, 33]),
+        ("I(`body mass` + `body-mass`)", [101, 202, 303]),
+        ("I(`body mass index` - `body mass`)", [4, 4, 4]),
+        ("I(`g` == 'big')", [1, 0, 1]),
+        ("{`body mass` * body_mass}", [10, 40, 90]),
+    ],
+)
+def test_names_in_backticks_do_not_collide(load, term, values):
+    text = "body mass,body_mass,body-mass,body mass index,g,y\n"
+    text += "1,10,100,5,big,0\n2,20,200,6,low,1\n3,30,300,7,big,1\n"
+    assert load(text, formula=f"y ~ {term}").X[term.strip("{}")].tolist() == values

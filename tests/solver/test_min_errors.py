@@ -116,7 +116,7 @@ def test_ctrl_c_keeps_the_bounds_so_far():
 
 def test_wide_sparse_data_are_never_made_dense(monkeypatch):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((3000, 50_000), density=1e-4, rng=rng, format="lil")
+    X = sparse.random_array((3000, 50_000), density=1e-4, random_state=rng, format="lil")
     X[:400], y = 0, rng.random(3000) < 0.5
     X[:400, :3] = rng.normal(size=(400, 3))
     to_array = sparse.csr_array.toarray

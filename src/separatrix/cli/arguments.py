@@ -84,11 +84,11 @@ def read_resolution(given: float | None) -> float:
     return given or DEFAULT_RESOLUTION
 
 
-def load(file: str, columns: DataOptions, reading: ReadOptions, *, keep_table: bool = False) -> "Dataset":
+def load(file: str, columns: DataOptions, reading: ReadOptions, **wanted: bool) -> "Dataset":
     """Read the data, and tell the user what was done to them."""
     from separatrix.files.dataset import load_dataset
 
-    dataset = load_dataset(file, columns, reading, keep_table=keep_table)
+    dataset = load_dataset(file, columns, reading, **wanted)
     for note in dataset.notes:
         tell(f"Note: {note}")
     return dataset

@@ -56,7 +56,11 @@ def verify(
     resolution = read_resolution(resolution)
     with opening(certificate, "certificate"):
         proof = sx.load_certificate(certificate)
-    dataset = load(file, columns, reading)
+    dataset = load(file, columns, reading, version_1=getattr(proof, "centre", None) is None)
+
+    from separatrix.cli.version_1 import certified_table
+
+    X = certified_table(proof, dataset)
     response, fit_intercept = dataset.response, dataset.design.fit_intercept
     if any(claim.fit_intercept != fit_intercept for claim in (proof, *proof.companions)):
         has, cure = ("no", "put '- 1' in") if fit_intercept else ("an", "drop the '- 1' from")
@@ -65,7 +69,7 @@ def verify(
         with nullcontext() if strict else compile_notice():
             proved = sx.verify(
                 proof,
-                dataset.X,
+                X,
                 response.positive,
                 sample_weight=response.weights,
                 resolution=resolution,

@@ -40,6 +40,7 @@ class Dataset:
     first_days: dict[str, int]  # for each column of dates, its earliest, in days since 1970
     decimal: str | None  # the file's decimal mark, if it shows one
     table: Table | None
+    design_of_version_1: Design | None  # on request, what a certificate of version 1 took the formula to mean
 
     @property
     def X(self) -> Any:
@@ -59,7 +60,12 @@ class Dataset:
 
 
 def load_dataset(
-    path: str | Path, options: DataOptions, reading: ReadOptions | None = None, *, keep_table: bool = False
+    path: str | Path,
+    options: DataOptions,
+    reading: ReadOptions | None = None,
+    *,
+    keep_table: bool = False,
+    version_1: bool = False,
 ) -> Dataset:
     """Read the file at `path`, or standard input for "-". Its raw cells are let go, unless `keep_table`."""
     reading = reading or ReadOptions()
@@ -92,7 +98,7 @@ def load_dataset(
     if model is None:
         design = coding.describe(coding.design(table, columns, response.rows))
     else:
-        design = model.design(used, response.rows)
+        design = model.design(used, rows, response.rows)
 
     dataset = Dataset(
         design=design,
@@ -108,6 +114,7 @@ def load_dataset(
         first_days={c.name: math.floor(c.values[rows].min()) for c in columns if c.kind == "date"},
         decimal=decimal,
         table=table if keep_table else None,
+        design_of_version_1=model.design_of_version_1(used, response.rows) if model and version_1 else None,
     )
     if not keep_table:
         table.cells.clear()

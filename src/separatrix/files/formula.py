@@ -1,7 +1,7 @@
 """A model formula, such as `y ~ age + site * log(dose)`, applied to a table by formulaic.
 
 A formula is Python code, so it is only ever taken from the command line and never from a file.
-formulaic sees complete rows only, and a row that it would drop is refused.
+formulaic sees the file's complete rows, each once, and an observed row that it would drop is refused.
 """
 
 import builtins
@@ -9,7 +9,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ import pandas as pd
 from formulaic import Formula, SimpleFormula
 from formulaic.errors import DataMismatchWarning
 from formulaic.parser.algos.tokenize import tokenize
+from formulaic.parser.types import Factor, Term
 from formulaic.transforms import TRANSFORMS
 from formulaic.transforms.contrasts import TreatmentContrasts
 from formulaic.utils.variables import get_required_variables
@@ -25,6 +26,7 @@ from separatrix.errors import InputError
 from separatrix.files import limits
 from separatrix.files.columns import Column
 from separatrix.files.design import Design, frame_of
+from separatrix.files.expressions import AS_BOOLEAN, AS_NUMBER, Names, is_boolean, typed, untyped
 from separatrix.files.table import Table, cell_text
 from separatrix.inputs import LARGEST
 from separatrix.spelling import quoted
@@ -51,41 +53,73 @@ class Model:
     def __init__(self, text: str, table: Table, others: Sequence[int]) -> None:
         """`others` are the columns that a dot stands for."""
         self._table = table
+        with _explained("read"):
+            self._names = Names(text)
         # A dot uses the spellings that were typed, so that `. - ID` removes the column `id`.
-        typed = [token.token for token in tokenize(text) if token.kind and token.kind.value == "name"]
-        spelling = {table.find(name, "--formula"): name for name in typed}
-        _, self._terms = _sides(text, [spelling.get(column, table.names[column]) for column in others])
-        self._variables = {
-            factor.expr: self._variables_of(factor) for term in self._terms for factor in term.factors
-        }
+        written = [token.token for token in tokenize(text) if token.kind and token.kind.value == "name"]
+        spelling = {table.find(name, "--formula"): name for name in written}
+        with self._in_own_spelling():
+            _, self._terms = _sides(self._names.text, [spelling.get(c, table.names[c]) for c in others])
+            self._variables = {
+                factor.expr: self._variables_of(factor) for term in self._terms for factor in term.factors
+            }
         self.columns = {
-            name: table.find(name, "--formula") for names in self._variables.values() for name in names
+            name: table.find(self._names.original(name), "--formula")
+            for names in self._variables.values()
+            for name in names
         }
 
-    def design(self, columns: dict[int, Column], rows: np.ndarray) -> Design:
-        """The predictors of `rows`, in which nothing is missing. `columns` are keyed by their position."""
-        frame = pd.DataFrame(
-            {name: _values(columns[position], rows) for name, position in self.columns.items()},
-            index=pd.RangeIndex(len(rows)),
-        )
+    def design(self, columns: dict[int, Column], rows: np.ndarray, observed: np.ndarray) -> Design:
+        """The predictors of the `observed` rows. `columns` are keyed by their position.
+
+        Knots, means and levels come from `rows`, the complete rows of the file. Grouped data observe each of
+        them once for each outcome that it has.
+        """
+        named = {name: columns[position] for name, position in self.columns.items()}
+        with self._in_own_spelling():
+            terms = [Term(_typed(factor, named) for factor in term.factors) for term in self._terms]
+            return self._evaluate(SimpleFormula(terms, _ordering="none"), named, rows, observed)
+
+    def design_of_version_1(self, columns: dict[int, Column], observed: np.ndarray) -> Design | None:
+        """The table of a version 1 certificate: evaluated on the observations, with Booleans as text."""
+        named = {name: columns[position] for name, position in self.columns.items()}
+        with suppress(InputError):
+            return self._evaluate(self._terms, named, observed, None)
+        return None
+
+    def _evaluate(
+        self, formula: Any, columns: dict[str, Column], rows: np.ndarray, observed: np.ndarray | None
+    ) -> Design:
+        """Without `observed`, each of `rows` is one observation."""
+        frame = _frame(columns, rows)
         self._check_size(frame)
         with _explained("evaluated"), warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
             warnings.simplefilter("error", DataMismatchWarning)
-            matrix = self._terms.get_model_matrix(frame, context=_FUNCTIONS, na_action="drop")
-        spec = matrix.model_spec
-        if len(matrix) < len(frame):
-            raise self._undefined(rows[frame.index.difference(matrix.index)[0]], "has no value", spec.factors)
+            matrix = formula.get_model_matrix(frame, context=_FUNCTIONS, na_action="drop")
+        spec, spelled = matrix.model_spec, self._names.spelled
+        wanted = np.arange(len(rows)) if observed is None else np.searchsorted(rows, observed)
+        rows, at = rows[wanted], matrix.index.get_indexer(wanted)
+        if (at < 0).any():
+            raise self._undefined(rows[at.argmin()], "has no value", spec.factors)
 
         terms, blocks = {}, []
         for term, _, labels in spec.structure:
             if term.degree and labels:
                 names = [re.sub(r"(?<=\d)\.0\]", "]", label) for label in labels]  # the level 2, not 2.0
-                terms[":".join(factor.expr for factor in term.factors)] = names
-                blocks += [self._checked(matrix[label].to_numpy(), term, rows) for label in labels]
+                terms[spelled(":".join(factor.expr for factor in term.factors))] = list(map(spelled, names))
+                blocks += [self._checked(matrix[label].to_numpy()[at], term, rows) for label in labels]
         fit_intercept = any(term.degree == 0 for term in self._terms)
         X = frame_of(blocks, [name for names in terms.values() for name in names])
-        return Design(X, terms, _references(spec), fit_intercept)
+        references = {spelled(factor): level for factor, level in _references(spec).items()}
+        return Design(X, terms, references, fit_intercept)
+
+    @contextmanager
+    def _in_own_spelling(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(self._names.spelled(str(error))) from None
 
     def _variables_of(self, factor: Any) -> list[str]:
         if factor.eval_method.value != "python":
@@ -106,10 +140,10 @@ class Model:
         levels = {}
         for expression, names in self._variables.items():
             bare = [name for name in names if name == expression and frame[name].dtype == "category"]
-            declared = [name for name in names if re.match(rf"C\(`?{re.escape(name)}`?[,)]", expression)]
+            declared = [name for name in names if re.match(rf"C\({re.escape(name)}[,)]", expression)]
             for name in bare + declared:
                 levels[expression] = frame[name].nunique()
-                limits.check_levels(name, levels[expression])
+                limits.check_levels(self._names.original(name), levels[expression])
         width = sum(math.prod(levels.get(f.expr, 1) for f in term.factors) for term in self._terms)
         limits.check_formula(width)
         limits.check_design(len(frame), width)
@@ -125,8 +159,9 @@ class Model:
 
     def _undefined(self, row: int, fault: str, factors: Sequence[Any]) -> InputError:
         computed = [factor for factor in factors if factor.eval_method.value == "python"] or factors
-        names = sorted({name for factor in computed for name in self._variables[factor.expr]})
-        cells = ", ".join(f"{n!r} is {quoted(self._table.text(self.columns[n], row))}" for n in names[:5])
+        names = (name for factor in computed for name in self._variables[untyped(factor.expr)])
+        used = sorted({self._names.original(name): self.columns[name] for name in names}.items())
+        cells = ", ".join(f"{name!r} is {quoted(self._table.text(at, row))}" for name, at in used[:5])
         return InputError(
             f"--formula {fault} in {self._table.place(row)}, where {cells}; "
             "change the term, as in log(x + 1), or correct the row."
@@ -154,10 +189,22 @@ def _explained(step: str) -> Iterator[None]:
         raise InputError(f"--formula cannot be {step}: {cause}. {_SYNTAX}") from None
 
 
-def _values(column: Column, rows: np.ndarray) -> Any:
-    if not column.has_levels:
-        return column.values[rows]
-    return pd.Categorical.from_codes(column.values[rows], column.levels).remove_unused_categories()
+def _typed(factor: Factor, columns: dict[str, Column]) -> Factor:
+    if factor.eval_method.value != "python":
+        return factor
+    return Factor(typed(factor.expr, columns), eval_method="python")
+
+
+def _frame(columns: dict[str, Column], rows: np.ndarray) -> pd.DataFrame:
+    frame: dict[str, Any] = {}
+    for name, column in columns.items():
+        frame[name] = values = column.values[rows]
+        if column.has_levels:
+            frame[name] = pd.Categorical.from_codes(values, column.levels).remove_unused_categories()
+        if is_boolean(column):
+            truth = np.array([level.lower() == "true" for level in column.levels])[values]
+            frame[name + AS_BOOLEAN], frame[name + AS_NUMBER] = truth, truth.astype(float)
+    return pd.DataFrame(frame, index=pd.RangeIndex(len(rows)))
 
 
 def _references(spec: Any) -> dict[str, str]:

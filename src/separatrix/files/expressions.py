@@ -1,0 +1,110 @@
+"""The Python expressions in a formula, rewritten so that each name gives what its writer meant.
+
+formulaic turns a name in backticks into an identifier that another column may have, so such names are
+replaced beforehand. A column of true and false is a factor where it stands alone, and a Boolean or a number
+in a computation; each use gets a name of its own. `Names.spelled` undoes both for whatever is shown.
+"""
+
+import ast
+import re
+from collections.abc import Mapping
+
+from formulaic.parser.algos.tokenize import tokenize
+
+from separatrix.errors import InputError
+from separatrix.files.columns import Column
+
+AS_BOOLEAN, AS_NUMBER = "_separatrix_boolean_", "_separatrix_number_"  # endings of a name
+_STAND_IN = r"_separatrix_name_\d+_"
+_STRING_OR_NAME = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`"""
+
+
+class Names:
+    """A formula in whose expressions an identifier stands in for each name in backticks."""
+
+    def __init__(self, text: str) -> None:
+        self._stand_ins: dict[str, str] = {}
+        for token in reversed(list(tokenize(text))):
+            if token.kind and token.kind.value == "python":
+                start, end = token.source_start or 0, (token.source_end or 0) + 1
+                text = text[:start] + re.sub(_STRING_OR_NAME, self._stand_in, text[start:end]) + text[end:]
+        self.text = text
+        self._originals = {stand_in: name for name, stand_in in self._stand_ins.items()}
+
+    def original(self, name: str) -> str:
+        return self._originals.get(name, name)
+
+    def spelled(self, text: str) -> str:
+        """A label or a message, in the user's own spelling."""
+        return re.sub(_STAND_IN, lambda found: f"`{self.original(found[0])}`", untyped(text))
+
+    def _stand_in(self, found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        return f" {self._stand_ins.setdefault(found[1], f'_separatrix_name_{len(self._stand_ins)}_')} "
+
+
+def is_boolean(column: Column) -> bool:
+    return column.has_levels and {level.lower() for level in column.levels} <= {"false", "true"}
+
+
+def typed(expression: str, columns: Mapping[str, Column]) -> str:
+    """The expression, with an ending on each name of a Boolean column that is not used as text."""
+    tree = ast.parse(expression, mode="eval")
+    parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+    for node, parent in parents.items():
+        match node:
+            case ast.Name(id=name) if name in columns and getattr(parent, "func", None) is not node:
+                node.id += _ending(columns[name], parent, parents.get(parent))
+            case ast.Call(ast.Name("Q"), [ast.Constant(str(name)) as quoted]) if name in columns:
+                quoted.value = name + _ending(columns[name], parent, parents.get(parent))
+    return ast.unparse(tree)
+
+
+def untyped(text: str) -> str:
+    return text.replace(AS_BOOLEAN, "").replace(AS_NUMBER, "")
+
+
+def _ending(column: Column, parent: ast.AST, grandparent: ast.AST | None) -> str:
+    if not is_boolean(column):
+        _check_comparison(column, parent)
+        return ""
+    match parent:
+        case ast.Call(ast.Name("C")):
+            return AS_BOOLEAN if bool in _constant_types(parent) else ""
+        case ast.Attribute(attr="str" | "cat"):
+            return ""
+        case ast.Attribute():  # a method, such as flag.isin(['true'])
+            return "" if str in _constant_types(grandparent) else AS_BOOLEAN
+        case ast.Compare():
+            return "" if str in _compared_types(parent) else AS_BOOLEAN
+        case ast.BinOp(op=ast.BitAnd() | ast.BitOr() | ast.BitXor()) | ast.UnaryOp(op=ast.Invert()):
+            return AS_BOOLEAN
+        case ast.BinOp() | ast.UnaryOp() | ast.Call(ast.Name()):  # among Booleans, True + True is True
+            return AS_NUMBER
+    return AS_BOOLEAN
+
+
+def _check_comparison(column: Column, parent: ast.AST) -> None:
+    """Text equals no number, so such a test would silently be false in every row."""
+    kinds = _compared_types(parent) if isinstance(parent, ast.Compare) else set()
+    if column.has_levels and kinds & {bool, int, float}:
+        raise InputError(
+            f"--formula has {ast.unparse(parent)}, but column {column.name!r} holds categories; "
+            f"put the value in quotes, as in {column.levels[0]!r}."
+        )
+    if not column.has_levels and str in kinds:
+        held = "dates, as days since 1970" if column.kind == "date" else "numbers"
+        raise InputError(
+            f"--formula has {ast.unparse(parent)}, but column {column.name!r} holds {held}; "
+            "compare it with a number, without quotes."
+        )
+
+
+def _compared_types(comparison: ast.Compare) -> set[type]:
+    sides = comparison.left, *comparison.comparators
+    return {type(side.value) for side in sides if isinstance(side, ast.Constant)}
+
+
+def _constant_types(node: ast.AST | None) -> set[type]:
+    return {type(part.value) for part in ast.walk(node) if isinstance(part, ast.Constant)} if node else set()
