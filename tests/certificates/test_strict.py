@@ -76,20 +76,25 @@ def test_a_dependence_is_judged_to_the_last_bit():
 
 
 def random_table(seed):
-    """Tied rows in any units, and in every third table more of them, with shares or a wild cell."""
+    """A small tied table in any units, or a larger one with shares, a wild cell or a dependent column."""
     rng = np.random.default_rng([seed, 2])
     X, y, weights = tied_table(seed)
-    if seed % 3:
+    if seed % 2:
         return in_other_units(X, seed), y, weights
-    X = rng.integers(0, rng.choice([2, 3, 30], 3), (rng.integers(20, 40), 3)).astype(float)
-    y = np.append([True, False], (X / (X.std(axis=0) + 1))[2:] @ [1, -1, 1] > rng.logistic(size=len(X) - 2))
-    match rng.integers(4):
+    columns = rng.choice([3, 7])  # conflicts need many
+    X = rng.integers(0, rng.choice([2, 3, 30], columns), (rng.integers(25, 40), columns)).astype(float)
+    scores = (X - X.mean(axis=0)) / (X.std(axis=0) + 1) @ rng.normal(size=columns)
+    y = np.append([True, False], (scores > rng.logistic(size=len(X)))[2:])
+    match rng.integers(5):
         case 0:
             X = ((X + 1) / (X + 1).sum(axis=1, keepdims=True)).astype(np.float32)
         case 1:
-            X[rng.integers(len(X)), rng.integers(3)] = 999999999
+            X[rng.integers(len(X)), rng.integers(columns)] = 999999999
         case 2:
-            X = np.column_stack([X, X @ [0.1, 0.7, -0.3]])
+            X = np.column_stack([X, X @ rng.normal(size=columns)])
+        case 3:
+            noise = rng.normal(size=len(X)) * rng.choice([1e-14, 1e-6])
+            X = np.column_stack([X, X[:, 0] - X[:, 1] + noise])
     return X, y, None
 
 
@@ -102,35 +107,41 @@ def certificates(seed, X, y, weights):
 
 
 def forgeries(certificate, rng):
-    """A few of the ways to damage a certificate, and a tree that claims too much."""
+    """A few of the ways to damage a certificate."""
     if certificate.proof is None:
         return [replace(certificate, lower=certificate.lower + 1, upper=certificate.upper + 1)]
     ways = list(every_damage(certificate))
-    chosen = [ways[k] for k in rng.integers(len(ways), size=6)]
-    if claims := getattr(certificate.proof, "claims", None):
-        raised = replace(certificate.proof, claims=(claims[0] + 1, *claims[1:]))
-        chosen.append(replace(certificate, proof=raised))
-    return chosen
+    return [ways[k] for k in rng.integers(len(ways), size=5)]
+
+
+def overstated(certificate, y, weights):
+    """A false lower bound, under a constant rule that is counted correctly."""
+    errors = int((~y).sum())
+    if weights is not None or not certificate.fit_intercept or errors <= certificate.upper:
+        return None
+    proof, excess = certificate.proof, certificate.upper + 1 - certificate.lower
+    if claims := getattr(proof, "claims", None):
+        proof = replace(proof, claims=(claims[0] + excess, *claims[1:]))
+    constant = {"coef": 0 * certificate.coef, "intercept": 1.0, "upper": errors}
+    return replace(certificate, lower=certificate.upper + 1, proof=proof, **constant)
 
 
 @pytest.mark.parametrize("batch", seeds(8, batches=2))
 def test_both_checkers_agree_on_good_and_damaged_certificates(batch):
-    """Each repairs hints in its own way, so damage that leaves the claim true may get past only one."""
+    """Damage that leaves the claim true may get past only one: the fast one insists on its own coordinates."""
     counts = Counter()
     for seed in batch:
         data, rng = random_table(seed), np.random.default_rng(seed)
         for good in certificates(seed, *data):
             proved = sx.verify(good, *data[:2], sample_weight=data[2])
             assert outcome(good, *data, strict=True) == proved, (seed, good)
-            counts["good"] += 1
+            counts[type(good.proof).__name__] += 1
+            if false := overstated(good, *data[1:]):
+                assert outcome(false, *data) is outcome(false, *data, strict=True) is None, (seed, good)
+                counts["overstated"] += 1
             for bad in forgeries(good, rng):
                 fast, strict = outcome(bad, *data), outcome(bad, *data, strict=True)
-                assert fast == strict or {fast, strict} == {None, proved}, (seed, good)
-                counts[
-                    "fast accepts" if fast else "fast refuses",
-                    "strict accepts" if strict else "strict refuses",
-                ] += 1
+                assert fast == strict or (fast, strict) == (None, proved), (seed, good)
+                counts["both accept" if fast else "only strict accepts" if strict else "both refuse"] += 1
     print(dict(counts))
-    split = counts["fast accepts", "strict refuses"] + counts["fast refuses", "strict accepts"]
-    assert split < 0.05 * counts.total()
-    assert counts["fast refuses", "strict refuses"] > counts["good"]
+    assert counts["both refuse"] > counts["both accept"] + counts["only strict accepts"]

@@ -10,6 +10,7 @@ If M - most * I is positive definite, there is no such u.
 """
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -21,26 +22,38 @@ from separatrix.certificates.strict.table import Table, exact
 
 def check_cores(proof: CoreProof, table: Table, rows: np.ndarray) -> int:
     """The grains of `rows` that every hyperplane in their independent columns gets wrong."""
-    kept = spanning_columns(*table.block(rows))
+    cores = list(pieces(proof.rows.astype(np.int64), proof.core_sizes))
+    multipliers = list(pieces(proof.multipliers, proof.core_sizes))
+    require(all((np.diff(core) > 0).all() for core in cores), "a core's rows are out of order")
+    overlap = any(
+        all(_is_core(*table.block(core), kept, v) for core, v in zip(cores, multipliers, strict=True))
+        for kept in _choices_of_columns(table, rows)
+    )
+    require(overlap, "a set of its rows does not overlap")
     unused, proved = np.where(np.isin(table.rows, rows), table.grains, 0), 0
-    cores = pieces(proof.rows.astype(np.int64), proof.core_sizes)
-    for core, v in zip(cores, pieces(proof.multipliers, proof.core_sizes), strict=True):
-        Z, delta = table.block(core)
-        require((np.diff(core) > 0).all(), "a core's rows are out of order")
-        require(
-            len(kept) == 0 or _is_core(Z[:, kept], delta[:, kept], v), "a set of its rows does not overlap"
-        )
+    for core in cores:
         share = unused[core].min()
         unused[core] -= share
         proved += share
     return proved
 
 
-def _is_core(Z: np.ndarray, delta: np.ndarray, multipliers: np.ndarray) -> bool:
-    if len(Z) <= Z.shape[1] or not (multipliers > 0).all():
-        return False
-    hint = np.linalg.inv(np.linalg.qr(Z.astype(float) * np.sqrt(multipliers)[:, None], mode="r"))
-    v, B = exact(multipliers), exact(hint)
+def _choices_of_columns(table: Table, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Columns that span the table, and of these, some that span `rows`: in order, or the finest first."""
+    Z, delta = table.block(table.rows)
+    for order in np.arange(table.width), np.argsort(np.median(delta.astype(float), axis=0), kind="stable"):
+        kept = order[spanning_columns(Z[:, order], delta[:, order])]
+        if len(rows) < len(Z):
+            kept = kept[spanning_columns(Z[rows][:, kept], delta[rows][:, kept])]
+        yield kept
+
+
+def _is_core(Z: np.ndarray, delta: np.ndarray, kept: np.ndarray, multipliers: np.ndarray) -> bool:
+    Z, delta = Z[:, kept], delta[:, kept]
+    if len(kept) == 0 or len(Z) <= len(kept) or not (multipliers > 0).all():
+        return len(kept) == 0
+    R = np.linalg.qr(Z.astype(float) * np.sqrt(multipliers)[:, None], mode="r")
+    v, B = exact(multipliers), exact(np.linalg.pinv(R, 0))  # a hint, under which M is nearly round
     a = Z @ B
     most = _length(v @ a) + 2 * (v @ delta @ [_length(row) for row in B])
     ratios = v / [_length(row) for row in a]
