@@ -128,7 +128,7 @@ def overstated(certificate, y, weights):
 
 @pytest.mark.parametrize("batch", seeds(8, batches=2))
 def test_both_checkers_agree_on_good_and_damaged_certificates(batch):
-    """Damage that leaves the claim true may get past only one: the fast one insists on its own coordinates."""
+    """Harmless damage may get past the strict one alone: the fast one insists on its own coordinates."""
     counts = Counter()
     for seed in batch:
         data, rng = random_table(seed), np.random.default_rng(seed)
