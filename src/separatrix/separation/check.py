@@ -31,7 +31,7 @@ def check_separation(
     Parameters
     ----------
     X : array, sparse matrix or data frame of shape (rows, columns); or a statsmodels model or result
-        A Logit, Probit or binomial GLM brings its own response, weights, terms and intercept.
+        A Logit, Probit, or binomial GLM or GEE brings its own response, weights, terms and intercept.
     y : array of shape (rows,) or (rows, 2)
         One or two labels; or for grouped data, each row's successes and failures.
     sample_weight : array of shape (rows,), optional

@@ -8,6 +8,10 @@ import numpy as np
 from separatrix.errors import InputError
 
 LINKS = {"Logit", "Probit", "CLogLog", "LogLog", "Cauchy"}  # those that reach 0 and 1 only at infinity
+# Their subclasses add penalties or recode the data, and so do other kinds of result.
+MODELS = {"Logit", "Probit", "GLM", "GEE"}
+RESULTS = {"LogitResults", "ProbitResults", "GLMResults", "GEEResults"}
+_KNOWN = "a Logit, a Probit, or a binomial GLM or GEE"
 
 
 @dataclass(frozen=True)
@@ -22,17 +26,21 @@ class ModelData:
     is_plain_logit: bool  # whether the model's estimates are those of a logistic fit with no offset
 
 
-def read_model(model: Any) -> ModelData:
-    model = getattr(model, "model", model)
+def read_model(given: Any) -> ModelData:
+    model = getattr(given, "model", given)
     if not (hasattr(model, "exog") and hasattr(model, "endog")):
         raise InputError("y is missing; give X and y, or a statsmodels model or result alone.")
     link = _link(model)
+    _check_plain(model, None if given is model else getattr(given, "_results", given))
     exog, names = np.asarray(model.exog), [str(name) for name in model.exog_names]
     constant = np.flatnonzero((exog == exog[0]).all(axis=0) & (exog[0] > 0))[:1].tolist()
     columns = [name for j, name in enumerate(names) if j not in constant]
     trials = np.ones(len(exog))
-    for name in ("n_trials", "freq_weights", "var_weights"):
-        trials = trials * getattr(model, name, 1.0)
+    is_gee = type(model).__name__ == "GEE"  # a GLM's own `weights` are those of its last iteration
+    for name in ("n_trials", "freq_weights", "var_weights", *["weights"] * is_gee):
+        if (factor := getattr(model, name, None)) is not None:
+            trials = trials * factor
+    is_independent = not is_gee or type(model.cov_struct).__name__ == "Independence"
     counts = np.where(
         trials[:, None] == 0, 0.0, np.column_stack([model.endog, 1 - model.endog]) * trials[:, None]
     )
@@ -47,7 +55,10 @@ def read_model(model: Any) -> ModelData:
         references=_references(model),
         response=str(model.endog_names) if counts.max() <= 1 and isinstance(model.endog_names, str) else None,
         has_intercept=bool(constant),
-        is_plain_logit=link == "Logit" and not is_offset and (exog[0, constant] == 1).all(),
+        is_plain_logit=link == "Logit"
+        and is_independent
+        and not is_offset
+        and (exog[0, constant] == 1).all(),
     )
 
 
@@ -62,9 +73,30 @@ def _link(model: Any) -> str:
         raise InputError(
             f"This model has a {name} link, which separation does not describe; use a logit link."
         )
-    raise InputError(
-        f"This {type(model).__name__} is no binary model; give a Logit, a Probit or a binomial GLM."
-    )
+    raise InputError(f"This {type(model).__name__} is no binary model; give {_KNOWN}.")
+
+
+def _check_plain(model: Any, result: Any) -> None:
+    """Refuse all but an unpenalized, unconstrained model of `endog` on `exog`."""
+    if type(model).__name__ not in MODELS:
+        raise InputError(
+            f"A {type(model).__name__} may penalize or recode its data, so separation need not describe it; "
+            f"give {_KNOWN}, or X and y."
+        )
+    if getattr(model, "constraint", None) is not None or hasattr(result, "results_constrained"):
+        raise InputError(
+            "This model's coefficients are constrained, so its columns do not say which can be infinite; "
+            "give X with the constraints worked into its columns, and y."
+        )
+    if result is not None and (type(result).__name__ not in RESULTS or hasattr(result, "regularized")):
+        raise InputError(
+            f"This {type(result).__name__} is no plain maximum likelihood fit; to ask whether that exists, "
+            "give its .model."
+        )
+    if model.exog is None or model.endog is None:
+        raise InputError(
+            "This model holds no data, as after remove_data(); check it before that, or give X and y."
+        )
 
 
 def _design(model: Any) -> Any:
