@@ -35,3 +35,16 @@ def test_it_writes_what_the_csv_module_would(seed, separator, monkeypatch):
         stream, names, [pa.chunked_array([cells[:7], cells[7:]], pa.string()) for cells in columns], separator
     )
     assert stream.getvalue() == slowly([names, *zip(*columns, strict=True)], separator)
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_number"),
+    [
+        *((cell, False) for cell in ["+49 30 1234", "+49 301 234", "+49.30.1234", "-1 2", "-1,2,3"]),
+        *((cell, True) for cell in ["-1,234.5", "-1.234,5", "-1 234,5", "+12", "-,5", "-1e3"]),
+    ],
+)
+def test_digits_after_a_sign_are_text_unless_they_are_one_number(cell, is_number):
+    stream = io.StringIO(newline="")
+    output.write_csv(stream, ["id"], [pa.chunked_array([["a", cell]])], ";")
+    assert stream.getvalue().splitlines()[-1] == (cell if is_number else f"'{cell}")

@@ -17,7 +17,9 @@ from separatrix.spelling import fold
 
 _BLOCK_CELLS = 500_000
 _FORMULA = r"^[\pZ\pC]*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}]"  # full-width signs start formulas too
-_NUMBER = r"^ *[-+][.,]?[0-9][0-9., ]*([eE][-+]?[0-9]+)?$"
+# Digits in groups of three are a number. After a plus sign and with spaces, they are a telephone's.
+_DIGITS = r"\d+[.,]?\d*|[.,]\d+|\d{1,3}(,\d{3})+(\.\d*)?|\d{1,3}(\.\d{3})+(,\d*)?"
+_NUMBER = rf"^ *([-+]({_DIGITS})|-\d{{1,3}}( \d{{3}})+([.,]\d*)?)([eE][-+]?\d+)? *$"
 
 
 def save_csv(
