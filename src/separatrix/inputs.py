@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.errors import InputError
+from separatrix.memory import check_memory
 
 Matrix: TypeAlias = Any  # a float64 array of shape (rows, columns), or a canonical SciPy CSR array
 
@@ -32,6 +33,7 @@ class Sample:
 
 def read_sample(X: Any, y: Any, sample_weight: Any = None, *, one_class: bool = False) -> Sample:
     """Validate a labelled table. With `one_class`, a y that holds a single label is accepted."""
+    _check_room_to_solve(X)
     values, names, eps = read_features(X)
     _check_alignment(X, y=y, sample_weight=sample_weight)
     classes, positive = read_labels(y, values.shape[0], one_class=one_class)
@@ -48,6 +50,7 @@ def read_trials(X: Any, y: Any, sample_weight: Any = None) -> tuple[Sample, np.n
     if getattr(y, "shape", ())[1:] != (2,):
         sample = read_sample(X, y, sample_weight, one_class=True)
         return sample, np.arange(len(sample.weights))
+    _check_room_to_solve(X)
     values, names, eps = read_features(X)
     _check_alignment(X, y=y, sample_weight=sample_weight)
     counts = _numbers(np.asarray(y.to_numpy() if hasattr(y, "to_numpy") else y), "y")[0][:, ::-1]
@@ -75,16 +78,20 @@ def read_numbers(values: Any, name: str, count: int, reason: str) -> tuple[np.nd
 
 def read_features(X: Any) -> tuple[Matrix, tuple[str, ...], np.ndarray]:
     """The values of an array, sparse matrix or data frame, its column names, and each column's epsilon."""
-    if hasattr(X, "columns") and not _is_sparse_frame(X):
+    if _is_sparse_frame(X):
         names = tuple(str(name) for name in X.columns)
+        values, eps = _read_sparse_frame(X)
+    elif hasattr(X, "columns"):
+        names = tuple(str(name) for name in X.columns)
+        _check_room((len(X), len(names)), 8)
         columns = [X.iloc[:, j] if hasattr(X, "iloc") else X[name] for j, name in enumerate(names)]
         values = np.empty((len(X), len(names)))
         eps = np.empty(len(names))
         for j, column in enumerate(columns):
-            values[:, j], eps[j] = _numbers(_column_values(column, names[j]), f"Column {names[j]!r} of X")
+            values[:, j], eps[j] = _read_column(column, names[j])
     else:
-        values, common_eps = _read_matrix(X.sparse.to_coo() if _is_sparse_frame(X) else X)
-        names = tuple(map(str, getattr(X, "columns", (f"x{j}" for j in range(values.shape[1])))))
+        values, common_eps = _read_matrix(X)
+        names = tuple(f"x{j}" for j in range(values.shape[1]))
         eps = np.full(len(names), common_eps)
     if values.shape[0] == 0:
         raise InputError("X has no rows.")
@@ -165,6 +172,8 @@ def _read_matrix(X: Any) -> tuple[Matrix, float]:
             f"X has shape {matrix.shape}; give rows by columns, as X.reshape(-1, 1) for one column."
         )
     if not sparse.issparse(matrix):
+        if not (matrix.dtype == np.float64 and matrix.flags.c_contiguous):
+            _check_room(matrix.shape, 8)
         values, eps = _numbers(matrix, "X")
         return np.ascontiguousarray(values), eps
     values = sparse.csr_array(matrix, copy=True)
@@ -174,10 +183,43 @@ def _read_matrix(X: Any) -> tuple[Matrix, float]:
     return values, eps
 
 
-def _column_values(column: Any, name: str) -> np.ndarray:
+def _read_sparse_frame(X: Any) -> tuple[Matrix, np.ndarray]:
+    """Each column has its own type, and its own value in the cells that it does not store."""
+    rows, cells, eps = [], [], np.empty(X.shape[1])
+    for j, (name, column) in enumerate(X.items()):
+        stored = column.array
+        if isinstance(stored.fill_value, int | float | np.number) and stored.fill_value == 0:
+            at = stored.sp_index.to_int_index().indices
+            values, eps[j] = _numbers(stored.sp_values, f"Column {str(name)!r} of X")
+        else:
+            at = np.arange(len(column))
+            values, eps[j] = _read_column(column, str(name))
+        rows.append(at[values != 0])
+        cells.append(values[values != 0])
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csc_array((np.concatenate(cells), np.concatenate(rows), starts), X.shape).tocsr(), eps
+
+
+def _read_column(column: Any, name: str) -> tuple[np.ndarray, float]:
     if str(column.dtype).lower().startswith(("categor", "enum")):
         raise InputError(f"Column {name!r} of X is categorical; {_DUMMIES}.")
-    return np.asarray(column.to_numpy())
+    values, what = np.asarray(column.to_numpy()), f"Column {name!r} of X"
+    stored = getattr(getattr(column, "array", None), "sp_values", None)
+    if stored is not None and stored.dtype.kind == values.dtype.kind == "f":
+        values = values.astype(stored.dtype)  # pandas widens a sparse float32 column as it fills it in
+    return _numbers(values, what)
+
+
+def _check_room(shape: tuple[int, ...], bytes_per_cell: int) -> None:
+    rows, columns = shape
+    check_memory(bytes_per_cell * rows * columns, f"X, with {rows:,} rows and {columns:,} columns,")
+
+
+def _check_room_to_solve(X: Any) -> None:
+    """Before any pass over X: a solver holds a dense table at least twice, as given and reduced."""
+    shape = getattr(X, "shape", ())
+    if len(shape) == 2 and not (sparse.issparse(X) or _is_sparse_frame(X)):
+        _check_room(shape, 8 if isinstance(X, np.memmap) else 16)
 
 
 def _numbers(values: np.ndarray, what: str) -> tuple[np.ndarray, float]:

@@ -1,8 +1,7 @@
 """The largest inputs that the readers accept, and the refusals past them."""
 
-import os
-
 from separatrix.errors import InputError
+from separatrix.memory import check_memory
 
 FILE_BYTES = 8 * 10**9
 WORKBOOK_BYTES = 200 * 10**6  # its cells are compressed, and each becomes a Python object
@@ -58,15 +57,3 @@ def check_formula(predictors: int) -> None:
 
 def check_design(rows: int, predictors: int) -> None:
     check_memory(24 * rows * predictors, f"A table of {rows:,} rows and {predictors:,} predictors")
-
-
-def check_memory(needed: int, purpose: str) -> None:
-    """Refuse work that needs more bytes than the machine has. Windows does not say, and is not checked."""
-    if not hasattr(os, "sysconf"):
-        return
-    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if needed > installed:
-        raise InputError(
-            f"{purpose} needs about {needed / 1e9:,.1f} GB of memory and this machine has "
-            f"{installed / 1e9:,.1f} GB; use fewer rows or columns."
-        )

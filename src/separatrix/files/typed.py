@@ -8,6 +8,7 @@ import pyarrow as pa
 from separatrix.errors import InputError
 from separatrix.files import limits
 from separatrix.files.table import Table
+from separatrix.memory import check_memory
 from separatrix.spelling import tidy
 
 
@@ -60,7 +61,7 @@ def read_statistical(stream: BinaryIO, format: str, encoding: str) -> Table:
 def _check_shape(rows: int, columns: int) -> None:
     limits.check_rows(rows)
     limits.check_columns(columns)
-    limits.check_memory(16 * rows * columns, "Reading the file")
+    check_memory(16 * rows * columns, "Reading the file")
 
 
 def _unreadable(format: str, error: Exception) -> InputError:
