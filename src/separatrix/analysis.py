@@ -8,6 +8,7 @@ import numpy as np
 
 from separatrix.certificates.format import Certificate
 from separatrix.clock import Clock
+from separatrix.cluster import if_alive
 from separatrix.errors import InputError
 from separatrix.fewest import refuse_without_overlap
 from separatrix.finishing import bounds_of, final_rule
@@ -88,7 +89,7 @@ def analyse(
             overlap.offer(overlap.problem.count(overlap.problem.theta(result.coef, result.intercept)))
             overlap.clock = clock
             if goes_on and clock.remaining > 0.1 * min(clock.limit, 10):
-                goes_on = solve(overlap, aside)
+                goes_on = solve(overlap, replace(aside, client=if_alive(options.client)))
         return Analysis(
             result, _bounds(overlap, options) if overlap else None, separation, obstacle, not goes_on
         )

@@ -65,9 +65,11 @@ class Portfolio:
     def run(self, tick: Callable[[], None]) -> None:
         """Work until the bounds meet or the budget ends. `tick` is called often, on this thread."""
         setting = self.ledger.problem, self.ledger.clock, tick
-        pipeline = Pipeline(self.threads, *setting) if self.client is None else Cluster(self.client, *setting)
+        then = "the search ends with its bounds so far"
+        cluster = None if self.client is None else Cluster(self.client, *setting, then)
+        pipeline = Pipeline(self.threads, *setting) if cluster is None else cluster
         try:
-            while not self._is_over():
+            while not (self._is_over() or (cluster is not None and cluster.is_lost)):
                 solo = self._spent < SOLO and self._round == LONGEST_TASK
                 while len(pipeline) < (1 if solo else self.window) and (
                     task := self._next_task(len(pipeline))

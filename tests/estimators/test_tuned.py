@@ -203,7 +203,7 @@ def test_progress_goes_to_standard_error(capsys):
         ({"cv": 1}, "2 folds"),
         ({"cv": "five"}, "cv cannot split"),
         ({"costs": {"1": 2}}, "labels are 0 and 1"),
-        ({"costs": [1, 2]}, "dict by label"),
+        ({"costs": [1, 2, 3]}, "dict by label"),
         ({"costs": {1: -2}}, "above 0"),
         ({"priors": {1: 5}}, "0.05 for 5%"),
         ({"priors": {0: 0.5, 1: 0.6}}, "sum to 1"),

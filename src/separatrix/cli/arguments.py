@@ -2,8 +2,9 @@
 
 import math
 import os
+import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -60,10 +61,18 @@ def read_search(time_limit: float, seed: int, jobs: int) -> float | None:
     return None if math.isinf(time_limit) else time_limit
 
 
-def connection(scheduler: str | None) -> AbstractContextManager[Any]:
-    """A Dask client for `--scheduler`, or None without one."""
+@contextmanager
+def connection(scheduler: str | None) -> Iterator[Any]:
+    """A Dask client for `--scheduler`, or None without one. If the cluster is lost, the user is told."""
     if scheduler is None:
-        return nullcontext()
+        yield None
+        return
+    with _connect(scheduler) as client, warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+        yield client
+
+
+def _connect(scheduler: str) -> Any:
     try:
         from distributed import Client
     except ImportError:

@@ -129,6 +129,10 @@ def fit(
             outcome = training.train(estimator.set_params(client=client), cases)
         except InputError as error:
             raise InputError(_in_flags(str(error))) from None
+        except MemoryError as error:
+            if "max_memory" not in str(error):
+                raise
+            raise InputError(_in_flags(str(error))) from None
     estimator.set_params(client=None)  # it is closed, and the report's refits run here
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         tell(f"Warning: {_in_flags(message)}")

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from separatrix.cli.rule import Rule
+from separatrix.cluster import if_alive
 from separatrix.errors import InputError, Interrupted
 from separatrix.estimators.loading import Estimator
 from separatrix.estimators.min_error import MinErrorClassifier
@@ -126,6 +127,7 @@ def _train_linear(estimator: MinErrorClassifier, cases: Cases) -> Outcome:
             if np.ptp(cases.side[kept]) == 0:
                 wrong[held] = y[held] != y[kept[0]]
             else:
+                refit.set_params(client=if_alive(refit.client))
                 refit.fit(take_rows(cases.X, kept), y[kept], cases.weights[kept])
                 wrong[held] = refit.predict(take_rows(cases.X, held)) != y[held]
     except KeyboardInterrupt:

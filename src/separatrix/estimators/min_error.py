@@ -10,7 +10,7 @@ from separatrix.estimators import validation
 from separatrix.estimators.base import BaseClassifier
 from separatrix.estimators.parameters import read_seed
 from separatrix.inputs import read_features
-from separatrix.kernel.decision import Stakes
+from separatrix.kernel.decision import ByClass, Stakes
 from separatrix.kernel.rows import merge_equal
 
 
@@ -19,10 +19,11 @@ class MinErrorClassifier(BaseClassifier):
 
     Parameters
     ----------
-    costs : dict, optional
+    costs : dict or pair, optional
         By label, the cost of misclassifying a true member of that class. The default is 1.
-    priors : dict, optional
-        By label, the class's share of the population. The default is its share of the sample's weight.
+        A pair follows the sorted labels. Use one inside tools that recode labels, such as VotingClassifier.
+    priors : dict or pair, optional
+        Likewise, the class's share of the population. The default is its share of the sample's weight.
     fit_intercept : bool, default True
     method : str or method object, default "auto"
         As in `min_errors`.
@@ -53,8 +54,8 @@ class MinErrorClassifier(BaseClassifier):
     def __init__(
         self,
         *,
-        costs: dict[Any, float] | None = None,
-        priors: dict[Any, float] | None = None,
+        costs: ByClass = None,
+        priors: ByClass = None,
         fit_intercept: bool = True,
         method: Any = "auto",
         max_rounds: int | None = 20,

@@ -13,7 +13,7 @@ from separatrix import __version__
 from separatrix.archive import write_archive
 from separatrix.errors import InputError
 from separatrix.kernel.classifier import Tuning
-from separatrix.kernel.decision import Stakes
+from separatrix.kernel.decision import Stakes, by_label
 from separatrix.kernel.functions import Kernel
 from separatrix.kernel.points import Indices, Points, Scaling
 
@@ -49,6 +49,8 @@ def _plain_parameters(model: Any) -> Record:
     for name, value in model.get_params(deep=False).items():
         if name == "client" or (name == "cv" and isinstance(value, list | tuple)):
             continue
+        if name in ("costs", "priors") and value is not None:
+            value = by_label(value, model.classes_.tolist(), name) if len(model.classes_) == 2 else {}
         if isinstance(value, Mapping):
             value = [[_python(label), float(number)] for label, number in value.items()]
         try:

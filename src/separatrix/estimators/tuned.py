@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from separatrix.clock import Clock
+from separatrix.cluster import cluster_threads
 from separatrix.errors import InputError, Interrupted
 from separatrix.estimators import validation
 from separatrix.estimators.base import BaseClassifier
@@ -16,7 +17,7 @@ from separatrix.estimators.parameters import read_settings
 from separatrix.estimators.running import progress_bar, run_until_interrupted
 from separatrix.kernel import logistic, svm
 from separatrix.kernel.classifier import PATH_COLUMNS, Classifier, Tuning
-from separatrix.kernel.decision import Stakes
+from separatrix.kernel.decision import ByClass, Stakes
 from separatrix.kernel.fits import Settings
 from separatrix.kernel.training import Table, Trainer
 from separatrix.workers import workers
@@ -25,10 +26,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SHARED_DOCUMENTATION = """
-    costs : dict, optional
+    costs : dict or pair, optional
         By label, the cost of misclassifying a true member of that class. The default is 1.
-    priors : dict, optional
-        By label, the class's share of the population. The default is its share of the sample's weight.
+        A pair follows the sorted labels. Use one inside tools that recode labels, such as VotingClassifier.
+    priors : dict or pair, optional
+        Likewise, the class's share of the population. The default is its share of the sample's weight.
     kernel : {"rbf", "linear", "poly", "precomputed"}, default "rbf"
     C, lam, gamma : float or list of float, optional
         None is tuned, a number is fixed, and a list is tried in full. C and lam are one setting:
@@ -88,8 +90,8 @@ class TunedKernelClassifier(BaseClassifier):
         criterion: str = "cv",
         *,
         cv: Any = 5,
-        costs: dict[Any, float] | None = None,
-        priors: dict[Any, float] | None = None,
+        costs: ByClass = None,
+        priors: ByClass = None,
         kernel: str = "rbf",
         C: Any = None,
         lam: Any = None,
@@ -117,6 +119,9 @@ class TunedKernelClassifier(BaseClassifier):
         """The checked parameters, and whether the fit needs folds."""
         raise NotImplementedError
 
+    def _has_stakes(self) -> bool:
+        return any(isinstance(given, np.ndarray) or given for given in (self.costs, self.priors))
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune and fit.
 
@@ -131,17 +136,27 @@ class TunedKernelClassifier(BaseClassifier):
         stakes = None
         if len(classes) == 2:
             stakes = Stakes.read(self.costs, self.priors, classes, np.bincount(labels, weights))
-        elif self.costs or self.priors:
+        elif self._has_stakes():
             raise InputError(
                 f"costs and priors need two classes, and y has {len(classes)}; use sample_weight."
             )
         splits = []
         if needs_folds:
             splits = validation.read_splits(self.cv, X, y, labels, weights, groups, settings.seed)
+        if self.client is not None:
+            cluster_threads(self.client)  # a cluster that is lost later is replaced by threads
         table = Table(X, labels, weights, splits, stakes)
         with workers(self.n_jobs) as pool, progress_bar(self.progress) as on_step:
             trainer = Trainer(self._kind, settings, bool(self.scale), clock, pool.map, on_step, self.client)
-            (classifier, shortfalls), interrupted = run_until_interrupted(lambda: trainer.train(table), clock)
+            try:
+                (classifier, shortfalls), interrupted = run_until_interrupted(
+                    lambda: trainer.train(table), clock
+                )
+            except MemoryError as error:
+                raise MemoryError(
+                    f"The fit ran out of memory with {settings.memory / 1e6:,.0f} MB for kernel values; "
+                    "lower max_memory, or use fewer rows or columns."
+                ) from error
         self._adopt(classifier, classes, settings.criterion)
         if interrupted:
             raise Interrupted(self)
@@ -205,7 +220,7 @@ class TunedKernelClassifier(BaseClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
-        tags.classifier_tags.multi_class = not (self.costs or self.priors)
+        tags.classifier_tags.multi_class = not self._has_stakes()
         return tags
 
 
@@ -258,8 +273,8 @@ class TunedKernelLogistic(TunedKernelClassifier):
         criterion: str = "alo",
         *,
         cv: Any = None,
-        costs: dict[Any, float] | None = None,
-        priors: dict[Any, float] | None = None,
+        costs: ByClass = None,
+        priors: ByClass = None,
         kernel: str = "rbf",
         C: Any = None,
         lam: Any = None,

@@ -5,16 +5,19 @@ class's share of the population. The sample's own shares may differ (Lin, Lee an
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import expit
 
 from separatrix.errors import InputError
+
+# The type of an estimator's costs and priors: by label, or in the order of the sorted labels.
+ByClass: TypeAlias = Mapping[Any, float] | Sequence[float] | None
 
 CLEARANCE = 1e-9  # log odds stay this far from the rule's threshold, so rounding cannot cross it
 WIDEST_RATIO = 1e12
@@ -72,14 +75,25 @@ def read_priors(priors: Any, classes: np.ndarray, shares: np.ndarray) -> np.ndar
     return values / values.sum()
 
 
+def by_label(given: Any, labels: list[Any], name: str) -> Mapping[Any, Any]:
+    """Costs or priors, which may come by position: one for each of the sorted labels."""
+    if isinstance(given, Mapping):
+        return given
+    values = given.tolist() if isinstance(given, np.ndarray) else given
+    if not (isinstance(values, list | tuple) and len(values) == len(labels)):
+        raise InputError(
+            f"{name} is {given!r}; give a dict by label, such as {{{labels[1]!r}: 0.2}}, or a pair in the "
+            "order of the sorted labels."
+        )
+    return dict(zip(labels, values, strict=True))
+
+
 def _by_class(given: Any, classes: np.ndarray, name: str) -> np.ndarray:
     labels = classes.tolist()
     values = np.full(len(labels), np.nan)
     if given is None:
         return values
-    if not isinstance(given, Mapping):
-        raise InputError(f"{name} is {given!r}; give a dict by label, such as {{{labels[1]!r}: 0.2}}.")
-    for label, value in given.items():
+    for label, value in by_label(given, labels, name).items():
         if label not in labels:
             raise InputError(f"{name} names {label!r}, but the labels are {labels[0]!r} and {labels[1]!r}.")
         if not (isinstance(value, Real) and 0 < float(value) < math.inf):
@@ -127,8 +141,8 @@ def bayes_rule(probability: Any, *, costs: Any = None, classes: Any = (0, 1)) ->
     ----------
     probability : array of shape (rows,) or (rows, 2)
         The population probability of `classes[1]`, or both classes' as `predict_proba` gives them.
-    costs : dict, optional
-        By label, the cost of misclassifying a true member of that class. The default is 1.
+    costs : dict or pair, optional
+        By label or in the order of `classes`, the cost of misclassifying a true member. The default is 1.
     classes : pair of labels
 
     Returns

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.clock import Clock
+from separatrix.cluster import if_alive
 from separatrix.errors import InputError
 from separatrix.inputs import Matrix
 from separatrix.kernel import decision
@@ -107,7 +108,7 @@ class Trainer:
         Cs = tuple(sorted(settings.Cs or (1 / (2 * total * value) for value in settings.lambdas)))
         brief = Brief(self.kind, sample, stakes, settings, spread, Cs)
         search = brief.search(search_clock, self.map, self.on_step)
-        if self.client is None:
+        if if_alive(self.client) is None:
             best, steps = tune_on_threads(search, self.map)
         else:
             best, steps = tune_on_cluster(search, brief, self.client, clock)

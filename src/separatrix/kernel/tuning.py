@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from separatrix.clock import Clock
-from separatrix.cluster import Cluster, cluster_threads
+from separatrix.cluster import Cluster, live_threads
 from separatrix.kernel.decision import Stakes
 from separatrix.kernel.fits import Candidate, Settings
 from separatrix.kernel.logistic import Logistic
@@ -45,8 +45,8 @@ def tune_on_cluster(
     search: Search, brief: Brief, client: Any, patience: Clock
 ) -> tuple[Candidate, list[Step]]:
     """Workers get the time that the search has left, and are awaited until `patience` expires."""
-    lanes = max(LANES, cluster_threads(client))
-    cluster = Cluster(client, brief, patience, lambda: None)
+    lanes = max(LANES, live_threads(client))
+    cluster = Cluster(client, brief, patience, lambda: None, "tuning goes on here")
 
     def walk_all(widths: list[Width]) -> list[Walk | None]:
         walks: dict[Width, Walk | None] = {}
@@ -58,11 +58,11 @@ def tune_on_cluster(
             return 0.0
 
         # A lone width is quicker here, with its folds on threads.
-        if len(widths) > 1 and not search.clock.expired:
+        if len(widths) > 1 and not (search.clock.expired or cluster.is_lost):
             for width in widths:
                 run = partial(_walk_on_worker, width, search.clock.remaining)
                 cluster.add(Task(run, partial(finish, width)), is_brief=False)
-            while len(cluster) and not patience.expired:
+            while len(cluster) and not (patience.expired or cluster.is_lost):
                 cluster.finish_next()
         return [walks[width] if width in walks else search.walk(width) for width in widths]
 
