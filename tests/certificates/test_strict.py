@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from damage import every_damage
-from samples import EXAMPLES, example, in_other_units, seeds, tied_table
+from samples import EXAMPLES, THOROUGHNESS, example, in_other_units, seeds, tied_table
 from samples_v1 import CLAIMS, FOLDER, stored
 
 import separatrix as sx
@@ -107,11 +107,14 @@ def certificates(seed, X, y, weights):
 
 
 def forgeries(certificate, rng):
-    """A few of the ways to damage a certificate."""
+    """A few of the ways to damage a certificate, or one if it is slow to check."""
     if certificate.proof is None:
         return [replace(certificate, lower=certificate.lower + 1, upper=certificate.upper + 1)]
     ways = list(every_damage(certificate))
-    return [ways[k] for k in rng.integers(len(ways), size=5)]
+    return [
+        ways[k]
+        for k in rng.integers(len(ways), size=5 if len(getattr(certificate.proof, "tokens", ())) < 500 else 1)
+    ]
 
 
 def overstated(certificate, y, weights):
@@ -145,3 +148,15 @@ def test_both_checkers_agree_on_good_and_damaged_certificates(batch):
                 counts["both accept" if fast else "only strict accepts" if strict else "both refuse"] += 1
     print(dict(counts))
     assert counts["both refuse"] > counts["both accept"] + counts["only strict accepts"]
+
+
+@pytest.mark.parametrize("name", ["conflicts", "conflicts-walls", "boxes-knots", "cores-overlap"])
+def test_both_checkers_agree_on_damage_to_the_rarer_proofs(name):
+    _, path, *data, _ = stored(name)
+    good, rng = sx.load_certificate(path), np.random.default_rng(0)
+    ways = [bad for bad in every_damage(good) if bad.proof is not good.proof]
+    for k in rng.permutation(len(ways))[: 3 * THOROUGHNESS]:
+        fast, strict = outcome(ways[k], *data), outcome(ways[k], *data, strict=True)
+        assert fast == strict or (fast, strict) == (None, outcome(good, *data)), k
+    false = overstated(good, data[1] == 1, None)
+    assert outcome(false, *data) is outcome(false, *data, strict=True) is None
