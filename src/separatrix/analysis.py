@@ -88,8 +88,9 @@ def analyse(
         if overlap:
             overlap.offer(overlap.problem.count(overlap.problem.theta(result.coef, result.intercept)))
             overlap.clock = clock
-            if goes_on and clock.remaining > 0.1 * min(clock.limit, 10):
-                goes_on = solve(overlap, replace(aside, client=if_alive(options.client)))
+            is_lost = if_alive(options.client) is not options.client
+            if goes_on and not is_lost and clock.remaining > 0.1 * min(clock.limit, 10):
+                goes_on = solve(overlap, aside)
         return Analysis(
             result, _bounds(overlap, options) if overlap else None, separation, obstacle, not goes_on
         )

@@ -86,10 +86,12 @@ def test_tuning_goes_on_with_threads(cluster, client, in_mid_run):
     np.testing.assert_array_equal(there.decision_function(X), sx.TunedSVC().fit(X, y).decision_function(X))
 
 
-def test_analyze_prints_its_bounds_and_a_warning(cluster, in_mid_run, capsys):
+def test_analyze_prints_its_bounds_and_a_warning(cluster, in_mid_run, capsys, monkeypatch):
+    monkeypatch.setattr("separatrix.analysis.FIRST_OVERLAP_SECONDS", 0.0)
     in_mid_run(lambda: ENDINGS["worker"](cluster, None))
     command = ["analyze", str(EXAMPLES / "birthwt.csv"), "--target", "y", "--json", "--time-limit", "inf"]
     assert main([*command, "--scheduler", cluster.scheduler_address]) == 0
     out, err = capsys.readouterr()
     assert json.loads(out)["min_errors"]["lower"] < 37
+    assert not json.loads(out)["min_overlap"]["is_optimal"]  # without a limit, threads might never end
     assert "Warning: The Dask cluster has had no worker" in err
