@@ -62,3 +62,54 @@ def in_other_units(X, seed, *, shift=True):
             return X + 1.7e9 * (rng.random(columns) < 0.7)
         case _:
             return X * 1.8 + 32
+
+
+def awkward_table(seed):
+    """A frame of 20 to 300 rows with near dependences, wild cells and mixed types, and its labels.
+
+    Also returns the errors of a planted rule, which clears every row by far more than the resolution.
+    """
+    import pandas as pd
+
+    rng = np.random.default_rng([seed, 3])
+    n = int(20 * 15 ** rng.random() ** 2)
+    makers = [
+        lambda: rng.normal(size=n),
+        lambda: rng.normal(size=n).round(1) + rng.choice([0, 50]),
+        lambda: (rng.random(n) < rng.uniform(0.1, 0.6)) * 1.0,
+        lambda: rng.poisson(2, n) * 1.0,
+    ]
+    columns = [makers[rng.integers(4)]() for _ in range(rng.integers(1, 4))]
+    for _ in range(rng.choice([0, 0, 1, 2])):
+        rows, code = rng.integers(n, size=rng.integers(1, 3)), rng.choice([99999, 999999999, -1e12, 1e20])
+        for column in columns if rng.random() < 0.3 else [columns[rng.integers(len(columns))]]:
+            column[rows] = code
+    columns = [c.astype(rng.choice([np.float64, np.float64, np.float32])) for c in columns]
+    planted = [c.astype(float) for c in columns]
+    a, b, small = planted[0], planted[-1], rng.normal(size=n)
+    match rng.integers(7):
+        case 0:  # exact but for rounding
+            columns.append((a - 2 * b + 1).astype(rng.choice([np.float64, np.float32])))
+        case 1:  # a column is a huge multiple of a difference, and another is nearly that column
+            offset = 0.02 * rng.choice([-1, 1], n)
+            columns += [a + 10.0 ** rng.uniform(-13, -7) * small, small, small + offset]
+            planted = [offset + 0.01 * rng.integers(2) * b.clip(-1, 1) * (np.abs(b) <= 1).all()]
+        case 2:  # a duration, beside its start and end
+            kind, start = rng.choice([np.float64, np.float32]), 1.7e9 + 1e6 * rng.random(n)
+            start, end = start.astype(kind), (start + 7200 * rng.random(n)).astype(kind)
+            columns, planted = [columns[0], start, end, end - start], [a, (end - start) / 2000.0]
+        case 3:  # shares that sum to 1
+            shares = rng.dirichlet([0.5, 1, 2], n).astype(rng.choice([np.float64, np.float32]))
+            columns, planted = [columns[0], *shares.T], [a, 3.0 * shares[:, 0]]
+        case 4:  # a copy with noise of any size
+            columns.append(a * (1 + 10.0 ** rng.uniform(-16, -5) * small))
+    scores = sum(c.astype(float) * rng.uniform(0.5, 2) * rng.choice([-1, 1]) for c in planted)
+    scores -= np.median(scores) + 1e-3 * rng.normal()
+    y = (scores > 0) ^ (rng.random(n) < rng.choice([0, 0.03, 0.15]))
+    y[:2] = [True, False] if y.all() or not y.any() else y[:2]
+    sizes = sum(np.abs(c.astype(float)) for c in planted)
+    errors = np.count_nonzero(((scores > 0) != y) | (np.abs(scores) < 1e-5 * (1 + sizes)))
+    for j, column in enumerate(columns):
+        if (column == column.round()).all() and np.abs(column).max() < 1e15 and rng.random() < 0.5:
+            columns[j] = column.astype(bool if np.isin(column, (0, 1)).all() else np.int64)
+    return pd.DataFrame({f"x{j}": column for j, column in enumerate(columns)}), y, errors

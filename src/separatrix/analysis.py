@@ -86,7 +86,9 @@ def analyse(
         goes_on = goes_on and solve(errors, options)
         result = _bounds(errors, options)
         if overlap:
-            overlap.offer(overlap.problem.count(overlap.problem.theta(result.coef, result.intercept)))
+            theta = overlap.problem.theta(result.coef, result.intercept)
+            if not np.delete(theta, overlap.problem.kept).any():
+                overlap.offer(overlap.problem.count(theta))
             overlap.clock = clock
             is_lost = if_alive(options.client) is not options.client
             if goes_on and not is_lost and clock.remaining > 0.1 * min(clock.limit, 10):

@@ -5,6 +5,7 @@ docs/file-formats.md describes the file. Unlike a certificate it is believed, no
 
 import os
 import time
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +18,9 @@ from separatrix.certificates.format import digest, read_proof, stored_proof
 from separatrix.errors import InputError
 from separatrix.inputs import EPS
 from separatrix.ledger import Ledger
+from separatrix.problem import units_of_version_1
 
-FORMAT, VERSION = "separatrix-checkpoint", 1
+FORMAT, VERSION = "separatrix-checkpoint", 2
 INTERVAL = 5.0  # seconds between saves, or 20 times as long as a save takes
 
 
@@ -48,6 +50,8 @@ class Checkpoint:
             with self.path.open("rb") as stream:
                 stored = read_archive(stream)
             self._check(stored)
+            if stored["version"] == 1 and (fault := self._fault_of_version_1(stored["units"])):
+                return self._start_again(stored, fault)
             self.ledger.offer(self.ledger.problem.count(np.array(stored["theta"], float)))
             proof = read_proof(stored["lower_proof"])
             self.ledger.prove(int(stored["lower"]), lambda: proof)
@@ -81,11 +85,17 @@ class Checkpoint:
     def _check(self, stored: dict[str, Any]) -> None:
         if stored["format"] != FORMAT:
             raise ValueError("it names another format")
-        if stored["version"] != VERSION:
+        if stored["version"] not in range(1, VERSION + 1):
             raise self._refusal(
                 f"has format version {stored['version']!r:.20}, which this release cannot read"
             )
-        for name, value in self._setting.items():
+        setting = self._setting
+        if stored["version"] == 1:
+            problem = self.ledger.problem
+            centre, scale = units_of_version_1(problem.sample, problem.fit_intercept)
+            units = [centre.tolist(), scale.tolist(), stored["units"][2], *setting["units"][3:]]
+            setting = {**setting, "units": units}
+        for name, value in setting.items():
             if stored[name] != value:
                 raise self._refusal(
                     "was made from other data, or from columns of another type"
@@ -94,6 +104,31 @@ class Checkpoint:
                 )
         if stored["certify"] != self.certify:
             raise self._refusal(f"is of a run {'with' if stored['certify'] else 'without'} a certificate")
+
+    def _fault_of_version_1(self, units: list[list[float]]) -> str | None:
+        """Why the lower bound and the open work of a version 1 file may be wrong, if they may."""
+        problem = self.ledger.problem
+        if problem.tolerance.wild:
+            return f"a wild cell blurred the other rows ({problem.wild_cell()})"
+        if units[:2] != self._setting["units"][:2]:
+            return "a column's values were too small to be scaled"
+        if units[2] != self._setting["units"][2]:
+            return "a nearly dependent column could be left out although it mattered"
+        return None
+
+    def _start_again(self, stored: dict[str, Any], fault: str) -> None:
+        """Keep only the hyperplane, which is counted anew."""
+        problem, theta = self.ledger.problem, np.array(stored["theta"], float)
+        centre, scale = map(np.array, stored["units"][:2])
+        coef = theta[int(problem.fit_intercept) :] / scale
+        theta = problem.theta(coef, theta[0] * problem.fit_intercept - coef @ centre)
+        if problem.ties_cost or not np.delete(theta, problem.kept).any():
+            self.ledger.offer(problem.count(theta))
+        warnings.warn(
+            f"The checkpoint {str(self.path)!r} has format version 1, in which {fault}. "
+            "Its lower bound cannot be trusted, so the proof starts again.",
+            stacklevel=2,
+        )
 
     def _refusal(self, fault: str) -> InputError:
         return InputError(

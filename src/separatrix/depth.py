@@ -51,7 +51,7 @@ def halfspace_depth(
     if sparse.issparse(values) and rows * np.count_nonzero(point) > MOST_FILL + 4 * values.nnz:
         # Moving the origin would fill the matrix in. Let the point be a row that outweighs all others.
         # It has no say in the spreads, or a rounded mean would give a constant column one of its own.
-        tolerance = Tolerance.of(values[weights > 0], sample.eps, resolution)
+        tolerance = Tolerance.of(values[weights > 0], sample.eps, resolution, weights[weights > 0])
         heavy = weights.max() * 2 ** rows.bit_length()
         sample = replace(
             sample,
@@ -100,9 +100,8 @@ def regression_depth(
         if sparse.issparse(values)
         else np.column_stack([values, response])
     )
-    tolerance = Tolerance.of(
-        table[weights > 0], np.append(np.maximum(eps, max(coef_eps, intercept_eps)), response_eps), resolution
-    )
+    table_eps = np.append(np.maximum(eps, max(coef_eps, intercept_eps)), response_eps)
+    tolerance = Tolerance.of(table[weights > 0], table_eps, resolution, weights[weights > 0])
     signs = np.where(
         signs, signs, tolerance.sides(table, np.append(-coef, 1.0), -float(constant[0]), exact=True)
     )

@@ -1,31 +1,35 @@
 """The reduced problem that every solver works on, and the way back to the caller's rows and units.
 
 Rows of weight zero are left out and equal rows are merged. Where both labels share a point, the smaller
-weight is a forced error and the difference stays. Columns are centred and scaled, and those that are
-combinations of earlier ones are set to zero. What remains is a matrix Z of rows z_i = s_i (1, x_i), with
-s_i = +1 or -1: theta gets row i right if z_i . theta > tau_i.
+weight is a forced error and the difference stays. Columns are centred and scaled. What remains is a matrix
+Z of rows z_i = s_i (1, x_i), with s_i = +1 or -1: theta gets row i right if z_i . theta > tau_i.
+
+Z keeps all of the caller's columns, and proofs about n_co speak of all. Searches use only independent ones.
 """
 
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from separatrix.aliasing import Aliasing, alias
+from separatrix.aliasing import MOST_RANK, Aliasing, Cells, alias
 from separatrix.errors import InputError
 from separatrix.inputs import EPS, Matrix, Sample
 from separatrix.matrices import centred, dense, row_norms
 from separatrix.merging import merge, signed_rows
-from separatrix.resolution import Tolerance
+from separatrix.resolution import DEFAULT_RESOLUTION, WILD, Tolerance
 from separatrix.weights import Weights, from_grains, to_grains
 
 MOST_COLUMNS_TO_ALIAS = 1500  # for n_co, wider data keep their dependent columns, which change no count
-MOST_RANK = 3000  # where ties are free, dependent columns do matter, and this limits rows or columns
 WIDEST_RANGE = 1e100
+LEAST_SPREAD = 1e-250  # below this a column's tolerance underflows, or its coefficient overflows
+LEAST_SCALE_IN_VERSION_1 = 2.0**-480
+
+Units: TypeAlias = tuple[np.ndarray, np.ndarray]  # each column's centre and scale
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Problem:
     signs: np.ndarray
     Z: Matrix  # the intercept, if there is one, is column 0
     weights: Weights
-    aliasing: Aliasing | None = None  # the columns that the definition drops; they are zero in Z
+    aliasing: Aliasing | None = None  # on the rows before any cancelled
 
     @cached_property
     def scratch(self) -> dict[Any, Any]:
@@ -103,7 +107,7 @@ class Problem:
 
     @cached_property
     def kept(self) -> np.ndarray:
-        """The columns of Z that are no combination of earlier ones. Searches use only these."""
+        """Independent columns of Z, of which the others are combinations."""
         return (self.aliasing or self.own_aliasing).kept
 
     @cached_property
@@ -111,26 +115,39 @@ class Problem:
         rows, columns = self.Z.shape
         return Aliasing.none(columns) if columns > MOST_COLUMNS_TO_ALIAS or rows == 0 else self.alias()
 
-    def alias(self, rows: np.ndarray | None = None) -> Aliasing:
-        """Which columns depend on earlier ones, on `rows`, in rising order, or else on all."""
+    def alias(self, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> Aliasing:
+        """Independent ones among `columns`, on `rows`. Both rise, and by default are all that matter."""
         origin = self.origin if rows is None else self.origin[rows]
         distinct = np.diff(origin, prepend=-1) > 0  # a point with both labels is needed once
         chosen = np.flatnonzero(distinct) if rows is None else rows[distinct]
-        sizes = cache(lambda: abs(self.sample.X[origin[distinct]]))
+        Z = self.Z if len(chosen) == len(self.origin) else self.Z[chosen]
+        if columns is None:
+            columns = np.flatnonzero(np.bincount(Z.indices)) if sparse.issparse(Z) else np.arange(Z.shape[1])
+        Z = Z if len(columns) == Z.shape[1] else Z[:, columns]
+        floor, relative = self.floor[columns], self.relative[columns]
+        slopes = slice(int(self.fit_intercept and 0 in columns[:1]), None)
+        own = columns[slopes] - self.fit_intercept  # as columns of X
+        sizes = cache(lambda: abs(self.sample.X[origin[distinct]][:, own]))
 
         def tau(theta: np.ndarray) -> np.ndarray:
-            coef = np.abs(self.hyperplane(theta)[0])
-            return self.tolerance.floor @ coef + sizes() @ (self.tolerance.relative * coef)
+            return floor @ np.abs(theta) + sizes() @ ((relative * np.abs(theta))[slopes] / self.scale[own])
 
-        Z = self.Z if len(chosen) == len(self.origin) else self.Z[chosen]
-        return alias(Z, tau, self.typical_delta + self.relative)
+        typical = self.typical_delta[columns] + relative
+        cells = Cells(Z, typical, floor, tau, lambda some: self.block(chosen[some], columns)[1])
+        return alias(cells).within(columns)
 
-    def without(self, aliasing: Aliasing) -> "Problem":
-        """The problem in which the dropped columns are zero."""
-        Z, is_kept = self.Z, np.isin(np.arange(self.Z.shape[1]), aliasing.kept)
-        if not is_kept.all():
-            Z = Z @ sparse.diags_array(is_kept * 1.0) if sparse.issparse(Z) else Z * is_kept
-        return replace(self, Z=Z.sorted_indices() if sparse.issparse(Z) else Z, aliasing=aliasing)
+    def wild_cell(self) -> str | None:
+        """Where a value lies far beyond the rest of its column, if one does."""
+        sizes = dense(abs(self.Z).max(axis=0)).reshape(-1)[self.fit_intercept :] if self.Z.shape[0] else ()
+        if np.max(sizes, initial=0) < WILD and not self.tolerance.wild:
+            return None
+        j = int(np.argmax(sizes)) if np.max(sizes, initial=0) >= WILD else next(iter(self.tolerance.wild))
+        column = dense(self.sample.X[:, [j]])[:, 0]
+        distances = np.abs(column - self.centre[j]) * (self.sample.weights > 0)
+        row = int(
+            (column == self.tolerance.wild[j]).argmax() if j in self.tolerance.wild else distances.argmax()
+        )
+        return f"column {self.sample.names[j]!r} has {column[row]:.15g} in row {row}, counting from 0"
 
     def block(
         self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)
@@ -194,12 +211,21 @@ class Problem:
 
 
 def prepare(sample: Sample, **setting: Any) -> Problem:
-    """Reduce a sample, and drop the columns that depend on earlier ones on all of its rows."""
+    """Reduce a sample, and choose columns that are independent on all of its rows."""
     problem = reduce(sample, **setting)
     if problem.ties_cost:
         whole = reduce(sample, **{**setting, "cancel": False}) if problem.forced else problem
-        return problem.without(whole.own_aliasing)
-    return problem.without(Aliasing.none(problem.Z.shape[1]) if problem.is_wide else problem.alias())
+        return replace(problem, aliasing=whole.own_aliasing)
+    return replace(
+        problem, aliasing=Aliasing.none(problem.Z.shape[1]) if problem.is_wide else problem.alias()
+    )
+
+
+def units_of_version_1(sample: Sample, fit_intercept: bool) -> Units:
+    """The coordinates of certificates and checkpoints of version 1, in which wild cells had a say."""
+    tolerance = Tolerance.of(sample.X[sample.weights > 0], sample.eps, DEFAULT_RESOLUTION, None)
+    centre, scale = _units(tolerance, fit_intercept, None)
+    return centre, np.maximum(scale, LEAST_SCALE_IN_VERSION_1)
 
 
 def reduce(
@@ -210,23 +236,25 @@ def reduce(
     cancel: bool = True,
     origin: np.ndarray | None = None,
     tolerance: Tolerance | None = None,
+    units: Units | None = None,
 ) -> Problem:
     """Reduce a sample. Without `cancel`, a point with both labels stays as two rows and nothing is forced.
 
     Without an intercept, `origin` is a point other than zero for hyperplanes to pass through.
-    A `tolerance` stands in for the sample's own.
+    A `tolerance` and `units` stand in for the sample's own.
     """
     if sample.X.shape[1] == 0 and not fit_intercept:
         raise InputError("X has no columns and fit_intercept is False, so there is no hyperplane to choose.")
     grains, grain = to_grains(sample.weights)
     present = np.flatnonzero(sample.weights)
     X = sample.X if len(present) == len(grains) else sample.X[present]
-    tolerance = tolerance or Tolerance.of(X, sample.eps, resolution)
-
-    centre, scale = _units(tolerance, fit_intercept, origin)
+    tolerance = tolerance or Tolerance.of(X, sample.eps, resolution, sample.weights[present])
+    _check_spreads(tolerance.spread, sample.names)
+    centre, scale = units or _units(tolerance, fit_intercept, origin)
     hopeless = _at_origin(X, centre, tolerance) if cancel and not fit_intercept else None
     merged = merge(X, sample.positive[present], grains[present], cancel, hopeless)
-    Z = signed_rows(X, merged, centre, scale, fit_intercept)
+    with np.errstate(over="ignore"):
+        Z = signed_rows(X, merged, centre, scale, fit_intercept)
     _check_range(Z, sample.names, fit_intercept)
     return Problem(
         sample=sample,
@@ -254,12 +282,19 @@ def _at_origin(X: Matrix, origin: np.ndarray, tolerance: Tolerance) -> np.ndarra
     return offsets.sum(axis=1) == 0
 
 
-def _units(
-    tolerance: Tolerance, fit_intercept: bool, origin: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
+def _units(tolerance: Tolerance, fit_intercept: bool, origin: np.ndarray | None) -> Units:
     centre = tolerance.middle * fit_intercept if origin is None else origin
     size = np.maximum(tolerance.spread, np.abs(tolerance.middle - centre))
-    return centre, np.ldexp(1.0, np.maximum(np.frexp(size)[1], -480))
+    return centre, np.ldexp(1.0, np.frexp(size)[1])
+
+
+def _check_spreads(spread: np.ndarray, names: tuple[str, ...]) -> None:
+    if (is_tiny := (spread > 0) & (spread < LEAST_SPREAD)).any():
+        j = is_tiny.argmax()
+        raise InputError(
+            f"Column {names[j]!r} has a spread of {spread[j]:.3g}, and the limit is {LEAST_SPREAD:g}; "
+            "rescale it, or take logarithms."
+        )
 
 
 def _check_range(Z: Matrix, names: tuple[str, ...], intercept: bool) -> None:

@@ -20,7 +20,7 @@ def overlapping():
 
 def test_a_null_direction_cannot_inflate_the_tolerance(overlapping):
     X, y, blank = overlapping
-    with pytest.raises(sx.CertificateError, match="dropped column"):
+    with pytest.raises(sx.CertificateError, match="dependent columns"):
         sx.verify(replace(blank, coef=np.array([1, 5e10, 5e10]), intercept=-5e10), X, y)
 
 

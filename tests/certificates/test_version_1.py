@@ -28,3 +28,17 @@ def test_a_true_claim_verifies(name):
 )
 def test_the_samples_hold_every_kind_of_proof(name, part):
     assert len(getattr(sx.load_certificate(stored(name).path).proof, part)) > 0
+
+
+@pytest.mark.parametrize("name", [name for name, (_, is_true, _) in CLAIMS.items() if not is_true])
+def test_a_false_claim_is_refused_with_the_reason(name):
+    sample = stored(name)
+    reason = "nearly dependent column" if "chain" in name else "wild cell.*1000000000000 in row 1"
+    with pytest.raises(sx.CertificateError, match=f"version 1, in which a {reason}"):
+        sx.verify(sx.load_certificate(sample.path), sample.X, sample.y)
+
+
+def test_saving_it_again_loses_nothing(tmp_path):
+    sample = stored("wild")
+    sx.load_certificate(sample.path).save(tmp_path / "again")
+    assert sx.verify(sx.load_certificate(tmp_path / "again"), sample.X, sample.y).lower == 11

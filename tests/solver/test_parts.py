@@ -29,7 +29,9 @@ def tied(seed, rows=30, columns=4):
 @STORAGE
 def test_spread_follows_its_definition(store):
     for X in map(tied, range(200)):
-        for column, spread in zip(X.T, Tolerance.of(store(X), np.full(4, EPS), 1e-11).spread, strict=True):
+        for column, spread in zip(
+            X.T, Tolerance.of(store(X), np.full(4, EPS), 1e-11, np.ones(len(X))).spread, strict=True
+        ):
             distances = np.abs(np.unique(column) - np.median(np.unique(column)))
             assert spread == pytest.approx(
                 np.median(distances[distances > 0]) if distances.any() else abs(column[0])
@@ -60,7 +62,7 @@ def test_exact_sides_survive_a_large_offset(store):
     for seed in range(50):
         X = tied(seed) + 1.7e9
         coef = np.random.default_rng(seed).normal(size=4)
-        intercept, tolerance = -float(X[0] @ coef), Tolerance.of(X, np.full(4, EPS), 1e-11)
+        intercept, tolerance = -float(X[0] @ coef), Tolerance.of(X, np.full(4, EPS), 1e-11, None)
         scores = [
             sum(Fraction(x) * Fraction(c) for x, c in zip(row, coef, strict=True)) + Fraction(intercept)
             for row in X

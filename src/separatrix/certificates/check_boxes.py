@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,6 +19,7 @@ from separatrix.certificates.leaves import NARROWEST, subtree_end, walk
 from separatrix.certificates.proofs import BoxProof, pieces, require
 from separatrix.certificates.tokens import REFERRED, SPLIT
 from separatrix.clock import thread_count
+from separatrix.dependence import CHECKER_SHARE, displacement, fit_dependence
 from separatrix.inputs import EPS
 from separatrix.problem import Problem
 from separatrix.weights import Weights
@@ -61,9 +63,8 @@ def _tree(problem: Problem, claim: int, rows: np.ndarray, kept: np.ndarray, matr
     )
     weights = problem.weights[rows]
     require(claim <= weights.total(), "a tree claims more than its rows weigh")  # this covers theta = 0
-    require(problem.ties_cost or np.array_equal(kept, problem.kept), "a tree has other columns")
     basis, dependence = np.hsplit(matrices.reshape(r, problem.Z.shape[1]), [r])
-    _check_dropped(problem, rows, kept, dependence)
+    moves = _check_dropped(problem, rows, kept, dependence)
     require(defect(basis) < 0.9, "a basis does not reach every hyperplane")
 
     Z, delta = problem.block(rows, kept)
@@ -71,8 +72,7 @@ def _tree(problem: Problem, claim: int, rows: np.ndarray, kept: np.ndarray, matr
     size = np.abs(a).sum(axis=1)
     size[size == 0] = 1.0
     slack = 2 * (r + 4) * EPS * (1 + ((np.abs(Z) @ lengths + 1e-290) / size).max())
-    if not problem.ties_cost:
-        slack += (1 + 1e-9) * (delta @ lengths / size).max()
+    slack += (1 + 1e-9) * ((moves if problem.ties_cost else delta) @ lengths / size).max()
     require(np.isfinite(size).all() and np.isfinite(slack), "a basis overflows")
     return _Tree(rows, claim, a / size[:, None], slack, weights)
 
@@ -84,21 +84,24 @@ def defect(basis: np.ndarray) -> float:
     return failed + (np.abs(np.eye(len(basis)) - inverse @ basis) + rounding).sum(axis=1).max(initial=0)
 
 
-def _check_dropped(problem: Problem, rows: np.ndarray, kept: np.ndarray, dependence: np.ndarray) -> None:
-    """On `rows`, each other column must be a combination of the kept, to within its own delta.
+def _check_dropped(
+    problem: Problem, rows: np.ndarray, kept: np.ndarray, dependence: np.ndarray
+) -> np.ndarray:
+    """How far the kept cells of `rows` move so that the other columns are exact combinations of them.
 
-    A right row's tolerance then pays for the difference, so the bound holds for hyperplanes in all columns.
+    The stored `dependence` is only a hint. Version 1 has none for the columns that it dropped throughout.
     """
     p = problem.Z.shape[1]
     dropped = np.setdiff1d(np.arange(p), kept)
     require(((kept >= 0) & (kept < p)).all() and len(kept) + len(dropped) == p, "it keeps unknown columns")
-    step = 1 + (1 << 20) // p
-    for start in range(0, len(rows) if len(dropped) else 0, step):
-        Z, delta = problem.block(rows[start : start + step])
-        difference = np.abs(Z[:, dropped] - Z[:, kept] @ dependence)
-        rounding = (len(kept) + 4) * EPS * (np.abs(Z[:, dropped]) + np.abs(Z[:, kept]) @ np.abs(dependence))
-        holds = difference + rounding <= (1 - 1e-9) * delta[:, dropped]
-        require(holds.all(), "it drops a column that is no combination of the others")
+    if len(dropped) == 0:
+        return np.zeros((len(rows), p))
+    Z, delta = problem.block(rows)
+    moves = displacement(Z, delta, kept, dropped, dependence, CHECKER_SHARE)
+    if moves is None:
+        moves = displacement(Z, delta, kept, dropped, fit_dependence(Z, delta, kept, dropped), CHECKER_SHARE)
+    require(moves is not None, "it drops a column that is no combination of the others")
+    return cast(np.ndarray, moves)
 
 
 def _referred_leaves(tree: _Tree, tokens: np.ndarray) -> Iterator[np.ndarray]:

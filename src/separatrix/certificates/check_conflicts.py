@@ -14,6 +14,8 @@ from separatrix.certificates.tokens import BRANCH, PACKED, SHARE_STEPS
 from separatrix.inputs import EPS
 from separatrix.problem import Problem
 
+MOST_ADJUSTMENT = 1e-3  # of a multiplier
+
 
 def check_conflicts(proof: ConflictProof, problem: Problem) -> int:
     """The grains that the proof shows every hyperplane to cost."""
@@ -35,12 +37,29 @@ def check_conflicts(proof: ConflictProof, problem: Problem) -> int:
     signed_walls = np.stack([walls, -walls], axis=1).reshape(-1, walls.shape[1])
     step = 1 + (1 << 20) // walls.shape[1]
     for start in range(0, shape[0], step):
-        _check_sums(conflicts[start : start + step], signed_walls, problem)
+        some = conflicts[start : start + step]
+        for failed in np.flatnonzero(~_vanish(some, signed_walls, problem)):
+            adjusted = _adjusted(some[[failed]], signed_walls, problem)
+            require(_vanish(adjusted, signed_walls, problem).all(), "a conflict does not hold")
     holds = sparse.csr_array((np.ones(len(members), np.int64), conflicts.indices, conflicts.indptr), shape)
     return _least_leaf(proof, holds, problem)
 
 
-def _check_sums(conflicts: sparse.csr_array, walls: np.ndarray, problem: Problem) -> None:
+def _adjusted(conflict: sparse.csr_array, walls: np.ndarray, problem: Problem) -> sparse.csr_array:
+    """The multipliers, moved a little by least squares. Version 1 ignored the columns that it dropped."""
+    n, members, v = len(problem.origin), conflict.indices, conflict.data
+    Z, delta = problem.block(members[members < n])
+    vectors = np.empty((len(v), Z.shape[1]))
+    vectors[members < n], vectors[members >= n] = Z, walls[members[members >= n] - n]
+    terms = vectors.T * v / (v[members < n] @ delta + 4 * EPS * (v @ np.abs(vectors)) + 1e-300)[:, None]
+    system = np.vstack([terms, np.eye(len(v)) / MOST_ADJUSTMENT])
+    change = np.linalg.lstsq(system, np.concatenate([-terms.sum(axis=1), np.zeros(len(v))]))[0]
+    change = change.clip(-MOST_ADJUSTMENT, MOST_ADJUSTMENT)
+    return sparse.csr_array((v * (1 + change), members, conflict.indptr), conflict.shape)
+
+
+def _vanish(conflicts: sparse.csr_array, walls: np.ndarray, problem: Problem) -> np.ndarray:
+    """Which conflicts sum to zero, within their rows' delta."""
     n, sizes = len(problem.origin), np.diff(conflicts.indptr)[:, None]
     require(((conflicts.data > 1e-150) & (conflicts.data < 1e150)).all(), "a multiplier is out of range")
     rows = np.unique(conflicts.indices[conflicts.indices < n])
@@ -61,7 +80,7 @@ def _check_sums(conflicts: sparse.csr_array, walls: np.ndarray, problem: Problem
     allowed = mass * problem.typical_delta + (v @ values).toarray() * problem.relative
     holds = np.abs(total) + rounding * size + 1e-300 <= 0.999 * allowed
     holds |= (allowed == 0) & ((v @ (Z != 0)).toarray() + on_walls @ (walls != 0) == 0)  # a column of zeros
-    require((mass > 0).all() and holds[:, int(problem.fit_intercept) :].all(), "a conflict does not hold")
+    return (mass[:, 0] > 0) & holds[:, int(problem.fit_intercept) :].all(axis=1)
 
 
 def _least_leaf(proof: ConflictProof, holds: sparse.csr_array, problem: Problem) -> int:

@@ -16,7 +16,7 @@ from separatrix.problem import Problem
 
 def check_cores(proof: CoreProof, problem: Problem, rows: np.ndarray) -> int:
     """The grains of `rows` that every hyperplane in their independent columns is shown to get wrong."""
-    kept = problem.kept if len(rows) == len(problem.origin) else problem.alias(rows).kept
+    kept = problem.kept if len(rows) == len(problem.origin) else problem.alias(rows, problem.kept).kept
     unused, proved = np.zeros_like(problem.weights.grains), 0
     unused[rows] = problem.weights.grains[rows]
     for core, v in zip(

@@ -4,6 +4,8 @@ It redoes the reductions, recounts the hyperplane, and hands the proof of the lo
 for its kind. Every test is written so that NaN fails it, and allows for its own rounding.
 """
 
+from typing import Any
+
 import numpy as np
 
 from separatrix.certificates.check_balance import Balance, is_clear
@@ -13,17 +15,39 @@ from separatrix.certificates.check_cores import check_cores
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import BalanceProof, BoxProof, ConflictProof, CoreProof, require
 from separatrix.certificates.verified import Verified
+from separatrix.errors import CertificateError
 from separatrix.inputs import Sample
-from separatrix.problem import Problem, prepare
+from separatrix.problem import Problem, prepare, reduce, units_of_version_1
 from separatrix.resolution import FINEST
 
 
 def check(claim: Certificate, sample: Sample) -> Verified:
     require(claim.quantity in ("n_co", "n_overlap", "separation"), "it names an unknown quantity")
-    problem, kind = _problem(claim, sample), None
-    verdicts = problem.verdicts(claim.coef, claim.intercept)
+    problem = _problem(claim, sample)
+    try:
+        return _check(claim, problem)
+    except CertificateError as error:
+        if claim.centre is not None:
+            raise
+        raise CertificateError(f"{error} {_fault_of_version_1(problem)}".rstrip()) from None
+
+
+def _fault_of_version_1(problem: Problem) -> str:
+    if problem.tolerance.wild:
+        fault = f"a wild cell could blur the other rows, and {problem.wild_cell()}"
+    elif len(problem.kept) < problem.Z.shape[1]:
+        fault = "a nearly dependent column, such as these data have, could be left out although it mattered"
+    else:
+        return ""
+    return f"It has format version 1, in which {fault}. Make the certificate again."
+
+
+def _check(claim: Certificate, problem: Problem) -> Verified:
+    kind, verdicts = None, problem.verdicts(claim.coef, claim.intercept)
     counted = {"n_co": verdicts <= 0, "n_overlap": verdicts < 0, "separation": verdicts > 0}[claim.quantity]
     require(int(problem.grains[counted].sum()) == claim.upper, "its hyperplane does not give its count")
+    if not problem.ties_cost and not verdicts[problem.origin].all():
+        require(_is_independent(problem, claim.coef), "its hyperplane uses dependent columns")
     if claim.quantity == "separation":
         require(claim.lower == claim.upper and verdicts.min() >= 0, "its hyperplane gets a row wrong")
         rest = np.flatnonzero(verdicts[problem.origin] == 0)
@@ -49,14 +73,32 @@ def _problem(claim: Certificate, sample: Sample) -> Problem:
     require(claim.coef.shape == sample.X.shape[1:], "it has other columns")
     require(claim.resolution >= FINEST, "its resolution is too fine")
     require(claim.fit_intercept or not claim.intercept, "its hyperplane has an intercept")
-    setting = {"fit_intercept": claim.fit_intercept, "resolution": claim.resolution}
-    problem = prepare(sample, cancel=claim.quantity == "n_co", **setting)
-    is_kept = np.isin(np.arange(problem.Z.shape[1]), problem.kept)[claim.fit_intercept :]
-    require(not claim.coef[~is_kept].any(), "its hyperplane uses a dropped column")
+    units = units_of_version_1(sample, claim.fit_intercept) if claim.centre is None else None
+    setting: dict[str, Any] = {
+        "fit_intercept": claim.fit_intercept,
+        "resolution": claim.resolution,
+        "units": units,
+    }
+    problem = (
+        reduce(sample, **setting) if claim.quantity == "n_co" else prepare(sample, cancel=False, **setting)
+    )
+    is_same = np.array_equal(claim.centre, problem.centre) and np.array_equal(claim.scale, problem.scale)  # type: ignore[arg-type]
+    require(units is not None or is_same, "its columns have other centres or scales")
     size = problem.tolerance.floor @ np.abs(claim.coef) + abs(claim.intercept)
     in_range = size > 1e-250 or not (claim.coef.any() or claim.intercept)
-    require(in_range and (np.abs(claim.coef) < 1e155).all(), "its hyperplane is too large or too small")
+    require(in_range and (np.abs(claim.coef) < 1e290).all(), "its hyperplane is too large or too small")
+    require(
+        (abs(sample.X) @ np.abs(claim.coef) < 1e290)[sample.weights > 0].all(), "its hyperplane is too large"
+    )
     return problem
+
+
+def _is_independent(problem: Problem, coef: np.ndarray) -> bool:
+    """Where ties are free, a multiple of a dependence could inflate the tolerance to cover any row."""
+    used = np.flatnonzero(
+        np.concatenate([np.ones(int(problem.fit_intercept)), coef * (problem.tolerance.floor > 0)])
+    )
+    return bool(np.isin(used, problem.kept).all() or len(problem.alias(columns=used).kept) == len(used))
 
 
 def _overlap(claim: Certificate, problem: Problem, rest: np.ndarray, verdicts: np.ndarray) -> bool:

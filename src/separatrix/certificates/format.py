@@ -20,7 +20,7 @@ from separatrix.inputs import Sample
 if TYPE_CHECKING:  # the strict checker reads certificates without the reductions
     from separatrix.problem import Problem
 
-FORMAT, VERSION = "separatrix-certificate", 1
+FORMAT, VERSION = "separatrix-certificate", 2
 MOST_CLAIMS = 16
 
 _PROOFS: dict[str, Any] = {
@@ -29,7 +29,16 @@ _PROOFS: dict[str, Any] = {
     "cores": CoreProof,
     "balance": BalanceProof,
 }
-_FLOAT_ARRAYS = {"coef", "matrices", "knot_multipliers", "walls", "multipliers", "corrections"}
+_FLOAT_ARRAYS = {
+    "coef",
+    "centre",
+    "scale",
+    "matrices",
+    "knot_multipliers",
+    "walls",
+    "multipliers",
+    "corrections",
+}
 _TABLES = {"sizes", "walls"}  # the arrays with two dimensions
 
 
@@ -47,16 +56,23 @@ class Certificate:
     intercept: float
     proof: Proof | None
     companions: tuple["Certificate", ...] = ()  # further claims about the same data
+    centre: np.ndarray | None = None  # the coordinates of the proof; version 1 does not state them
+    scale: np.ndarray | None = None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the certificate to a file, atomically."""
-        claims = [{**vars(claim), **stored_proof(claim.proof)} for claim in (self, *self.companions)]
-        for claim in claims:
-            del claim["companions"]
+        names = [field.name for field in fields(self) if field.name != "companions"]
+        claims = [
+            {name: getattr(claim, name) for name in names} | stored_proof(claim.proof)
+            for claim in (self, *self.companions)
+        ]
         write_archive(path, {"format": FORMAT, "version": VERSION, "claims": claims})
 
     def __repr__(self) -> str:
-        return f"<Certificate of bounds on {self.quantity}, at resolution {self.resolution:g}>"
+        return (
+            f"<Certificate of bounds on {self.quantity}, {'with' if self.fit_intercept else 'without'} "
+            f"an intercept, at resolution {self.resolution:g}>"
+        )
 
 
 def certificate_of(
@@ -77,6 +93,8 @@ def certificate_of(
         coef.copy(),
         intercept,
         proof,
+        centre=problem.centre.copy(),
+        scale=problem.scale.copy(),
     )
 
 
@@ -118,19 +136,20 @@ def digest(sample: Sample) -> str:
 def _read(header: dict[str, Any]) -> Certificate:
     if header["format"] != FORMAT:
         raise ValueError("it names another format")
-    if header["version"] != VERSION:
+    if header["version"] not in range(1, VERSION + 1):
         raise CertificateError(
             f"This certificate has format version {header['version']!r:.20}, and this release reads "
-            f"version {VERSION}. Upgrade separatrix."
+            f"versions 1 to {VERSION}. Upgrade separatrix."
         )
     if len(header["claims"]) > MOST_CLAIMS:
         raise ValueError("it holds too many claims")
-    first, *others = (_build(Certificate, claim) for claim in header["claims"])
+    unstated = {"centre": None, "scale": None} if header["version"] == 1 else {}
+    first, *others = (_build(Certificate, {**claim, **unstated}) for claim in header["claims"])
     return replace(first, companions=tuple(others))
 
 
 def _build(kind: Any, claim: dict[str, Any]) -> Any:
-    return kind(*(_field(claim, f.name, f.type) for f in fields(kind) if f.name != "companions"))
+    return kind(**{f.name: _field(claim, f.name, f.type) for f in fields(kind) if f.name != "companions"})
 
 
 def _field(claim: dict[str, Any], name: str, kind: Any) -> Any:
@@ -139,6 +158,8 @@ def _field(claim: dict[str, Any], name: str, kind: Any) -> Any:
         return read_proof(claim)
     if name == "claims" and all(type(grains) is int for grains in value):
         return tuple(value)
+    if name in ("centre", "scale"):
+        kind = type(None) if claim["centre"] is None else np.ndarray
     if type(value) is not kind:
         raise TypeError(f"its {name} has the wrong type")
     if kind is np.ndarray and (

@@ -84,6 +84,7 @@ class _Depth:
             return
         Z, delta = self.problem.block(rows, axes.kept)
         a, error = Z @ axes.basis, (p + 2) * EPS * (np.abs(Z) @ np.abs(axes.basis))
+        error += axes.moved * np.abs(a).sum(axis=1, keepdims=True)
         arrangement = Arrangement(
             self.problem.weights[rows], target, lambda tied: self._within(rows, tied).errors, self.pause
         )

@@ -1,10 +1,9 @@
 """A frame: coordinates of full rank for a set of rows, in which boxes are laid.
 
-Columns that these rows make dependent are dropped. That is sound if each dropped column differs from a
-combination of the kept ones by no more than its own delta: the tolerance of a right row then pays for
-the difference. The kept columns are whitened, theta = basis @ u, and row i becomes a_i, of unit 1-norm.
-If the row is right, then a_i . u > -slack for |u|_inf = 1. For n_overlap no column is dropped here, and the
-slack covers the tolerance, so that the same holds for a row that is not wrong.
+Columns that these rows make dependent are dropped, if they pass the test of `dependence.py`. The kept
+columns are whitened, theta = basis @ u, and row i becomes a_i, of unit 1-norm.
+If the row is right, then a_i . u > -slack for |u|_inf = 1. For n_overlap the columns are the problem's, and
+the slack covers the tolerance, so that the same holds for a row that is not wrong.
 """
 
 from contextlib import suppress
@@ -14,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from separatrix.aliasing import Aliasing
 from separatrix.certificates.check_boxes import defect
+from separatrix.dependence import SOLVER_SHARE, displacement, fit_dependence
 from separatrix.inputs import EPS
 from separatrix.matrices import row_norms
 from separatrix.problem import Problem
@@ -26,6 +25,7 @@ class Axes(NamedTuple):
     kept: np.ndarray  # columns of the problem's Z
     dependence: np.ndarray  # (kept, dropped) the dropped columns in terms of the kept
     basis: np.ndarray  # (kept, kept)
+    moved: float = 0.0  # the slack that covers the move of the kept columns under which the others go
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +44,10 @@ def axes_of(problem: Problem, rows: np.ndarray, toward: np.ndarray | None = None
     norms = row_norms(Z)
     tempering = 1 / np.maximum(norms, 2 * norms.min() if len(rows) < 20 else 2 * np.median(norms))
     if problem.ties_cost:
-        kept, dependence, basis = _drop_and_whiten(Z, delta, tempering)
+        kept, dependence, basis, moves = _drop_and_whiten(Z, delta, tempering)
     else:
-        kept, dependence = Aliasing.of_zeros(problem.kept, Z.shape[1])
+        kept, moves = problem.kept, np.zeros(0)
+        dependence = fit_dependence(Z, delta, kept, np.delete(np.arange(Z.shape[1]), kept))
         basis = np.linalg.inv(np.linalg.qr(Z[:, kept] * tempering[:, None], mode="r"))
     choices = [basis, np.eye(len(kept))]
     if len(kept) > 1:
@@ -54,7 +55,16 @@ def axes_of(problem: Problem, rows: np.ndarray, toward: np.ndarray | None = None
         with suppress(np.linalg.LinAlgError):
             choices.insert(0, _turned(Z[:, kept], basis, toward))
     # Beside a far outlier, rounding may cost a basis its rank, and with it some hyperplanes.
-    return Axes(kept, dependence, next(choice for choice in choices if defect(choice) < 0.2))
+    basis = next(choice for choice in choices if defect(choice) < 0.2)
+    if not moves.any():
+        return Axes(kept, dependence, basis)
+    size = np.abs(Z[:, kept] @ basis).sum(axis=1)
+    return Axes(
+        kept,
+        dependence,
+        basis,
+        1.01 * float((moves @ np.abs(basis).sum(axis=1) / (size + (size == 0))).max()),
+    )
 
 
 def frame_of(problem: Problem, rows: np.ndarray, axes: Axes) -> Frame:
@@ -63,7 +73,7 @@ def frame_of(problem: Problem, rows: np.ndarray, axes: Axes) -> Frame:
     size = np.abs(a).sum(axis=1)
     size[size == 0] = 1.0
     growth = ((np.abs(Z) @ lengths + 1e-290) / size).max()
-    slack = 4 * (len(axes.kept) + 4) * EPS * (1 + growth)  # twice what the checker allows itself
+    slack = 4 * (len(axes.kept) + 4) * EPS * (1 + growth) + axes.moved  # more than the checker allows itself
     if not problem.ties_cost:
         slack += (1 + 2e-9) * (delta @ lengths / size).max()
     a, delta = (np.ascontiguousarray(part / size[:, None]) for part in (a, delta))
@@ -80,7 +90,7 @@ def whole_frame(problem: Problem, axes: Axes) -> Frame:
 
 def _drop_and_whiten(
     Z: np.ndarray, delta: np.ndarray, tempering: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Pivoted QR in units of each column's delta, so that the noisiest columns are the ones to go."""
     p = Z.shape[1]
     unit = np.sqrt(tempering**2 @ delta**2)
@@ -92,11 +102,13 @@ def _drop_and_whiten(
         kept, dropped = order[:rank], np.sort(order[rank:])
         basis = np.linalg.inv(R[:rank, :rank]) / unit[kept, None]
         dependence = basis @ R[:rank, rank:][:, np.argsort(order[rank:])] * unit[dropped]
-        residuals = np.abs(Z[:, dropped] - Z[:, kept] @ dependence)
-        rounding = 2 * (p + 4) * EPS * (np.abs(Z[:, dropped]) + np.abs(Z[:, kept]) @ np.abs(dependence))
-        if (residuals + rounding <= 0.999 * delta[:, dropped]).all():
-            return kept, dependence, basis
-    return np.arange(p), np.zeros((p, 0)), np.eye(p)
+        moves = displacement(Z, delta, kept, dropped, dependence, SOLVER_SHARE)
+        if moves is None:  # rows may differ widely in tolerance, as zeros do in float32
+            dependence = fit_dependence(Z, delta, kept, dropped)
+            moves = displacement(Z, delta, kept, dropped, dependence, SOLVER_SHARE)
+        if moves is not None:
+            return kept, dependence, basis, moves
+    return np.arange(p), np.zeros((p, 0)), np.eye(p), np.zeros(0)
 
 
 def _turned(Z: np.ndarray, basis: np.ndarray, toward: np.ndarray | None) -> np.ndarray:

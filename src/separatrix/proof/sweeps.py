@@ -93,7 +93,8 @@ def restore_sweep(stored: dict[str, Any]) -> tuple[list[Tree], list[Strand]]:
             None if rows is None else rows.astype(np.int64),
             wrong.astype(np.int64),
             int(offset),
-            axes and Axes(axes[0].astype(np.int64), *map(np.array, axes[1:])),
+            axes
+            and Axes(axes[0].astype(np.int64), np.array(axes[1]), np.array(axes[2]), *map(float, axes[3:])),
         )
         for rows, wrong, offset, axes in stored["trees"]
     ]

@@ -16,15 +16,16 @@ from separatrix.clock import Clock
 from separatrix.inputs import EPS
 from separatrix.matrices import gram, row_norms
 from separatrix.problem import Problem
-from separatrix.separation.split import alias_block, check_time, undecided
+from separatrix.separation.coefficients import Coefficients
+from separatrix.separation.split import check_time, null_space, undecided
 from separatrix.separation.verdict import Verdict
 
 
 class _Cone:
     """The separated rows, in whitened coordinates of the null space and of unit length."""
 
-    def __init__(self, problem: Problem, rows: np.ndarray, null: np.ndarray) -> None:
-        Z = problem.Z[rows]
+    def __init__(self, problem: Problem, rows: np.ndarray, columns: np.ndarray, null: np.ndarray) -> None:
+        Z = problem.Z[rows] if len(columns) == problem.Z.shape[1] else problem.Z[rows][:, columns]
         G = Z @ null
         G /= (norms := row_norms(G))[:, None]
         values, vectors = np.linalg.eigh(gram(G, np.ones(len(G))))
@@ -32,7 +33,9 @@ class _Cone:
         self.G = G @ whitening
         self.G /= (lengths := row_norms(self.G))[:, None]
         reach = np.linalg.norm(self.basis, axis=1)
-        doubt = problem.typical_delta @ reach + abs(Z) @ ((problem.relative + 8 * EPS) * reach)
+        doubt = problem.typical_delta[columns] @ reach + abs(Z) @ (
+            (problem.relative[columns] + 8 * EPS) * reach
+        )
         self.noise = doubt / (norms * lengths)
         self._working = np.arange(0, len(G), 1 + len(G) // (200 + 4 * null.shape[1]))
 
@@ -87,61 +90,49 @@ def _bounded_variables(A: np.ndarray, b: np.ndarray) -> np.ndarray:
     return lsq_linear(A, b, (0, np.inf), "bvls", tol=1e-14).x.clip(0)
 
 
-def coefficient_map(problem: Problem, theta: np.ndarray) -> np.ndarray:
-    """Hyperplanes, as columns, with the intercept moved to the caller's origin. Scales stay as in Z."""
-    moved = theta.copy()
-    if problem.fit_intercept:
-        moved[0] -= problem.shift @ theta
-    return moved
-
-
 def limits(problem: Problem, verdict: Verdict, clock: Clock) -> list[str]:
     """For each column of Z: "finite", "+inf", "-inf", "undetermined" or "aliased"."""
     problem.refuse_if_wide("the limits of the coefficients")
-    found = ["aliased"] * problem.Z.shape[1]
-    for j in problem.kept:
+    coefficients, found = Coefficients.of(problem), ["aliased"] * problem.Z.shape[1]
+    for j in coefficients.columns:
         found[j] = "finite"
     if len(verdict.separated) == 0:
         return found
-    null, is_free = _null_space(problem, verdict)
-    cone = _Cone(problem, verdict.separated, null)
-    functionals = coefficient_map(problem, cone.basis)
+    null, is_free = _null_space(problem, verdict, coefficients)
+    cone = _Cone(problem, verdict.separated, problem.kept, null)
+    functionals = coefficients.map @ cone.basis
     functionals /= row_norms(functionals)[:, None]
-    seen = {1: np.zeros(len(found), bool), -1: np.zeros(len(found), bool)}
-    for j in np.flatnonzero(is_free):
+    seen = {1: np.zeros(len(is_free), bool), -1: np.zeros(len(is_free), bool)}
+    for k in np.flatnonzero(is_free):
         check_time(clock)
         for sign in (1, -1):
-            if not seen[sign][j] and (way := cone.gap(-sign * functionals[j])) is not None:
-                seen[sign][j] = True
+            if not seen[sign][k] and (way := cone.gap(-sign * functionals[k])) is not None:
+                seen[sign][k] = True
                 values = functionals @ way / np.linalg.norm(way)  # what else this hyperplane shows
                 seen[1] |= values > 1e-3
                 seen[-1] |= values < -1e-3
-        found[j] = "undetermined" if seen[1][j] == seen[-1][j] else "+inf" if seen[1][j] else "-inf"
+        rises, falls = seen[1][k], seen[-1][k]
+        found[coefficients.columns[k]] = "undetermined" if rises == falls else "+inf" if rises else "-inf"
     return found
 
 
-def _null_space(problem: Problem, verdict: Verdict) -> tuple[np.ndarray, np.ndarray]:
+def _null_space(
+    problem: Problem, verdict: Verdict, coefficients: Coefficients
+) -> tuple[np.ndarray, np.ndarray]:
     """A basis of the hyperplanes through the rest, and which coefficients are not zero all over it."""
-    is_kept = np.isin(np.arange(problem.Z.shape[1]), problem.kept)
     proof, aliasing = verdict.proof, verdict.aliasing
     if not isinstance(proof, CoreProof) or len(aliasing.kept) == 0:
-        null = np.zeros((len(is_kept), len(problem.kept)))
-        null[problem.kept, np.arange(len(problem.kept))] = 1.0
-        return null, is_kept
-    null = aliasing.null_space[:, is_kept[aliasing.dropped]]
-    # An entry is zero if moving the rows within their tolerance could make it so.
-    Z, delta = problem.block(proof.rows)
+        return np.eye(len(problem.kept)), np.ones(len(problem.kept), bool)
+    null, fitted = aliasing.null_space(problem.kept), np.searchsorted(problem.kept, aliasing.kept)
+    # A value is zero if moving the rows within their tolerance could make it so.
+    Z, delta = problem.block(proof.rows, problem.kept)
     scaling = 1 / row_norms(Z)[:, None]
-    influence = np.linalg.pinv(Z[:, aliasing.kept] * scaling, rcond=0.0)
+    influence = np.linalg.pinv(Z[:, fitted] * scaling, rcond=0.0)
     tau = delta @ np.abs(null) * scaling
-    null[aliasing.kept] *= np.abs(null[aliasing.kept]) > np.abs(influence) @ tau
-    is_free = np.count_nonzero(null, axis=1) > 0
-    if problem.fit_intercept:
-        origin = np.where(is_free, -problem.shift, 0.0)
-        origin[0] = 1.0
-        doubt = np.abs(origin[aliasing.kept] @ influence) @ tau + problem.typical_delta @ np.abs(null)
-        is_free[0] = (np.abs(origin @ null) > doubt).any()
-    return null, is_free
+    null[fitted] *= np.abs(null[fitted]) > np.abs(influence) @ tau
+    influence[~null[fitted].any(axis=1)] = 0.0
+    doubt = np.abs(coefficients.map[:, fitted] @ influence) @ tau + coefficients.error @ np.abs(null)
+    return null, (np.abs(coefficients.map @ null) > doubt).any(axis=1)
 
 
 def culprits(
@@ -154,7 +145,8 @@ def culprits(
     if len(verdict.separated) == 0:
         return [], verdict.theta
     problem.refuse_if_wide("the responsible terms")
-    is_free = _null_space(problem, verdict)[1]
+    is_free = np.zeros(problem.Z.shape[1], bool)
+    is_free[problem.kept] = _null_space(problem, verdict, Coefficients.of(problem))[0].any(axis=1)
     columns = {name: [j for j in its if is_free[j]] for name, its in terms.items()}
     needed = sorted(
         (name for name in columns if columns[name]),
@@ -180,15 +172,17 @@ def _separating(problem: Problem, verdict: Verdict, chosen: list[int]) -> np.nda
         return None
     within = np.eye(len(columns))
     if isinstance(verdict.proof, CoreProof):
-        within = alias_block(*problem.block(verdict.proof.rows, columns)).null_space
+        within = null_space(*problem.block(verdict.proof.rows, columns))
     if within.size == 0:
         return None
-    null = np.zeros((problem.Z.shape[1], within.shape[1]))
-    null[columns] = within
-    cone = _Cone(problem, verdict.separated, null)
+    cone = _Cone(problem, verdict.separated, columns, within)
     way = (
         None
         if cone.noise.max() >= 1 or not cone.G.any(axis=1).all()
-        else cone.gap(np.zeros(null.shape[1]), convex=True)
+        else cone.gap(np.zeros(within.shape[1]), convex=True)
     )
-    return None if way is None else cone.basis @ way
+    if way is None:
+        return None
+    theta = np.zeros(problem.Z.shape[1])
+    theta[columns] = cone.basis @ way
+    return theta

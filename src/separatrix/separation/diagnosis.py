@@ -1,5 +1,6 @@
 """A verdict on separation in the caller's rows and names, with its details worked out on demand."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -36,9 +37,17 @@ class Diagnosis:
         resolution: float,
     ) -> None:
         """Reach the verdict within `clock`. `lines` gives the caller's row for each of the sample's."""
-        self._terms = _columns_of_terms(sample.names, terms, fit_intercept)
+        self._term_of = _terms_of_columns(sample.names, terms)
         problem = prepare(sample, fit_intercept=fit_intercept, resolution=resolution, cancel=False)
-        verdict = separate_wide(problem, clock) if problem.is_wide else separate(problem, clock)
+        try:
+            verdict = separate_wide(problem, clock) if problem.is_wide else separate(problem, clock)
+        except ArithmeticError as error:
+            if cell := problem.wild_cell():
+                raise ArithmeticError(
+                    f"{error} The cause may be a wild cell: {cell}. If that is a code for a missing value, "
+                    "drop its row."
+                ) from None
+            raise
         self.problem, self.verdict = problem, verdict
         self._lines, self._wording, self._clock = lines, wording, Clock(None)
         self._names = [_unused("intercept", sample.names)] * fit_intercept + list(sample.names)
@@ -76,6 +85,14 @@ class Diagnosis:
         )
 
     @cached_property
+    def _terms(self) -> dict[str, list[int]]:
+        """Each term's columns of Z, in the order of the columns."""
+        grouped: dict[str, list[int]] = {}
+        for j, name in enumerate(self.problem.sample.names, self.problem.fit_intercept):
+            grouped.setdefault(self._term_of.get(name, name), []).append(j)
+        return grouped
+
+    @cached_property
     def _culprits(self) -> tuple[list[str], np.ndarray]:
         with one_blas_thread():
             return cone.culprits(self.problem, self.verdict, self._terms, self._clock)
@@ -108,24 +125,19 @@ class Diagnosis:
         return explain(self.problem, self._separated, self._lines, self._terms, details, self._wording)
 
 
-def _columns_of_terms(
-    names: tuple[str, ...], terms: Mapping[str, Sequence[str]], intercept: bool
-) -> dict[str, list[int]]:
-    """Each term's columns of Z, in the order of the columns."""
-    places = {name: j + intercept for j, name in enumerate(names)}
-    if len(places) < len(names):
-        twice = next(name for j, name in enumerate(names) if places[name] != j + intercept)
-        raise InputError(f"Two columns are called {twice!r}; rename one of them.")
-    term_of = {name: name for name in names}
+def _terms_of_columns(names: tuple[str, ...], terms: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """The term of each column that `terms` lists."""
+    known, term_of = set(names), {}
+    if len(known) < len(names):
+        raise InputError(
+            f"Two columns are called {Counter(names).most_common(1)[0][0]!r}; rename one of them."
+        )
     for term, columns in terms.items():
         for name in [columns] if isinstance(columns, str) else map(str, columns):
-            if name not in term_of:
+            if name not in known:
                 raise InputError(f"Term {term!r} lists {name!r}, which is no column of X; give column names.")
             term_of[name] = str(term)
-    grouped: dict[str, list[int]] = {}
-    for name, term in term_of.items():
-        grouped.setdefault(term, []).append(places[name])
-    return grouped
+    return term_of
 
 
 def _unused(name: str, taken: tuple[str, ...]) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from separatrix.clock import Clock
 from separatrix.problem import Problem
-from separatrix.separation.cone import coefficient_map
+from separatrix.separation.coefficients import Coefficients
 from separatrix.separation.newton import newton_steps
 from separatrix.separation.split import check_time
 from separatrix.separation.verdict import Verdict
@@ -25,12 +25,9 @@ def estimates(problem: Problem, verdict: Verdict, clock: Clock) -> tuple[np.ndar
         check_time(clock)
         if np.abs(last.move).max() < 1e-7:
             break
-    both = np.zeros((columns, 1 + len(kept)))
-    both[kept] = np.column_stack([last.theta + last.change, np.linalg.inv(last.triangle)])
-    both = (
-        coefficient_map(problem, both)
-        / np.concatenate([np.ones(int(problem.fit_intercept)), problem.scale])[:, None]
-    )
-    return both[:, 0], np.hypot.reduce(np.abs(both[:, 1:]), axis=1) / np.sqrt(
-        float(weights.per_float * problem.grain)
-    )
+    coefficients, values = Coefficients.of(problem), np.zeros((2, columns))
+    fitted = coefficients.map[:, np.searchsorted(problem.kept, kept)]
+    values[0, coefficients.columns] = fitted @ (last.theta + last.change)
+    values[1, coefficients.columns] = np.hypot.reduce(np.abs(fitted @ np.linalg.inv(last.triangle)), axis=1)
+    values[:, problem.fit_intercept :] /= problem.scale
+    return values[0], values[1] / np.sqrt(float(weights.per_float * problem.grain))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.aliasing import Aliasing, alias
+from separatrix.aliasing import Aliasing, Cells, alias
 from separatrix.certificates.check_cores import is_core
 from separatrix.clock import Clock
 from separatrix.inputs import EPS
@@ -39,9 +39,12 @@ def check_time(clock: Clock) -> None:
 
 
 def alias_block(Z: np.ndarray, delta: np.ndarray) -> Aliasing:
-    return alias(
-        Z, lambda theta: delta @ np.abs(theta), delta.mean(axis=0) if len(Z) else np.zeros(Z.shape[1])
-    )
+    return alias(Cells.of(Z, delta))
+
+
+def null_space(Z: np.ndarray, delta: np.ndarray) -> np.ndarray:
+    """A basis, as columns, of the hyperplanes on which all these rows lie."""
+    return alias_block(Z, delta).null_space(np.arange(Z.shape[1]))
 
 
 def split(Z: np.ndarray, delta: np.ndarray, clock: Clock, aliasing: Aliasing | None = None) -> Split:
@@ -59,7 +62,13 @@ def split(Z: np.ndarray, delta: np.ndarray, clock: Clock, aliasing: Aliasing | N
         check_time(clock)
         theta[kept] = step.theta
         if _are_right(Z, delta, theta).all():
-            return Split(theta, everyone[:0], Aliasing(kept[:0], np.zeros((0, p))), everyone[:0], np.ones(0))
+            return Split(
+                theta,
+                everyone[:0],
+                Aliasing(kept[:0], np.arange(p), np.zeros((0, p))),
+                everyone[:0],
+                np.ones(0),
+            )
         _, slopes, curvatures = barrier(step.margins)
         drops = curvatures * step.move / slopes  # they tend to 1 on separated rows, and to 0 on the rest
         v = slopes * (1 - drops) * scaling
@@ -84,7 +93,7 @@ def _split_off(
 ) -> Split | None:
     """If a hyperplane through the guessed rows, close to `near`, separates others, split those on it."""
     A, tolerance = Z[:, kept], delta[:, kept]
-    null = alias_block(A[guess], tolerance[guess]).null_space
+    null = null_space(A[guess], tolerance[guess])
     if null.size == 0:
         return None
     reduced = A @ null

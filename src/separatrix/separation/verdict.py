@@ -13,6 +13,7 @@ from separatrix.certificates.check_cores import is_core
 from separatrix.certificates.proofs import BalanceProof, CoreProof
 from separatrix.clock import Clock
 from separatrix.problem import Problem
+from separatrix.resolution import WILD
 from separatrix.separation.split import Split, split, undecided
 
 MOST_ROUNDS = 200
@@ -23,7 +24,7 @@ class Verdict:
     theta: np.ndarray  # gets the separated rows right, and has the rest on it
     separated: np.ndarray  # rows of Z
     rest: np.ndarray
-    aliasing: Aliasing  # on the rest
+    aliasing: Aliasing  # of the problem's kept columns, on the rest
     proof: CoreProof | BalanceProof | None  # that the rest overlap
 
 
@@ -40,7 +41,7 @@ def separate(problem: Problem, clock: Clock, rows: np.ndarray | None = None) -> 
                 np.zeros(problem.Z.shape[1]),
                 rows[:0],
                 rows,
-                Aliasing.of_zeros(columns, problem.Z.shape[1]),
+                Aliasing.of(columns),
                 _proof(working, part),
             )
         theta = np.zeros(problem.Z.shape[1])
@@ -55,7 +56,10 @@ def separate(problem: Problem, clock: Clock, rows: np.ndarray | None = None) -> 
 
 
 def _first_rows(problem: Problem, rows: np.ndarray, size: int) -> np.ndarray:
-    """A sample with both classes alike, however rare one of them is."""
+    """A sample with both classes alike, however rare one is. Rows with wild cells join only if they object."""
+    norms = problem.norms[rows]
+    if norms.max(initial=0) > WILD:
+        rows = rows[norms <= WILD * np.quantile(norms, 0.25)]
     if len(rows) <= 2 * size:
         return rows
     rng, classes = np.random.default_rng(0), (rows[problem.signs[rows] == sign] for sign in (-1, 1))
@@ -71,9 +75,9 @@ def _objections(problem: Problem, rows: np.ndarray, theta: np.ndarray, aliasing:
         strength = np.where(sides < 0, 1 - (problem.Z @ theta / problem.norms)[rows], 0.0)
     if (sides == 0).any():
         generic = np.zeros(len(theta))
-        generic[problem.kept] = aliasing.null_space @ np.random.default_rng(0).uniform(
-            1, 2, len(aliasing.dropped)
-        )
+        generic[problem.kept] = aliasing.null_space(np.arange(len(problem.kept))) @ np.random.default_rng(
+            0
+        ).uniform(1, 2, len(aliasing.dropped))
         is_outside = (sides == 0) & (problem.sides(generic)[rows] != 0)
         strength[is_outside] = np.random.default_rng(0).uniform(0.5, 1, np.count_nonzero(is_outside))
     return strength
@@ -92,8 +96,8 @@ def _checked(
         if not np.array_equal(problem.sides(theta)[rows], ~is_rest):
             raise undecided()
     if len(rest) == 0:
-        return Verdict(theta, rows, rest, Aliasing.of_zeros(rest, len(theta)), None)
-    aliasing, proof = problem.alias(rest), _proof(working, part)
+        return Verdict(theta, rows, rest, Aliasing.of(rest), None)
+    aliasing, proof = problem.alias(rest, problem.kept), _proof(working, part)
     if not is_core(*problem.block(proof.rows, aliasing.kept), proof.multipliers):
         raise undecided()
     return Verdict(theta, rows[~is_rest], rest, aliasing, proof)
@@ -101,7 +105,7 @@ def _checked(
 
 def _through(problem: Problem, theta: np.ndarray, rest: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Move theta so that the rest lie on it, each as closely as its own tolerance asks."""
-    tau = problem.block(rest)[1] @ np.abs(theta) + 1e-100
+    tau = problem.block(rest, problem.kept)[1] @ np.abs(theta[problem.kept]) + 1e-100
     moved = theta.copy()
     moved[columns] -= np.linalg.lstsq(
         problem.block(rest, columns)[0] / tau[:, None], problem.Z[rest] @ theta / tau

@@ -104,4 +104,4 @@ def _verdict(problem: Problem, theta: np.ndarray, rest: np.ndarray, proof: Balan
         or not is_clear(problem, *hyperplane, problem.verdicts(*hyperplane))
     ):
         raise undecided()
-    return Verdict(theta, separated, rest, Aliasing.of_zeros(rest[:0], len(theta)), proof)
+    return Verdict(theta, separated, rest, Aliasing.of(rest[:0]), proof)
