@@ -46,7 +46,7 @@ class Cells:
 class Aliasing(NamedTuple):
     kept: np.ndarray
     dropped: np.ndarray  # in a very wide matrix, only the first of the other columns
-    dependence: np.ndarray  # (kept, dropped) the dropped columns in terms of the kept
+    dependence: np.ndarray = np.zeros((0, 0))  # (kept, dropped) the dropped columns in terms of the kept
     later: np.ndarray | None = None  # the columns that R would drop, where those are others
 
     @classmethod

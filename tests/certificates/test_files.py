@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from samples import example
+from samples_v1 import table
 from scipy import sparse
 
 import separatrix as sx
@@ -38,6 +39,13 @@ def test_a_saved_certificate_proves_the_same_for_dense_and_sparse_data(proved, t
 def test_format_version_1_still_verifies(name, claims):
     first = sx.verify(sx.load_certificate(STORED / f"{name}.cert"), *example(name))
     assert [(c.quantity, c.lower, c.upper, c.kind) for c in (first, *first.companions)] == claims
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(("name", "count"), [("shares", 10), ("wild", 11)])
+def test_format_version_2_still_verifies(name, count, strict):
+    certificate = sx.load_certificate(STORED.with_name("version-2") / f"{name}.cert")
+    assert sx.verify(certificate, *table(name)[:2], strict=strict).lower == count
 
 
 def test_cut_or_flipped_files_are_refused_or_unchanged(tmp_path):

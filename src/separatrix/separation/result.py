@@ -1,8 +1,10 @@
 """What `check_separation` returns."""
 
 import html
+from typing import Any
 
 from separatrix.certificates.format import Certificate
+from separatrix.clock import Clock
 from separatrix.separation.diagnosis import Diagnosis
 
 
@@ -23,6 +25,20 @@ class Separation:
         self._diagnosis = diagnosis
         self.kind, self.separated_rows = diagnosis.kind, diagnosis.separated_rows
         self.classes = diagnosis.problem.sample.classes
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of release 0.1.0 holds that release's working, so its verdict is reached again."""
+        old = vars(state["_diagnosis"])
+        if "_term_of" not in old:
+            problem, sample = old["problem"], old["problem"].sample
+            terms = {
+                t: [sample.names[j - problem.fit_intercept] for j in its] for t, its in old["_terms"].items()
+            }
+            setting = {"fit_intercept": problem.fit_intercept, "resolution": problem.resolution}
+            state = vars(
+                Separation(Diagnosis(sample, old["_lines"], terms, old["_wording"], Clock(None), **setting))
+            )
+        vars(self).update(state)
 
     @property
     def coefficients(self) -> dict[str, str]:
