@@ -56,7 +56,7 @@ def separate(problem: Problem, clock: Clock, rows: np.ndarray | None = None) -> 
 
 
 def _first_rows(problem: Problem, rows: np.ndarray, size: int) -> np.ndarray:
-    """A sample with both classes alike, however rare one is. Rows with wild cells join only if they object."""
+    """A sample with both classes alike, however rare one is. Rows with wild cells come in if they object."""
     norms = problem.norms[rows]
     if norms.max(initial=0) > WILD:
         rows = rows[norms <= WILD * np.quantile(norms, 0.25)]
