@@ -46,6 +46,7 @@ def separate(problem: Problem, clock: Clock, rows: np.ndarray | None = None) -> 
             )
         theta = np.zeros(problem.Z.shape[1])
         theta[columns] = part.theta
+        theta = _without_noise(problem, theta)
         objections = _objections(problem, rows, theta, part.aliasing)
         objections[np.searchsorted(rows, working)] = 0.0
         if not objections.any():
@@ -66,6 +67,13 @@ def _first_rows(problem: Problem, rows: np.ndarray, size: int) -> np.ndarray:
     return np.sort(
         np.concatenate([rng.choice(part, min(len(part), size // 2), replace=False) for part in classes])
     )
+
+
+def _without_noise(problem: Problem, theta: np.ndarray) -> np.ndarray:
+    """A coefficient too small to move an ordinary row may not decide the side of a row with a wild cell."""
+    if problem.norms.max() <= WILD:
+        return theta
+    return np.where(np.abs(theta) > 0.1 * problem.typical_delta @ np.abs(theta), theta, 0.0)
 
 
 def _objections(problem: Problem, rows: np.ndarray, theta: np.ndarray, aliasing: Aliasing) -> np.ndarray:
@@ -92,7 +100,7 @@ def _checked(
     is_rest[np.searchsorted(rows, working)] = np.isin(np.arange(len(working)), part.rest)
     rest = rows[is_rest]
     if not np.array_equal(sides, ~is_rest):
-        theta = _through(problem, theta, rest, problem.kept[part.aliasing.kept])
+        theta = _without_noise(problem, _through(problem, theta, rest, problem.kept[part.aliasing.kept]))
         if not np.array_equal(problem.sides(theta)[rows], ~is_rest):
             raise undecided()
     if len(rest) == 0:
