@@ -56,7 +56,7 @@ def verify(
     resolution = read_resolution(resolution)
     with opening(certificate, "certificate"):
         proof = sx.load_certificate(certificate)
-    dataset = load(file, columns, reading, version_1=getattr(proof, "centre", None) is None)
+    dataset = load(file, columns, reading, version_1=proof.centre is None)
 
     from separatrix.cli.version_1 import certified_table
 
