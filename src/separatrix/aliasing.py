@@ -170,13 +170,15 @@ class _Span:
             shares = known @ products[place, places]
             combination, square = shares @ known, whole - shares @ shares
             doubt = (noise[place] + noise[places] @ np.abs(combination)) ** 2
+            is_on_plane = False
             if whole == 0 or not self._well_conditioned or square <= max(CLEAR * whole, doubt):
                 is_on_plane, square = self._refine(j, combination, doubt) if whole else (True, 0.0)
                 if is_on_plane and self._passes(j, combination):
                     self.combinations[j] = combination
                     continue
                 self._well_conditioned &= square > CLEAR * whole
-            self._basis[k, : k + 1] = np.append(-combination, 1.0) / np.sqrt(max(square, EPS**4))
+            if not is_on_plane:  # otherwise its residual is noise, and serves no later combination
+                self._basis[k, : k + 1] = np.append(-combination, 1.0) / np.sqrt(max(square, EPS**4))
             self.kept.append(j)
             places.append(place)
 
