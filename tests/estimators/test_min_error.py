@@ -3,8 +3,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.fixes import parse_version
 
 import separatrix as sx
 
@@ -18,6 +20,9 @@ def sample(n=60, columns=2, seed=0):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_checks():
     results = check_estimator(sx.MinErrorClassifier(max_rounds=2, n_jobs=1), on_fail=None)
+    if parse_version(sklearn.__version__) < parse_version("1.7"):
+        # For a binary classifier, these checks then give their two fits different labels.
+        results = [r for r in results if "sample_weight_equivalence" not in r["check_name"]]
     assert len(results) > 50
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
