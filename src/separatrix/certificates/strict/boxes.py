@@ -108,7 +108,7 @@ def _sum_of_parts(
         require(len(lemma.rows) == int((~free).sum()) < len(tree.rows), "a lemma speaks of other rows")
         cost += lemma.claim
     for rows, multipliers in knots:  # a weighted sum of margins is negative, so one of them is
-        v = exact(multipliers) / np.maximum(abs(tree.a[rows]).sum(axis=1), 1)
+        v = exact(multipliers / multipliers.sum()) / np.maximum(abs(tree.a[rows]).sum(axis=1), 1)
         highest = v @ margins[rows] + abs(v @ tree.a[rows]) @ half
         require(free[rows].all() and (v > 0).all() and highest < 0, "a knot does not hold")
         free[rows] = False
