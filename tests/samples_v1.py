@@ -30,6 +30,7 @@ CLAIMS = {
     "boxes-overlap": ("foodstamp", True, ("n_overlap", 6, 6, None)),
     "conflicts": ("conflicts-plain", True, ("n_co", 5, 5, None)),
     "conflicts-walls": ("conflicts-walls", True, ("n_co", 15, 15, None)),
+    "walls-dependent": ("birthwt-dependent", True, ("n_co", 43, 43, None)),
     "cores-overlap": ("birthwt-10", True, ("n_overlap", 5, 5, None)),
     "cores-none": ("vaso", True, ("separation", 0, 0, "none")),
     "cores-quasi": ("endometrial", True, ("separation", 13, 13, "quasi-complete")),
@@ -69,6 +70,9 @@ def table(name):
     """X, y and the weights or None."""
     if name == "wide":
         return wide()
+    if name == "birthwt-dependent":
+        X, y = example("birthwt")
+        return np.column_stack([X[:, :6], X[:, 0] + 2 * X[:, 1] - X[:, 3] + 2]), y, None
     with np.load(FOLDER / "tables.npz") as tables:
         if f"{name}.X" in tables:
             return tables[f"{name}.X"], tables[f"{name}.y"], tables.get(f"{name}.weights")

@@ -70,6 +70,12 @@ def test_the_last_of_dependent_columns_is_the_aliased_one_however_precise():
     assert [limits[name] for name in ("start", "end", "duration")] == ["-inf", "+inf", "aliased"]
 
 
+def test_the_more_precise_of_two_copies_decides():
+    x = np.array([0, 1, 1 + 1e-8, 2])
+    X = pd.DataFrame({"a": x, "b": x.astype(np.float32)})
+    assert {sx.check_separation(X[list(order)], [0, 1, 0, 1]).kind for order in ("ab", "ba")} == {"none"}
+
+
 def test_estimates_are_those_of_the_earlier_columns():
     import statsmodels.api as sm
 

@@ -20,7 +20,7 @@ BLOCK = 1500  # columns taken in at a time
 MOST_RANK = 3000  # where ties are free, dependent columns must be found, and this limits rows or columns
 MOST_DENSE_CELLS = 20_000_000
 NOISIER = 100  # a term of a combination may have this many times the tolerance of the column it replaces
-NOISIER_IF_SQUARE = 1e6  # where the rank is near the number of rows, all combinations have large terms
+NOISIER_IF_SQUARE = 1e6  # where the rank is large and near the number of rows, all terms are large
 MOST_EXCHANGES = 8
 MOST_RETESTED = 50  # dropped columns; the test of all at once is repeated for each only up to here
 
@@ -63,6 +63,12 @@ class Aliasing(NamedTuple):
         later = None if self.later is None else columns[self.later]
         return Aliasing(columns[self.kept], columns[self.dropped], self.dependence, later)
 
+    def extended(self, normals: np.ndarray) -> np.ndarray:
+        """Rows that are zero in the dropped columns get the entries there that the data's rows would have."""
+        normals, is_blank = normals.copy(), ~normals[:, self.dropped].any(axis=1)
+        normals[np.ix_(is_blank, self.dropped)] = normals[is_blank][:, self.kept] @ self.dependence
+        return normals
+
     def null_space(self, columns: np.ndarray) -> np.ndarray:
         """(columns, dropped) the hyperplanes that state the dependences. `columns` rise, and hold all."""
         null = np.zeros((len(columns), len(self.dropped)))
@@ -95,7 +101,7 @@ def _noisier(cells: Cells, aliasing: Aliasing) -> np.ndarray:
         return kept[:0]
     terms = np.abs(aliasing.dependence) * cells.typical[kept, None]
     largest = terms.max(axis=0)
-    factor = NOISIER if 2 * len(kept) < cells.Z.shape[0] else NOISIER_IF_SQUARE
+    factor = NOISIER_IF_SQUARE if len(kept) > max(20, cells.Z.shape[0] / 2) else NOISIER
     last = len(kept) - 1 - (terms >= largest / 4)[::-1].argmax(axis=0)
     return np.unique(kept[last[(largest > factor * cells.typical[dropped]) & (cells.typical[dropped] > 0)]])
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import separatrix as sx
-from separatrix.certificates.proofs import ConflictProof
+from separatrix.certificates.proofs import BalanceProof, ConflictProof
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +42,24 @@ def test_underflow_cannot_make_a_conflict_hold(unit, multiplier):
     claim = {"lower": 3, "upper": 3, "coef": np.zeros(1), "intercept": 1.0, "proof": proof}
     with pytest.raises(sx.CertificateError, match="does not hold"):
         sx.verify(replace(sx.min_errors(X, y, certify=True).certificate, **claim), X, y)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_negative_multiplier_balances_nothing(strict):
+    n = 3005
+    X = sparse.vstack(
+        [sparse.hstack([sparse.eye(n), (1e15 + np.arange(n) % 7)[:, None]]), np.zeros((1, n + 1))]
+    )
+    y = np.append(np.arange(n) % 2 == 0, True)
+    claim = {"quantity": "separation", "lower": n, "upper": n, "intercept": 0.0}
+    forged = replace(
+        sx.min_errors(X, y, certify=True, time_limit=0).certificate,
+        coef=np.append(np.where(y[:-1], 1.0, -1.0), 0),
+        proof=BalanceProof(np.array([1.0]), np.array([-2.0])),
+        **claim,
+    )
+    with pytest.raises(sx.CertificateError, match="overlap"):
+        sx.verify(forged, X, y, strict=strict)
 
 
 def test_a_finer_resolution_is_reported():

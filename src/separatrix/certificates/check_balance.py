@@ -46,7 +46,7 @@ class Balance:
         left = np.abs(columns) + abs(constant) * np.abs(X[[0]].toarray()[0]) + doubt
         is_small = (left <= 0.999 * least * self.problem.tolerance.floor) | (np.diff(X.indptr) == 0)
         coarsest = (self.problem.typical_delta + self.problem.relative).max()
-        return bool(least > EVENNESS * coarsest * (v + dv).mean() and is_small.all())
+        return bool(least > max(0, EVENNESS * coarsest * (v + dv).mean()) and is_small.all())
 
 
 def is_clear(problem: Problem, coef: np.ndarray, intercept: float, verdicts: np.ndarray) -> bool:

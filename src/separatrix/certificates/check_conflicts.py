@@ -34,15 +34,24 @@ def check_conflicts(proof: ConflictProof, problem: Problem) -> int:
     conflicts = sparse.csr_array(
         (proof.multipliers, np.where(members < 0, n - 1 - members, members), starts), shape
     )
-    signed_walls = np.stack([walls, -walls], axis=1).reshape(-1, walls.shape[1])
-    step = 1 + (1 << 20) // walls.shape[1]
-    for start in range(0, shape[0], step):
-        some = conflicts[start : start + step]
-        for failed in np.flatnonzero(~_vanish(some, signed_walls, problem)):
-            adjusted = _adjusted(some[[failed]], signed_walls, problem)
-            require(_vanish(adjusted, signed_walls, problem).all(), "a conflict does not hold")
+    # The walls of version 1 are zero in the columns that it dropped.
+    are_conflicts = _all_vanish(conflicts, walls, problem) or (
+        len(walls) > 0 and _all_vanish(conflicts, problem.own_aliasing.extended(walls), problem)
+    )
+    require(are_conflicts, "a conflict does not hold")
     holds = sparse.csr_array((np.ones(len(members), np.int64), conflicts.indices, conflicts.indptr), shape)
     return _least_leaf(proof, holds, problem)
+
+
+def _all_vanish(conflicts: sparse.csr_array, walls: np.ndarray, problem: Problem) -> bool:
+    walls = np.stack([walls, -walls], axis=1).reshape(-1, walls.shape[1])
+    step = 1 + (1 << 20) // walls.shape[1]
+    for start in range(0, conflicts.shape[0], step):
+        some = conflicts[start : start + step]
+        for failed in np.flatnonzero(~_vanish(some, walls, problem)):
+            if not _vanish(_adjusted(some[[failed]], walls, problem), walls, problem).all():
+                return False
+    return True
 
 
 def _adjusted(conflict: sparse.csr_array, walls: np.ndarray, problem: Problem) -> sparse.csr_array:

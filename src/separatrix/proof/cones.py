@@ -31,7 +31,7 @@ def measured_axes(problem: Problem) -> np.ndarray:
     values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(X[:, measured].clip(-8, 8), rowvar=False)))
     axes = np.zeros((len(measured), Z.shape[1]))
     axes[:, measured] = (vectors * np.sqrt(np.maximum(values, 1e-12 * values[-1]) + 1e-300)).T
-    return axes
+    return (problem.aliasing or problem.own_aliasing).extended(axes)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,8 @@ def newton_steps(Z: Matrix, w: np.ndarray, loss: Loss = logistic) -> Iterator[St
         values, fall, curvature = loss(margins)
         triangle = _triangle(Z, w * curvature + 1e-200)
         change = lapack.dpotrs(triangle, (w * fall) @ Z)[0]
-        move = Z @ change
+        with np.errstate(all="ignore"):
+            move = Z @ change
         if not np.isfinite(move).all():
             return
         yield Step(theta, margins, change, move, triangle)
