@@ -29,8 +29,8 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 import separatrix as sx
-from separatrix.classic.trial import TooLarge
-from separatrix.cli.lineup import lineup, warm_up
+from separatrix.solvers.paper.trial import TooLarge
+from separatrix.workflows.comparison import lineup, warm_up
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 LIMIT = 10.0

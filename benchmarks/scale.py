@@ -152,7 +152,7 @@ def projection(options):
     for workers in (1, options.workers):
         simulation = Simulation(workers)
         with patch.multiple(
-            "separatrix.portfolio", Cluster=simulation, cluster_threads=lambda client: client
+            "separatrix.solvers.linear.portfolio", Cluster=simulation, cluster_threads=lambda client: client
         ):
             result = sx.min_errors(X, y, time_limit=None, client=workers)
         print(row(workers, result.lower, f"{simulation.work:.0f}", f"{simulation.now:.1f}"), flush=True)

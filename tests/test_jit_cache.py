@@ -9,9 +9,9 @@ import pytest
 SOURCES = {
     "__init__": "",
     "constants": "STEP = 1\n",
-    "inner": "from separatrix.jit import helper\nfrom toy.constants import STEP\n\n"
+    "inner": "from separatrix.core.jit import helper\nfrom toy.constants import STEP\n\n"
     "@helper\ndef step(x):\n    return x + STEP\n",
-    "outer": "from separatrix.jit import kernel\nfrom toy import inner\n\n"
+    "outer": "from separatrix.core.jit import kernel\nfrom toy import inner\n\n"
     "@kernel\ndef run(x):\n    return 10 * inner.step(x)\n",
     "unrelated": "OTHER = 1\n",
 }
@@ -29,7 +29,7 @@ def toy(tmp_path, monkeypatch):
 
 def run(package):
     """Import the package as a new process would. Returns the kernel's value, and whether it was cached."""
-    from separatrix import jit_cache
+    from separatrix.core import jit_cache
 
     jit_cache._source.cache_clear()
     jit_cache._sources_digest.cache_clear()

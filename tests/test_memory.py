@@ -31,7 +31,7 @@ def test_a_fit_that_runs_out_names_the_option(monkeypatch, capsys, tmp_path):
     def run_out(*_):
         raise MemoryError
 
-    monkeypatch.setattr("separatrix.kernel.training.Trainer.train", run_out)
+    monkeypatch.setattr("separatrix.solvers.kernel.training.Trainer.train", run_out)
     with pytest.raises(MemoryError, match="1,000 MB for kernel values; lower max_memory"):
         sx.TunedSVC().fit(*example("vaso"))
     command = ["fit", str(EXAMPLES / "vaso.csv"), "--target", "y", "--output", str(tmp_path / "model")]

@@ -7,56 +7,63 @@ scikit-learn are slow to import and most programs need only one of them.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from separatrix.core import released as _released
+from separatrix.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from separatrix import methods as methods
     from separatrix import plot as plot
+    from separatrix.api.depth import Depth as Depth
+    from separatrix.api.depth import halfspace_depth as halfspace_depth
+    from separatrix.api.depth import regression_depth as regression_depth
+    from separatrix.api.estimators.loading import load_model as load_model
+    from separatrix.api.estimators.min_error import MinErrorClassifier as MinErrorClassifier
+    from separatrix.api.estimators.tuned import TunedKernelLogistic as TunedKernelLogistic
+    from separatrix.api.estimators.tuned import TunedSVC as TunedSVC
+    from separatrix.api.fewest import min_errors as min_errors
+    from separatrix.api.fewest import min_overlap as min_overlap
+    from separatrix.api.results import ErrorBounds as ErrorBounds
+    from separatrix.api.separation.check import check_separation as check_separation
+    from separatrix.api.separation.result import Separation as Separation
     from separatrix.certificates.format import Certificate as Certificate
     from separatrix.certificates.format import load_certificate as load_certificate
     from separatrix.certificates.verification import verify as verify
-    from separatrix.classic.risk import vc_bound as vc_bound
-    from separatrix.classic.simulated import simulated_example as simulated_example
-    from separatrix.depth import halfspace_depth as halfspace_depth
-    from separatrix.depth import regression_depth as regression_depth
-    from separatrix.errors import CertificateError as CertificateError
-    from separatrix.errors import InputError as InputError
-    from separatrix.errors import Interrupted as Interrupted
-    from separatrix.estimators.loading import load_model as load_model
-    from separatrix.estimators.min_error import MinErrorClassifier as MinErrorClassifier
-    from separatrix.estimators.tuned import TunedKernelLogistic as TunedKernelLogistic
-    from separatrix.estimators.tuned import TunedSVC as TunedSVC
-    from separatrix.fewest import min_errors as min_errors
-    from separatrix.fewest import min_overlap as min_overlap
-    from separatrix.kernel.decision import bayes_rule as bayes_rule
-    from separatrix.kernel.decision import ckl as ckl
-    from separatrix.kernel.decision import gckl as gckl
-    from separatrix.results import ErrorBounds as ErrorBounds
-    from separatrix.separation.check import check_separation as check_separation
-    from separatrix.separation.result import Separation as Separation
+    from separatrix.certificates.verified import Verified as Verified
+    from separatrix.core.errors import CertificateError as CertificateError
+    from separatrix.core.errors import InputError as InputError
+    from separatrix.core.errors import Interrupted as Interrupted
+    from separatrix.solvers.kernel.decision import bayes_rule as bayes_rule
+    from separatrix.solvers.kernel.decision import ckl as ckl
+    from separatrix.solvers.kernel.decision import gckl as gckl
+    from separatrix.solvers.paper.risk import vc_bound as vc_bound
+    from separatrix.solvers.paper.simulated import simulated_example as simulated_example
 
-__version__ = "0.1.0"
+_released.install()
 
 _HOMES = {
     "Certificate": "certificates.format",
-    "CertificateError": "errors",
-    "ErrorBounds": "results",
-    "InputError": "errors",
-    "Interrupted": "errors",
-    "MinErrorClassifier": "estimators.min_error",
-    "Separation": "separation.result",
-    "TunedKernelLogistic": "estimators.tuned",
-    "TunedSVC": "estimators.tuned",
-    "bayes_rule": "kernel.decision",
-    "check_separation": "separation.check",
-    "ckl": "kernel.decision",
-    "gckl": "kernel.decision",
-    "halfspace_depth": "depth",
+    "CertificateError": "core.errors",
+    "Depth": "api.depth",
+    "ErrorBounds": "api.results",
+    "InputError": "core.errors",
+    "Interrupted": "core.errors",
+    "MinErrorClassifier": "api.estimators.min_error",
+    "Separation": "api.separation.result",
+    "TunedKernelLogistic": "api.estimators.tuned",
+    "TunedSVC": "api.estimators.tuned",
+    "Verified": "certificates.verified",
+    "bayes_rule": "solvers.kernel.decision",
+    "check_separation": "api.separation.check",
+    "ckl": "solvers.kernel.decision",
+    "gckl": "solvers.kernel.decision",
+    "halfspace_depth": "api.depth",
     "load_certificate": "certificates.format",
-    "load_model": "estimators.loading",
-    "min_errors": "fewest",
-    "min_overlap": "fewest",
-    "regression_depth": "depth",
-    "simulated_example": "classic.simulated",
-    "vc_bound": "classic.risk",
+    "load_model": "api.estimators.loading",
+    "min_errors": "api.fewest",
+    "min_overlap": "api.fewest",
+    "regression_depth": "api.depth",
+    "simulated_example": "solvers.paper.simulated",
+    "vc_bound": "solvers.paper.risk",
     "verify": "certificates.verification",
 }
 __all__ = sorted([*_HOMES, "methods", "plot"])

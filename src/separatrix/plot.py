@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from separatrix.errors import InputError
-from separatrix.inputs import Sample, read_labels, read_sample, read_weights
-from separatrix.kernel.decision import Stakes
-from separatrix.matrices import dense
+from separatrix.api.results import ErrorBounds
+from separatrix.core.errors import InputError
+from separatrix.data.inputs import Sample, read_labels, read_sample, read_weights
+from separatrix.data.matrices import dense
 from separatrix.report import charts, model_charts
-from separatrix.report.baseline import logistic_errors
-from separatrix.results import ErrorBounds
+from separatrix.solvers.kernel.decision import Stakes
+from separatrix.workflows.baseline import logistic_errors
 
 __all__ = ["baselines", "bounds", "calibration", "expected_cost", "plane", "scores", "tuning_surface"]
 

@@ -7,7 +7,7 @@ from damage import every_damage
 
 import separatrix as sx
 from separatrix.certificates.format import digest
-from separatrix.inputs import read_sample
+from separatrix.data.inputs import read_sample
 
 
 def verdict(certificate, X, y):

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
@@ -101,13 +99,3 @@ def test_an_open_gap_is_certified_too():
     r = sx.min_errors(X, y, time_limit=None, max_rounds=6, certify=True)
     proved = sx.verify(r.certificate, X, y)
     assert 0 < proved.lower == r.lower < r.upper == proved.upper
-
-
-def test_the_checker_imports_no_solver():
-    code = "import sys, separatrix.certificates.checker; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
-    solvers = ("proof", "search", "separation", "simplex", "portfolio", "classic", "kernel")
-    assert "separatrix.certificates.checker" in loaded
-    assert not [name for name in loaded if name.startswith(tuple(f"separatrix.{s}" for s in solvers))]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import separatrix as sx
-from separatrix.estimators import tuned
+from separatrix.api.estimators import tuned
 
 FAST = ("--lambda", "0.001", "--gamma", "0.3")
 

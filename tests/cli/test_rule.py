@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from separatrix.cli.rule import Rule, shorten, shorten_through_origin, written
-from separatrix.inputs import EPS
+from separatrix.data.inputs import EPS
+from separatrix.workflows.rule import Rule, shorten, shorten_through_origin, written
 
 
 def exact_sides(rule, X):

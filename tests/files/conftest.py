@@ -1,6 +1,6 @@
 import pytest
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
 from separatrix.files.dataset import load_dataset
 from separatrix.files.options import DataOptions, ReadOptions
 

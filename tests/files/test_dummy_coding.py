@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
 from separatrix.files import dummy_coding
 from separatrix.files.dataset import complete_rows
 from separatrix.files.dummy_coding import Coding

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import separatrix as sx
-from separatrix.cli.calibration import held_out
-from separatrix.cli.training import Cases
+from separatrix.workflows.calibration import held_out
+from separatrix.workflows.training import Cases
 
 
 def probabilities(X, side, labels, groups=None, **settings):

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 import separatrix as sx
-from separatrix.kernel.decision import Stakes
 from separatrix.report import model_charts
+from separatrix.solvers.kernel.decision import Stakes
 
 
 @pytest.fixture

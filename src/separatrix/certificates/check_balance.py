@@ -14,9 +14,9 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.certificates.proofs import BalanceProof
-from separatrix.inputs import EPS
-from separatrix.problem import Problem
-from separatrix.resolution import accurate_scores
+from separatrix.data.inputs import EPS
+from separatrix.data.problem import Problem
+from separatrix.data.resolution import accurate_scores
 
 EVENNESS = 100  # the least multiplier over the mean, in coarsest deltas; less may balance mere rounding
 CLEARANCE = 1e-8  # the farthest row on the hyperplane over the nearest right one, in float64

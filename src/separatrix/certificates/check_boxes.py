@@ -18,11 +18,11 @@ from scipy.linalg import lapack
 from separatrix.certificates.leaves import NARROWEST, subtree_end, walk
 from separatrix.certificates.proofs import BoxProof, pieces, require
 from separatrix.certificates.tokens import REFERRED, SPLIT
-from separatrix.clock import thread_count
-from separatrix.dependence import CHECKER_SHARE, displacement, fit_dependence
-from separatrix.inputs import EPS
-from separatrix.problem import Problem
-from separatrix.weights import Weights
+from separatrix.core.clock import thread_count
+from separatrix.data.dependence import CHECKER_SHARE, displacement, fit_dependence
+from separatrix.data.inputs import EPS
+from separatrix.data.problem import Problem
+from separatrix.data.weights import Weights
 
 MOST_AXES = 64
 

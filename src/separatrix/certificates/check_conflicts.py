@@ -11,8 +11,8 @@ from scipy import sparse
 
 from separatrix.certificates.proofs import ConflictProof, pieces, require
 from separatrix.certificates.tokens import BRANCH, PACKED, SHARE_STEPS
-from separatrix.inputs import EPS
-from separatrix.problem import Problem
+from separatrix.data.inputs import EPS
+from separatrix.data.problem import Problem
 
 MOST_ADJUSTMENT = 1e-3  # of a multiplier
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from separatrix.certificates.proofs import CoreProof, pieces, require
-from separatrix.inputs import EPS
-from separatrix.problem import Problem
+from separatrix.data.inputs import EPS
+from separatrix.data.problem import Problem
 
 
 def check_cores(proof: CoreProof, problem: Problem, rows: np.ndarray) -> int:

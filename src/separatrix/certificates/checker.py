@@ -15,10 +15,10 @@ from separatrix.certificates.check_cores import check_cores
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import BalanceProof, BoxProof, ConflictProof, CoreProof, require
 from separatrix.certificates.verified import Verified
-from separatrix.errors import CertificateError
-from separatrix.inputs import Sample
-from separatrix.problem import Problem, prepare, reduce, units_of_version_1
-from separatrix.resolution import FINEST
+from separatrix.core.errors import CertificateError
+from separatrix.data.inputs import Sample
+from separatrix.data.problem import Problem, prepare, reduce, units_of_version_1
+from separatrix.data.resolution import FINEST
 
 
 def check(claim: Certificate, sample: Sample) -> Verified:

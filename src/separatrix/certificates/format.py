@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from separatrix.archive import DAMAGE, read_archive, write_archive
 from separatrix.certificates.proofs import BalanceProof, BoxProof, ConflictProof, CoreProof, Proof
-from separatrix.errors import CertificateError
-from separatrix.inputs import Sample
+from separatrix.core.archive import DAMAGE, read_archive, write_archive
+from separatrix.core.errors import CertificateError
+from separatrix.data.inputs import Sample
 
 if TYPE_CHECKING:  # the strict checker reads certificates without the reductions
-    from separatrix.problem import Problem
+    from separatrix.data.problem import Problem
 
 FORMAT, VERSION = "separatrix-certificate", 2
 MOST_CLAIMS = 16

@@ -10,8 +10,8 @@ The bound holds for every u, so how u is found needs no trust, and certificates 
 import numpy as np
 
 from separatrix.certificates.tokens import CLOSED, REFERRED, SPLIT
-from separatrix.jit import helper, kernel
-from separatrix.lanes import WIDTH, if_positive, larger, load, magnitude, smaller, spread, store, total
+from separatrix.core.jit import helper, kernel
+from separatrix.core.simd import WIDTH, if_positive, larger, load, magnitude, smaller, spread, store, total
 
 NARROWEST = 2.0**-48  # wider sides halve without rounding
 BOLD_STEPS, CAREFUL_STEPS = 32, 20_000

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from separatrix.errors import CertificateError
+from separatrix.core.errors import CertificateError
 
 
 @dataclass(frozen=True, eq=False)

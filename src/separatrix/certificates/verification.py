@@ -8,8 +8,8 @@ import numpy as np
 
 from separatrix.certificates.format import Certificate, digest
 from separatrix.certificates.verified import Verified
-from separatrix.errors import CertificateError, InputError
-from separatrix.inputs import DEFAULT_RESOLUTION, Sample, read_trials
+from separatrix.core.errors import CertificateError, InputError
+from separatrix.data.inputs import DEFAULT_RESOLUTION, Sample, read_trials
 
 
 def verify(
@@ -86,7 +86,7 @@ def _check(claims: Sequence[Certificate], sample: Sample, strict: bool) -> list[
 
         return [check_exactly(claim, sample) for claim in claims]
     from separatrix.certificates.checker import check
-    from separatrix.threads import one_blas_thread
+    from separatrix.core.threads import one_blas_thread
 
     with one_blas_thread():
         return [check(claim, sample) for claim in claims]

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 
 from separatrix.cli.terminal import tell
-from separatrix.errors import CertificateError, InputError, Interrupted
+from separatrix.core.errors import CertificateError, InputError, Interrupted
 
 DONE, REFUSED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
 

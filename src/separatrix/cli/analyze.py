@@ -24,14 +24,15 @@ from separatrix.cli.arguments import (
     load,
     read_resolution,
     read_search,
+    save_report,
     writing,
 )
 from separatrix.cli.progress import compile_notice, live_bounds
 from separatrix.cli.terminal import show, show_json, tell
-from separatrix.errors import Interrupted
+from separatrix.core.errors import Interrupted
 
 if TYPE_CHECKING:
-    from separatrix.cli.findings import Findings
+    from separatrix.workflows.findings import Findings
 
 
 def analyze(
@@ -76,8 +77,8 @@ def analyze(
     tolerance = read_resolution(resolution)
     dataset = load(file, columns, reading, keep_table=bool(rows or report))
 
-    from separatrix.cli import analyze_summary, records
-    from separatrix.cli.findings import Findings
+    from separatrix.report import analyze_summary, records
+    from separatrix.workflows.findings import Findings
 
     with connection(scheduler) as client, compile_notice(), live_bounds(limit) as progress:
         found = Findings.of(
@@ -102,7 +103,7 @@ def analyze(
         if rows is not None:
             _save_rows(found, rows)
         if report is not None:
-            from separatrix.cli import analyze_report, reporting
+            from separatrix.report import analyze_report, reporting
 
             options = {
                 "time_limit": time_limit,
@@ -111,7 +112,7 @@ def analyze(
                 "certificate": certificate,
             }
             source = reporting.Source(file, columns, reading)
-            reporting.save(analyze_report.page(found, source, options), report)
+            save_report(analyze_report.page(found, source, options), report)
     if found.analysis.interrupted:
         raise Interrupted(found.analysis)
 
@@ -125,7 +126,7 @@ def _save_certificate(found: "Findings", path: Path) -> None:
 
 
 def _save_rows(found: "Findings", path: Path) -> None:
-    from separatrix.cli.rows import write_rows
+    from separatrix.report.rows import write_rows
 
     with writing(path, "rows"):
         write_rows(path, found)

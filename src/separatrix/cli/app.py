@@ -2,13 +2,13 @@
 
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnusedCliTokensError
 
-from separatrix import __version__
 from separatrix.cli.analyze import analyze
 from separatrix.cli.compare import compare
 from separatrix.cli.fit import fit
 from separatrix.cli.predict import predict
 from separatrix.cli.verify import verify
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.version import __version__
 
 app = App(
     name="separatrix",

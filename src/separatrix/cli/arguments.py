@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 from separatrix.cli.terminal import tell
-from separatrix.errors import CertificateError, InputError
+from separatrix.core.errors import CertificateError, InputError
 from separatrix.files.options import DataOptions, ReadOptions
 
 if TYPE_CHECKING:
     from separatrix.files.dataset import Dataset
+    from separatrix.report.page import Page
 
 COLUMNS = Group("Columns", sort_key=1)
 SEARCH = Group("Search", sort_key=2)
@@ -86,7 +87,7 @@ def _connect(scheduler: str) -> Any:
 
 
 def read_resolution(given: float | None) -> float:
-    from separatrix.inputs import COARSEST, DEFAULT_RESOLUTION, FINEST
+    from separatrix.data.inputs import COARSEST, DEFAULT_RESOLUTION, FINEST
 
     if given is not None and not FINEST <= given <= COARSEST:
         raise InputError(f"--resolution is {given:g}; give a number from {FINEST:g} to {COARSEST:g}.")
@@ -156,3 +157,9 @@ def check_output(path: Path, option: str, data_file: str) -> None:
         raise InputError(f"{option} points into {str(path.parent)!r}, which is not writable; choose another.")
     if path.exists() and Path(data_file).exists() and path.samefile(data_file):
         raise InputError(f"{option} would overwrite the data file; give another name.")
+
+
+def save_report(page: "Page", path: Path) -> None:
+    with writing(path, "report"):
+        page.save(path)
+    tell(f"Wrote the report to {str(path)!r}.")

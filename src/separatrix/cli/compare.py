@@ -18,13 +18,14 @@ from separatrix.cli.arguments import (
     read_search,
 )
 from separatrix.cli.progress import compile_notice, live_bounds
-from separatrix.cli.terminal import amount, show, show_json
-from separatrix.errors import Interrupted
+from separatrix.cli.terminal import show, show_json
+from separatrix.core.errors import Interrupted
+from separatrix.core.text import amount
 
 if TYPE_CHECKING:
-    from separatrix.cli.lineup import Entry
+    from separatrix.api.results import ErrorBounds
     from separatrix.files.dataset import Dataset
-    from separatrix.results import ErrorBounds
+    from separatrix.workflows.comparison import Entry
 
 
 class _Outcome(NamedTuple):
@@ -54,7 +55,7 @@ def compare(
     limit = read_search(time_limit, seed, jobs)
     dataset = load(file, columns, reading)
 
-    from separatrix.cli.lineup import Entry, lineup, warm_up
+    from separatrix.workflows.comparison import Entry, lineup, warm_up
 
     outcomes: list[_Outcome] = []
     interruption = None
@@ -79,7 +80,7 @@ def compare(
 def _add_outcome(
     outcomes: list[_Outcome], dataset: "Dataset", entry: "Entry", limit: float | None, seed: int, jobs: int
 ) -> None:
-    from separatrix.classic.trial import TooLarge
+    from separatrix.solvers.paper.trial import TooLarge
 
     try:
         with live_bounds(limit) as progress:
@@ -111,7 +112,7 @@ def _baseline(outcomes: list[_Outcome]) -> float | None:
 
 
 def _record(dataset: "Dataset", outcomes: list[_Outcome], *, interrupted: bool) -> dict[str, Any]:
-    from separatrix.cli.records import data_record
+    from separatrix.report.records import data_record
 
     return {
         "data": data_record(dataset),
@@ -134,7 +135,7 @@ def _record(dataset: "Dataset", outcomes: list[_Outcome], *, interrupted: bool) 
 
 
 def _text(dataset: "Dataset", outcomes: list[_Outcome], *, interrupted: bool) -> list[str]:
-    from separatrix.cli import wording
+    from separatrix.report import wording
 
     cells = [("Method", "Errors", "Seconds", "")]
     for entry, result, _ in outcomes:

@@ -26,14 +26,15 @@ from separatrix.cli.arguments import (
     connection,
     load,
     read_search,
+    save_report,
     writing,
 )
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.terminal import show, show_json, tell
-from separatrix.errors import InputError, Interrupted
+from separatrix.core.errors import InputError, Interrupted
 
 if TYPE_CHECKING:
-    from separatrix.estimators.loading import Estimator
+    from separatrix.api.estimators.loading import Estimator
 
 MODEL = Group("Model", sort_key=1.5)
 Assignments = Annotated[
@@ -107,7 +108,8 @@ def fit(
         )
     dataset = load(file, columns, reading)
 
-    from separatrix.cli import fit_summary, records, training
+    from separatrix.report import fit_summary, records
+    from separatrix.workflows import training
 
     cases = training.Cases.of(dataset)
     if cases.groups is not None:
@@ -155,13 +157,13 @@ def fit(
         if plot is not None:
             _draw(estimator, plot)
         if report is not None:
-            from separatrix.cli import fit_report, reporting
+            from separatrix.report import fit_report, reporting
 
             options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
             options |= {_flag(name)[2:]: value for name, value in tuning.items()}
             options |= {"time_limit": limit, "seed": seed, "output": output}
             source = reporting.Source(file, columns, reading)
-            reporting.save(fit_report.page(dataset, cases, outcome, source, options), report)
+            save_report(fit_report.page(dataset, cases, outcome, source, options), report)
     if outcome.interrupted:
         raise Interrupted(estimator)
 
@@ -192,7 +194,7 @@ def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None) -> None
 def _draw(estimator: "Estimator", path: Path) -> None:
     from matplotlib.figure import Figure
 
-    from separatrix.atomic import atomic_write
+    from separatrix.core.atomic import atomic_write
 
     figure = Figure(layout="constrained")
     estimator.plot_path(figure.subplots())

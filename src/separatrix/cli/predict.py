@@ -19,8 +19,8 @@ from separatrix.cli.arguments import (
 )
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.terminal import tell
-from separatrix.errors import InputError
-from separatrix.spelling import harmless
+from separatrix.core.errors import InputError
+from separatrix.core.text import harmless
 
 
 def predict(
@@ -52,9 +52,9 @@ def predict(
             raise InputError("--output would overwrite the model; give another name.")
     check_csv_name(output, "--output")
 
-    from separatrix.cli import predictions
-    from separatrix.estimators.loading import load_model
+    from separatrix.api.estimators.loading import load_model
     from separatrix.files.output import save_csv, write_csv
+    from separatrix.workflows import predictions
 
     with opening(model, "model"):
         estimator = load_model(model)

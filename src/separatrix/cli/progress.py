@@ -4,7 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from separatrix.cli.terminal import amount, tell
+from separatrix.cli.terminal import tell
+from separatrix.core.text import amount
 
 Progress = Callable[[float, float, float], None]
 
@@ -12,7 +13,7 @@ Progress = Callable[[float, float, float], None]
 @contextmanager
 def compile_notice() -> Iterator[None]:
     """Explain the wait if Numba starts to compile inside the block."""
-    from separatrix.jit import compilation
+    from separatrix.core.jit import compilation
 
     compilation.on_first = lambda: tell(
         "Compiling for this machine. Each part is compiled once, when it is first needed."

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from separatrix.spelling import harmless
+from separatrix.core.text import harmless
 
 
 def show(lines: Iterable[str]) -> None:
@@ -20,8 +20,3 @@ def show_json(result: dict[str, Any]) -> None:
 def tell(message: str) -> None:
     """Print a note or a refusal."""
     print(harmless(message), file=sys.stderr, flush=True)
-
-
-def amount(weight: float) -> str:
-    """A count, or a sum of fractional weights."""
-    return f"{int(weight):,}" if weight == int(weight) and weight < 1e15 else f"{weight:,.12g}"

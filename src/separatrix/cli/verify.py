@@ -17,8 +17,9 @@ from separatrix.cli.arguments import (
     read_resolution,
 )
 from separatrix.cli.progress import compile_notice
-from separatrix.cli.terminal import amount, show, show_json
-from separatrix.errors import CertificateError
+from separatrix.cli.terminal import show, show_json
+from separatrix.core.errors import CertificateError
+from separatrix.core.text import amount
 
 if TYPE_CHECKING:
     from separatrix.certificates.verified import Verified
@@ -58,7 +59,7 @@ def verify(
         proof = sx.load_certificate(certificate)
     dataset = load(file, columns, reading, version_1=proof.centre is None)
 
-    from separatrix.cli.version_1 import certified_table
+    from separatrix.workflows.version_1 import certified_table
 
     X = certified_table(proof, dataset)
     response, fit_intercept = dataset.response, dataset.design.fit_intercept

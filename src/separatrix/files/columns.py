@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import fold, listing, quoted, tidy
+from separatrix.data.inputs import LARGEST
 from separatrix.files import dates, limits
 from separatrix.files.numbers import looks_numeric, matching, plain_numbers, written_numbers
 from separatrix.files.table import Table
-from separatrix.inputs import LARGEST
-from separatrix.spelling import fold, listing, quoted, tidy
 
 # "text" merges spellings that differ only in letter case and the like. "category" takes them as written.
 Kind = Literal["number", "date", "text", "category"]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from separatrix.data.inputs import Sample, read_sample
 from separatrix.files import svmlight
 from separatrix.files.columns import Column, interpret, interpret_labels
 from separatrix.files.design import Design
@@ -20,7 +21,6 @@ from separatrix.files.options import DataOptions, ReadOptions
 from separatrix.files.response import Response, from_counts, from_target, read_weights
 from separatrix.files.roles import find_features, find_listed, find_roles, refuse_target_among, with_target
 from separatrix.files.table import Table, cell_text
-from separatrix.inputs import Sample, read_sample
 
 
 @dataclass(frozen=True)

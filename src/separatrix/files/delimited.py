@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import counted, matches, quoted
 from separatrix.files import layout, limits
 from separatrix.files.options import ReadOptions
 from separatrix.files.table import Table
-from separatrix.spelling import counted, matches, quoted
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = _BLOCK_BYTES = 1 << 22

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
 
 
 @dataclass(frozen=True)

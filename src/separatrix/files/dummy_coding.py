@@ -7,12 +7,12 @@ from typing import Any, get_args
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import fold, listing, tidy
 from separatrix.files import limits, svmlight
 from separatrix.files.columns import Column, Kind, interpret
 from separatrix.files.design import Design, frame_of
 from separatrix.files.table import Table
-from separatrix.spelling import fold, listing, tidy
 
 _SPARSE_FROM_CELLS = 10_000_000  # a design this large is kept sparse if nine tenths of it are dummies
 

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 from formulaic.parser.algos.tokenize import tokenize
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
 from separatrix.files.columns import Column
 
 AS_BOOLEAN, AS_NUMBER = "_separatrix_boolean_", "_separatrix_number_"  # endings of a name

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
 from separatrix.files import limits
 from separatrix.files.delimited import read_delimited
 from separatrix.files.options import Format, ReadOptions

@@ -22,14 +22,14 @@ from formulaic.transforms import TRANSFORMS
 from formulaic.transforms.contrasts import TreatmentContrasts
 from formulaic.utils.variables import get_required_variables
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import quoted
+from separatrix.data.inputs import LARGEST
 from separatrix.files import limits
 from separatrix.files.columns import Column
 from separatrix.files.design import Design, frame_of
 from separatrix.files.expressions import AS_BOOLEAN, AS_NUMBER, Names, is_boolean, typed, untyped
 from separatrix.files.table import Table, cell_text
-from separatrix.inputs import LARGEST
-from separatrix.spelling import quoted
 
 _FUNCTIONS = {"sqrt": np.sqrt}
 _SYNTAX = "Write it like 'y ~ age + log(dose) + I(age**2) + C(stage) * sex', with an odd name in `backticks`."

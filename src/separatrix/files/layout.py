@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import counted, fold, listing, matches, quoted, tidy
 from separatrix.files.numbers import looks_numeric
 from separatrix.files.table import Table
-from separatrix.spelling import counted, fold, listing, matches, quoted, tidy
 
 HEAD_ROWS = 100  # the header is looked for among this many rows
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt", "totale", "totaal"}

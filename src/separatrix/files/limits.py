@@ -1,7 +1,7 @@
 """The largest inputs that the readers accept, and the refusals past them."""
 
-from separatrix.errors import InputError
-from separatrix.memory import check_memory
+from separatrix.core.errors import InputError
+from separatrix.core.memory import check_memory
 
 FILE_BYTES = 8 * 10**9
 WORKBOOK_BYTES = 200 * 10**6  # its cells are compressed, and each becomes a Python object

@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import numpy as np
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import counted, listing
 from separatrix.files.columns import Column
 from separatrix.files.table import Table
-from separatrix.spelling import counted, listing
 
 _COSTLY = 0.2  # a predictor that lacks this share of its values may not be worth the rows
 

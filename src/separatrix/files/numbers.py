@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
 from separatrix.files.table import Table
 
 _SAMPLE_ROWS = 1_000

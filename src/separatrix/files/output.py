@@ -11,9 +11,9 @@ from typing import TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from separatrix.atomic import atomic_write
+from separatrix.core.atomic import atomic_write
+from separatrix.core.text import fold
 from separatrix.files.table import cell_text
-from separatrix.spelling import fold
 
 _BLOCK_CELLS = 500_000
 _FORMULA = r"^[\pZ\pC]*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}]"  # full-width signs start formulas too

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import counted, listing, matches, quoted
 from separatrix.files.columns import Column
 from separatrix.files.table import Table, cell_text
-from separatrix.spelling import counted, listing, matches, quoted
 
 Label = str | int | float
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import listing, matches
 from separatrix.files import svmlight
 from separatrix.files.options import DataOptions, Format
 from separatrix.files.table import Table
-from separatrix.spelling import listing, matches
 
 _ROLES = ("target", "successes", "trials", "weight", "id")
 

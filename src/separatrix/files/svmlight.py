@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import quoted
+from separatrix.data.inputs import LARGEST
 from separatrix.files import limits
 from separatrix.files.table import Table
-from separatrix.inputs import LARGEST
-from separatrix.spelling import quoted
 
 LABEL = "y"
 

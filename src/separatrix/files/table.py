@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from separatrix.errors import InputError
-from separatrix.spelling import fold, listing, matches, quoted, tidy
+from separatrix.core.errors import InputError
+from separatrix.core.text import fold, listing, matches, quoted, tidy
 
 
 @dataclass

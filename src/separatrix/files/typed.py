@@ -5,11 +5,11 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.memory import check_memory
+from separatrix.core.text import tidy
 from separatrix.files import limits
 from separatrix.files.table import Table
-from separatrix.memory import check_memory
-from separatrix.spelling import tidy
 
 
 def read_parquet(stream: BinaryIO) -> Table:

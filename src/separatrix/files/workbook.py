@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
-from separatrix.errors import InputError
+from separatrix.core.errors import InputError
+from separatrix.core.text import listing, matches
 from separatrix.files import layout, limits
 from separatrix.files.numbers import is_ambiguous
 from separatrix.files.options import ReadOptions
 from separatrix.files.table import Table, cell_text
-from separatrix.spelling import listing, matches
 
 
 def read_workbook(stream: BinaryIO, options: ReadOptions, wanted: str | None) -> Table:

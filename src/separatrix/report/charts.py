@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 
+from separatrix.api.results import ErrorBounds
 from separatrix.report.style import (
     ACCENT,
     CLASSES,
@@ -18,7 +19,6 @@ from separatrix.report.style import (
     number,
     plain_ticks,
 )
-from separatrix.results import ErrorBounds
 
 MOST_DOTS = 400  # more rows make a histogram
 MOST_POINTS = 1000  # of each class, in the plane

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from separatrix.estimators.plots import plot_path
-from separatrix.kernel.decision import Stakes
+from separatrix.api.estimators.plots import plot_path
 from separatrix.report.style import ACCENT, GREY, INK, Bar, bars, label, legend_above
+from separatrix.solvers.kernel.decision import Stakes
 
 
 def tuning_surface(ax: Axes, model: Any) -> None:

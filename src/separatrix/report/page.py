@@ -14,9 +14,9 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from separatrix import __version__
-from separatrix.atomic import atomic_write
-from separatrix.spelling import harmless
+from separatrix.core.atomic import atomic_write
+from separatrix.core.text import harmless
+from separatrix.core.version import __version__
 
 WIDTH = 4.3  # inches: two charts fit across a sheet of paper, and one across a phone
 _PHRASE = re.compile(r"(?<!\S)(\S{1,12} = \S{1,12}|--[a-z-]{1,16})(?!\S)")

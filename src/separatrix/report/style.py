@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
-from separatrix.spelling import harmless
+from separatrix.core.text import harmless
 
 CLASSES = ("#2b7bba", "#e69500")
 LONGEST_LABEL = 36

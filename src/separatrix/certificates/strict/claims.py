@@ -13,7 +13,7 @@ from separatrix.certificates.strict.cores import check_cores
 from separatrix.certificates.strict.dependence import are_independent
 from separatrix.certificates.strict.table import Table, exact
 from separatrix.certificates.verified import Verified
-from separatrix.inputs import EPS, FINEST, Sample
+from separatrix.data.inputs import EPS, FINEST, Sample
 
 
 def check(claim: Certificate, sample: Sample) -> Verified:

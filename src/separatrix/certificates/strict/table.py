@@ -11,7 +11,7 @@ from scipy import sparse
 
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import require
-from separatrix.inputs import Sample
+from separatrix.data.inputs import Sample
 
 
 def exact(values: Any) -> np.ndarray:

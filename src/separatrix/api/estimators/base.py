@@ -1,0 +1,27 @@
+"""What all three estimators share: how they are saved and copied."""
+
+import copy
+import os
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from separatrix.api.estimators.saving import save_model
+
+
+class BaseClassifier(ClassifierMixin, BaseEstimator):
+    """A `client` is a live connection, so clones share it and pickles leave it out."""
+
+    client: Any
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file that `load_model` reads without running any code from it."""
+        save_model(self, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "client": None}
+
+    def __sklearn_clone__(self) -> Self:
+        clone = BaseEstimator.__sklearn_clone__(copy.copy(self))
+        clone.client = self.client
+        return clone

@@ -1,0 +1,123 @@
+"""Reading a model file. Nothing in it is ever run, imported or unpickled."""
+
+import math
+import os
+from dataclasses import fields
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.api.estimators.min_error import MinErrorClassifier
+from separatrix.api.estimators.saving import FORMAT, VERSION, Record
+from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC
+from separatrix.core.archive import DAMAGE, read_archive
+from separatrix.core.errors import InputError
+from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Machine, Tuning
+from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Expansion, Kernel
+from separatrix.solvers.kernel.points import Indices, Points, Scaling, Vectors
+
+ESTIMATORS = {kind.__name__: kind for kind in (TunedSVC, TunedKernelLogistic, MinErrorClassifier)}
+
+Estimator: TypeAlias = TunedKernelClassifier | MinErrorClassifier
+
+
+def load_model(path: str | os.PathLike[str]) -> Estimator:
+    """Read a model that `save` or `separatrix fit` wrote. It predicts exactly as it did before."""
+    shown = repr(str(path))
+    with Path(path).open("rb") as stream:
+        try:
+            header = read_archive(stream)
+            if header["format"] != FORMAT:
+                raise ValueError("it has another format")
+            if header["version"] == VERSION:
+                return _unpack(header)
+        except (*DAMAGE, AttributeError) as error:
+            raise InputError(
+                f"{shown} is not a model file, or is damaged ({error}); fit and save the model again."
+            ) from None
+    raise InputError(
+        f"{shown} is in version {header['version']!r} of the model format, and this release reads "
+        f"version {VERSION}; upgrade separatrix."
+    )
+
+
+def _unpack(header: Record) -> Estimator:
+    parameters = dict(header["parameters"])
+    for name in ("costs", "priors"):
+        if parameters.get(name) is not None:
+            parameters[name] = dict(parameters[name])
+    model = ESTIMATORS[header["estimator"]](**parameters)
+    classes = np.array(header["classes"]["values"], dtype=str(header["classes"]["dtype"]))
+    model.n_features_in_ = columns = int(header["n_features"])
+    if header["feature_names"] is not None:
+        model.feature_names_in_ = np.array(header["feature_names"], dtype=object).reshape(columns)
+    if header["table"] is not None:
+        model._table = header["table"]
+    fit = header["fit"]
+    if isinstance(model, MinErrorClassifier):
+        model.classes_, model.class_factors_ = classes.reshape(2), _pair(fit, "class_factors")
+        model.coef_ = _reals(fit, "coef", columns)[None, :]
+        model.intercept_ = np.array([_number(fit, "intercept")])
+        model.lower_, model.upper_, model.is_optimal_ = fit["lower"], fit["upper"], bool(fit["is_optimal"])
+        return model
+    if classes.ndim != 1 or not 0 < len(fit["machines"]) == math.comb(len(classes), 2):
+        raise ValueError("the classes do not match the machines")
+    scaling, stored = None, fit["scaling"]
+    if stored is not None:
+        origin = None if stored["origin"] is None else _reals(stored, "origin", columns)
+        scaling = Scaling(_reals(stored, "shift", columns), _reals(stored, "factor", columns), origin)
+    machines = tuple(_unpack_machine(machine, columns, scaling) for machine in fit["machines"])
+    model._adopt(Classifier(scaling, machines), classes, str(fit["criterion"]))
+    return model
+
+
+def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Machine:
+    given, tuning = stored["kernel"], stored["tuning"]
+    kernel = Kernel(given["name"], _number(given, "gamma"), int(given["degree"]), _number(given, "coef0"))
+    is_known = kernel.name in KERNELS and kernel.degree in DEGREES
+    if not is_known or (kernel.name == "precomputed") != (scaling is None):
+        raise ValueError("the kernel is unknown")
+    coef = _reals(stored, "coef", len(stored["coef"]))
+    centres = _unpack_centres(stored["centres"], (len(coef), columns), scaling)
+    return Machine(
+        Expansion(kernel, centres, coef, _number(stored, "intercept")),
+        _number(stored, "slope"),
+        Stakes(*(_pair(stored["stakes"], field.name) for field in fields(Stakes))),
+        Tuning(**tuning | {"path": tuning["path"].reshape(-1, len(PATH_COLUMNS))}),
+    )
+
+
+def _unpack_centres(stored: Record, shape: tuple[int, int], scaling: Scaling | None) -> Points:
+    if scaling is None:
+        rows = stored["rows"].astype(np.intp, casting="safe").reshape(shape[0])
+        if ((rows < 0) | (rows >= shape[1])).any():
+            raise ValueError("a training row is out of range")
+        return Indices(np.empty((0, 0)), rows)
+    norms = _reals(stored, "norms", shape[0])
+    if scaling.origin is None:
+        return Vectors(_reals(stored, "values", *shape), norms)
+    indices, indptr = (stored[name].astype(np.intp, casting="safe") for name in ("indices", "indptr"))
+    values = sparse.csr_array((_reals(stored, "data", len(indices)), indices, indptr), shape=shape)
+    values.check_format(full_check=True)
+    return Vectors(values, norms, scaling.origin)
+
+
+def _reals(record: Record, name: str, *shape: int) -> np.ndarray:
+    array = np.array(record[name], np.float64)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise ValueError(f"{name} has the wrong shape or values")
+    return array
+
+
+def _number(record: Record, name: str) -> float:
+    return float(_reals(record, name))
+
+
+def _pair(record: Record, name: str) -> np.ndarray:
+    pair = _reals(record, name, 2)
+    if pair.min() <= 0:
+        raise ValueError(f"{name} is not positive")
+    return pair

@@ -1,0 +1,129 @@
+"""The linear classifier with the fewest training errors."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from separatrix.api.estimators import validation
+from separatrix.api.estimators.base import BaseClassifier
+from separatrix.api.estimators.parameters import read_seed
+from separatrix.core.errors import InputError, Interrupted
+from separatrix.data.inputs import read_features
+from separatrix.solvers.kernel.decision import ByClass, Stakes
+from separatrix.solvers.kernel.rows import merge_equal
+
+
+class MinErrorClassifier(BaseClassifier):
+    """The hyperplane that misclassifies the least weight of training rows, as found by `min_errors`.
+
+    Parameters
+    ----------
+    costs : dict or pair, optional
+        By label, the cost of misclassifying a true member of that class. The default is 1.
+        A pair follows the sorted labels. Use one inside tools that recode labels, such as VotingClassifier.
+    priors : dict or pair, optional
+        Likewise, the class's share of the population. The default is its share of the sample's weight.
+    fit_intercept : bool, default True
+    method : str or method object, default "auto"
+        As in `min_errors`.
+    max_rounds : int or None, default 20
+        The search's budget. A fit that it ends is the same for one seed on any number of cores.
+    time_limit : float, optional
+        Seconds. With `max_rounds=None` and no limit, the search runs until it has a proof.
+    n_jobs : int, default -1
+    random_state : int, RandomState or None, default 0
+    progress : bool, default False
+    client : dask.distributed.Client, optional
+        Its workers search in place of threads. The fit is then not repeatable.
+
+    Attributes
+    ----------
+    classes_ : array of shape (2,)
+    coef_ : array of shape (1, columns)
+    intercept_ : array of shape (1,)
+    lower_, upper_ : int or float
+        Bounds on the least weight of errors; this hyperplane's is `upper_`. It counts the training rows,
+        each by its `sample_weight` times its class factor, and is no forecast.
+    is_optimal_ : bool
+        Whether the bounds meet.
+    class_factors_ : array of shape (2,)
+        Cost times prior over sample share, scaled to a mean of 1 in the sample.
+    """
+
+    def __init__(
+        self,
+        *,
+        costs: ByClass = None,
+        priors: ByClass = None,
+        fit_intercept: bool = True,
+        method: Any = "auto",
+        max_rounds: int | None = 20,
+        time_limit: float | None = None,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+        progress: bool = False,
+        client: Any = None,
+    ) -> None:
+        self.costs, self.priors, self.fit_intercept, self.method = costs, priors, fit_intercept, method
+        self.max_rounds, self.time_limit = max_rounds, time_limit
+        self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
+        self.client = client
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Ctrl-C keeps the best rule so far and raises `Interrupted`, whose `result` is this estimator."""
+        from separatrix.api.fewest import min_errors
+
+        validation.forget_fit(self)
+        X = validation.check_X(self, X, reset=True)  # not yet float64: the types set the resolution
+        classes, labels, weights = validation.read_y(y, sample_weight, X.shape[0])
+        if len(classes) > 2:
+            raise InputError(
+                f"Only binary classification is supported, and y has {len(classes)} classes; "
+                "compare two, or wrap this estimator in sklearn.multiclass.OneVsOneClassifier."
+            )
+        factors = Stakes.read(self.costs, self.priors, classes, np.bincount(labels, weights)).factors
+        # Merged rows come in an order of their own, so neither shuffling nor repeating changes the rule.
+        cases = np.flatnonzero(weights)
+        distinct, position = merge_equal(read_features(X)[0], labels, cases)
+        interrupted = False
+        try:
+            result = min_errors(
+                validation.take_rows(X, distinct),
+                labels[distinct],
+                sample_weight=np.bincount(position, weights[cases]) * factors[labels[distinct]],
+                method=self.method,
+                time_limit=self.time_limit,
+                max_rounds=self.max_rounds,
+                fit_intercept=self.fit_intercept,
+                n_jobs=self.n_jobs,
+                random_state=read_seed(self.random_state),
+                progress=self.progress,
+                client=self.client,
+            )
+        except Interrupted as stop:
+            result, interrupted = stop.result, True
+        self.classes_, self.class_factors_ = classes, factors
+        self.coef_, self.intercept_ = result.coef[None, :], np.array([result.intercept])
+        self.lower_, self.upper_, self.is_optimal_ = result.lower, result.upper, result.is_optimal
+        if interrupted:
+            raise Interrupted(self)
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Positive exactly where `predict` gives `classes_[1]`."""
+        check_is_fitted(self, "coef_")
+        return validation.read_X(self, X, reset=False) @ self.coef_[0] + self.intercept_[0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        second = self.decision_function(X) > 0
+        return self.classes_[second.astype(np.intp)]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_class = False
+        return tags

@@ -1,0 +1,138 @@
+"""Reading an estimator's data the way scikit-learn does, with this package's messages."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from separatrix.core.errors import InputError
+from separatrix.data import inputs
+from separatrix.data.inputs import Matrix
+from separatrix.solvers.kernel.rows import deal
+
+
+def forget_fit(estimator: Any) -> None:
+    """So that a fit that fails cannot leave an old rule beside new columns."""
+    for name in ("_classifier", "_table", "coef_"):
+        vars(estimator).pop(name, None)
+
+
+def check_X(estimator: Any, X: Any, *, reset: bool) -> Any:
+    """A frame, array or sparse matrix, whose columns are recorded with `reset` and otherwise compared."""
+    try:
+        if not hasattr(X, "columns") and not np.ma.isMaskedArray(X):
+            X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator)
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    except ValueError as error:
+        cure = (
+            "Give the columns of feature_names_in_, in that order." if "feature names" in str(error) else ""
+        )
+        raise InputError(f"{error}{cure}") from None
+    if len(X.shape) == 2 and X.shape[1] == 0:
+        raise InputError("X has no columns.")
+    return X
+
+
+def read_X(estimator: Any, X: Any, *, reset: bool) -> Matrix:
+    """The same, as finite float64 values."""
+    return inputs.read_features(check_X(estimator, X, reset=reset))[0]
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """Rows by position, in the container and the column types that X has."""
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def read_y(y: Any, sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sorted labels that have weight, each row's position among them, and the weights."""
+    if y is None:
+        raise InputError("fit requires y to be passed, but the target y is None.")
+    weights = inputs.read_weights(sample_weight, rows)
+    try:
+        labels = column_or_1d(y, warn=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if len(labels) != rows:
+        raise InputError(f"y has {len(labels)} labels, but X has {rows} rows; give one label for each row.")
+    inputs.refuse_missing_labels(labels)
+    if labels.dtype.kind == "f" and (infinite := np.isinf(labels)).any():
+        raise InputError(f"y is inf in row {infinite.argmax()}; drop that row or correct its label.")
+    try:
+        classes = np.unique(labels[weights > 0])
+        if len(classes) > 2 or labels.dtype.kind == "O":
+            check_classification_targets(labels)
+    except TypeError:
+        raise InputError(inputs.MIXED_LABELS) from None
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if len(classes) < 2:
+        among = "" if weights.all() else " among the rows with weight"
+        raise InputError(f"y has one class only{among} ({classes.tolist()[0]!r}); two are needed.")
+    return classes, np.searchsorted(classes, labels).clip(max=len(classes) - 1), weights
+
+
+def read_splits(
+    cv: Any, X: Matrix, y: Any, labels: np.ndarray, weights: np.ndarray, groups: Any, seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The (train, test) positions of each fold. A number of folds is shuffled and stratified."""
+    if groups is not None and np.shape(groups) != labels.shape:
+        raise InputError(
+            f"groups has shape {np.shape(groups)}; give one value for each of {len(labels)} rows."
+        )
+    members = None if groups is None else _read_groups(groups)
+    if cv is None or isinstance(cv, int | np.integer):
+        return _dealt_splits(5 if cv is None else int(cv), labels, np.flatnonzero(weights), members, seed)
+    try:
+        positions = np.arange(len(labels))
+        splits = [(positions[a], positions[b]) for a, b in check_cv(cv).split(X, np.ravel(y), groups)]
+    except (ValueError, IndexError) as error:
+        raise InputError(f"cv cannot split these rows: {error}") from None
+    if not splits:
+        raise InputError("cv gives no folds; if it is a generator that was used before, pass a list.")
+    if members is not None and any(np.isin(members[test], members[train]).any() for train, test in splits):
+        raise InputError("cv splits a group across a fold; give a number of folds, or GroupKFold.")
+    return splits
+
+
+def _read_groups(groups: Any) -> np.ndarray:
+    import pandas as pd
+
+    members = pd.factorize(np.asarray(groups))[0]
+    if members.min() < 0:
+        raise InputError(f"groups is missing in row {members.argmin()}; give that row a group of its own.")
+    return members
+
+
+def _dealt_splits(
+    folds: int, labels: np.ndarray, cases: np.ndarray, members: np.ndarray | None, seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    if folds < 2:
+        raise InputError(f"cv is {folds}; give 2 folds or more.")
+    if members is not None:
+        members = np.unique(members[cases], return_inverse=True)[1]
+        if not members.any():
+            raise InputError("groups holds one group only, so none can be held out; leave groups out.")
+    fold = deal(labels[cases], members, folds, np.random.default_rng(seed))
+    return [(cases[fold != k], cases[fold == k]) for k in range(fold.max() + 1)]
+
+
+def read_precomputed(K: Matrix, *, training: bool) -> np.ndarray:
+    if sparse.issparse(K):
+        raise InputError("A precomputed kernel cannot be sparse; pass X.toarray().")
+    if not training:
+        return K
+    if K.shape[0] != K.shape[1]:
+        raise InputError(f"X has shape {K.shape}, but a precomputed kernel must be a square matrix.")
+    some = np.arange(0, len(K), max(1, len(K) // 500))
+    sample = K[np.ix_(some, some)]
+    if np.abs(sample - sample.T).max() > 1e-4 * np.abs(sample).max():
+        raise InputError("The precomputed kernel is not symmetric; pass the kernel of X with itself.")
+    if sample.max() > 0 >= K.diagonal().max():
+        raise InputError(
+            "The precomputed kernel's diagonal is not positive; pass similarities, not distances."
+        )
+    return K

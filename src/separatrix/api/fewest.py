@@ -1,0 +1,159 @@
+"""n_co and n_overlap: the least weight of rows that stand in the way of a hyperplane."""
+
+import os
+from contextlib import suppress
+from typing import Any
+
+from separatrix.api.finishing import bounds_of, final_rule
+from separatrix.api.results import ErrorBounds
+from separatrix.core.errors import InputError, Interrupted
+from separatrix.core.threads import one_blas_thread
+from separatrix.data.inputs import read_sample
+from separatrix.data.problem import Problem, prepare
+from separatrix.data.resolution import DEFAULT_RESOLUTION
+from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.run import Options, Progress, enter_verdict, open_ledger, solve
+from separatrix.solvers.separation.verdict import separate
+
+
+def min_errors(
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    method: Any = "auto",
+    time_limit: float | None = 10.0,
+    max_rounds: int | None = None,
+    certify: bool = False,
+    resolution: float = DEFAULT_RESOLUTION,
+    fit_intercept: bool = True,
+    n_jobs: int | None = -1,
+    random_state: Any = 0,
+    progress: Progress = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    client: Any = None,
+) -> ErrorBounds:
+    """Bound the fewest errors of any hyperplane, and find one that attains the upper bound.
+
+    Returns as soon as the bounds meet, and otherwise when the time or the rounds run out.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (rows, columns)
+    y : array of shape (rows,)
+        Any two labels.
+    sample_weight : array of shape (rows,), optional
+        Integer weights equal repeated rows, and zero equals absence.
+    method : "auto", a name or an object from `separatrix.methods`
+        The names of the paper's methods are "projections", "mle", "heuristic", "svm" and "enumeration".
+    time_limit : float or None
+        Seconds, not counting compilation. None runs until the bounds meet.
+    max_rounds : int, optional
+        A budget of work; a round is about 0.05 s of one core, and more on large data. A run that this
+        ends gives the same result for one seed and release on any number of cores.
+    certify : bool
+        Attach a certificate that `verify` can check.
+    resolution : float
+        A row closer to a hyperplane than this share of the columns' spread lies on it, and is not right.
+    fit_intercept : bool
+        If False, hyperplanes pass through the origin.
+    n_jobs : int or None
+        Threads, as in scikit-learn.
+    random_state : int, Generator, RandomState or None
+    progress : bool or callable
+        Show both bounds on standard error, or call `progress(seconds, lower, upper)` a few times a second.
+    checkpoint : path, optional
+        Save the open work to this file every few seconds. If it exists, go on from there.
+    client : dask.distributed.Client, optional
+        Work on this cluster, in place of `n_jobs` threads.
+
+    Raises
+    ------
+    InputError
+        If the data or an option cannot be used.
+    Interrupted
+        On Ctrl-C. Its `result` holds the bounds so far.
+    """
+    options = Options.of(
+        time_limit,
+        max_rounds,
+        n_jobs,
+        random_state,
+        certify=certify,
+        progress=progress,
+        checkpoint=checkpoint,
+        client=client,
+    )
+    with one_blas_thread():
+        problem = prepare(
+            read_sample(X, y, sample_weight), fit_intercept=bool(fit_intercept), resolution=resolution
+        )
+        ledger = open_ledger(problem, options.clock)
+        if method != "auto":
+            if checkpoint is not None or client is not None:
+                raise InputError('checkpoint and client work only with method="auto"; leave them out.')
+            from separatrix.api.paper import run_method
+
+            return run_method(
+                method, ledger, options.rng, threads=options.threads, certify=certify, progress=progress
+            )
+        return _result(ledger, solve(ledger, options), certify)
+
+
+def min_overlap(
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    time_limit: float | None = 10.0,
+    max_rounds: int | None = None,
+    certify: bool = False,
+    resolution: float = DEFAULT_RESOLUTION,
+    fit_intercept: bool = True,
+    n_jobs: int | None = -1,
+    random_state: Any = 0,
+    progress: Progress = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    client: Any = None,
+) -> ErrorBounds:
+    """Bound the fewest rows whose removal leaves logistic regression without a maximum likelihood estimate.
+
+    The result's `rows` are one such set of many. Its hyperplane gets them wrong and at least one row right;
+    the others are right or lie on it. The parameters are those of `min_errors`.
+    """
+    options = Options.of(
+        time_limit,
+        max_rounds,
+        n_jobs,
+        random_state,
+        certify=certify,
+        progress=progress,
+        checkpoint=checkpoint,
+        client=client,
+    )
+    with one_blas_thread():
+        sample = read_sample(X, y, sample_weight, one_class=True)
+        problem = prepare(sample, fit_intercept=bool(fit_intercept), resolution=resolution, cancel=False)
+        refuse_without_overlap(problem)
+        ledger = open_ledger(problem, options.clock)
+        return _result(ledger, solve(ledger, options, _check_first), certify)
+
+
+def refuse_without_overlap(problem: Problem) -> None:
+    """Where n_overlap is out of reach, or has no meaning."""
+    problem.refuse_if_wide("n_overlap")
+    if len(problem.kept) == 0:
+        raise InputError("Every predictor is zero and there is no intercept, so no row can be right.")
+
+
+def _check_first(ledger: Ledger) -> None:
+    if not ledger.is_closed:
+        with suppress(TimeoutError, ArithmeticError):  # the bounds then stay as they are
+            enter_verdict(ledger, separate(ledger.problem, ledger.clock))
+
+
+def _result(ledger: Ledger, has_finished: bool, certify: bool) -> ErrorBounds:
+    result = bounds_of(ledger, final_rule(ledger.problem, ledger.best), certify)
+    if not has_finished:
+        raise Interrupted(result)
+    return result

@@ -1,0 +1,100 @@
+"""From the best hyperplane of the reduced problem to a result that the caller can recount."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from separatrix.api.results import ErrorBounds
+from separatrix.certificates.format import certificate_of
+from separatrix.data.problem import Candidate, Problem
+from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.heuristics.margin import widest
+
+WIDENING_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Rule:
+    coef: np.ndarray
+    intercept: float
+    rows: np.ndarray  # the caller's rows, of positive weight, that count against it
+    errors: int  # their grains
+    on_plane: int
+
+
+def final_rule(problem: Problem, best: Candidate) -> Rule:
+    """The rule of widest margin on the rows that `best` gets right.
+
+    No row should lie on the plane, for there plain arithmetic might count it as right. For n_overlap
+    rows may lie there, and the hyperplane stays as it is.
+    """
+    if not problem.ties_cost:
+        return rule_of(problem, *problem.hyperplane(best.theta))
+    enough = best.errors + problem.forced
+    rules = []
+    for theta in _variants(problem, best):
+        rules.append(rule_of(problem, *problem.hyperplane(theta)))
+        if rules[-1].errors <= enough and not rules[-1].on_plane:
+            break
+    return min(rules, key=lambda rule: (rule.errors, rule.on_plane))
+
+
+def rule_of(problem: Problem, coef: np.ndarray, intercept: float) -> Rule:
+    """Count a hyperplane on the caller's own rows."""
+    verdicts = problem.verdicts(coef, intercept)
+    rows = np.flatnonzero(
+        (verdicts <= 0 if problem.ties_cost else verdicts < 0) & (problem.sample.weights > 0)
+    )
+    return Rule(
+        coef, intercept, rows, int(problem.grains[rows].sum()), int(np.count_nonzero(verdicts[rows] == 0))
+    )
+
+
+def bounds_of(
+    ledger: Ledger, rule: Rule, certify: bool, details: Mapping[str, Any] | None = None
+) -> ErrorBounds:
+    """The result of a run, in the caller's units."""
+    problem, sample = ledger.problem, ledger.problem.sample
+    lower = problem.forced + ledger.lower
+    if lower > rule.errors:
+        raise RuntimeError(
+            "A hyperplane beats the proved lower bound. This is a bug in separatrix; please report it."
+        )
+    certificate = None
+    if certify:
+        proof = ledger.proof() if ledger.proof else None
+        certificate = certificate_of(
+            problem, problem.quantity, lower, rule.errors, rule.coef, rule.intercept, proof
+        )
+    moves = [(seconds, low + problem.forced, high + problem.forced) for seconds, low, high in ledger.history]
+    moves.append((ledger.clock.elapsed, lower, rule.errors))
+    return ErrorBounds(
+        quantity=problem.quantity,
+        lower=problem.weight(lower),
+        upper=problem.weight(rule.errors),
+        is_optimal=lower == rule.errors,
+        coef=rule.coef,
+        intercept=rule.intercept,
+        rows=rule.rows,
+        classes=sample.classes,
+        feature_names=sample.names,
+        baseline=problem.weight(
+            int(min(problem.grains[sample.positive].sum(), problem.grains[~sample.positive].sum()))
+        ),
+        elapsed=moves[-1][0],
+        history=tuple((seconds, problem.weight(low), problem.weight(high)) for seconds, low, high in moves),
+        certificate=certificate,
+        details=details or {},
+    )
+
+
+def _variants(problem: Problem, best: Candidate) -> Iterator[np.ndarray]:
+    wide = widest(problem, ~problem.not_right(best.theta), best.theta, WIDENING_SECONDS)
+    starts = [best.theta] if wide is None or not wide.theta.any() else [wide.theta, best.theta]
+    wobble = np.zeros(len(best.theta))
+    wobble[problem.kept] = np.cos(1.0 + np.arange(len(problem.kept)) ** 2)
+    for theta in starts:
+        for size in (0.0, 1e-3, 1e-6):
+            yield theta + size * (np.abs(theta).max() or 1.0) * wobble

@@ -1,0 +1,123 @@
+"""Running one of the paper's methods: its limits, the clock, Ctrl-C and the result."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from separatrix.api.finishing import Rule, bounds_of, final_rule, rule_of
+from separatrix.api.results import ErrorBounds
+from separatrix.core.errors import InputError, Interrupted
+from separatrix.core.tasks import Task
+from separatrix.core.threads import Pipeline
+from separatrix.core.workers import Workers
+from separatrix.data.problem import MOST_COLUMNS_TO_ALIAS, Problem
+from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.portfolio import Portfolio
+from separatrix.solvers.linear.progress import reporter
+from separatrix.solvers.paper import enumeration, heuristic, mle, projections, svm
+from separatrix.solvers.paper import options as methods
+from separatrix.solvers.paper.trial import OutOfTime, TooLarge, Trial
+
+METHODS: dict[str, tuple[type, Callable[[Trial, Any], None]]] = {
+    "projections": (methods.Projections, projections.run),
+    "mle": (methods.MLE, mle.run),
+    "heuristic": (methods.Heuristic, heuristic.run),
+    "svm": (methods.SVM, svm.run),
+    "enumeration": (methods.Enumeration, enumeration.run),
+}
+
+
+def run_method(
+    method: Any,
+    ledger: Ledger,
+    rng: np.random.Generator,
+    *,
+    threads: int,
+    certify: bool,
+    progress: bool | Callable[[float, float, float], None],
+) -> ErrorBounds:
+    """The result of `method`, a name or an object. The ledger's hyperplane stands until it finds one."""
+    problem, clock = ledger.problem, ledger.clock
+    name, options = _look_up(method)
+    _check_size(name, problem)
+    pool = ThreadPoolExecutor(max(1, threads - 1), "separatrix")
+    trial = Trial(problem, clock, rng, Workers(pool, threads).map)
+    is_exact, finished = name == "enumeration", False
+
+    def work() -> bool:
+        try:
+            with pool:
+                METHODS[name][1](trial, options)
+        except OutOfTime:
+            return False
+        return True
+
+    def result() -> ErrorBounds:
+        finding = trial.finding
+        ledger.offer(finding.best)
+        if finding.best and not is_exact:  # a fit's last step counts, not its best one
+            ledger.best = finding.best
+            ledger.history[:] = [move for move in ledger.history if move[2] >= ledger.best.errors]
+        if not certify:
+            ledger.lower = finding.lower
+        rule = final_rule(problem, ledger.best) if is_exact else _own_rule(problem, ledger.best.theta)
+        return bounds_of(ledger, rule, certify, {**finding.details, "finished": finished})
+
+    try:
+        with reporter(progress, ledger) as show:
+
+            def tick() -> None:
+                ledger.offer(trial.finding.best)
+                show()
+
+            pipeline = Pipeline(1, problem, clock, tick)
+            try:
+                pipeline.add(Task(lambda *_: work(), float), is_brief=False)
+                finished = bool(pipeline.finish_next())
+                tick()
+                if certify and is_exact and finished and not ledger.is_closed:
+                    # A sweep leaves no record that the checker knows, so the provers derive the bound anew.
+                    Portfolio(ledger, rng, threads=threads, max_rounds=None, record=True).run(show)
+            finally:
+                pipeline.close()
+            return result()
+    except KeyboardInterrupt:
+        raise Interrupted(result()) from None
+
+
+def _look_up(method: Any) -> tuple[str, Any]:
+    for name, (kind, _) in METHODS.items():
+        if isinstance(method, kind):
+            return name, method
+        if method is kind or (isinstance(method, str) and method == name):
+            return name, kind()
+    raise InputError(
+        f"method is {method!r}; give 'auto', {', '.join(map(repr, METHODS))}, "
+        "or an object such as separatrix.methods.SVM(C=100)."
+    )
+
+
+def _check_size(name: str, problem: Problem) -> None:
+    if name == "enumeration":
+        enumeration.check_size(problem)
+    elif name != "svm" and problem.Z.shape[1] > MOST_COLUMNS_TO_ALIAS:
+        raise TooLarge(
+            f"Method {name!r} takes at most {MOST_COLUMNS_TO_ALIAS:,} columns, the intercept included, "
+            f"and here are {problem.Z.shape[1]:,}; use 'svm' or 'auto'."
+        )
+
+
+def _own_rule(problem: Problem, theta: np.ndarray) -> Rule:
+    """The rule of theta itself, tilted by a hair only if rows lie on it, where a recount might differ.
+
+    A cut never leaves a row there. A hyperplane through the origin may.
+    """
+    rules = []
+    tilt = (np.abs(theta).max() or 1.0) * np.cos(1.0 + np.arange(len(theta)) ** 2)
+    for size in (0.0, 1e-9, 1e-6, 1e-3):
+        rules.append(rule_of(problem, *problem.hyperplane(theta + size * tilt)))
+        if not rules[-1].on_plane:
+            break
+    return min(rules, key=lambda rule: rule.on_plane)

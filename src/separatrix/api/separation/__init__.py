@@ -1,0 +1,1 @@
+"""`check_separation`, its result, and the sentences that explain it."""

@@ -1,0 +1,145 @@
+"""A verdict on separation in the caller's rows and names, with its details worked out on demand."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from separatrix.api.separation.causes import Wording
+from separatrix.api.separation.explanation import Details, Explanation, explain
+from separatrix.certificates.format import Certificate, certificate_of
+from separatrix.core.clock import Clock
+from separatrix.core.errors import InputError
+from separatrix.core.threads import one_blas_thread
+from separatrix.data.inputs import Sample
+from separatrix.data.problem import prepare
+from separatrix.solvers.separation import cone
+from separatrix.solvers.separation.estimates import estimates
+from separatrix.solvers.separation.verdict import separate
+from separatrix.solvers.separation.wide import separate_wide
+
+NO_DETAILS = (TimeoutError, ArithmeticError, InputError)  # why a verdict may come without its details
+
+
+class Diagnosis:
+    """`Separation` is its public face, and says what the attributes mean."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        lines: np.ndarray,
+        terms: Mapping[str, Sequence[str]],
+        wording: Wording,
+        clock: Clock,
+        *,
+        fit_intercept: bool,
+        resolution: float,
+    ) -> None:
+        """Reach the verdict within `clock`. `lines` gives the caller's row for each of the sample's."""
+        self._term_of = _terms_of_columns(sample.names, terms)
+        problem = prepare(sample, fit_intercept=fit_intercept, resolution=resolution, cancel=False)
+        try:
+            verdict = separate_wide(problem, clock) if problem.is_wide else separate(problem, clock)
+        except ArithmeticError as error:
+            if cell := problem.wild_cell():
+                raise ArithmeticError(
+                    f"{error} The cause may be a wild cell: {cell}. If that is a code for a missing value, "
+                    "drop its row."
+                ) from None
+            raise
+        self.problem, self.verdict = problem, verdict
+        self._lines, self._wording, self._clock = lines, wording, Clock(None)
+        self._names = [_unused("intercept", sample.names)] * fit_intercept + list(sample.names)
+        self._separated = np.zeros(0, np.int64)  # in the sample, where a line of grouped data may be two rows
+        if len(verdict.separated):
+            self._separated = np.flatnonzero(problem.verdicts(*problem.hyperplane(verdict.theta)) > 0)
+        self.kind = (
+            "complete" if len(verdict.rest) == 0 else "quasi-complete" if len(self._separated) else "none"
+        )
+        self.separated_rows = lines[self._separated]
+
+    @cached_property
+    def coefficients(self) -> dict[str, str]:
+        with one_blas_thread():
+            return dict(zip(self._names, cone.limits(self.problem, self.verdict, self._clock), strict=True))
+
+    @property
+    def culprits(self) -> list[str]:
+        return list(self._culprits[0])
+
+    @property
+    def estimates(self) -> dict[str, float]:
+        return {name: pair[0] for name, pair in self._estimates.items()}
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        problem, weight = self.problem, int(self.problem.grains[self._separated].sum())
+        return certificate_of(
+            problem,
+            "separation",
+            weight,
+            weight,
+            *problem.hyperplane(self.verdict.theta),
+            self.verdict.proof,
+        )
+
+    @cached_property
+    def _terms(self) -> dict[str, list[int]]:
+        """Each term's columns of Z, in the order of the columns."""
+        grouped: dict[str, list[int]] = {}
+        for j, name in enumerate(self.problem.sample.names, self.problem.fit_intercept):
+            grouped.setdefault(self._term_of.get(name, name), []).append(j)
+        return grouped
+
+    @cached_property
+    def _culprits(self) -> tuple[list[str], np.ndarray]:
+        with one_blas_thread():
+            return cone.culprits(self.problem, self.verdict, self._terms, self._clock)
+
+    @cached_property
+    def _estimates(self) -> dict[str, tuple[float, float]]:
+        """With their standard errors."""
+        if not self._wording.has_estimates or "finite" not in self.coefficients.values():
+            return {}
+        pairs = zip(
+            *(values.tolist() for values in estimates(self.problem, self.verdict, self._clock)), strict=True
+        )
+        return {
+            name: pair
+            for name, pair in zip(self._names, pairs, strict=True)
+            if self.coefficients[name] == "finite"
+        }
+
+    def work_out(self, clock: Clock) -> None:
+        """Compute coefficients and culprits now. If `clock` ends first, using them raises TimeoutError."""
+        self._clock = clock
+        self.explanation()
+
+    def explanation(self) -> Explanation:
+        try:
+            estimates = self._estimates if len(self._separated) else {}
+            details = Details(self.coefficients, *self._culprits, estimates)
+        except NO_DETAILS:
+            details = None
+        return explain(self.problem, self._separated, self._lines, self._terms, details, self._wording)
+
+
+def _terms_of_columns(names: tuple[str, ...], terms: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """The term of each column that `terms` lists."""
+    known, term_of = set(names), {}
+    if len(known) < len(names):
+        raise InputError(
+            f"Two columns are called {Counter(names).most_common(1)[0][0]!r}; rename one of them."
+        )
+    for term, columns in terms.items():
+        for name in [columns] if isinstance(columns, str) else map(str, columns):
+            if name not in known:
+                raise InputError(f"Term {term!r} lists {name!r}, which is no column of X; give column names.")
+            term_of[name] = str(term)
+    return term_of
+
+
+def _unused(name: str, taken: tuple[str, ...]) -> str:
+    """The name, in brackets if a column already has it."""
+    return _unused(f"({name})", taken) if name in taken else name

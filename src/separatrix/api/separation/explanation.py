@@ -1,0 +1,98 @@
+"""The verdict on separation in plain words: what happened, why, and what to do next."""
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from separatrix.api.separation.causes import Causes, Wording
+from separatrix.core.text import harmless, series
+from separatrix.data.problem import Problem
+
+MOST_COEFFICIENTS_SHOWN = 25
+WIDTH = 100
+ESTIMATE = "the maximum likelihood estimate of logistic regression"
+ADVICE = (
+    "What to do: check that no predictor is a consequence of the outcome. Then merge thin levels, drop a "
+    "term, or use a penalized fit such as Firth's. Use likelihood-ratio tests, not the standard errors of "
+    "a fit that ran off. The separated rows are evidence, not outliers."
+)
+
+
+class Details(NamedTuple):
+    limits: Mapping[str, str]
+    culprits: list[str]
+    theta: np.ndarray  # a separating hyperplane in the culprits
+    estimates: Mapping[str, tuple[float, float]]  # with their standard errors
+
+
+@dataclass(frozen=True)
+class Explanation:
+    verdict: str
+    causes: list[str]
+    table: list[tuple[str, ...]]  # a header, then a row for each coefficient; or nothing
+    advice: list[str]
+
+    def lines(self) -> list[str]:
+        """For a terminal. Control characters in names are spelt out."""
+        table = [[harmless(cell) for cell in row] for row in self.table]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        blocks = [_wrapped([self.verdict]) + _wrapped(self.causes, "  "), rows, _wrapped(self.advice)]
+        return [line for block in blocks if block for line in ["", *block]][1:]
+
+
+def explain(
+    problem: Problem,
+    separated: np.ndarray,
+    lines: np.ndarray,
+    terms: Mapping[str, list[int]],
+    details: Details | None,
+    wording: Wording,
+) -> Explanation:
+    """`separated` are rows of the sample, and `lines` gives the caller's row for each of the sample's."""
+    limits = details.limits if details else {}
+    aliased = [name for name, limit in limits.items() if limit == "aliased"]
+    notes = [f"Left out, as combinations of earlier columns: {series(aliased)}."] if aliased else []
+    if len(separated) == 0:
+        return Explanation(f"No separation: the classes overlap, so {ESTIMATE} exists.", [], [], notes)
+    total = len(np.unique(lines[problem.sample.weights > 0]))
+    rest = total - len(separated)
+    kind = "Quasi-complete" if rest else "Complete"
+    rows = f"{len(separated):,} of the {total:,} rows" if rest else "every row"
+    verdict = (
+        f"{kind} separation: the fitted probability of {rows} tends to 0 or 1, so {ESTIMATE} does not exist."
+    )
+    if details is None:
+        cure = "there are too many columns" if problem.is_wide else "more time may help"
+        return Explanation(verdict, [], [], [f"The responsible terms were not found; {cure}."])
+    _, culprits, theta, estimates = details
+    if estimates:
+        notes.append(f"The estimates are those of a logistic fit to the other {rest:,} rows.")
+    elif rest and not wording.has_estimates:
+        notes.append(f"To estimate the finite coefficients, refit the model to the other {rest:,} rows.")
+    if "undetermined" in limits.values():
+        notes.append("An undetermined coefficient can take either sign as the fit improves.")
+    if culprits:
+        notes.append(f"Responsible terms, none spare (there may be other such sets): {series(culprits)}.")
+    causes = Causes(problem, separated, limits, wording).sentences(terms, culprits, theta)
+    return Explanation(verdict, causes, _table(limits, estimates), [*notes, ADVICE])
+
+
+def _table(limits: Mapping[str, str], estimates: Mapping[str, tuple[float, float]]) -> list[tuple[str, ...]]:
+    names = [name for name in limits if limits[name] != "aliased"]
+    shown = set(sorted(names, key=lambda name: limits[name] == "finite")[:MOST_COEFFICIENTS_SHOWN])
+    table = [("coefficient", "limit", "estimate", "std. error")]
+    for name in filter(shown.__contains__, names):
+        value, error = (f"{number:.4g}" for number in estimates[name]) if name in estimates else ("", "")
+        table.append((name, limits[name], value, error))
+    if len(names) > len(shown):
+        table.append((f"and {len(names) - len(shown):,} more", "", "", ""))
+    return [row[: 4 if estimates else 2] for row in table]
+
+
+def _wrapped(paragraphs: list[str], indent: str = "") -> list[str]:
+    wrapper = textwrap.TextWrapper(WIDTH, indent, indent * 2, break_on_hyphens=False)
+    return [line for text in paragraphs for line in wrapper.wrap(harmless(text))]

@@ -1,0 +1,81 @@
+"""What `check_separation` returns."""
+
+import html
+from typing import Any
+
+from separatrix.api.separation.diagnosis import Diagnosis
+from separatrix.certificates.format import Certificate
+from separatrix.core.clock import Clock
+
+
+class Separation:
+    """The verdict on separation. Print it for an explanation.
+
+    Attributes
+    ----------
+    kind : str
+        "none", "quasi-complete" or "complete".
+    separated_rows : array of int
+        The positions of the rows whose fitted probability tends to 0 or 1.
+    classes : array
+        The sorted labels. A positive coefficient favours the second.
+    """
+
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        self._diagnosis = diagnosis
+        self.kind, self.separated_rows = diagnosis.kind, diagnosis.separated_rows
+        self.classes = diagnosis.problem.sample.classes
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of release 0.1.0 holds that release's working, so its verdict is reached again."""
+        if not isinstance(state["_diagnosis"], Diagnosis):
+            old = vars(state["_diagnosis"])
+            problem, sample = old["problem"], old["problem"].sample
+            terms = {
+                t: [sample.names[j - problem.fit_intercept] for j in its] for t, its in old["_terms"].items()
+            }
+            setting = {"fit_intercept": problem.fit_intercept, "resolution": problem.resolution}
+            state = vars(
+                Separation(Diagnosis(sample, old["_lines"], terms, old["_wording"], Clock(None), **setting))
+            )
+        vars(self).update(state)
+
+    @property
+    def coefficients(self) -> dict[str, str]:
+        """Each coefficient's limit: "finite", "+inf", "-inf", "undetermined" or "aliased"."""
+        return self._diagnosis.coefficients
+
+    @property
+    def culprits(self) -> list[str]:
+        """Terms that together separate all the separated rows, with none to spare. One such set of many."""
+        return self._diagnosis.culprits
+
+    @property
+    def estimates(self) -> dict[str, float]:
+        """The finite coefficients of a logistic fit, from the rows that are not separated."""
+        return self._diagnosis.estimates
+
+    @property
+    def certificate(self) -> Certificate:
+        """The proof of `kind` and `separated_rows`, for `verify`."""
+        return self._diagnosis.certificate
+
+    def __repr__(self) -> str:
+        return f"<Separation: {self.kind}; {len(self.separated_rows)} separated rows; print it to see why>"
+
+    def __str__(self) -> str:
+        return "\n".join(self._diagnosis.explanation().lines())
+
+    def _repr_html_(self) -> str:
+        told = self._diagnosis.explanation()
+
+        def tagged(tag: str, texts: list[str] | tuple[str, ...]) -> str:
+            return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+        rows = "".join(
+            f"<tr>{tagged('td' if number else 'th', row)}</tr>" for number, row in enumerate(told.table)
+        )
+        parts = (
+            f"<p>{tagged('b', [told.verdict])}</p><ul>{tagged('li', told.causes)}</ul><table>{rows}</table>"
+        )
+        return f'<div class="tex2jax_ignore mathjax_ignore">{parts}{tagged("p", told.advice)}</div>'

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, text, compilation, time limits, tasks and stored archives."""

@@ -1,0 +1,80 @@
+"""Time limits and thread counts."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+
+import numpy as np
+
+from separatrix.core.errors import InputError
+from separatrix.core.jit import compilation
+
+
+class Clock:
+    """A time limit that stands still while kernels compile, and that any thread may end early."""
+
+    def __init__(self, time_limit: float | None) -> None:
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+            raise InputError(f"time_limit is {time_limit!r}; give seconds, 0 or more, or None for no limit.")
+        self.limit = math.inf if time_limit is None else float(time_limit)
+        self._start = time.perf_counter() - compilation.seconds()
+        self.flag = np.zeros(1, np.uint8)  # set by `stop`, for kernels to poll
+
+    @property
+    def elapsed(self) -> float:
+        return max(0.0, time.perf_counter() - compilation.seconds() - self._start)
+
+    @property
+    def remaining(self) -> float:
+        return 0.0 if self.flag[0] else max(0.0, self.limit - self.elapsed)
+
+    @property
+    def expired(self) -> bool:
+        return self.remaining == 0
+
+    def part(self, seconds: float) -> "Clock":
+        """A clock that shows the same time, but ends within `seconds` from now, and stops on its own."""
+        clock = Clock(min(self.limit, self.elapsed + seconds))
+        clock._start = self._start
+        return clock
+
+    def stop(self) -> None:
+        self.flag[0] = 1
+
+
+@contextmanager
+def stop_on_ctrl_c(clock: Clock) -> Iterator[list[bool]]:
+    """A first Ctrl-C stops the clock and fills the list, so no update is cut in half. A second raises."""
+    pressed: list[bool] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield pressed
+        return
+
+    def handle(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        pressed.append(True)
+        clock.stop()
+
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads for `n_jobs` as scikit-learn reads it: None is 1, -1 is every core, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs is {n_jobs!r}; give a number of threads, or -1 for every core.")
+    if n_jobs > 0:
+        return int(n_jobs)
+    from joblib import cpu_count
+
+    return max(1, int(cpu_count() + 1 + n_jobs))

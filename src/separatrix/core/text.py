@@ -1,0 +1,62 @@
+"""When two spellings are the same word, and how messages show and list words."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_INVISIBLE = re.compile(r"[\x00\u00ad\u200b\u2060\ufeff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def tidy(text: str) -> str:
+    """`text` as it looks: without stray spaces and invisible marks, and with its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def fold(text: str) -> str:
+    """A key shared by spellings that differ only in spaces, letter case, letter width or a closing period."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".")
+
+
+def matches(word: str, words: Sequence[str]) -> list[int]:
+    """The positions of `word` among `words`: as spelled if there are any, else in any spelling."""
+    spelled, key = tidy(word), fold(word)
+    exact = [k for k, other in enumerate(words) if other == spelled]
+    return exact or [k for k, other in enumerate(words) if fold(other) == key]
+
+
+def harmless(line: str) -> str:
+    """`line` with escape codes, line breaks and changes of writing direction spelled out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line)
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def quoted(value: object) -> str:
+    """A cell as a message shows it: short, and in quotes if it is text."""
+    if isinstance(value, str):
+        return repr(clipped(value, 60))
+    return repr(value).removesuffix(".0")
+
+
+def series(words: list[str], most: int = 8) -> str:
+    """Names within a sentence: "a, b and c"."""
+    words = words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def listing(values: Sequence[object], most: int = 8) -> str:
+    """Cells within a message, each quoted."""
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quoted, values[:most])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def amount(weight: float) -> str:
+    """A count, or a sum of fractional weights."""
+    return f"{int(weight):,}" if weight == int(weight) and weight < 1e15 else f"{weight:,.12g}"

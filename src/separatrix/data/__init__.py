@@ -1,0 +1,1 @@
+"""From the caller's table to the reduced problem that solvers and the checker work on."""

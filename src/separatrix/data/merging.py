@@ -1,0 +1,88 @@
+"""Merging equal rows into the table that solvers and proofs speak of."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.data.inputs import Matrix
+from separatrix.data.matrices import centred, scale_rows
+from separatrix.data.resolution import BLOCK_CELLS
+
+
+class Merged(NamedTuple):
+    """A row for each point and label, in the order in which points first appear, negative label first."""
+
+    origin: np.ndarray  # the first row at that point
+    signs: np.ndarray
+    grains: np.ndarray
+    forced: int  # the grains that no hyperplane gets right, and that are left out
+
+
+def merge(
+    X: Matrix, positive: np.ndarray, grains: np.ndarray, cancel: bool, hopeless: np.ndarray | None
+) -> Merged:
+    """`hopeless` rows are forced. So, with `cancel`, is the smaller weight where both labels meet."""
+    by_label = np.zeros((len(grains), 2), grains.dtype)
+    np.add.at(by_label.reshape(-1), 2 * first_equal_rows(X) + positive, grains)
+    forced = 0
+    if hopeless is not None:
+        forced += int(by_label[hopeless].sum())
+        by_label[hopeless] = 0
+    if cancel:
+        shared = np.minimum(by_label[:, 0], by_label[:, 1])
+        by_label -= shared[:, None]
+        forced += int(shared.sum())
+    points, labels = np.nonzero(by_label)
+    return Merged(points, 2.0 * labels - 1, by_label[points, labels], forced)
+
+
+def signed_rows(X: Matrix, merged: Merged, centre: np.ndarray, scale: np.ndarray, intercept: bool) -> Matrix:
+    """The rows z_i = s_i (1, (x_i - centre) / scale), without the 1 if there is no intercept."""
+    if not np.array_equal(merged.origin, np.arange(X.shape[0])):
+        X = X[merged.origin]
+    if sparse.issparse(X):
+        ones, X = sparse.csr_array(np.ones((X.shape[0], 1))), centred(X, centre)
+        X.data /= scale[X.indices]
+        Z = scale_rows(sparse.hstack([ones, X], format="csr") if intercept else X, merged.signs)
+        Z.sort_indices()
+        return Z
+    Z = np.ones((len(X), X.shape[1] + intercept))
+    np.subtract(X, centre, out=Z[:, int(intercept) :])
+    Z /= np.concatenate([np.ones(int(intercept)), scale])
+    Z *= merged.signs[:, None]
+    return Z
+
+
+def first_equal_rows(X: Matrix) -> np.ndarray:
+    """For each row, the position of the first row that equals it."""
+    first = np.arange(X.shape[0])
+    hashes = _hashes(X)
+    ordered = np.sort(hashes)
+    waiting = first.copy() if (ordered[1:] == ordered[:-1]).any() else first[:0]
+    while len(waiting):  # a second pass is for rows whose hashes collided
+        _, leaders, groups = np.unique(hashes[waiting], return_index=True, return_inverse=True)
+        first[waiting] = waiting[leaders[groups]]
+        waiting = waiting[first[waiting] != waiting]
+        differences = (X[waiting] != X[first[waiting]]).sum(axis=1)
+        waiting = waiting[differences > 0]
+    return first
+
+
+def _hashes(X: Matrix) -> np.ndarray:
+    if sparse.issparse(X):
+        running = np.cumsum(_scramble(X.data, X.indices))
+        return np.diff(np.concatenate([np.zeros(1, np.uint64), running])[X.indptr])
+    columns = np.arange(X.shape[1])
+    step = max(1, BLOCK_CELLS // 16 // max(1, len(columns)))
+    return np.concatenate([_scramble(X[i : i + step], columns).sum(axis=1) for i in range(0, len(X), step)])
+
+
+def _scramble(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    odd = np.uint64(0x9E3779B97F4A7C15)
+    bits = (values + 0.0).view(np.uint64)  # adding 0.0 turns -0.0 into 0.0
+    bits += columns.astype(np.uint64) * odd
+    for _ in range(2):
+        bits ^= bits >> np.uint64(32)
+        bits *= odd
+    return bits

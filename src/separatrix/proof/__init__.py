@@ -1,1 +1,0 @@
-"""Lower bounds: proofs that every hyperplane gets at least so much weight wrong."""

@@ -1,0 +1,165 @@
+"""What the page of `separatrix analyze --report` says."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from separatrix.api.results import ErrorBounds
+from separatrix.core.text import amount, counted
+from separatrix.report import analyze_summary as summary
+from separatrix.report import charts
+from separatrix.report.page import Block, Card, Chart, Code, Folded, Page, Points, Section, Table
+from separatrix.report.reporting import Source, data_section, rule_section
+from separatrix.report.row_tables import row_table
+from separatrix.report.wording import data_size
+from separatrix.workflows.baseline import logistic_errors
+from separatrix.workflows.findings import Findings
+
+_MOST_OPEN_ROWS, _MOST_COEFFICIENTS = 20, 1000
+
+
+def page(found: Findings, source: Source, options: Mapping[str, Any]) -> Page:
+    """`options` are those of the command that bear on its answer, and its "certificate"."""
+    errors, sums = found.analysis.min_errors, found.sample.X @ found.rule.coef
+    logistic = [_logistic(found)]
+    comes_first = found.is_separated
+    return Page(
+        title=f"Separating the classes in {source.name}",
+        subtitle=f"{data_size(found.dataset)}.",
+        verdict=found.explanation.verdict,
+        cards=_cards(found),
+        sections=[
+            *(logistic if comes_first else []),
+            _errors(found),
+            rule_section(found.dataset, found.sample, found.rule, errors.rows, is_optimal=errors.is_optimal),
+            *_misclassified(found, sums),
+            *([] if comes_first else logistic),
+            _history(found),
+            *data_section(found.dataset),
+            _reproduction(found, source, options),
+        ],
+    )
+
+
+def _cards(found: Findings) -> list[Card]:
+    def bounds(name: str, result: ErrorBounds | None) -> Card:
+        if result is None:
+            return Card(name, "unknown", "not reached")
+        if result.is_optimal:
+            return Card(name, amount(result.upper), f"{result.quantity}, proved")
+        return Card(
+            name, f"{amount(result.lower)} to {amount(result.upper)}", f"{result.quantity}, not closed"
+        )
+
+    separation, verdict = found.analysis.separation, Card("Separation", "unknown", "not reached")
+    if separation:
+        rows = len(separation.separated_rows)
+        verdict = Card(
+            "Separation", separation.kind, f"{counted(rows, 'row')} separated" if rows else "proved"
+        )
+    response = found.dataset.response
+    what = "Trials" if response.grouped else "Rows" if response.weights is None else "Weight"
+    return [
+        verdict,
+        bounds("Fewest errors", found.analysis.min_errors),
+        bounds(f"{what} the estimate rests on", found.analysis.min_overlap),
+    ]
+
+
+def _errors(found: Findings) -> Section:
+    result, fit_intercept = found.analysis.min_errors, found.dataset.design.fit_intercept
+    fewest, majority, caution = summary.about_errors(found)
+    if found.analysis.interrupted:
+        logistic, beside = None, ""
+    elif (logistic := logistic_errors(found.sample, fit_intercept=fit_intercept)) is None:
+        beside = "These data are too large for a quick logistic regression to compare with."
+    else:
+        stopped = ", stopped as it runs off," if found.is_separated else ""
+        beside = f"Logistic regression{stopped} makes {summary.with_share(found.dataset, logistic)}."
+    gap = "" if result.is_optimal else summary.about_gaps(found)[0]
+    draw = partial(charts.baselines, result=result, logistic=logistic)
+    return Section(
+        "How good can a linear rule be?",
+        [fewest, f"{majority} {beside}", caution, gap],
+        [Chart(draw, "", 2.2 if result.is_optimal else 2.7)],
+    )
+
+
+def _misclassified(found: Findings, sums: np.ndarray) -> list[Section]:
+    rows = found.analysis.min_errors.rows
+    if len(rows) == 0:
+        return []
+    opening = f"The rule misclassifies {summary.rows_counted(found.dataset, rows)}. {summary.NO_OUTLIERS}"
+    return [Section("The misclassified rows", [opening, *row_table(found, rows, sums)])]
+
+
+def _logistic(found: Findings) -> Section:
+    told, overlap, separated = found.explanation, found.analysis.min_overlap, found.separated
+    if separated is None:
+        return Section("Logistic regression", [told.verdict])
+    if len(separated):
+        blocks: list[Block] = [Points(told.causes)] if told.causes else []
+        blocks += [*_coefficients(found), *told.advice]
+        if found.analysis.separation and found.analysis.separation.kind != "complete":
+            title, table = "The separated rows", row_table(found, separated)
+            blocks += [Folded(title, table)] if len(separated) > _MOST_OPEN_ROWS else [f"{title}:", *table]
+        return Section("Why logistic regression has no estimate", blocks)
+    finite = " ".join(["No coefficient runs off: the limit of each is finite.", *told.advice])
+    blocks = [finite, " ".join(summary.about_overlap(found))]
+    if overlap and np.array_equal(overlap.rows, found.analysis.min_errors.rows):
+        blocks.append("Removing the misclassified rows above does that.")
+    elif overlap:
+        opening = (
+            f"Removing {summary.rows_counted(found.dataset, overlap.rows)} does that. {summary.NO_OUTLIERS}"
+        )
+        blocks += [opening, *row_table(found, overlap.rows)]
+    return Section("What the logistic estimate rests on", blocks)
+
+
+def _coefficients(found: Findings) -> list[Block]:
+    table = found.explanation.table
+    if not (groups := summary.many_limits(found)):
+        return [Table(table[0], table[1:])] if table else []
+    limits, estimates = found.detail("coefficients"), found.detail("estimates")
+    blocks: list[Block] = ["The coefficients, by limit:", Points(groups)]
+    if len(limits) <= _MOST_COEFFICIENTS:
+        rows = [
+            (name, limits[name], f"{estimates[name]:.4g}" if name in estimates else "") for name in limits
+        ]
+        blocks.append(
+            Folded(f"All {len(rows):,} coefficients", [Table(("coefficient", "limit", "estimate"), rows)])
+        )
+    return blocks
+
+
+def _history(found: Findings) -> Section:
+    errors, overlap = found.analysis.min_errors, found.analysis.min_overlap
+    figures = [Chart(partial(charts.history, result=errors), "The fewest errors of any linear rule.", 2.7)]
+    if overlap and overlap.upper:
+        caption = "The fewest whose removal leaves no logistic estimate."
+        figures.append(Chart(partial(charts.history, result=overlap), caption, 2.7))
+    text = (
+        "The search lowers the upper bound by finding better rules, and raises the lower bound by ruling "
+        "out the rest. The answer lies between them, and is proved when they meet."
+    )
+    return Section("The bounds over time", [text], figures)
+
+
+def _reproduction(found: Findings, source: Source, options: Mapping[str, Any]) -> Section:
+    saved = options["certificate"]
+    proof, whose = (
+        str(saved or "analysis.proof"),
+        "the certificate of this run" if saved else "its certificate",
+    )
+    return Section(
+        "Reproduce and verify",
+        [
+            "This command repeats the run. Bounds that a time limit ended may come out a little different.",
+            Code([source.command(["analyze"], {**options, "certificate": proof})]),
+            f"This one checks {whose} against the data, without the solver:",
+            Code([source.command(["verify", proof], {"resolution": options["resolution"]})]),
+            f"A row within {found.resolution:g} of a plane, relative to the columns' spread, lies on it.",
+        ],
+    )

@@ -1,0 +1,142 @@
+"""What `separatrix analyze` says. The terminal and the report use the same sentences."""
+
+import numpy as np
+
+from separatrix.api.results import ErrorBounds
+from separatrix.api.separation.explanation import MOST_COEFFICIENTS_SHOWN, Explanation
+from separatrix.core.text import amount, counted, series
+from separatrix.files.dataset import Dataset
+from separatrix.report.wording import (
+    OUTCOMES,
+    about_data,
+    about_rule,
+    class_name,
+    class_totals,
+    filled,
+    paragraphs,
+    sentences,
+    share,
+    wrapped,
+)
+from separatrix.workflows.findings import Findings
+
+NO_OUTLIERS = "Other sets of rows may serve just as well, so these are not a list of outliers."
+_MOST_ROWS = 20
+
+
+def text(found: Findings) -> list[str]:
+    told = found.explanation
+    return paragraphs(
+        sentences(told.verdict) + wrapped(told.causes, "  "),
+        wrapped(about_errors(found)),
+        wrapped(about_overlap(found)),
+        wrapped(about_gaps(found)),
+        about_data(found.dataset),
+        about_rule(found.dataset, found.rule),
+        _about_rows(found),
+        _about_coefficients(found),
+        wrapped(told.advice),
+    )
+
+
+def about_errors(found: Findings) -> list[str]:
+    dataset, result = found.dataset, found.analysis.min_errors
+    totals = class_totals(dataset)
+    restriction = "" if dataset.design.fit_intercept else " without an intercept"
+    majority = class_name(dataset, int(totals[1] > totals[0]))
+    return [
+        f"Fewest errors of any linear rule{restriction}: {_claim(dataset, result)}.",
+        f"Always predicting {majority} makes {with_share(dataset, result.baseline)}.",
+        "This is a count on these rows, not a forecast for new ones.",
+    ]
+
+
+def about_overlap(found: Findings) -> list[str]:
+    result = found.analysis.min_overlap
+    if result is None:
+        return []
+    if result.upper == 0:
+        return ["The logistic estimate rests on no rows, since it does not exist."]
+    return [
+        f"The logistic estimate rests on {_claim(found.dataset, result)}.",
+        "That is the fewest whose removal leaves logistic regression without an estimate.",
+    ]
+
+
+def about_gaps(found: Findings) -> list[str]:
+    analysis = found.analysis
+    results = [result for result in (analysis.min_errors, analysis.min_overlap) if result]
+    gaps = sum(not result.is_optimal for result in results)
+    if not gaps:
+        return []
+    cause, cure = ("Interrupted", "run") if analysis.interrupted else ("Stopped", "--time-limit")
+    seconds = max(result.elapsed for result in results)
+    what, them = ("a gap", "it") if gaps == 1 else ("both gaps", "them")
+    return [f"{cause} after {seconds:.1f} s with {what} open; a longer {cure} may narrow {them}."]
+
+
+def with_share(dataset: Dataset, errors: float) -> str:
+    return f"{amount(errors)} ({share(errors, sum(class_totals(dataset)))})"
+
+
+def rows_counted(dataset: Dataset, observations: np.ndarray) -> str:
+    """How many rows of the file they come from."""
+    rows = np.count_nonzero(np.bincount(dataset.response.rows[observations]))
+    return "trials in " * dataset.response.grouped + counted(int(rows), "row")
+
+
+def many_limits(found: Findings) -> list[str]:
+    """Where the coefficients are too many for a table, a line for each limit."""
+    if len(found.explanation.table) <= 1 + MOST_COEFFICIENTS_SHOWN:
+        return []
+    names: dict[str, list[str]] = {limit: [] for limit in ("+inf", "-inf", "undetermined", "finite")}
+    for name, limit in found.detail("coefficients").items():
+        names.get(limit, []).append(name)
+    return [f"{limit}: {series(its)}" for limit, its in names.items() if its]
+
+
+def _about_coefficients(found: Findings) -> list[str]:
+    if groups := many_limits(found):
+        return [
+            "The logistic coefficients, by limit; --json gives each, and any estimate:",
+            *wrapped(groups, "  "),
+        ]
+    table = found.explanation.table
+    return ["The logistic coefficients:", *Explanation("", [], table, []).lines()] if table else []
+
+
+def _about_rows(found: Findings) -> list[str]:
+    dataset, wrong, overlap = found.dataset, found.analysis.min_errors.rows, found.analysis.min_overlap
+    lines = _listed(dataset, "It misclassifies", wrong)
+    if overlap and len(wrong) and np.array_equal(overlap.rows, wrong):
+        lines.append("The logistic estimate rests on the same.")
+    elif overlap:
+        lines += _listed(dataset, "The logistic estimate rests on", overlap.rows)
+    return lines and [*lines, NO_OUTLIERS]
+
+
+def _listed(dataset: Dataset, opening: str, observations: np.ndarray) -> list[str]:
+    if len(observations) == 0:
+        return []
+    shown, response = observations[:_MOST_ROWS], dataset.response
+    names = dataset.row_names(response.rows[shown])
+    if response.grouped and response.weights is not None:
+        names = [
+            f"{name} ({amount(weight)} {response.classes[side] if weight == 1 else OUTCOMES[side]})"
+            for name, weight, side in zip(
+                names, response.weights[shown], response.positive[shown].tolist(), strict=True
+            )
+        ]
+    by = dataset.id_name or f"{dataset.unit} in the file"
+    lines = [f"{opening} {rows_counted(dataset, observations)}, by {by}:"]
+    lines += filled([f"{name}," for name in names[:-1]] + names[-1:])
+    if len(observations) > len(shown):
+        lines.append(f"  and {len(observations) - len(shown):,} more; --json and --rows list them all")
+    return lines
+
+
+def _claim(dataset: Dataset, result: ErrorBounds) -> str:
+    response, everything = dataset.response, sum(class_totals(dataset))
+    noun = "trials" if response.grouped else "rows" if response.weights is None else "by weight"
+    upper = f"{amount(result.upper)} of {amount(everything)} {noun} ({share(result.upper, everything)})"
+    return f"{upper}, proved" if result.is_optimal else f"at least {amount(result.lower)}, at most {upper}"

@@ -1,0 +1,101 @@
+"""What the reports of `analyze` and `fit` share."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from separatrix.data.inputs import Sample
+from separatrix.data.matrices import dense
+from separatrix.files.dataset import Dataset
+from separatrix.files.options import DataOptions, ReadOptions
+from separatrix.report import charts
+from separatrix.report.page import Block, Chart, Code, Folded, Points, Section
+from separatrix.report.style import LONGEST_LABEL
+from separatrix.report.wording import about_rule, class_name, data_size, recodings
+from separatrix.workflows.rule import Rule
+
+_MOST_OPEN_TERMS, _MOST_TERMS = 30, 1000
+
+
+@dataclass(frozen=True)
+class Source:
+    """The data, as the command line named them."""
+
+    file: str
+    columns: DataOptions
+    reading: ReadOptions
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.file == "-" else Path(self.file).name
+
+    def command(self, opening: list[str], options: Mapping[str, Any]) -> str:
+        """A line for a POSIX shell, with these data. Options of None are left out."""
+        given = {
+            field.name: value
+            for part in (self.columns, self.reading)
+            for field in fields(part)
+            if (value := getattr(part, field.name)) != field.default
+        }
+        words = ["separatrix", *opening, self.file]
+        for name, value in {**given, **options}.items():
+            flag = "--" + name.replace("_", "-")
+            for item in value if isinstance(value, tuple) else [value]:
+                words += _words(flag, item)
+        return shlex.join(words)
+
+
+def _words(flag: str, value: Any) -> list[str]:
+    if value is None or value is True:
+        return [flag] if value else []
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+
+
+def rule_section(
+    dataset: Dataset, sample: Sample, rule: Rule, wrong: np.ndarray, *, is_optimal: bool
+) -> Section:
+    """A linear rule and its charts. `wrong` holds the positions in `sample` that it misclassifies."""
+    title, lines = (
+        "The best rule" if is_optimal else "The best rule found",
+        about_rule(dataset, rule, _MOST_TERMS),
+    )
+    blocks: list[Block] = [line for line in lines if not line.startswith(" ")]
+    if terms := [line.strip() for line in lines if line.startswith(" ")]:
+        is_long = len(terms) - 1 > _MOST_OPEN_TERMS
+        blocks.insert(1, Folded(f"Its {len(terms) - 1:,} terms", [Code(terms)]) if is_long else Code(terms))
+    if not rule.coef.any():
+        return Section(title, blocks or ["No rule gets any row right."])
+
+    labels = chart_labels(dataset)
+    rows = charts.Rows(
+        sample.positive, np.isin(np.arange(len(sample.weights)), wrong), sample.weights, labels
+    )
+    draw = partial(charts.along_direction, rows=rows, sums=sample.X @ rule.coef, cut=rule.threshold)
+    caption = f"Both classes along the rule's direction. To the right of the cut it predicts {labels[1]}."
+    figures = [Chart(draw, caption, 3.5)]
+    if len(rule.coef) == 2:
+        draw = partial(
+            charts.plane, rows=rows, X=dense(sample.X), names=sample.names, coef=rule.coef, cut=rule.threshold
+        )
+        figures.insert(0, Chart(draw, "The two predictors. The shading shows what the rule predicts.", 3.5))
+    return Section(title, blocks, figures)
+
+
+def chart_labels(dataset: Dataset) -> tuple[str, str]:
+    """The classes, with the target's name if a chart has room for it."""
+    first, second = class_name(dataset, 0), class_name(dataset, 1)
+    if max(len(first), len(second)) > LONGEST_LABEL:
+        first, second = map(str, dataset.response.classes)
+    return first, second
+
+
+def data_section(dataset: Dataset) -> list[Section]:
+    """What was done to the data, if anything."""
+    items = [*dataset.notes, *recodings(dataset)]
+    return [Section("How the file was read", [f"{data_size(dataset)}.", Points(items)])] if items else []

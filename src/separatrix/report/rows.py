@@ -1,0 +1,54 @@
+"""`--rows`: the user's table, with a score and flags after each row."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from separatrix.files.output import free_name, save_csv
+from separatrix.files.table import cell_text
+from separatrix.workflows.findings import Findings
+
+
+def write_rows(path: Path, found: Findings) -> None:
+    """Write every row of the file. The dataset must have been loaded with `keep_table`.
+
+    A flag is 1 or 0, or for grouped data the number of the row's trials that it marks. A row that was
+    dropped has neither score nor flags, and a flag that ran out of time is empty in every row.
+    """
+    dataset, rule, overlap = found.dataset, found.analysis.min_errors, found.analysis.min_overlap
+    table, response = dataset.table, dataset.response
+    assert table is not None
+    unused = np.ones(len(table), dtype=bool)
+    unused[response.rows] = False
+
+    def flag(observations: np.ndarray | None) -> pa.Array:
+        if observations is None:
+            return pa.nulls(len(table), pa.int8())
+        trials = found.sample.weights[observations] if response.grouped else None
+        return pa.array(np.bincount(response.rows[observations], trials, len(table)), mask=unused)
+
+    scores = np.zeros(len(table))
+    scores[response.rows] = found.sample.X @ rule.coef + rule.intercept
+    labels = pa.array([cell_text(label) for label in response.classes])
+    added = {
+        table.unit: pa.array(table.lines),
+        "score": pa.array(scores, mask=unused),
+        "prediction": labels.take(pa.array((scores > 0).astype(np.int8), mask=unused)),
+        "misclassified": flag(rule.rows),
+        "separated": flag(found.separated),
+        "estimate_rests_on": flag(overlap.rows if overlap else None),
+    }
+
+    columns = [*table.cells, *(pa.chunked_array([values]) for values in added.values())]
+    if dataset.decimal == ",":
+        columns = [_with_decimal_comma(cells) for cells in columns]
+    separator = table.separator if table.separator in (",", ";") else ";" if dataset.decimal == "," else ","
+    save_csv(path, [*table.names, *(free_name(name, table.names) for name in added)], columns, separator)
+
+
+def _with_decimal_comma(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_floating(cells.type):
+        return cells
+    return pc.replace_substring(cells.cast(pa.string()), ".", ",")

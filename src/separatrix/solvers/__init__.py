@@ -1,0 +1,1 @@
+"""The algorithms. They take a reduced problem or plain arrays, and print nothing."""

@@ -1,0 +1,211 @@
+"""Costs, population priors, the Bayes rule, and the two risks that tuning aims at.
+
+`costs[label]` is the cost of misclassifying a true member of that class, and `priors[label]` is the
+class's share of the population. The sample's own shares may differ (Lin, Lee and Wahba 2002).
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy.special import expit
+
+from separatrix.core.errors import InputError
+
+# The type of an estimator's costs and priors: by label, or in the order of the sorted labels.
+ByClass: TypeAlias = Mapping[Any, float] | Sequence[float] | None
+
+CLEARANCE = 1e-9  # log odds stay this far from the rule's threshold, so rounding cannot cross it
+WIDEST_RATIO = 1e12
+
+
+@dataclass(frozen=True)
+class Stakes:
+    """Each array has shape (2,), in the order of the sorted labels."""
+
+    costs: np.ndarray
+    priors: np.ndarray
+    shares: np.ndarray  # of the sample's weight
+
+    @classmethod
+    def read(cls, costs: Any, priors: Any, classes: np.ndarray, totals: np.ndarray) -> "Stakes":
+        shares = totals / totals.sum()
+        return cls(read_costs(costs, classes), read_priors(priors, classes, shares), shares)
+
+    @cached_property
+    def to_population(self) -> np.ndarray:
+        """Class factors that make the sample stand for the population."""
+        return self.priors / self.shares
+
+    @cached_property
+    def factors(self) -> np.ndarray:
+        """Class factors that make the sample's errors stand for the population's costs. Their mean is 1."""
+        factors = self.costs * self.to_population
+        return np.ones(2) if factors[0] == factors[1] else factors / (self.costs @ self.priors)
+
+    @cached_property
+    def shift(self) -> float:
+        """Added to the sample's log odds, it gives a value that is positive where the Bayes rule is."""
+        return math.log(self.factors[1] / self.factors[0])
+
+
+def read_costs(costs: Any, classes: np.ndarray) -> np.ndarray:
+    """A class that is not named costs 1."""
+    values = np.nan_to_num(_by_class(costs, classes, "costs"), nan=1.0)
+    if values.max() > WIDEST_RATIO * values.min():
+        raise InputError(f"costs differ by a factor over {WIDEST_RATIO:g}; bring them closer together.")
+    return values
+
+
+def read_priors(priors: Any, classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """A class that is not named has the rest of the population."""
+    values = _by_class(priors, classes, "priors")
+    if np.isnan(values).all():
+        return shares
+    values[np.isnan(values)] = 1 - np.nansum(values)
+    if values.min() < 1 / WIDEST_RATIO or abs(values.sum() - 1) > 1e-6:
+        raise InputError(
+            f"priors is {priors!r}; give shares of the population that lie between 0 and 1 and sum to 1, "
+            "such as 0.05 for 5%."
+        )
+    return values / values.sum()
+
+
+def by_label(given: Any, labels: list[Any], name: str) -> Mapping[Any, Any]:
+    """Costs or priors, which may come by position: one for each of the sorted labels."""
+    if isinstance(given, Mapping):
+        return given
+    values = given.tolist() if isinstance(given, np.ndarray) else given
+    if not (isinstance(values, list | tuple) and len(values) == len(labels)):
+        raise InputError(
+            f"{name} is {given!r}; give a dict by label, such as {{{labels[1]!r}: 0.2}}, or a pair in the "
+            "order of the sorted labels."
+        )
+    return dict(zip(labels, values, strict=True))
+
+
+def _by_class(given: Any, classes: np.ndarray, name: str) -> np.ndarray:
+    labels = classes.tolist()
+    values = np.full(len(labels), np.nan)
+    if given is None:
+        return values
+    for label, value in by_label(given, labels, name).items():
+        if label not in labels:
+            raise InputError(f"{name} names {label!r}, but the labels are {labels[0]!r} and {labels[1]!r}.")
+        if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+            raise InputError(f"{name}[{label!r}] is {value!r}; give a finite number above 0.")
+        values[labels.index(label)] = value
+    return values
+
+
+def probabilities(decision: np.ndarray, slope: float, costs: np.ndarray) -> np.ndarray:
+    """Population probabilities (rows, 2), whose cost rule names the second class where decision > 0."""
+    evidence = slope * decision
+    evidence = np.where(decision > 0, np.maximum(evidence, CLEARANCE), np.minimum(evidence, -CLEARANCE))
+    log_odds = evidence + math.log(costs[0] / costs[1])
+    return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+
+def fit_slope(decision: np.ndarray, y: np.ndarray, w: np.ndarray, stakes: Stakes) -> float:
+    """The slope for `probabilities` that is likeliest for held-out decision values with weights `w`.
+
+    The labels are softened as in Platt (1999), so that the slope is finite on separated data.
+    """
+    side = (y > 0).astype(np.intp)
+    totals = np.bincount(side, w, 2) / min(1.0, float(w.mean()))
+    targets = np.array([1 / (totals[0] + 2), 1 - 1 / (totals[1] + 2)])[side]
+    pull = w * stakes.to_population[side] * decision
+    offset = math.log(stakes.costs[0] / stakes.costs[1])
+
+    def derivative(log_slope: float) -> float:
+        return float(pull @ (expit(math.exp(log_slope) * decision + offset) - targets))
+
+    low, high = math.log(1e-3), math.log(1e3)
+    if derivative(low) >= 0:
+        return math.exp(low)
+    if derivative(high) <= 0:
+        return math.exp(high)
+    from scipy.optimize import brentq
+
+    return math.exp(brentq(derivative, low, high, xtol=1e-9))
+
+
+def bayes_rule(probability: Any, *, costs: Any = None, classes: Any = (0, 1)) -> np.ndarray:
+    """The labels of least expected cost.
+
+    Parameters
+    ----------
+    probability : array of shape (rows,) or (rows, 2)
+        The population probability of `classes[1]`, or both classes' as `predict_proba` gives them.
+    costs : dict or pair, optional
+        By label or in the order of `classes`, the cost of misclassifying a true member. The default is 1.
+    classes : pair of labels
+
+    Returns
+    -------
+    `classes[1]` where `p * costs[classes[1]] > (1 - p) * costs[classes[0]]`, otherwise `classes[0]`.
+    """
+    labels, p = np.asarray(classes), _read_probability(probability)
+    if labels.shape != (2,) or p.ndim > 2 or p.shape[1:] not in ((), (2,)):
+        raise InputError("The Bayes rule is for two classes; give one or two probabilities for each row.")
+    cost = read_costs(costs, labels)
+    first, second = p.T if p.ndim == 2 else (1 - p, p)
+    return labels[(second * cost[1] > first * cost[0]).astype(np.intp)]
+
+
+def gckl(decision: Any, probability: Any, *, class_factors: Any = (1.0, 1.0)) -> float:
+    """The generalized comparative Kullback-Leibler distance: the expected hinge loss on new labels.
+
+    Parameters
+    ----------
+    decision : array of shape (rows,)
+        The SVM's decision values f.
+    probability : array of shape (rows,)
+        The true probability p of the second class, under the scheme that drew the sample.
+    class_factors : pair of float
+        (L0, L1), as in a fitted estimator's `class_factors_`.
+
+    Returns
+    -------
+    The mean of `L1 p max(1 - f, 0) + L0 (1 - p) max(1 + f, 0)`.
+    """
+    f, p = _read_pair(decision, probability)
+    first, second = class_factors
+    return float(np.mean(second * p * np.maximum(1 - f, 0) + first * (1 - p) * np.maximum(1 + f, 0)))
+
+
+def ckl(log_odds: Any, probability: Any) -> float:
+    """The comparative Kullback-Leibler distance: the expected log loss on new labels.
+
+    Parameters
+    ----------
+    log_odds : array of shape (rows,)
+        The fitted log odds f of the second class.
+    probability : array of shape (rows,)
+        Its true probability p.
+
+    Returns
+    -------
+    The mean of `log(1 + exp(f)) - p f`.
+    """
+    f, p = _read_pair(log_odds, probability)
+    return float(np.mean(np.logaddexp(0, f) - p * f))
+
+
+def _read_probability(probability: Any) -> np.ndarray:
+    p = np.asarray(probability, dtype=np.float64)
+    outside = ~((p >= 0) & (p <= 1))
+    if outside.any():
+        raise InputError(f"probability holds {p[outside][0]}; give values from 0 to 1.")
+    return p
+
+
+def _read_pair(values: Any, probability: Any) -> tuple[np.ndarray, np.ndarray]:
+    f, p = np.asarray(values, dtype=np.float64), _read_probability(probability)
+    if f.shape != p.shape or f.ndim != 1:
+        raise InputError(f"The arrays have shapes {f.shape} and {p.shape}; give one value each for a row.")
+    return f, p

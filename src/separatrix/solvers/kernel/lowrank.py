@@ -1,0 +1,67 @@
+"""The final fit of either loss on a factor of the kernel, within a bound on memory."""
+
+import math
+
+import numpy as np
+
+from separatrix.core.clock import Clock
+from separatrix.core.workers import Map
+from separatrix.solvers.kernel.factor import Stored, Streamed, factorise
+from separatrix.solvers.kernel.fits import Candidate, Settings, Solution
+from separatrix.solvers.kernel.functions import Expansion
+from separatrix.solvers.kernel.newton import Descent
+from separatrix.solvers.kernel.rows import Rows
+
+# C sum_i w_i (K - GG')_ii bounds the degrees of freedom that a factor loses. Its limits for each landmark:
+EXACT, CLOSE = 1e-7, 0.05
+LANDMARK_POOL = 10_000  # rows from which landmarks are drawn
+JUDGING_ROWS = 20_000
+
+
+def affordable_rank(settings: Settings, rows: int) -> int:
+    """The largest rank whose factor takes at most half of the memory, and its Hessians the rest."""
+    return max(1, min(settings.max_rank, settings.memory // (16 * rows), math.isqrt(settings.memory // 200)))
+
+
+def fit_on_factor(
+    best: Candidate, rows: Rows, settings: Settings, clock: Clock, map: Map, *, hinge: bool
+) -> Solution:
+    """Start from the tuned function, and keep it if a factor that falls short cannot improve on it."""
+    rng = np.random.default_rng(settings.seed)
+    pool = rows.thinned(min(LANDMARK_POOL, 4 * math.isqrt(settings.memory // 64)), rng)
+    factor = factorise(
+        best.function.kernel,
+        pool.points,
+        pool.w * (rows.w.sum() / pool.w.sum()),
+        max_rank=affordable_rank(settings, len(pool)),
+        tolerance=(EXACT if pool is rows else CLOSE) / best.C,
+        seed=settings.seed,
+        clock=clock,
+        map=map,
+    )
+    exact = factor.complete and (pool is rows or factor.kernel.name == "linear")
+    features = Stored(factor.Z) if pool is rows else Streamed(factor, rows.points, settings.memory // 2, map)
+    descent = Descent(features, rows.y, rows.w, factor.project(best.function, map), clock, map)
+    if hinge:
+        tolerance = settings.tolerance**2 if exact and pool is rows else settings.tolerance
+        left, measure = descent.hinge(best.C, tolerance), "duality gap"
+    else:
+        tolerance = settings.tolerance ** (4 if exact and pool is rows else 2)
+        left, measure = descent.logistic(best.C, tolerance), "distance from the least objective"
+    shortfall = (
+        f"the relative {measure} is {left:.2g}" if left > max(tolerance, settings.tolerance**2) else None
+    )
+    function = factor.expansion(descent.theta)
+    if not factor.complete and len(best.function.coef) > factor.rank:
+        judges, tuned = rows.thinned(JUDGING_ROWS, rng), best.function.pruned()
+        scale = best.C * rows.w.sum() / judges.w.sum()
+        if _objective(tuned, judges, scale, hinge, map) < _objective(function, judges, scale, hinge, map):
+            return Solution(tuned, shortfall, len(tuned.coef))
+    return Solution(function, shortfall, None if exact else factor.rank)
+
+
+def _objective(function: Expansion, rows: Rows, C: float, hinge: bool, map: Map) -> float:
+    margins = rows.y * function(rows.points, map)
+    loss = np.maximum(1 - margins, 0) if hinge else np.logaddexp(0, -margins)
+    squared_norm = function.coef @ (function(function.centres, map) - function.intercept)
+    return float(rows.w @ loss + squared_norm / (2 * C))

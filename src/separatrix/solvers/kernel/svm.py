@@ -1,0 +1,192 @@
+"""The support vector machine along C, for all rows and for every fold, on one kernel matrix.
+
+Costs and priors enter as class factors on the weights. A fold is the same problem with weight 0 on its
+held-out rows. Where SMO stalls or outruns float32, as it does at very large C, a factor takes over.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from separatrix.core.clock import Clock
+from separatrix.core.workers import Map, serial_map
+from separatrix.solvers.kernel import criteria, lowrank, smo
+from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.factor import Factor, Stored, factorise
+from separatrix.solvers.kernel.fits import Candidate, HeldOut, Ladder, Settings, Solution
+from separatrix.solvers.kernel.functions import Expansion, Kernel, KernelMatrices
+from separatrix.solvers.kernel.newton import Descent
+from separatrix.solvers.kernel.rows import Rows
+
+CRITERIA = ("cv", "gacv", "xi-alpha", "span")
+SEARCH_TOLERANCE = {"cv": 0.1, "gacv": 0.01, "xi-alpha": 0.01, "span": 0.001}
+STEPS_BETWEEN_CLOCK_CHECKS = 20_000
+SINGLE_ROUNDING = 3e-8
+TASK_ROWS = 4000  # small fits share a task up to this many rows in all, or threads would queue for the GIL
+
+
+class Dual:
+    """The dual solutions for weights `w` of shape (fits, rows), in the units of K / size."""
+
+    def __init__(self, y: np.ndarray, w: np.ndarray) -> None:
+        self.y, self.w = y, w
+        self.c, self.g, self.intercepts = np.zeros(w.shape), np.tile(y, (len(w), 1)), np.zeros(len(w))
+        self.C, self.gap = 1.0, math.inf
+
+    @property
+    def fitted(self) -> np.ndarray:
+        return self.y - self.g + self.intercepts[:, None]
+
+    def solve(self, K: np.ndarray, diagonal: np.ndarray, C: float, tolerance: float, clock: Clock) -> bool:
+        """Whether SMO is up to this problem. It may still be cut short by the clock."""
+        # Climbing from a small C takes far less time than a cold start at a large one.
+        climbs = self.gap == math.inf and C * self.w.mean() > 2 and not (self.c.any() or clock.expired)
+        if climbs and not self.solve(K, diagonal, C / 4, max(tolerance, 0.1), clock):
+            return False
+        patience = 20_000 + int(len(K) * 10 / math.sqrt(tolerance))
+        while patience > 0:
+            state = self.y, self.w, self.c, self.g, self.intercepts, self.C
+            squared_length, self.gap, steps = smo.solve_each(
+                K, diagonal, *state, C, tolerance, STEPS_BETWEEN_CLOCK_CHECKS
+            )
+            self.C = C
+            if SINGLE_ROUNDING * math.sqrt(squared_length) > 5 * tolerance:
+                return False
+            if self.gap <= tolerance or clock.expired:
+                return True
+            patience -= steps
+        return False
+
+
+class SupportVectors:
+    def __init__(self, rows: Rows, stakes: Stakes, settings: Settings, clock: Clock, map: Map) -> None:
+        self.rows, self.stakes, self.settings, self.clock, self.map = rows, stakes, settings, clock, map
+        self.factors = stakes.factors[rows.side]
+        self.baseline = float((stakes.factors * stakes.shares).min()) * (1 + (settings.criterion == "gacv"))
+        self.matrices: KernelMatrices | None = KernelMatrices(rows.points, settings.kernel.name, map)
+
+    @staticmethod
+    def tuning_size(settings: Settings) -> int:
+        """The distances and two widths take 12 bytes for each pair of rows; spans take more."""
+        return min(8000, math.isqrt(settings.memory // (48 if settings.criterion == "span" else 14)))
+
+    @cached_property
+    def tested(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (fold, row) of every held-out weight."""
+        fold, row = np.nonzero(self.rows.folds.test)
+        return fold, row
+
+    @contextmanager
+    def ladder(self, kernel: Kernel, criterion: str | None = None) -> Iterator[Ladder]:
+        assert self.matrices
+        K, size = self.matrices.borrow(kernel)
+        yield _Ladder(self, kernel, K, size, criterion or self.settings.criterion)
+        self.matrices.give_back(K)
+
+    def held_out(self, best: Candidate) -> HeldOut:
+        if best.held_out is None:
+            with self.ladder(best.function.kernel, "cv") as fit:
+                best = fit(best.C)
+        assert best.held_out
+        return best.held_out
+
+    def finish(self, best: Candidate, rows: Rows, clock: Clock) -> Solution:
+        kernel, tolerance = best.function.kernel, self.settings.tolerance
+        w = rows.w * self.stakes.factors[rows.side]
+        matrices, self.matrices = self.matrices if rows is self.rows else None, None
+        fits_in_memory = 4.5 * len(rows) ** 2 <= self.settings.memory
+        if best.is_dual and fits_in_memory and (rows is self.rows or not clock.expired):
+            matrices = matrices or KernelMatrices(rows.points, kernel.name, self.map)
+            K, size = matrices.borrow(kernel, last=True)
+            dual = Dual(rows.y, w[None])
+            if rows is self.rows:
+                bounds = rows.y * (best.C * size) * w
+                dual.C, c = best.C * size, best.function.coef * size
+                dual.c[0] = np.where(np.abs(c) >= (1 - 1e-12) * np.abs(bounds), bounds, c)
+                dual.g[0] = rows.y - best.fitted + best.function.intercept
+            if dual.solve(K, K.diagonal().astype(np.float64), best.C * size, tolerance, clock):
+                function = Expansion(
+                    kernel, rows.points, dual.c[0] / size, float(dual.intercepts[0])
+                ).pruned()
+                shortfall = f"the gap in the margins is {dual.gap:.2g}" if dual.gap > tolerance else None
+                if shortfall and rows is not self.rows:  # the sample's fit beats a cold start cut short
+                    return Solution(best.function.pruned(), shortfall, None)
+                return Solution(function, shortfall, None)
+            del K, matrices
+        return lowrank.fit_on_factor(best, replace(rows, w=w), self.settings, clock, self.map, hinge=True)
+
+
+class _Ladder:
+    def __init__(
+        self, model: SupportVectors, kernel: Kernel, K: np.ndarray, size: float, criterion: str
+    ) -> None:
+        self.model, self.kernel, self.K, self.size, self.criterion = model, kernel, K, size, criterion
+        rows, settings = model.rows, model.settings
+        self.diagonal = K.diagonal().astype(np.float64)
+        self.w = np.vstack([rows.w, *(rows.folds.train if criterion == "cv" else ())]) * model.factors
+        together = max(1, TASK_ROWS // len(rows))
+        self.duals = [Dual(rows.y, self.w[k : k + together]) for k in range(0, len(self.w), together)]
+        self.tolerance = SEARCH_TOLERANCE[criterion]
+        if settings.is_fixed:
+            self.tolerance = min(self.tolerance, settings.tolerance)
+        self.factor: Factor | None = None
+        self.descents: list[Descent] = []
+
+    def __call__(self, C: float) -> Candidate:
+        model, rows = self.model, self.model.rows
+
+        def solve(dual: Dual) -> bool:
+            return dual.solve(self.K, self.diagonal, C * self.size, self.tolerance, model.clock)
+
+        if self.factor is None and all(model.map(solve, self.duals)):
+            whole, fitted = self.duals[0], np.concatenate([dual.fitted for dual in self.duals])
+            function = Expansion(self.kernel, rows.points, whole.c[0] / self.size, float(whole.intercepts[0]))
+            share = np.abs(whole.c[0]) / (whole.C * self.w[0])
+        else:
+            function = self._solve_on_factor(C)
+            fitted, share = np.array([descent.f for descent in self.descents]), self.descents[0].share
+        return self._judge(C, function, fitted, share)
+
+    def _solve_on_factor(self, C: float) -> Expansion:
+        model, rows = self.model, self.model.rows
+        if self.factor is None:
+            self.factor = factorise(
+                self.kernel,
+                rows.points,
+                self.w[0],
+                max_rank=lowrank.affordable_rank(model.settings, 4 * len(rows)),
+                tolerance=lowrank.CLOSE / (16 * C),
+                seed=model.settings.seed,
+                clock=model.clock,
+                map=model.map,
+            )
+            features, start = Stored(self.factor.Z), np.zeros(1 + self.factor.rank)
+            self.descents = [Descent(features, rows.y, w, start, model.clock, serial_map) for w in self.w]
+        model.map(lambda descent: descent.hinge(C, self.tolerance / 10), self.descents)
+        return self.factor.expansion(self.descents[0].theta)
+
+    def _judge(self, C: float, function: Expansion, fitted: np.ndarray, share: np.ndarray) -> Candidate:
+        """`fitted` is (fits, rows), and `share` is each row's alpha as a share of its bound."""
+        model, rows = self.model, self.model.rows
+        case = rows.case_row
+        w = rows.case_w * model.factors[case]
+        margins, alpha = (rows.y * fitted[0])[case], C * w * share[case]
+        diagonal = self.size * self.diagonal[case]
+        score = gacv = criteria.svm_gacv(margins, alpha, diagonal, w)
+        held_out = None
+        if self.criterion == "cv":
+            fold, row = model.tested
+            held_out = HeldOut(row, rows.folds.test[fold, row], fitted[1 + fold, row])
+            score = criteria.ramp(rows.y[row] * held_out.decision, held_out.w * model.factors[row])
+        elif self.criterion == "xi-alpha":
+            score = criteria.xi_alpha(margins, alpha, diagonal, w)
+        elif self.criterion == "span":
+            free, bounded = np.flatnonzero((share > 0) & (share < 1)), np.flatnonzero(share >= 1)
+            spans = criteria.squared_spans(self.kernel, rows.points, free, bounded)
+            room = C * self.w[0] * (1 - share)  # a case's duplicates take over this much of its alpha
+            score = criteria.ramp(margins - np.maximum(C * w - room[case], 0) * spans[case], w)
+        return Candidate(C, score, gacv, function, fitted[0].copy(), held_out, is_dual=self.factor is None)

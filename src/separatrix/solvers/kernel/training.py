@@ -1,0 +1,157 @@
+"""From a labelled table to a tuned classifier: one machine for each pair of classes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.core.clock import Clock
+from separatrix.core.cluster import if_alive
+from separatrix.core.errors import InputError
+from separatrix.core.workers import Map
+from separatrix.data.inputs import Matrix
+from separatrix.solvers.kernel import decision
+from separatrix.solvers.kernel.classifier import Classifier, Machine, Tuning
+from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.fits import Settings
+from separatrix.solvers.kernel.logistic import Logistic
+from separatrix.solvers.kernel.points import Indices, Points, Scaling, fit_scaling
+from separatrix.solvers.kernel.rows import Folds, Rows, merge_equal
+from separatrix.solvers.kernel.search import Step
+from separatrix.solvers.kernel.svm import SupportVectors
+from separatrix.solvers.kernel.tuning import Brief, tune_on_cluster, tune_on_threads
+
+SEARCH_SHARE = 0.7  # of the time limit; the final fit has the rest
+
+
+@dataclass(frozen=True)
+class Table:
+    X: Matrix
+    labels: np.ndarray  # (rows,) 0, 1, ...; each has some weight
+    weights: np.ndarray
+    splits: Sequence[tuple[np.ndarray, np.ndarray]]  # (train, test) positions; none if no fold is needed
+    stakes: Stakes | None  # None for more than two classes
+
+
+@dataclass(frozen=True)
+class Trainer:
+    kind: type[SupportVectors] | type[Logistic]
+    settings: Settings
+    standardise: bool
+    clock: Clock
+    map: Map
+    on_step: Callable[[Step], None]
+    client: Any = None  # of a Dask cluster
+
+    def train(self, table: Table) -> tuple[Classifier, list[str]]:
+        """The classifier, and a sentence for each way in which the work fell short."""
+        cases = np.flatnonzero(table.weights)
+        if self.settings.kernel.name == "precomputed":
+            distinct, case_row = cases, np.arange(len(cases))
+        else:
+            distinct, case_row = merge_equal(table.X, table.labels, cases)
+        labels, case_w = table.labels[distinct], table.weights[cases]
+        w = np.bincount(case_row, case_w)
+        points, scaling, spread = self._points(table.X, distinct, w)
+        folds = self._folds(table, cases, case_row, len(distinct))
+
+        pairs = list(combinations(range(labels.max() + 1), 2))
+        machines, shortfalls = [], list[str]()
+        for done, (first, second) in enumerate(pairs):
+            rows = Rows(points, np.where(labels == second, 1.0, -1.0), w, case_row, case_w, folds)
+            if len(pairs) > 1:
+                rows = rows.reweighted(1.0 * ((labels == first) | (labels == second)))
+            stakes = table.stakes or Stakes.read(None, None, np.arange(2), np.bincount(rows.side, rows.w))
+            machines.append(self._machine(rows, stakes, spread, 1 / (len(pairs) - done), shortfalls))
+        return Classifier(scaling, tuple(machines)), list(dict.fromkeys(shortfalls))
+
+    def _points(self, X: Matrix, rows: np.ndarray, w: np.ndarray) -> tuple[Points, Scaling | None, float]:
+        name = self.settings.kernel.name
+        if name == "precomputed":
+            return Indices(X, rows), None, 1.0
+        values, cells = X[rows], len(rows) * X.shape[1]
+        keep_sparse = sparse.issparse(X) and (
+            (X.shape[1] > 256 and values.nnz < 0.05 * cells) or 32 * cells > self.settings.memory
+        )
+        # Moving the origin changes only the polynomial kernel's fit, and spares the others cancellation.
+        centre = self.standardise or name != "poly"
+        scaling, spread = fit_scaling(
+            values, w, centre=centre, standardise=self.standardise, keep_sparse=keep_sparse
+        )
+        return scaling.apply(values), scaling, spread
+
+    def _folds(self, table: Table, cases: np.ndarray, case_row: np.ndarray, rows: int) -> Folds:
+        if len(table.splits) > 10 and 80 * len(table.splits) * rows > self.settings.memory:
+            raise InputError(
+                f"cv gives {len(table.splits):,} folds of {rows:,} rows, more than max_memory holds; "
+                "use fewer folds, or raise max_memory."
+            )
+        row_of = np.zeros(len(table.weights), np.intp)
+        row_of[cases] = case_row
+        train, test = np.empty((2, len(table.splits), rows))
+        for fold, split in enumerate(table.splits):
+            train[fold], test[fold] = (np.bincount(row_of[at], table.weights[at], rows) for at in split)
+        return Folds(train, test)
+
+    def _machine(
+        self, rows: Rows, stakes: Stakes, spread: float, time_share: float, shortfalls: list[str]
+    ) -> Machine:
+        settings, total = self.settings, float(rows.w.sum())
+        clock = _Part(self.clock, time_share)
+        search_clock = _Part(clock, SEARCH_SHARE)
+        sample = rows.thinned(self.kind.tuning_size(settings), np.random.default_rng(settings.seed))
+        if len(sample.folds.test) and not sample.folds.test.any():
+            raise InputError("cv holds out no row of some pair of classes; give folds that test every class.")
+        Cs = tuple(sorted(settings.Cs or (1 / (2 * total * value) for value in settings.lambdas)))
+        brief = Brief(self.kind, sample, stakes, settings, spread, Cs)
+        search = brief.search(search_clock, self.map, self.on_step)
+        if if_alive(self.client) is None:
+            best, steps = tune_on_threads(search, self.map)
+        else:
+            best, steps = tune_on_cluster(search, brief, self.client, clock)
+        model = search.model
+        held_out = model.held_out(best)
+        if search_clock.expired:
+            shortfalls.append("Tuning was cut short, so the choice and its estimated error are rough.")
+        solution = model.finish(best, rows, clock)
+        if solution.shortfall:
+            shortfalls.append(f"The final fit did not converge: {solution.shortfall}.")
+
+        y, side = sample.y[held_out.rows], sample.side[held_out.rows]
+        population = held_out.w * stakes.to_population[side]
+        mistakes = population * ((held_out.decision > 0) != (y > 0)) / population.sum()
+        path = np.array([(s.gamma, s.C, 1 / (2 * total * s.C), s.score, s.gacv) for s in steps])
+        if not settings.kernel.has_width:
+            path[:, 0] = np.nan
+        tuning = Tuning(
+            C=best.C,
+            lam=1 / (2 * total * best.C),
+            score=best.score,
+            gacv=best.gacv,
+            error=float(mistakes.sum()),
+            cost=float(mistakes @ stakes.costs[side]),
+            rows=len(rows),
+            tuning_rows=len(sample),
+            rank=solution.rank,
+            path=path,
+        )
+        slope = 1.0 if self.kind is Logistic else decision.fit_slope(held_out.decision, y, held_out.w, stakes)
+        function = solution.function
+        if isinstance(function.centres, Indices):  # predicting needs their positions, not the training kernel
+            function = replace(function, centres=Indices(np.empty((0, 0)), function.centres.rows))
+        return Machine(function, slope, stakes, tuning)
+
+
+class _Part(Clock):
+    """A share of the time that another clock has left, which also ends when that one is stopped."""
+
+    def __init__(self, whole: Clock, share: float) -> None:
+        super().__init__(whole.remaining * share)
+        self._whole = whole
+
+    @property
+    def remaining(self) -> float:
+        return min(super().remaining, self._whole.remaining)

@@ -1,0 +1,53 @@
+"""What a run knows so far, and how its engines hand out work."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from separatrix.certificates.proofs import Proof
+from separatrix.core.clock import Clock
+from separatrix.core.tasks import Task
+from separatrix.data.problem import Candidate, Problem
+
+ALONE = 4  # work that only one task at a time can do gets tasks this much longer, so that it fills a core
+
+
+class Ledger:
+    """The bounds on the reduced problem, in grains, less the forced errors. Only the main thread writes."""
+
+    def __init__(self, problem: Problem, start: Candidate, clock: Clock) -> None:
+        self.problem, self.clock = problem, clock
+        self.best = start
+        self.lower = 0
+        self.proof: Callable[[], Proof | None] | None = None  # writes down the proof of `lower`
+        self.history = [(clock.elapsed, 0, start.errors)]
+
+    @property
+    def is_closed(self) -> bool:
+        return self.lower >= self.best.errors
+
+    def offer(self, candidate: Candidate | None) -> bool:
+        """Keep a hyperplane if it is the best so far."""
+        if candidate is None or candidate.errors >= self.best.errors:
+            return False
+        self.best = candidate
+        self._note()
+        return True
+
+    def prove(self, lower: int, proof: Callable[[], Proof | None]) -> None:
+        if lower > self.lower:
+            self.lower, self.proof = lower, proof
+            self._note()
+
+    def _note(self) -> None:
+        self.history.append((self.clock.elapsed, self.lower, self.best.errors))
+
+
+class Engine(Protocol):
+    """A way of moving one of the bounds, in small tasks."""
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether more work can achieve nothing."""
+
+    def propose(self, seconds: float) -> Task | None:
+        """A task of about that many nominal seconds, or None while it has to wait for earlier ones."""

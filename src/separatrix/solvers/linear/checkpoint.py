@@ -1,0 +1,137 @@
+"""Saving a run's best hyperplane and open frontier, so that a later run can go on from there.
+
+docs/file-formats.md describes the file. Unlike a certificate it is believed, not checked.
+"""
+
+import os
+import time
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from separatrix.certificates.format import digest, read_proof, stored_proof
+from separatrix.core.archive import DAMAGE, read_archive, write_archive
+from separatrix.core.errors import InputError
+from separatrix.data.inputs import EPS
+from separatrix.data.problem import units_of_version_1
+from separatrix.solvers.linear.bounds import Ledger
+
+FORMAT, VERSION = "separatrix-checkpoint", 2
+INTERVAL = 5.0  # seconds between saves, or 20 times as long as a save takes
+
+
+class Checkpoint:
+    def __init__(self, path: str | os.PathLike[str], ledger: Ledger, certify: bool) -> None:
+        self.path, self.ledger, self.certify = Path(path), ledger, certify
+        self._due = 0.0
+
+    @cached_property
+    def _setting(self) -> dict[str, Any]:
+        problem = self.ledger.problem
+        eps = problem.sample.eps  # the same values have more ties in float32, and so another answer
+        units = [problem.centre, problem.scale, problem.kept] + [eps] * bool((eps > EPS).any())
+        return {
+            "digest": digest(problem.sample),
+            "quantity": problem.quantity,
+            "resolution": float(problem.resolution),
+            "fit_intercept": problem.fit_intercept,
+            "units": [part.tolist() for part in units],
+        }
+
+    def resume(self, restore: Callable[[dict[str, Any]], None]) -> None:
+        """If the file exists, enter its bounds in the ledger and pass its frontier to `restore`."""
+        if not self.path.exists():
+            return
+        try:
+            with self.path.open("rb") as stream:
+                stored = read_archive(stream)
+            self._check(stored)
+            if stored["version"] == 1 and (fault := self._fault_of_version_1(stored["units"])):
+                return self._start_again(stored, fault)
+            self.ledger.offer(self.ledger.problem.count(np.array(stored["theta"], float)))
+            proof = read_proof(stored["lower_proof"])
+            self.ledger.prove(int(stored["lower"]), lambda: proof)
+            restore(stored["frontier"])
+        except InputError:
+            raise
+        except (*DAMAGE, StopIteration, AttributeError) as error:
+            raise self._refusal(f"is no separatrix checkpoint, or is damaged ({error!s:.80})") from None
+
+    def save(self, frontier: Callable[[], dict[str, Any]], *, when_due: bool = False) -> None:
+        start, ledger = time.perf_counter(), self.ledger
+        if when_due and start < self._due:
+            return
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            **self._setting,
+            "certify": self.certify,
+            "theta": ledger.best.theta,
+            "lower": ledger.lower,
+            "lower_proof": stored_proof(ledger.proof() if self.certify and ledger.proof else None),
+            "frontier": frontier(),
+        }
+        try:
+            write_archive(self.path, header)
+        except OSError as error:
+            raise InputError(f"Cannot write the checkpoint {str(self.path)!r}: {error.strerror}.") from None
+        end = time.perf_counter()
+        self._due = end + max(INTERVAL, 20 * (end - start))
+
+    def _check(self, stored: dict[str, Any]) -> None:
+        if stored["format"] != FORMAT:
+            raise ValueError("it names another format")
+        if stored["version"] not in range(1, VERSION + 1):
+            raise self._refusal(
+                f"has format version {stored['version']!r:.20}, which this release cannot read"
+            )
+        setting = self._setting
+        if stored["version"] == 1:
+            problem = self.ledger.problem
+            centre, scale = units_of_version_1(problem.sample, problem.fit_intercept)
+            units = [centre.tolist(), scale.tolist(), stored["units"][2], *setting["units"][3:]]
+            setting = {**setting, "units": units}
+        for name, value in setting.items():
+            if stored[name] != value:
+                raise self._refusal(
+                    "was made from other data, or from columns of another type"
+                    if name in ("digest", "units")
+                    else f"has {name} = {stored[name]!r:.30}"
+                )
+        if stored["certify"] != self.certify:
+            raise self._refusal(f"is of a run {'with' if stored['certify'] else 'without'} a certificate")
+
+    def _fault_of_version_1(self, units: list[list[float]]) -> str | None:
+        """Why the lower bound and the open work of a version 1 file may be wrong, if they may."""
+        problem = self.ledger.problem
+        if problem.tolerance.wild:
+            return f"a wild cell blurred the other rows ({problem.wild_cell()})"
+        if units[:2] != self._setting["units"][:2]:
+            return "a column's values were too small to be scaled"
+        if units[2] != self._setting["units"][2]:
+            return "a nearly dependent column could be left out although it mattered"
+        return None
+
+    def _start_again(self, stored: dict[str, Any], fault: str) -> None:
+        """Keep only the hyperplane, which is counted anew."""
+        problem, theta = self.ledger.problem, np.array(stored["theta"], float)
+        centre, scale = map(np.array, stored["units"][:2])
+        coef = theta[int(problem.fit_intercept) :] / scale
+        theta = problem.theta(coef, theta[0] * problem.fit_intercept - coef @ centre)
+        if problem.ties_cost or not np.delete(theta, problem.kept).any():
+            self.ledger.offer(problem.count(theta))
+        warnings.warn(
+            f"The checkpoint {str(self.path)!r} has format version 1, in which {fault}. "
+            "Its lower bound cannot be trusted, so the proof starts again.",
+            stacklevel=2,
+        )
+
+    def _refusal(self, fault: str) -> InputError:
+        return InputError(
+            f"The checkpoint {str(self.path)!r} {fault}. It is left as it is: "
+            "repeat the data and options of its run, or name another file."
+        )

@@ -1,0 +1,44 @@
+"""Telling the caller how the bounds stand while a solver runs."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from separatrix.solvers.linear.bounds import Ledger
+
+INTERVAL = 0.2
+
+
+@contextmanager
+def reporter(
+    progress: bool | Callable[[float, float, float], None], ledger: Ledger
+) -> Iterator[Callable[[], None]]:
+    """A function to call often. Now and then it gives the bounds to `progress`, or if True prints them."""
+    problem, due = ledger.problem, 0.0
+    report = progress if callable(progress) else _print
+
+    def tick() -> None:
+        nonlocal due
+        if progress and ledger.clock.elapsed >= due:
+            due = ledger.clock.elapsed + INTERVAL
+            lower, upper = (
+                problem.weight(problem.forced + grains) for grains in (ledger.lower, ledger.best.errors)
+            )
+            report(ledger.clock.elapsed, lower, upper)
+
+    try:
+        yield tick
+        due = 0.0
+        tick()
+    finally:
+        if progress and report is _print:
+            print(file=sys.stderr)
+
+
+def _print(seconds: float, lower: float, upper: float) -> None:
+    print(
+        f"\r{seconds:7.1f} s: at least {lower:.10g}, at most {upper:.10g}    ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )

@@ -1,0 +1,110 @@
+"""One run of the solver, from checked options to the ledger of its bounds."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from separatrix.certificates.proofs import CoreProof
+from separatrix.core.clock import Clock, stop_on_ctrl_c, thread_count
+from separatrix.core.errors import InputError
+from separatrix.data.problem import Problem
+from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.checkpoint import Checkpoint
+from separatrix.solvers.linear.portfolio import Portfolio
+from separatrix.solvers.linear.progress import reporter
+from separatrix.solvers.separation.verdict import Verdict
+
+Progress: TypeAlias = bool | Callable[[float, float, float], None]
+
+
+@dataclass(frozen=True)
+class Options:
+    clock: Clock
+    max_rounds: int | None
+    threads: int
+    rng: np.random.Generator
+    certify: bool = False
+    progress: Progress = False
+    checkpoint: str | os.PathLike[str] | None = None
+    client: Any = None
+
+    @classmethod
+    def of(
+        cls,
+        time_limit: float | None,
+        max_rounds: int | None,
+        n_jobs: int | None,
+        random_state: Any,
+        **others: Any,
+    ) -> "Options":
+        """Check the caller's options, and start the clock."""
+        if max_rounds is not None and not (isinstance(max_rounds, Integral) and max_rounds >= 0):
+            raise InputError(f"max_rounds is {max_rounds!r}; give a whole number, or None for no limit.")
+        return cls(Clock(time_limit), max_rounds, thread_count(n_jobs), _generator(random_state), **others)
+
+
+def open_ledger(problem: Problem, clock: Clock) -> Ledger:
+    """It starts with the better rule in the first column alone, which is the intercept if there is one."""
+    first = np.eye(1, problem.Z.shape[1], problem.kept[0] if len(problem.kept) else 0)[0]
+    return Ledger(
+        problem, min(problem.count(first), problem.count(-first), key=lambda rule: rule.errors), clock
+    )
+
+
+def enter_verdict(ledger: Ledger, verdict: Verdict) -> None:
+    """For n_overlap: separated data need no removal, and otherwise their overlap is a first lower bound."""
+    problem, proof = ledger.problem, verdict.proof
+    if len(verdict.separated):
+        ledger.offer(problem.count(verdict.theta))
+    elif isinstance(proof, CoreProof) and len(verdict.aliasing.kept) == len(problem.kept):
+        ledger.prove(int(problem.weights.grains[proof.rows].min()), lambda: proof)
+
+
+def solve(ledger: Ledger, options: Options, first: Callable[[Ledger], None] | None = None) -> bool:
+    """Narrow the ledger's bounds, after the step `first`. Returns False if Ctrl-C ended the run."""
+    try:
+        with reporter(options.progress, ledger) as tick:
+            if first:
+                first(ledger)
+            with stop_on_ctrl_c(ledger.clock) as pressed:
+                _run(ledger, options, tick)
+    except KeyboardInterrupt:
+        return False
+    return not pressed
+
+
+def _run(ledger: Ledger, options: Options, tick: Callable[[], None]) -> None:
+    if (
+        ledger.is_closed
+        or len(ledger.problem.kept) == 0
+        or (ledger.clock.expired and options.checkpoint is None)
+    ):
+        return
+    setting = {"max_rounds": options.max_rounds, "record": options.certify, "client": options.client}
+    portfolio = Portfolio(
+        ledger, options.rng, threads=options.threads, is_last=options.checkpoint is None, **setting
+    )
+    if options.checkpoint is None:
+        return portfolio.run(tick)
+    checkpoint = Checkpoint(options.checkpoint, ledger, bool(options.certify))
+    checkpoint.resume(portfolio.restore)
+
+    def tick_and_save() -> None:
+        checkpoint.save(portfolio.store, when_due=True)
+        tick()
+
+    portfolio.run(tick_and_save)
+    checkpoint.save(portfolio.store)
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise InputError(f"random_state is {random_state!r}; give a whole number, 0 or more.") from None

@@ -1,0 +1,1 @@
+"""Lower bounds by spatial branch and bound over boxes of hyperplanes."""

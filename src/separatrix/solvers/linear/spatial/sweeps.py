@@ -1,0 +1,122 @@
+"""A sweep of all hyperplanes against one target: its trees, and how they are written down."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from separatrix.certificates.proofs import BoxProof, pieces
+from separatrix.solvers.linear.spatial.farkas import Knots
+from separatrix.solvers.linear.spatial.frames import Axes
+
+
+@dataclass(eq=False)
+class Tree:
+    """All rows, or a flat, which owes the target less the weight that is wrong around it."""
+
+    rows: np.ndarray | None  # None stands for all
+    wrong: np.ndarray  # the rows outside it that are wrong around it
+    offset: int  # their weight
+    axes: Axes | None = None  # chosen by the first task that works on it
+    strands: list["Strand"] = field(default_factory=list)  # in preorder; kept only for a certificate
+
+
+@dataclass(eq=False)
+class Strand:
+    """A part of a tree: the boxes that are still open, and the record of those that are closed."""
+
+    tree: Tree
+    boxes: np.ndarray | None = None  # None stands for all faces
+    tokens: list[bytes] = field(default_factory=list)  # compressed
+    references: list[Tree | Knots | None] = field(default_factory=list)
+
+
+def write_down(trees: list[Tree], target: int, all_rows: int) -> BoxProof:
+    """The proof that a finished sweep amounts to."""
+    rows = [np.arange(all_rows) if tree.rows is None else tree.rows for tree in trees]
+    axes = [tree.axes for tree in trees if tree.axes]
+    tokens = [b"".join(zlib.decompress(part) for s in tree.strands for part in s.tokens) for tree in trees]
+    counts = [sum(len(strand.references) for strand in tree.strands) for tree in trees]
+    return BoxProof(
+        claims=tuple(max(0, target - tree.offset) for tree in trees),
+        sizes=np.array(
+            [[len(r), len(a.kept), len(t), c] for r, a, t, c in zip(rows, axes, tokens, counts, strict=True)]
+        ),
+        rows=np.concatenate(rows),
+        kept=np.concatenate([a.kept for a in axes]).astype(np.int64),
+        matrices=np.concatenate([np.hstack([a.basis, a.dependence]).ravel() for a in axes]),
+        tokens=np.frombuffer(b"".join(tokens), np.uint8),
+        **_references(
+            [help for tree in trees for strand in tree.strands for help in strand.references], trees
+        ),
+    )
+
+
+def _references(helps: list[Tree | Knots | None], trees: list[Tree]) -> dict[str, np.ndarray]:
+    numbers = {tree: number for number, tree in enumerate(trees)}
+    knots = [knot for help in helps if isinstance(help, list) for knot in help]
+    return {
+        "references": np.array(
+            [numbers[h] if isinstance(h, Tree) else -len(h or ()) for h in helps], np.int64
+        ),
+        "knot_sizes": np.array([len(rows) for rows, _ in knots], np.int64),
+        "knot_rows": np.concatenate([np.zeros(0, np.int64), *(rows for rows, _ in knots)]),
+        "knot_multipliers": np.concatenate([np.zeros(0), *(multipliers for _, multipliers in knots)]),
+    }
+
+
+def store_sweep(trees: list[Tree], strands: list[Strand]) -> dict[str, Any]:
+    """An unfinished sweep as plain values, for a checkpoint."""
+    numbers = {tree: number for number, tree in enumerate(trees)}
+    chunks = [chunk for strand in strands for chunk in strand.tokens]
+    return {
+        "trees": [[tree.rows, tree.wrong, tree.offset, tree.axes and list(tree.axes)] for tree in trees],
+        "strands": [
+            [
+                numbers[s.tree],
+                s.boxes if s.boxes is None or len(s.boxes) else 0,
+                len(s.tokens),
+                len(s.references),
+            ]
+            for s in strands
+        ],
+        "chunk_sizes": np.array([len(chunk) for chunk in chunks], np.int64),
+        "chunks": np.frombuffer(b"".join(chunks), np.uint8),
+        **_references([help for strand in strands for help in strand.references], trees),
+    }
+
+
+def restore_sweep(stored: dict[str, Any]) -> tuple[list[Tree], list[Strand]]:
+    trees = [
+        Tree(
+            None if rows is None else rows.astype(np.int64),
+            wrong.astype(np.int64),
+            int(offset),
+            axes
+            and Axes(axes[0].astype(np.int64), np.array(axes[1]), np.array(axes[2]), *map(float, axes[3:])),
+        )
+        for rows, wrong, offset, axes in stored["trees"]
+    ]
+    chunks = (chunk.astype(np.uint8).tobytes() for chunk in pieces(stored["chunks"], stored["chunk_sizes"]))
+    knots = zip(
+        *(pieces(stored[name], stored["knot_sizes"]) for name in ("knot_rows", "knot_multipliers")),
+        strict=True,
+    )
+    helps = (
+        trees[h] if h > 0 else [next(knots) for _ in range(-h)] or None for h in stored["references"].tolist()
+    )
+    strands = []
+    for tree, boxes, tokens, references in stored["strands"]:
+        boxes = np.zeros((0, 2, 0)) if isinstance(boxes, int) else boxes
+        if boxes is not None and not (np.abs(boxes) <= 1).all():
+            raise ValueError("a box lies outside the cube")
+        strands.append(
+            Strand(
+                trees[tree],
+                boxes,
+                [next(chunks) for _ in range(tokens)],
+                [next(helps) for _ in range(references)],
+            )
+        )
+    return trees, strands

@@ -1,0 +1,1 @@
+"""Linear programmes, linear systems and Newton steps, for every solver."""

@@ -1,0 +1,1 @@
+"""The methods of Christmann, Fischer and Joachims, a file for each."""

@@ -1,0 +1,67 @@
+"""What a method works with, and where it leaves its answer so far."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from separatrix.core.clock import Clock
+from separatrix.core.errors import InputError
+from separatrix.core.workers import Map
+from separatrix.data.problem import Candidate, Problem, reduce
+
+
+class TooLarge(InputError):
+    """The data are past a method's stated limit."""
+
+
+class OutOfTime(Exception):
+    """Unwinds a method whose answer nobody waits for any more."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    best: Candidate | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    lower: int = 0  # proved, in grains and without the forced errors
+
+
+class Trial:
+    """One run of a method. It has a thread of its own, and the caller's may read `finding` at any moment."""
+
+    def __init__(self, problem: Problem, clock: Clock, rng: np.random.Generator, map: Map) -> None:
+        self.problem, self.clock, self.rng, self.map = problem, clock, rng, map
+        self.finding = Finding()
+
+    @cached_property
+    def whole(self) -> Problem:
+        """The problem, in the same coordinates, with both rows of a point that has both labels.
+
+        Errors are counted on `problem`, but fits and subsamples are defined on these rows.
+        """
+        problem = self.problem
+        if problem.forced == 0:
+            return problem
+        return reduce(
+            problem.sample, fit_intercept=problem.fit_intercept, resolution=problem.resolution, cancel=False
+        )
+
+    def report(self, best: Candidate | None, **details: Any) -> None:
+        self.finding = Finding(best, details)
+
+    def check_clock(self) -> None:
+        if self.clock.expired:
+            raise OutOfTime
+
+    def in_time(self, items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            self.check_clock()
+            yield item
+
+
+def estimate_of(problem: Problem, theta: np.ndarray) -> np.ndarray:
+    """theta in the caller's units: the intercept, if there is one, and then the slopes."""
+    coef, intercept = problem.hyperplane(theta)
+    return np.r_[intercept, coef] if problem.fit_intercept else coef

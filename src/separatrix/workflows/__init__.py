@@ -1,0 +1,1 @@
+"""What each command does, from a table to a result. Nothing here prints."""

@@ -1,0 +1,69 @@
+"""A model's predictions for a file, as the columns of a CSV table."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from separatrix.api.estimators.loading import Estimator
+from separatrix.api.estimators.min_error import MinErrorClassifier
+from separatrix.core.errors import InputError
+from separatrix.core.text import matches
+from separatrix.files.dummy_coding import Coding, Term
+from separatrix.files.formats import read_table
+from separatrix.files.missing import complete_rows
+from separatrix.files.numbers import find_decimal
+from separatrix.files.options import ReadOptions
+from separatrix.files.output import free_name
+from separatrix.files.table import cell_text
+
+Columns = list[tuple[str, pa.ChunkedArray]]
+
+
+def predict_file(
+    model: Estimator, file: str, reading: ReadOptions, id_name: str | None, *, drop_missing: bool
+) -> tuple[Columns, list[str]]:
+    """The named columns of the answer, and notes on what was done to the data."""
+    stored = model._table if isinstance(getattr(model, "_table", None), dict) else {}
+    coding = Coding.from_json(stored.get("terms")) if stored else _numbers_by_name(model)
+    table = read_table(file, reading, coding.terms[0].column)
+    terms = coding.terms if table.matrix is None else ()
+    positions = [table.find(term.column, "the model") for term in terms]
+    numeric = [position for position, term in zip(positions, terms, strict=True) if term.kind == "number"]
+    features = coding.read_columns(table, reading.decimal or find_decimal(table, numeric))
+    rows = complete_rows(table, dict(zip(positions, features, strict=True)), drop_missing=drop_missing)
+
+    if id_name is None and isinstance(stored.get("id"), str) and matches(stored["id"], table.names):
+        id_name = stored["id"]
+    if id_name is None:
+        names = table.unit, pa.chunked_array([table.lines[rows]])
+    else:
+        column = table.find(id_name, "--id")
+        names = table.names[column], table.cells[column].take(rows)
+    with warnings.catch_warnings():  # the coding has matched the columns, and a sparse design has no names
+        warnings.filterwarnings("ignore", ".*feature names")
+        answers = _answers(model, coding.design(table, features, rows), stored.get("positive"))
+    return [names, *((free_name(name, names[:1]), cells) for name, cells in answers)], table.notes
+
+
+def _numbers_by_name(model: Estimator) -> Coding:
+    if not hasattr(model, "feature_names_in_"):
+        raise InputError(
+            "The model was fitted to an array, so it has no column names to look for; "
+            "fit it to a data frame, or with `separatrix fit`."
+        )
+    return Coding(tuple(Term(str(name)) for name in model.feature_names_in_))
+
+
+def _answers(model: Estimator, X: Any, positive: Any) -> Columns:
+    labels, values = model.classes_.tolist(), model.decision_function(X)
+    chosen = values.argmax(axis=1) if values.ndim == 2 else (values > 0).astype(np.intp)
+    names = [cell_text(label) for label in labels]
+    columns = {"prediction": pa.array(names).take(chosen)}
+    if not isinstance(model, MinErrorClassifier):
+        probabilities = model._classifier.probabilities(values).T
+        columns |= {f"probability_{name}": p for name, p in zip(names, probabilities, strict=True)}
+    if values.ndim == 1:
+        columns["score"] = -values if positive == labels[0] else values
+    return [(name, pa.chunked_array([cells])) for name, cells in columns.items()]
