@@ -67,11 +67,11 @@ def main():
     parser.add_argument("--rows", default="50,200,800,3200")
     parser.add_argument("--runs", type=int, default=40)
     options = parser.parse_args()
-    stakes = {"costs": {True: 2}, "priors": {True: 0.1}}
+    costs_priors = {"costs": {True: 2}, "priors": {True: 0.1}}
     print(f"| case | Bayes risk | rows | {' | '.join(METHODS)} |\n|---|{'---:|' * (2 + len(METHODS))}")
     for case, population, sample, given in [
         ("standard", standard_population(), standard_sample, {}),
-        ("non-standard", non_standard_population(), non_standard_sample, stakes),
+        ("non-standard", non_standard_population(), non_standard_sample, costs_priors),
     ]:
         bayes = np.minimum(population.called_a, population.called_b).sum()
         for rows in map(int, options.rows.split(",")):

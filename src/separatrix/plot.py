@@ -14,7 +14,7 @@ from separatrix.core.errors import InputError
 from separatrix.data.inputs import Sample, read_labels, read_sample, read_weights
 from separatrix.data.matrices import dense
 from separatrix.report import charts, model_charts
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.workflows.baseline import logistic_errors
 
 __all__ = ["baselines", "bounds", "calibration", "expected_cost", "plane", "scores", "tuning_surface"]
@@ -74,8 +74,8 @@ def calibration(model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: Ax
     """Observed against predicted probabilities, for the model's `priors`. Give rows that it has not seen."""
     _check_model(model, "predict_proba", "gives no probabilities")
     probability = model.predict_proba(X)[:, 1]
-    positive, weights, stakes = _outcomes(model, y, sample_weight, len(probability))
-    model_charts.calibration(ax := _axis(ax), probability, positive, weights, stakes, model.classes_[1])
+    positive, weights, costs_priors = _outcomes(model, y, sample_weight, len(probability))
+    model_charts.calibration(ax := _axis(ax), probability, positive, weights, costs_priors, model.classes_[1])
     return ax
 
 
@@ -83,10 +83,10 @@ def expected_cost(model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: 
     """The cost per case under the model's `costs` and `priors`. Give rows that it has not seen."""
     _check_model(model, "costs", "is not one of separatrix's classifiers")
     predicted = model.predict(X) == model.classes_[1]
-    positive, weights, stakes = _outcomes(model, y, sample_weight, len(predicted))
+    positive, weights, costs_priors = _outcomes(model, y, sample_weight, len(predicted))
     missed = np.bincount(positive, weights * (predicted != positive)) / weights.sum()
-    cost = float(missed @ (stakes.costs * stakes.to_population))
-    model_charts.expected_cost(ax := _axis(ax), cost, stakes, model.classes_)
+    cost = float(missed @ (costs_priors.costs * costs_priors.to_population))
+    model_charts.expected_cost(ax := _axis(ax), cost, costs_priors, model.classes_)
     return ax
 
 
@@ -131,14 +131,16 @@ def _check_model(model: Any, needed: str, lack: str) -> None:
         raise InputError(f"A {type(model).__name__} {lack}; give a TunedSVC or TunedKernelLogistic.")
 
 
-def _outcomes(model: Any, y: Any, sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarray, Stakes]:
+def _outcomes(
+    model: Any, y: Any, sample_weight: Any, rows: int
+) -> tuple[np.ndarray, np.ndarray, CostsAndPriors]:
     classes, positive = read_labels(y, rows)
     _check_classes(classes, model.classes_)
     weights = read_weights(sample_weight, rows)
     if not (totals := np.bincount(positive, weights)).all():
         raise InputError("One class has a total weight of zero; both must occur.")
     costs, priors = getattr(model, "costs", None), getattr(model, "priors", None)
-    return positive, weights, Stakes.read(costs, priors, classes, totals)
+    return positive, weights, CostsAndPriors.read(costs, priors, classes, totals)
 
 
 def _check_classes(given: np.ndarray, expected: np.ndarray) -> None:

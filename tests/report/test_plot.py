@@ -9,7 +9,7 @@ from scipy import sparse
 
 import separatrix as sx
 from separatrix.report import model_charts
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 
 
 @pytest.fixture
@@ -101,8 +101,8 @@ def test_true_probabilities_are_calibrated_in_a_biased_sample(ax):
     probability = rng.beta(1, 4, 200_000)
     positive = rng.random(len(probability)) < probability
     kept = positive | (rng.random(len(probability)) < 0.25)
-    stakes = Stakes.read(None, {1: 0.2}, np.arange(2), np.bincount(positive[kept]))
-    model_charts.calibration(ax, probability[kept], positive[kept], np.ones(kept.sum()), stakes, "yes")
+    costs_priors = CostsAndPriors.read(None, {1: 0.2}, np.arange(2), np.bincount(positive[kept]))
+    model_charts.calibration(ax, probability[kept], positive[kept], np.ones(kept.sum()), costs_priors, "yes")
     predicted, observed = ax.lines[-1].get_data()
     assert len(predicted) == 12 and np.allclose(predicted, observed, atol=0.02)
 

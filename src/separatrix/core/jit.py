@@ -43,7 +43,7 @@ class _Compilation(event.Listener):
     def __init__(self) -> None:
         self.on_first: Callable[[], None] | None = None
         self._depth = 0
-        self._state: tuple[float, float | None] = (0.0, None)  # finished seconds, start of the current spell
+        self._state: tuple[float, float | None] = (0.0, None)  # finished seconds, start of this compilation
 
     def on_start(self, _: event.Event) -> None:
         self._depth += 1

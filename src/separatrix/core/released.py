@@ -26,7 +26,9 @@ _MOVED = {
     "separation.causes": "api.separation.causes",
     "separation.result": "api.separation.result",
 }
-_RENAMED: dict[str, str] = {}
+_RENAMED: dict[str, str] = {
+    "Stakes": "CostsAndPriors",
+}
 # A pickled `Separation` holds the solver's working. Only its data are read, and the verdict is reached again.
 _WORKING = {
     "aliasing",

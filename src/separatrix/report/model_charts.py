@@ -10,7 +10,7 @@ from matplotlib.axis import Axis
 
 from separatrix.api.estimators.plots import plot_path
 from separatrix.report.style import ACCENT, GREY, INK, Bar, bars, label, legend_above
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 
 
 def tuning_surface(ax: Axes, model: Any) -> None:
@@ -54,7 +54,12 @@ def criterion_and_gacv(ax: Axes, model: Any) -> None:
 
 
 def calibration(
-    ax: Axes, probability: np.ndarray, positive: np.ndarray, weights: np.ndarray, stakes: Stakes, name: object
+    ax: Axes,
+    probability: np.ndarray,
+    positive: np.ndarray,
+    weights: np.ndarray,
+    stakes: CostsAndPriors,
+    name: object,
 ) -> None:
     """The share of the second class, `name`, in the population, in bins of its predicted probability.
 
@@ -88,7 +93,7 @@ def calibration(
     legend_above(ax, 2)
 
 
-def expected_cost(ax: Axes, cost: float, stakes: Stakes, labels: Sequence[object]) -> None:
+def expected_cost(ax: Axes, cost: float, stakes: CostsAndPriors, labels: Sequence[object]) -> None:
     """A model's cost per case in the population, beside that of each constant prediction."""
     losses = (stakes.costs * stakes.priors)[::-1]
     rows = [Bar(f"Always {label(name)}: {loss:.3g}", loss) for name, loss in zip(labels, losses, strict=True)]

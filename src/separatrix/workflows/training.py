@@ -16,7 +16,7 @@ from separatrix.core.cluster import if_alive
 from separatrix.core.errors import InputError, Interrupted
 from separatrix.files.dataset import Dataset
 from separatrix.files.response import Label, find_label
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.workflows.rule import Rule
 
 ESTIMATORS: dict[str, Any] = {"svm": TunedSVC, "logistic": TunedKernelLogistic, "linear": MinErrorClassifier}
@@ -56,10 +56,10 @@ class Cases:
     def y(self) -> np.ndarray:
         return np.array(self.labels)[self.side]
 
-    def stakes(self, estimator: Estimator) -> Stakes:
+    def stakes(self, estimator: Estimator) -> CostsAndPriors:
         """In the order of `labels`."""
         totals = np.bincount(self.side, self.weights)
-        return Stakes.read(estimator.costs, estimator.priors, np.array(self.labels), totals)
+        return CostsAndPriors.read(estimator.costs, estimator.priors, np.array(self.labels), totals)
 
     def rule(self, model: MinErrorClassifier) -> Rule:
         """The model's hyperplane, turned towards the positive class."""

@@ -12,7 +12,7 @@ from scipy.optimize import linprog
 from sklearn.exceptions import ConvergenceWarning
 
 import separatrix as sx
-from separatrix.solvers.kernel.search import Search
+from separatrix.solvers.kernel.search import GridSearch
 
 both = pytest.mark.parametrize("kind", [sx.TunedSVC, sx.TunedKernelLogistic])
 pytestmark = pytest.mark.filterwarnings(
@@ -140,31 +140,33 @@ def test_warning_gives_the_gap_that_remains():
 @both
 def test_tasks_and_their_results_may_cross_processes(kind, monkeypatch):
     X, y = sample()
-    expected, run = kind().fit(X, y).decision_function(X), Search.run
+    expected, run = kind().fit(X, y).decision_function(X), GridSearch.run
 
     def copied(value):
         return pickle.loads(pickle.dumps(value))
 
-    def run_afar(search, _, lanes):
-        return run(search, lambda widths: [copied(search.walk(copied(width))) for width in widths], lanes)
+    def run_afar(search, _, at_once):
+        return run(
+            search, lambda widths: [copied(search.scan_width(copied(width))) for width in widths], at_once
+        )
 
-    monkeypatch.setattr(Search, "run", run_afar)
+    monkeypatch.setattr(GridSearch, "run", run_afar)
     assert (kind().fit(X, y).decision_function(X) == expected).all()
 
 
 @both
 def test_ctrl_c_keeps_the_best_so_far(kind, monkeypatch):
-    walk = Search.walk
+    scan = GridSearch.scan_width
 
-    def walk_then_interrupt(search, task):
-        result = walk(search, task)
+    def scan_then_interrupt(search, task):
+        result = scan(search, task)
         if result:
             _thread.interrupt_main()
             while not search.clock.expired:
                 time.sleep(0.01)
         return result
 
-    monkeypatch.setattr(Search, "walk", walk_then_interrupt)
+    monkeypatch.setattr(GridSearch, "scan_width", scan_then_interrupt)
     model = kind(n_jobs=1)
     with pytest.raises(sx.Interrupted) as stop:
         model.fit(*sample())

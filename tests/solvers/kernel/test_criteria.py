@@ -23,7 +23,7 @@ class Case:
         self.X = rng.integers(4, size=(N, 2)) * 1.0 if tied else rng.normal(size=(N, 2))
         self.y = np.where(self.X[:, 0] - self.X[:, 1] + rng.normal(size=N) > 0, 1, -1)
         self.w = rng.uniform(0.5, 2, N) if weighted else np.ones(N)
-        self.stakes = {"costs": {1: 5}, "priors": {1: 0.3}} if weighted else {}
+        self.costs_priors = {"costs": {1: 5}, "priors": {1: 0.3}} if weighted else {}
         share = self.w[self.y > 0].sum() / self.w.sum()
         self.L = np.where(self.y > 0, 5 * 0.3 / share, 0.7 / (1 - share)) / 2.2 if weighted else np.ones(N)
         self.shift = np.log(self.L[self.y > 0][0] / self.L[self.y < 0][0])
@@ -31,7 +31,7 @@ class Case:
         self.G = vectors * np.sqrt(values.clip(0))
 
     def fit(self, kind, criterion, **options):
-        return kind(criterion, **FIXED, **self.stakes, **options).fit(self.X, self.y, self.w)
+        return kind(criterion, **FIXED, **self.costs_priors, **options).fit(self.X, self.y, self.w)
 
     def svm(self, rows):
         """Margins and alphas of all rows, from a fit to some."""

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import separatrix as sx
-from separatrix.solvers.kernel.decision import Stakes, fit_slope, probabilities
+from separatrix.solvers.kernel.decision import CostsAndPriors, fit_slope, probabilities
 
 
 def test_bayes_rule_takes_the_cheaper_label():
@@ -39,5 +39,5 @@ def test_slope_is_recovered_from_a_biased_sample():
     f = rng.normal(size=200_000)
     y = np.where(rng.random(len(f)) < probabilities(f, 2.0, np.array([1, 4.0]))[:, 1], 1.0, -1.0)
     kept = (y > 0) | (rng.random(len(f)) < 0.3)
-    stakes = Stakes.read({1: 4}, {1: (y > 0).mean()}, np.arange(2), np.bincount(y[kept] > 0))
-    assert fit_slope(f[kept], y[kept], np.ones(kept.sum()), stakes) == pytest.approx(2, rel=0.03)
+    costs_priors = CostsAndPriors.read({1: 4}, {1: (y > 0).mean()}, np.arange(2), np.bincount(y[kept] > 0))
+    assert fit_slope(f[kept], y[kept], np.ones(kept.sum()), costs_priors) == pytest.approx(2, rel=0.03)

@@ -15,7 +15,7 @@ from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLo
 from separatrix.core.archive import DAMAGE, read_archive
 from separatrix.core.errors import InputError
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Machine, Tuning
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Expansion, Kernel
 from separatrix.solvers.kernel.points import Indices, Points, Scaling, Vectors
 
@@ -85,7 +85,7 @@ def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Ma
     return Machine(
         Expansion(kernel, centres, coef, _number(stored, "intercept")),
         _number(stored, "slope"),
-        Stakes(*(_pair(stored["stakes"], field.name) for field in fields(Stakes))),
+        CostsAndPriors(*(_pair(stored["stakes"], field.name) for field in fields(CostsAndPriors))),
         Tuning(**tuning | {"path": tuning["path"].reshape(-1, len(PATH_COLUMNS))}),
     )
 

@@ -10,7 +10,7 @@ from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_seed
 from separatrix.core.errors import InputError, Interrupted
 from separatrix.data.inputs import read_features
-from separatrix.solvers.kernel.decision import ByClass, Stakes
+from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.rows import merge_equal
 
 
@@ -82,7 +82,7 @@ class MinErrorClassifier(BaseClassifier):
                 f"Only binary classification is supported, and y has {len(classes)} classes; "
                 "compare two, or wrap this estimator in sklearn.multiclass.OneVsOneClassifier."
             )
-        factors = Stakes.read(self.costs, self.priors, classes, np.bincount(labels, weights)).factors
+        factors = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights)).factors
         # Merged rows come in an order of their own, so neither shuffling nor repeating changes the rule.
         cases = np.flatnonzero(weights)
         distinct, position = merge_equal(read_features(X)[0], labels, cases)

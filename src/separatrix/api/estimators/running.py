@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from separatrix.core.clock import Clock, stop_on_ctrl_c
-from separatrix.solvers.kernel.search import Step
+from separatrix.solvers.kernel.search import PathPoint
 
 Result = TypeVar("Result")
 
@@ -26,7 +26,7 @@ def run_until_interrupted(work: Callable[[], Result], clock: Clock) -> tuple[Res
 
 
 @contextmanager
-def progress_bar(shown: bool) -> Iterator[Callable[[Step], None]]:
+def progress_bar(shown: bool) -> Iterator[Callable[[PathPoint], None]]:
     """A function to call with each candidate. The search is pruned, so their number is not known ahead."""
     if not shown:
         yield lambda step: None
@@ -38,7 +38,7 @@ def progress_bar(shown: bool) -> Iterator[Callable[[Step], None]]:
     with Progress(*columns, console=Console(stderr=True)) as bar:
         task = bar.add_task("", total=None)
 
-        def show(step: Step) -> None:
+        def show(step: PathPoint) -> None:
             bar.update(task, advance=1, description=f"gamma {step.gamma:.3g}, C {step.C:.3g}")
 
         yield show

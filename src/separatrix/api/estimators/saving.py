@@ -13,7 +13,7 @@ from separatrix.core.archive import write_archive
 from separatrix.core.errors import InputError
 from separatrix.core.version import __version__
 from separatrix.solvers.kernel.classifier import Tuning
-from separatrix.solvers.kernel.decision import Stakes, by_label
+from separatrix.solvers.kernel.decision import CostsAndPriors, by_label
 from separatrix.solvers.kernel.functions import Kernel
 from separatrix.solvers.kernel.points import Indices, Points, Scaling
 
@@ -91,7 +91,7 @@ def _pack_kernel(model: Any) -> Record:
             "coef": machine.function.coef,
             "intercept": float(machine.function.intercept),
             "slope": machine.slope,
-            "stakes": _record(machine.stakes),
+            "stakes": _record(machine.costs_priors),
             "tuning": _record(machine.tuning),
         }
         for machine in model._classifier.machines
@@ -99,7 +99,7 @@ def _pack_kernel(model: Any) -> Record:
     return {"criterion": model.criterion_, "scaling": scaling and _record(scaling), "machines": machines}
 
 
-def _record(item: Kernel | Stakes | Tuning | Scaling) -> Record:
+def _record(item: Kernel | CostsAndPriors | Tuning | Scaling) -> Record:
     return {field.name: _python(getattr(item, field.name)) for field in fields(item)}
 
 

@@ -18,9 +18,9 @@ from separatrix.core.errors import InputError, Interrupted
 from separatrix.core.workers import workers
 from separatrix.solvers.kernel import logistic, svm
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Tuning
-from separatrix.solvers.kernel.decision import ByClass, Stakes
+from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.fits import Settings
-from separatrix.solvers.kernel.training import Table, Trainer
+from separatrix.solvers.kernel.training import Trainer, TrainingData
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -119,7 +119,7 @@ class TunedKernelClassifier(BaseClassifier):
         """The checked parameters, and whether the fit needs folds."""
         raise NotImplementedError
 
-    def _has_stakes(self) -> bool:
+    def _has_costs_or_priors(self) -> bool:
         return any(isinstance(given, np.ndarray) or given for given in (self.costs, self.priors))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -133,10 +133,10 @@ class TunedKernelClassifier(BaseClassifier):
         validation.forget_fit(self)
         X = self._read(X, reset=True)
         classes, labels, weights = validation.read_y(y, sample_weight, X.shape[0])
-        stakes = None
+        costs_priors = None
         if len(classes) == 2:
-            stakes = Stakes.read(self.costs, self.priors, classes, np.bincount(labels, weights))
-        elif self._has_stakes():
+            costs_priors = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights))
+        elif self._has_costs_or_priors():
             raise InputError(
                 f"costs and priors need two classes, and y has {len(classes)}; use sample_weight."
             )
@@ -145,7 +145,7 @@ class TunedKernelClassifier(BaseClassifier):
             splits = validation.read_splits(self.cv, X, y, labels, weights, groups, settings.seed)
         if self.client is not None:
             cluster_threads(self.client)  # a cluster that is lost later is replaced by threads
-        table = Table(X, labels, weights, splits, stakes)
+        table = TrainingData(X, labels, weights, splits, costs_priors)
         with workers(self.n_jobs) as pool, progress_bar(self.progress) as on_step:
             trainer = Trainer(self._kind, settings, bool(self.scale), clock, pool.map, on_step, self.client)
             try:
@@ -207,7 +207,7 @@ class TunedKernelClassifier(BaseClassifier):
         self.score_, self.gacv_ = by_pair([t.score for t in tunings]), by_pair([t.gacv for t in tunings])
         self.estimated_error_ = by_pair([t.error for t in tunings])
         self.estimated_cost_ = by_pair([t.cost for t in tunings])
-        self.class_factors_ = by_pair([machine.stakes.factors for machine in classifier.machines])
+        self.class_factors_ = by_pair([machine.costs_priors.factors for machine in classifier.machines])
         self.path_ = dict(zip(PATH_COLUMNS, np.vstack([t.path for t in tunings]).T, strict=True))
         if len(tunings) > 1:
             self.path_["pair"] = np.repeat(np.arange(len(tunings)), [len(t.path) for t in tunings])
@@ -220,7 +220,7 @@ class TunedKernelClassifier(BaseClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
-        tags.classifier_tags.multi_class = not self._has_stakes()
+        tags.classifier_tags.multi_class = not self._has_costs_or_priors()
         return tags
 
 

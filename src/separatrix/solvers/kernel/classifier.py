@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -10,7 +11,7 @@ from scipy.special import softmax
 from separatrix.core.workers import Map, serial_map
 from separatrix.data.inputs import Matrix
 from separatrix.solvers.kernel import decision
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import Expansion, blocks
 from separatrix.solvers.kernel.points import Indices, Scaling
 
@@ -19,7 +20,7 @@ PATH_COLUMNS = ("gamma", "C", "lam", "score", "gacv")
 
 @dataclass(frozen=True)
 class Tuning:
-    """What was chosen for one machine, and on what grounds."""
+    """What was chosen for one machine, and its scores."""
 
     C: float
     lam: float
@@ -39,8 +40,12 @@ class Machine:
 
     function: Expansion
     slope: float  # log odds for each unit of the function
-    stakes: Stakes
+    costs_priors: CostsAndPriors
     tuning: Tuning
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles of release 0.1.0 hold `costs_priors` under another key."""
+        vars(self).update({"costs_priors" if key == "stakes" else key: state[key] for key in state})
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class Classifier:
     def probabilities(self, values: np.ndarray) -> np.ndarray:
         """From decision values. If the pairs' odds agree with one set of probabilities, it is that set."""
         if values.ndim == 1:
-            return decision.probabilities(values, self.machines[0].slope, self.machines[0].stakes.costs)
+            return decision.probabilities(values, self.machines[0].slope, self.machines[0].costs_priors.costs)
         scores = np.minimum(values, 0)
         scores[np.arange(len(values)), values.argmax(axis=1)] += decision.CLEARANCE
         return softmax(scores, axis=1)

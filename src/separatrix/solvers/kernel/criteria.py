@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import expit
 
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import Kernel
 from separatrix.solvers.kernel.points import Points
 
@@ -60,11 +60,11 @@ def squared_spans(kernel: Kernel, points: Points, free: np.ndarray, bounded: np.
     return spans
 
 
-def log_loss(f: np.ndarray, y: np.ndarray, w: np.ndarray, stakes: Stakes) -> float:
+def log_loss(f: np.ndarray, y: np.ndarray, w: np.ndarray, costs_priors: CostsAndPriors) -> float:
     """The log loss of the sample's log odds `f`, with the classes weighted by costs and priors."""
-    margins = y * (f + stakes.shift)
+    margins = y * (f + costs_priors.shift)
     loss = np.log1p(np.exp(-np.abs(margins))) + np.maximum(-margins, 0)
-    return mean(loss, w * np.where(y > 0, stakes.factors[1], stakes.factors[0]))
+    return mean(loss, w * np.where(y > 0, costs_priors.factors[1], costs_priors.factors[0]))
 
 
 def left_out_log_odds(f: np.ndarray, y: np.ndarray, w: np.ndarray, leverage: np.ndarray) -> np.ndarray:
@@ -73,14 +73,16 @@ def left_out_log_odds(f: np.ndarray, y: np.ndarray, w: np.ndarray, leverage: np.
     return f - y * w * miss * leverage / np.maximum(1 - w * miss * (1 - miss) * leverage, 1e-6)
 
 
-def logistic_gacv(f: np.ndarray, y: np.ndarray, w: np.ndarray, leverage: np.ndarray, stakes: Stakes) -> float:
+def logistic_gacv(
+    f: np.ndarray, y: np.ndarray, w: np.ndarray, leverage: np.ndarray, costs_priors: CostsAndPriors
+) -> float:
     """Generalized approximate cross validation (Xiang and Wahba 1996), a proxy for CKL.
 
     It is the observed loss plus (tr H / n) * sum t (t - p) / (n - tr WH), for t in {0, 1}. With class
     factors, each H_ii counts by how much the weighted loss's slope in f depends on t.
     """
-    p, q = expit(f), expit(f + stakes.shift)
-    dependence = stakes.factors[1] * (1 - q) + stakes.factors[0] * q
+    p, q = expit(f), expit(f + costs_priors.shift)
+    dependence = costs_priors.factors[1] * (1 - q) + costs_priors.factors[0] * q
     freedom = max(len(f) - (w * p * (1 - p)) @ leverage, 1e-6)
     optimism = (w * dependence) @ leverage * mean((y > 0) * (1 - p), w) / freedom
-    return log_loss(f, y, w, stakes) + float(optimism)
+    return log_loss(f, y, w, costs_priors) + float(optimism)

@@ -24,7 +24,7 @@ WIDEST_RATIO = 1e12
 
 
 @dataclass(frozen=True)
-class Stakes:
+class CostsAndPriors:
     """Each array has shape (2,), in the order of the sorted labels."""
 
     costs: np.ndarray
@@ -32,7 +32,7 @@ class Stakes:
     shares: np.ndarray  # of the sample's weight
 
     @classmethod
-    def read(cls, costs: Any, priors: Any, classes: np.ndarray, totals: np.ndarray) -> "Stakes":
+    def read(cls, costs: Any, priors: Any, classes: np.ndarray, totals: np.ndarray) -> "CostsAndPriors":
         shares = totals / totals.sum()
         return cls(read_costs(costs, classes), read_priors(priors, classes, shares), shares)
 
@@ -110,7 +110,7 @@ def probabilities(decision: np.ndarray, slope: float, costs: np.ndarray) -> np.n
     return np.column_stack([expit(-log_odds), expit(log_odds)])
 
 
-def fit_slope(decision: np.ndarray, y: np.ndarray, w: np.ndarray, stakes: Stakes) -> float:
+def fit_slope(decision: np.ndarray, y: np.ndarray, w: np.ndarray, costs_priors: CostsAndPriors) -> float:
     """The slope for `probabilities` that is likeliest for held-out decision values with weights `w`.
 
     The labels are softened as in Platt (1999), so that the slope is finite on separated data.
@@ -118,8 +118,8 @@ def fit_slope(decision: np.ndarray, y: np.ndarray, w: np.ndarray, stakes: Stakes
     side = (y > 0).astype(np.intp)
     totals = np.bincount(side, w, 2) / min(1.0, float(w.mean()))
     targets = np.array([1 / (totals[0] + 2), 1 - 1 / (totals[1] + 2)])[side]
-    pull = w * stakes.to_population[side] * decision
-    offset = math.log(stakes.costs[0] / stakes.costs[1])
+    pull = w * costs_priors.to_population[side] * decision
+    offset = math.log(costs_priors.costs[0] / costs_priors.costs[1])
 
     def derivative(log_slope: float) -> float:
         return float(pull @ (expit(math.exp(log_slope) * decision + offset) - targets))

@@ -9,7 +9,7 @@ import numpy as np
 
 from separatrix.core.clock import Clock
 from separatrix.solvers.kernel.functions import Expansion, Kernel
-from separatrix.solvers.kernel.rows import Rows
+from separatrix.solvers.kernel.rows import TrainingRows
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOutValues:
     """Decision values of rows from fits that did not see them. A row may appear more than once."""
 
     rows: np.ndarray
@@ -42,7 +42,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class GridFit:
     """One point of the grid, fitted to the tuning rows."""
 
     C: float
@@ -50,7 +50,7 @@ class Candidate:
     gacv: float
     function: Expansion
     fitted: np.ndarray  # the function's values on the tuning rows
-    held_out: HeldOut | None
+    held_out: HeldOutValues | None
     is_dual: bool = False  # whether the coefficients are SMO's, one for each tuning row
 
 
@@ -63,17 +63,19 @@ class Solution:
     rank: int | None  # of the factor, if it only approximates the kernel
 
 
-Ladder: TypeAlias = Callable[[float], Candidate]  # fits at one C after another, each starting from the last
+RegularisationPath: TypeAlias = Callable[
+    [float], GridFit
+]  # fits at one C after another, each starting from the last
 
 
-class Model(Protocol):
+class Learner(Protocol):
     """One loss, on the tuning rows."""
 
-    rows: Rows
+    rows: TrainingRows
     baseline: float  # the criterion's score for a constant function
 
-    def ladder(self, kernel: Kernel) -> AbstractContextManager[Ladder]: ...
+    def path(self, kernel: Kernel) -> AbstractContextManager[RegularisationPath]: ...
 
-    def held_out(self, best: Candidate) -> HeldOut: ...
+    def held_out(self, best: GridFit) -> HeldOutValues: ...
 
-    def finish(self, best: Candidate, rows: Rows, clock: Clock) -> Solution: ...
+    def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution: ...

@@ -14,11 +14,11 @@ from scipy.linalg import lapack
 from separatrix.core.clock import Clock
 from separatrix.core.workers import Map, serial_map
 from separatrix.solvers.kernel import criteria, lowrank, newton
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.factor import Stored, factorise
-from separatrix.solvers.kernel.fits import Candidate, HeldOut, Ladder, Settings, Solution
+from separatrix.solvers.kernel.fits import GridFit, HeldOutValues, RegularisationPath, Settings, Solution
 from separatrix.solvers.kernel.functions import Kernel
-from separatrix.solvers.kernel.rows import Rows
+from separatrix.solvers.kernel.rows import TrainingRows
 
 CRITERIA = ("alo", "gacv", "ran-gacv", "cv")
 SEARCH_TOLERANCE = 1e-5
@@ -26,9 +26,17 @@ PROBES = 5
 
 
 class Logistic:
-    def __init__(self, rows: Rows, stakes: Stakes, settings: Settings, clock: Clock, map: Map) -> None:
-        self.rows, self.stakes, self.settings, self.clock, self.map = rows, stakes, settings, clock, map
-        shares = stakes.factors * stakes.shares
+    def __init__(
+        self, rows: TrainingRows, costs_priors: CostsAndPriors, settings: Settings, clock: Clock, map: Map
+    ) -> None:
+        self.rows, self.costs_priors, self.settings, self.clock, self.map = (
+            rows,
+            costs_priors,
+            settings,
+            clock,
+            map,
+        )
+        shares = costs_priors.factors * costs_priors.shares
         self.baseline = float(-shares @ np.log(shares))
 
     @staticmethod
@@ -36,20 +44,20 @@ class Logistic:
         return min(8000, math.isqrt(settings.memory // 4))
 
     @contextmanager
-    def ladder(self, kernel: Kernel) -> Iterator[Ladder]:
-        yield _Ladder(self, kernel)
+    def path(self, kernel: Kernel) -> Iterator[RegularisationPath]:
+        yield _LogisticPath(self, kernel)
 
-    def held_out(self, best: Candidate) -> HeldOut:
+    def held_out(self, best: GridFit) -> HeldOutValues:
         assert best.held_out
-        return replace(best.held_out, decision=best.held_out.decision + self.stakes.shift)
+        return replace(best.held_out, decision=best.held_out.decision + self.costs_priors.shift)
 
-    def finish(self, best: Candidate, rows: Rows, clock: Clock) -> Solution:
+    def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution:
         solution = lowrank.fit_on_factor(best, rows, self.settings, clock, self.map, hinge=False)
-        shifted = replace(solution.function, intercept=solution.function.intercept + self.stakes.shift)
+        shifted = replace(solution.function, intercept=solution.function.intercept + self.costs_priors.shift)
         return replace(solution, function=shifted)
 
 
-class _Ladder:
+class _LogisticPath:
     def __init__(self, model: Logistic, kernel: Kernel) -> None:
         self.model = model
         rows, settings = model.rows, model.settings
@@ -68,12 +76,12 @@ class _Ladder:
         )
         self.tolerance = settings.tolerance**4 if settings.is_fixed else SEARCH_TOLERANCE
         start = np.zeros(1 + self.factor.rank)
-        start[0] = math.log(model.stakes.shares[1] / model.stakes.shares[0])
+        start[0] = math.log(model.costs_priors.shares[1] / model.costs_priors.shares[0])
         weights = [rows.w, *(rows.folds.train if settings.criterion == "cv" else ())]
         self.features = features = Stored(self.factor.Z)
         self.descents = [newton.Descent(features, rows.y, w, start, model.clock, serial_map) for w in weights]
 
-    def __call__(self, C: float) -> Candidate:
+    def __call__(self, C: float) -> GridFit:
         model, rows, whole = self.model, self.model.rows, self.descents[0]
         criterion, case = model.settings.criterion, rows.case_row
         model.map(lambda descent: descent.logistic(C, self.tolerance), self.descents)
@@ -82,18 +90,20 @@ class _Ladder:
         whitened = self.features.in_precision(root.dtype == np.float32) @ root.T  # H is its Gram matrix
         leverage = np.einsum("ij,ij->i", whitened, whitened)[case]
         f, y, w = whole.f[case], rows.y[case], rows.case_w
-        score = gacv = criteria.logistic_gacv(f, y, w, leverage, model.stakes)
+        score = gacv = criteria.logistic_gacv(f, y, w, leverage, model.costs_priors)
         if criterion == "cv":
             fold, row = np.nonzero(rows.folds.test)
             fitted = np.array([descent.f for descent in self.descents[1:]])
-            held_out = HeldOut(row, rows.folds.test[fold, row], fitted[fold, row])
+            held_out = HeldOutValues(row, rows.folds.test[fold, row], fitted[fold, row])
         else:
-            held_out = HeldOut(case, w, criteria.left_out_log_odds(f, y, w, leverage))
+            held_out = HeldOutValues(case, w, criteria.left_out_log_odds(f, y, w, leverage))
         if criterion == "ran-gacv":
-            score = criteria.logistic_gacv(f, y, w, self._probed_leverage(whitened)[case], model.stakes)
+            score = criteria.logistic_gacv(f, y, w, self._probed_leverage(whitened)[case], model.costs_priors)
         elif criterion != "gacv":
-            score = criteria.log_loss(held_out.decision, rows.y[held_out.rows], held_out.w, model.stakes)
-        return Candidate(C, score, gacv, self.factor.expansion(whole.theta), whole.f.copy(), held_out)
+            score = criteria.log_loss(
+                held_out.decision, rows.y[held_out.rows], held_out.w, model.costs_priors
+            )
+        return GridFit(C, score, gacv, self.factor.expansion(whole.theta), whole.f.copy(), held_out)
 
     def _probed_leverage(self, whitened: np.ndarray) -> np.ndarray:
         """e_i (H e)_i for random signs e, which is H_ii on average (X. Lin and others 2000).

@@ -7,10 +7,10 @@ import numpy as np
 from separatrix.core.clock import Clock
 from separatrix.core.workers import Map
 from separatrix.solvers.kernel.factor import Stored, Streamed, factorise
-from separatrix.solvers.kernel.fits import Candidate, Settings, Solution
+from separatrix.solvers.kernel.fits import GridFit, Settings, Solution
 from separatrix.solvers.kernel.functions import Expansion
 from separatrix.solvers.kernel.newton import Descent
-from separatrix.solvers.kernel.rows import Rows
+from separatrix.solvers.kernel.rows import TrainingRows
 
 # C sum_i w_i (K - GG')_ii bounds the degrees of freedom that a factor loses. Its limits for each landmark:
 EXACT, CLOSE = 1e-7, 0.05
@@ -24,7 +24,7 @@ def affordable_rank(settings: Settings, rows: int) -> int:
 
 
 def fit_on_factor(
-    best: Candidate, rows: Rows, settings: Settings, clock: Clock, map: Map, *, hinge: bool
+    best: GridFit, rows: TrainingRows, settings: Settings, clock: Clock, map: Map, *, hinge: bool
 ) -> Solution:
     """Start from the tuned function, and keep it if a factor that falls short cannot improve on it."""
     rng = np.random.default_rng(settings.seed)
@@ -60,7 +60,7 @@ def fit_on_factor(
     return Solution(function, shortfall, None if exact else factor.rank)
 
 
-def _objective(function: Expansion, rows: Rows, C: float, hinge: bool, map: Map) -> float:
+def _objective(function: Expansion, rows: TrainingRows, C: float, hinge: bool, map: Map) -> float:
     margins = rows.y * function(rows.points, map)
     loss = np.maximum(1 - margins, 0) if hinge else np.logaddexp(0, -margins)
     squared_norm = function.coef @ (function(function.centres, map) - function.intercept)

@@ -24,7 +24,7 @@ class Folds:
 
 
 @dataclass(frozen=True)
-class Rows:
+class TrainingRows:
     """Distinct rows of two classes, in an order that is as good as random."""
 
     points: Points
@@ -41,11 +41,11 @@ class Rows:
     def side(self) -> np.ndarray:
         return (self.y > 0).astype(np.intp)
 
-    def reweighted(self, factors: np.ndarray) -> "Rows":
+    def reweighted(self, factors: np.ndarray) -> "TrainingRows":
         """The rows whose factor is not 0, with every weight multiplied by it."""
         kept, cases = np.flatnonzero(factors), np.flatnonzero(factors[self.case_row])
         position = np.cumsum(factors > 0) - 1
-        return Rows(
+        return TrainingRows(
             self.points if len(kept) == len(self) else self.points[kept],
             self.y[kept],
             (self.w * factors)[kept],
@@ -54,7 +54,7 @@ class Rows:
             Folds(*(part.take(kept, axis=1) * factors[kept] for part in (self.folds.train, self.folds.test))),
         )
 
-    def thinned(self, size: int, rng: np.random.Generator) -> "Rows":
+    def thinned(self, size: int, rng: np.random.Generator) -> "TrainingRows":
         """A priority sample (Duffield, Lund and Thorup 2007) that keeps the class shares and mean weight.
 
         A rare class gets up to a fifth of the sample, at weights lowered to match.

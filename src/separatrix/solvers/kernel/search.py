@@ -1,7 +1,7 @@
 """The pruned search over the kernel's width and C.
 
-The grid is gamma = 4^k / spread for k in WIDTHS, by C = 4^j for j in RUNGS. It grows past an edge that
-holds the best point. Each width is walked along C, and widths go out in waves that depend on
+The grid is gamma = 4^k / spread for k in WIDTHS, by C = 4^j for j in C_POWERS. It grows past an edge that
+holds the best point. Each width is scanned along C, and widths go out in batches that depend on
 the scores alone, so any number of threads gives the same path.
 """
 
@@ -11,17 +11,17 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from separatrix.core.clock import Clock
-from separatrix.solvers.kernel.fits import Candidate, Ladder, Model, Settings
+from separatrix.solvers.kernel.fits import GridFit, Learner, RegularisationPath, Settings
 from separatrix.solvers.kernel.functions import Kernel
 
 WIDTHS, FURTHEST_WIDTHS = range(-3, 3), range(-8, 8)
-RUNGS, FURTHEST_RUNGS = range(-2, 6), range(-8, 11)
+C_POWERS, FURTHEST_C_POWERS = range(-2, 6), range(-8, 11)
 SLIGHT, WORSE, MUCH_WORSE = 0.0002, 0.002, 0.01  # differences in score
 TIE = 1e-9
 
 
 @dataclass(frozen=True)
-class Step:
+class PathPoint:
     """A line of the tuning path."""
 
     gamma: float
@@ -31,96 +31,106 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Width:
-    """One width to walk along C. It and its `Walk` are plain data, so they may cross processes."""
+class WidthTask:
+    """One width to scan along C. It and its `WidthResult` are plain data, so they may cross processes."""
 
     gamma: float
-    first_rung: int
+    first_power: int
     to_beat: float  # the best score at other widths
     required: bool = False  # whether to fit a candidate even when time has run out
 
 
 @dataclass(frozen=True)
-class Walk:
+class WidthResult:
     """What was tried at one width."""
 
-    steps: list[Step]
-    best: Candidate
-    rung: int  # of the best
+    steps: list[PathPoint]
+    best: GridFit
+    power: int  # of the best
     finished: bool  # whether the best was fitted in time
 
 
-WalkAll: TypeAlias = Callable[[list[Width]], list[Walk | None]]
+ScanAll: TypeAlias = Callable[[list[WidthTask]], list[WidthResult | None]]
 
 
 @dataclass(frozen=True)
-class Search:
-    model: Model
+class GridSearch:
+    model: Learner
     settings: Settings
     spread: float  # the mean squared distance of the points from their centre
     given_Cs: tuple[float, ...]
     clock: Clock
-    on_step: Callable[[Step], None]
+    on_step: Callable[[PathPoint], None]
 
-    def run(self, walk_all: WalkAll, lanes: int) -> tuple[Candidate, list[Step]]:
-        """The best candidate, and the path in order of gamma and C. A wave holds up to `lanes` widths."""
+    def run(self, scan_all: ScanAll, at_once: int) -> tuple[GridFit, list[PathPoint]]:
+        """The best candidate, and the path in order of gamma and C. A batch holds up to `at_once` widths."""
         gammas = self.settings.gammas if self.settings.kernel.has_width else (1.0,)
-        walks = (
-            self._listed_widths(gammas, walk_all, lanes) if gammas else self._pruned_widths(walk_all, lanes)
+        results = (
+            self._listed_widths(gammas, scan_all, at_once)
+            if gammas
+            else self._pruned_widths(scan_all, at_once)
         )
         if not self.given_Cs:
-            walks.append(self._extended(_best(walks)))
-        steps = [step for walk in walks if walk for step in walk.steps]
-        return _best(walks).best, sorted(steps, key=lambda step: (step.gamma, step.C))
+            results.append(self._extended(_best(results)))
+        steps = [step for result in results if result for step in result.steps]
+        return _best(results).best, sorted(steps, key=lambda step: (step.gamma, step.C))
 
-    def _listed_widths(self, gammas: tuple[float, ...], walk_all: WalkAll, lanes: int) -> list[Walk | None]:
-        widths = [Width(gamma, RUNGS[0], math.inf, gamma == gammas[0]) for gamma in gammas]
-        return [walk for at in range(0, len(widths), lanes) for walk in walk_all(widths[at : at + lanes])]
+    def _listed_widths(
+        self, gammas: tuple[float, ...], scan_all: ScanAll, at_once: int
+    ) -> list[WidthResult | None]:
+        widths = [WidthTask(gamma, C_POWERS[0], math.inf, gamma == gammas[0]) for gamma in gammas]
+        return [
+            result for at in range(0, len(widths), at_once) for result in scan_all(widths[at : at + at_once])
+        ]
 
-    def _pruned_widths(self, walk_all: WalkAll, lanes: int) -> list[Walk | None]:
-        walks: dict[int, Walk] = {}
-        middle = sorted(WIDTHS, key=lambda k: abs(k + 0.25))[:lanes]
-        wave = dict.fromkeys(middle, RUNGS[0])  # each width's first rung
-        while wave:
-            to_beat = min((walk.best.score for walk in walks.values()), default=math.inf)
-            widths = [Width(4.0**k / self.spread, rung, to_beat, k == 0) for k, rung in wave.items()]
-            walks |= {k: walk for k, walk in zip(wave, walk_all(widths), strict=True) if walk}
-            best, wave = _best(list(walks.values())), {}
-            for end, outward in ((min(walks), -1), (max(walks), 1)):
-                if not self.clock.expired and self._is_promising(walks, end, outward, best):
-                    wave[end + outward] = max(RUNGS[0], min(walks[end].rung, RUNGS[-1]) - 2 + (outward < 0))
-        return list(walks.values())
+    def _pruned_widths(self, scan_all: ScanAll, at_once: int) -> list[WidthResult | None]:
+        results: dict[int, WidthResult] = {}
+        middle = sorted(WIDTHS, key=lambda k: abs(k + 0.25))[:at_once]
+        batch = dict.fromkeys(middle, C_POWERS[0])  # each width's first power
+        while batch:
+            to_beat = min((result.best.score for result in results.values()), default=math.inf)
+            widths = [WidthTask(4.0**k / self.spread, power, to_beat, k == 0) for k, power in batch.items()]
+            results |= {k: result for k, result in zip(batch, scan_all(widths), strict=True) if result}
+            best, batch = _best(list(results.values())), {}
+            for end, outward in ((min(results), -1), (max(results), 1)):
+                if not self.clock.expired and self._is_promising(results, end, outward, best):
+                    batch[end + outward] = max(
+                        C_POWERS[0], min(results[end].power, C_POWERS[-1]) - 2 + (outward < 0)
+                    )
+        return list(results.values())
 
-    def _extended(self, walk: Walk) -> Walk | None:
+    def _extended(self, result: WidthResult) -> WidthResult | None:
         """Larger C for the best width. These fits are the slowest, so they wait until it is known."""
-        if walk.rung < RUNGS[-1] or self.clock.expired:
+        if result.power < C_POWERS[-1] or self.clock.expired:
             return None
-        return self.walk(Width(walk.steps[0].gamma, RUNGS.stop, walk.best.score))
+        return self.scan_width(WidthTask(result.steps[0].gamma, C_POWERS.stop, result.best.score))
 
-    def _is_promising(self, walks: dict[int, Walk], end: int, outward: int, best: Walk) -> bool:
-        score = walks[end].best.score
+    def _is_promising(
+        self, results: dict[int, WidthResult], end: int, outward: int, best: WidthResult
+    ) -> bool:
+        score = results[end].best.score
         if end + outward not in WIDTHS:
-            gains = score < walks[end - outward].best.score - SLIGHT
-            return end + outward in FURTHEST_WIDTHS and walks[end] is best and gains
+            gains = score < results[end - outward].best.score - SLIGHT
+            return end + outward in FURTHEST_WIDTHS and results[end] is best and gains
         # Fine structure shows only at narrow widths, so scores near the baseline rule nothing out.
         nothing_found = outward > 0 and best.best.score > 0.9 * self.model.baseline
         return end == 0 or nothing_found or score <= best.best.score + WORSE
 
-    def walk(self, width: Width) -> Walk | None:
+    def scan_width(self, width: WidthTask) -> WidthResult | None:
         """None if time ran out before it began."""
         if self.clock.expired and not width.required:
             return None
         kernel = replace(self.settings.kernel, gamma=width.gamma)
-        with self.model.ladder(kernel) as ladder:
-            climb = _Climb(self, ladder, width.gamma)
+        with self.model.path(kernel) as path:
+            scan = _PathScan(self, path, width.gamma)
             if self.given_Cs:
-                climb.through(self.given_Cs)
-            elif width.first_rung not in RUNGS:
-                climb.beyond_edge(self._unit_of_C(kernel), width.to_beat)
+                scan.through(self.given_Cs)
+            elif width.first_power not in C_POWERS:
+                scan.beyond_edge(self._unit_of_C(kernel), width.to_beat)
             else:
-                climb.pruned(self._unit_of_C(kernel), width.first_rung, width.to_beat)
-        assert climb.best
-        return Walk(climb.steps, climb.best, climb.rung, climb.finished)
+                scan.pruned(self._unit_of_C(kernel), width.first_power, width.to_beat)
+        assert scan.best
+        return WidthResult(scan.steps, scan.best, scan.power, scan.finished)
 
     def _unit_of_C(self, kernel: Kernel) -> float:
         """The power of 4 that undoes the scale of the weights and of the kernel."""
@@ -129,24 +139,24 @@ class Search:
         return 4.0 ** -round(math.log(scale, 4)) if scale > 0 else 1.0
 
 
-class _Climb:
-    def __init__(self, search: Search, ladder: Ladder, gamma: float) -> None:
-        self.search, self.ladder, self.gamma = search, ladder, gamma
-        self.steps: list[Step] = []
-        self.best: Candidate | None = None
-        self.rung, self.finished = RUNGS[0], False
+class _PathScan:
+    def __init__(self, search: GridSearch, path: RegularisationPath, gamma: float) -> None:
+        self.search, self.path, self.gamma = search, path, gamma
+        self.steps: list[PathPoint] = []
+        self.best: GridFit | None = None
+        self.power, self.finished = C_POWERS[0], False
 
     def through(self, Cs: tuple[float, ...]) -> None:
         for C in Cs:
-            self._try(C, RUNGS[0])
+            self._try(C, C_POWERS[0])
             if self.search.clock.expired:
                 return
 
     def pruned(self, unit: float, first: int, to_beat: float) -> None:
         """Raise C until the score turns, then lower it from the start if the start was best."""
         clock, last = self.search.clock, math.nan
-        for rung in range(first, RUNGS.stop):
-            score = self._try(unit * 4.0**rung, rung)
+        for power in range(first, C_POWERS.stop):
+            score = self._try(unit * 4.0**power, power)
             # Small C gives a flat stretch near the baseline, and a wobble there is no reason to stop.
             has_signal = self.least < self.search.model.baseline - WORSE
             if clock.expired or score > self.least + (WORSE if has_signal else MUCH_WORSE):
@@ -154,15 +164,15 @@ class _Climb:
             if has_signal and abs(score - last) <= TIE:  # no bound binds, so C no longer matters
                 break
             last = score
-        for rung in range(first - 1, FURTHEST_RUNGS.start - 1, -1):
-            is_hopeless = rung not in RUNGS and self.least > to_beat + MUCH_WORSE
-            if self.rung != rung + 1 or is_hopeless or clock.expired:
+        for power in range(first - 1, FURTHEST_C_POWERS.start - 1, -1):
+            is_hopeless = power not in C_POWERS and self.least > to_beat + MUCH_WORSE
+            if self.power != power + 1 or is_hopeless or clock.expired:
                 break
-            self._try(unit * 4.0**rung, rung)
+            self._try(unit * 4.0**power, power)
 
     def beyond_edge(self, unit: float, to_beat: float) -> None:
-        for rung in range(RUNGS.stop, FURTHEST_RUNGS.stop):
-            score = self._try(unit * 4.0**rung, rung)
+        for power in range(C_POWERS.stop, FURTHEST_C_POWERS.stop):
+            score = self._try(unit * 4.0**power, power)
             if score > to_beat - SLIGHT or self.search.clock.expired:
                 break
             to_beat = score
@@ -171,20 +181,22 @@ class _Climb:
     def least(self) -> float:
         return self.best.score if self.best else math.inf
 
-    def _try(self, C: float, rung: int) -> float:
-        candidate = self.ladder(C)
+    def _try(self, C: float, power: int) -> float:
+        candidate = self.path(C)
         in_time = not self.search.clock.expired
         if in_time or self.best is None:
-            self.steps.append(Step(self.gamma, C, candidate.score, candidate.gacv))
+            self.steps.append(PathPoint(self.gamma, C, candidate.score, candidate.gacv))
             self.search.on_step(self.steps[-1])
             if self.best is None or candidate.score < self.least - TIE:
-                self.best, self.rung, self.finished = candidate, rung, in_time
+                self.best, self.power, self.finished = candidate, power, in_time
         return candidate.score
 
 
-def _best(walks: list[Walk | None]) -> Walk:
+def _best(results: list[WidthResult | None]) -> WidthResult:
     """Ties go to the smaller C."""
-    done = [walk for walk in walks if walk]
-    done = [walk for walk in done if walk.finished] or done
-    least = min(walk.best.score for walk in done)
-    return min((walk for walk in done if walk.best.score <= least + TIE), key=lambda walk: walk.best.C)
+    done = [result for result in results if result]
+    done = [result for result in done if result.finished] or done
+    least = min(result.best.score for result in done)
+    return min(
+        (result for result in done if result.best.score <= least + TIE), key=lambda result: result.best.C
+    )

@@ -16,7 +16,7 @@ import numpy as np
 from separatrix.core.jit import helper, kernel
 
 WORKING_ROWS = 512  # a power of two
-LANES = 32  # working arrays are padded to a multiple of this, which spares the loops a scalar tail
+PADDING = 32  # working arrays are padded to a multiple of this, which spares the loops a scalar tail
 BARRED = np.float32(1e30)
 FLATTEST = np.float32(1e-7)  # the least curvature along a pair; two equal points have none
 LEAST_VIOLATION = -0.25  # in gaps from the middle; a row further inside its bound sits the round out
@@ -61,7 +61,7 @@ def solve(
             rising[i] = (g[i] - middle) / gap if c[i] < upper[i] else -BARRED
             falling[i] = (middle - g[i]) / gap if c[i] > lower[i] else -BARRED
         size = _choose_rows(rising, falling, rows)
-        padded = (size + LANES - 1) // LANES * LANES
+        padded = (size + PADDING - 1) // PADDING * PADDING
         for k in range(padded):
             i = rows[k] = rows[min(k, size - 1)]
             narrow[0, k], narrow[1, k] = g[i] - middle, diagonal[i]

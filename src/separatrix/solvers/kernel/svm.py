@@ -15,12 +15,12 @@ import numpy as np
 from separatrix.core.clock import Clock
 from separatrix.core.workers import Map, serial_map
 from separatrix.solvers.kernel import criteria, lowrank, smo
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.factor import Factor, Stored, factorise
-from separatrix.solvers.kernel.fits import Candidate, HeldOut, Ladder, Settings, Solution
+from separatrix.solvers.kernel.fits import GridFit, HeldOutValues, RegularisationPath, Settings, Solution
 from separatrix.solvers.kernel.functions import Expansion, Kernel, KernelMatrices
 from separatrix.solvers.kernel.newton import Descent
-from separatrix.solvers.kernel.rows import Rows
+from separatrix.solvers.kernel.rows import TrainingRows
 
 CRITERIA = ("cv", "gacv", "xi-alpha", "span")
 SEARCH_TOLERANCE = {"cv": 0.1, "gacv": 0.01, "xi-alpha": 0.01, "span": 0.001}
@@ -63,10 +63,20 @@ class Dual:
 
 
 class SupportVectors:
-    def __init__(self, rows: Rows, stakes: Stakes, settings: Settings, clock: Clock, map: Map) -> None:
-        self.rows, self.stakes, self.settings, self.clock, self.map = rows, stakes, settings, clock, map
-        self.factors = stakes.factors[rows.side]
-        self.baseline = float((stakes.factors * stakes.shares).min()) * (1 + (settings.criterion == "gacv"))
+    def __init__(
+        self, rows: TrainingRows, costs_priors: CostsAndPriors, settings: Settings, clock: Clock, map: Map
+    ) -> None:
+        self.rows, self.costs_priors, self.settings, self.clock, self.map = (
+            rows,
+            costs_priors,
+            settings,
+            clock,
+            map,
+        )
+        self.factors = costs_priors.factors[rows.side]
+        self.baseline = float((costs_priors.factors * costs_priors.shares).min()) * (
+            1 + (settings.criterion == "gacv")
+        )
         self.matrices: KernelMatrices | None = KernelMatrices(rows.points, settings.kernel.name, map)
 
     @staticmethod
@@ -81,22 +91,22 @@ class SupportVectors:
         return fold, row
 
     @contextmanager
-    def ladder(self, kernel: Kernel, criterion: str | None = None) -> Iterator[Ladder]:
+    def path(self, kernel: Kernel, criterion: str | None = None) -> Iterator[RegularisationPath]:
         assert self.matrices
         K, size = self.matrices.borrow(kernel)
-        yield _Ladder(self, kernel, K, size, criterion or self.settings.criterion)
+        yield _SVMPath(self, kernel, K, size, criterion or self.settings.criterion)
         self.matrices.give_back(K)
 
-    def held_out(self, best: Candidate) -> HeldOut:
+    def held_out(self, best: GridFit) -> HeldOutValues:
         if best.held_out is None:
-            with self.ladder(best.function.kernel, "cv") as fit:
+            with self.path(best.function.kernel, "cv") as fit:
                 best = fit(best.C)
         assert best.held_out
         return best.held_out
 
-    def finish(self, best: Candidate, rows: Rows, clock: Clock) -> Solution:
+    def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution:
         kernel, tolerance = best.function.kernel, self.settings.tolerance
-        w = rows.w * self.stakes.factors[rows.side]
+        w = rows.w * self.costs_priors.factors[rows.side]
         matrices, self.matrices = self.matrices if rows is self.rows else None, None
         fits_in_memory = 4.5 * len(rows) ** 2 <= self.settings.memory
         if best.is_dual and fits_in_memory and (rows is self.rows or not clock.expired):
@@ -120,7 +130,7 @@ class SupportVectors:
         return lowrank.fit_on_factor(best, replace(rows, w=w), self.settings, clock, self.map, hinge=True)
 
 
-class _Ladder:
+class _SVMPath:
     def __init__(
         self, model: SupportVectors, kernel: Kernel, K: np.ndarray, size: float, criterion: str
     ) -> None:
@@ -136,7 +146,7 @@ class _Ladder:
         self.factor: Factor | None = None
         self.descents: list[Descent] = []
 
-    def __call__(self, C: float) -> Candidate:
+    def __call__(self, C: float) -> GridFit:
         model, rows = self.model, self.model.rows
 
         def solve(dual: Dual) -> bool:
@@ -169,7 +179,7 @@ class _Ladder:
         model.map(lambda descent: descent.hinge(C, self.tolerance / 10), self.descents)
         return self.factor.expansion(self.descents[0].theta)
 
-    def _judge(self, C: float, function: Expansion, fitted: np.ndarray, share: np.ndarray) -> Candidate:
+    def _judge(self, C: float, function: Expansion, fitted: np.ndarray, share: np.ndarray) -> GridFit:
         """`fitted` is (fits, rows), and `share` is each row's alpha as a share of its bound."""
         model, rows = self.model, self.model.rows
         case = rows.case_row
@@ -180,7 +190,7 @@ class _Ladder:
         held_out = None
         if self.criterion == "cv":
             fold, row = model.tested
-            held_out = HeldOut(row, rows.folds.test[fold, row], fitted[1 + fold, row])
+            held_out = HeldOutValues(row, rows.folds.test[fold, row], fitted[1 + fold, row])
             score = criteria.ramp(rows.y[row] * held_out.decision, held_out.w * model.factors[row])
         elif self.criterion == "xi-alpha":
             score = criteria.xi_alpha(margins, alpha, diagonal, w)
@@ -189,4 +199,4 @@ class _Ladder:
             spans = criteria.squared_spans(self.kernel, rows.points, free, bounded)
             room = C * self.w[0] * (1 - share)  # a case's duplicates take over this much of its alpha
             score = criteria.ramp(margins - np.maximum(C * w - room[case], 0) * spans[case], w)
-        return Candidate(C, score, gacv, function, fitted[0].copy(), held_out, is_dual=self.factor is None)
+        return GridFit(C, score, gacv, function, fitted[0].copy(), held_out, is_dual=self.factor is None)

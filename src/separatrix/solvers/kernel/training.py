@@ -15,25 +15,25 @@ from separatrix.core.workers import Map
 from separatrix.data.inputs import Matrix
 from separatrix.solvers.kernel import decision
 from separatrix.solvers.kernel.classifier import Classifier, Machine, Tuning
-from separatrix.solvers.kernel.decision import Stakes
+from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.fits import Settings
 from separatrix.solvers.kernel.logistic import Logistic
 from separatrix.solvers.kernel.points import Indices, Points, Scaling, fit_scaling
-from separatrix.solvers.kernel.rows import Folds, Rows, merge_equal
-from separatrix.solvers.kernel.search import Step
+from separatrix.solvers.kernel.rows import Folds, TrainingRows, merge_equal
+from separatrix.solvers.kernel.search import PathPoint
 from separatrix.solvers.kernel.svm import SupportVectors
-from separatrix.solvers.kernel.tuning import Brief, tune_on_cluster, tune_on_threads
+from separatrix.solvers.kernel.tuning import SearchInputs, tune_on_cluster, tune_on_threads
 
 SEARCH_SHARE = 0.7  # of the time limit; the final fit has the rest
 
 
 @dataclass(frozen=True)
-class Table:
+class TrainingData:
     X: Matrix
     labels: np.ndarray  # (rows,) 0, 1, ...; each has some weight
     weights: np.ndarray
     splits: Sequence[tuple[np.ndarray, np.ndarray]]  # (train, test) positions; none if no fold is needed
-    stakes: Stakes | None  # None for more than two classes
+    costs_priors: CostsAndPriors | None  # None for more than two classes
 
 
 @dataclass(frozen=True)
@@ -43,29 +43,31 @@ class Trainer:
     standardise: bool
     clock: Clock
     map: Map
-    on_step: Callable[[Step], None]
+    on_step: Callable[[PathPoint], None]
     client: Any = None  # of a Dask cluster
 
-    def train(self, table: Table) -> tuple[Classifier, list[str]]:
+    def train(self, data: TrainingData) -> tuple[Classifier, list[str]]:
         """The classifier, and a sentence for each way in which the work fell short."""
-        cases = np.flatnonzero(table.weights)
+        cases = np.flatnonzero(data.weights)
         if self.settings.kernel.name == "precomputed":
             distinct, case_row = cases, np.arange(len(cases))
         else:
-            distinct, case_row = merge_equal(table.X, table.labels, cases)
-        labels, case_w = table.labels[distinct], table.weights[cases]
+            distinct, case_row = merge_equal(data.X, data.labels, cases)
+        labels, case_w = data.labels[distinct], data.weights[cases]
         w = np.bincount(case_row, case_w)
-        points, scaling, spread = self._points(table.X, distinct, w)
-        folds = self._folds(table, cases, case_row, len(distinct))
+        points, scaling, spread = self._points(data.X, distinct, w)
+        folds = self._folds(data, cases, case_row, len(distinct))
 
         pairs = list(combinations(range(labels.max() + 1), 2))
         machines, shortfalls = [], list[str]()
         for done, (first, second) in enumerate(pairs):
-            rows = Rows(points, np.where(labels == second, 1.0, -1.0), w, case_row, case_w, folds)
+            rows = TrainingRows(points, np.where(labels == second, 1.0, -1.0), w, case_row, case_w, folds)
             if len(pairs) > 1:
                 rows = rows.reweighted(1.0 * ((labels == first) | (labels == second)))
-            stakes = table.stakes or Stakes.read(None, None, np.arange(2), np.bincount(rows.side, rows.w))
-            machines.append(self._machine(rows, stakes, spread, 1 / (len(pairs) - done), shortfalls))
+            costs_priors = data.costs_priors or CostsAndPriors.read(
+                None, None, np.arange(2), np.bincount(rows.side, rows.w)
+            )
+            machines.append(self._machine(rows, costs_priors, spread, 1 / (len(pairs) - done), shortfalls))
         return Classifier(scaling, tuple(machines)), list(dict.fromkeys(shortfalls))
 
     def _points(self, X: Matrix, rows: np.ndarray, w: np.ndarray) -> tuple[Points, Scaling | None, float]:
@@ -83,21 +85,26 @@ class Trainer:
         )
         return scaling.apply(values), scaling, spread
 
-    def _folds(self, table: Table, cases: np.ndarray, case_row: np.ndarray, rows: int) -> Folds:
-        if len(table.splits) > 10 and 80 * len(table.splits) * rows > self.settings.memory:
+    def _folds(self, data: TrainingData, cases: np.ndarray, case_row: np.ndarray, rows: int) -> Folds:
+        if len(data.splits) > 10 and 80 * len(data.splits) * rows > self.settings.memory:
             raise InputError(
-                f"cv gives {len(table.splits):,} folds of {rows:,} rows, more than max_memory holds; "
+                f"cv gives {len(data.splits):,} folds of {rows:,} rows, more than max_memory holds; "
                 "use fewer folds, or raise max_memory."
             )
-        row_of = np.zeros(len(table.weights), np.intp)
+        row_of = np.zeros(len(data.weights), np.intp)
         row_of[cases] = case_row
-        train, test = np.empty((2, len(table.splits), rows))
-        for fold, split in enumerate(table.splits):
-            train[fold], test[fold] = (np.bincount(row_of[at], table.weights[at], rows) for at in split)
+        train, test = np.empty((2, len(data.splits), rows))
+        for fold, split in enumerate(data.splits):
+            train[fold], test[fold] = (np.bincount(row_of[at], data.weights[at], rows) for at in split)
         return Folds(train, test)
 
     def _machine(
-        self, rows: Rows, stakes: Stakes, spread: float, time_share: float, shortfalls: list[str]
+        self,
+        rows: TrainingRows,
+        costs_priors: CostsAndPriors,
+        spread: float,
+        time_share: float,
+        shortfalls: list[str],
     ) -> Machine:
         settings, total = self.settings, float(rows.w.sum())
         clock = _Part(self.clock, time_share)
@@ -106,12 +113,12 @@ class Trainer:
         if len(sample.folds.test) and not sample.folds.test.any():
             raise InputError("cv holds out no row of some pair of classes; give folds that test every class.")
         Cs = tuple(sorted(settings.Cs or (1 / (2 * total * value) for value in settings.lambdas)))
-        brief = Brief(self.kind, sample, stakes, settings, spread, Cs)
-        search = brief.search(search_clock, self.map, self.on_step)
+        inputs = SearchInputs(self.kind, sample, costs_priors, settings, spread, Cs)
+        search = inputs.search(search_clock, self.map, self.on_step)
         if if_alive(self.client) is None:
             best, steps = tune_on_threads(search, self.map)
         else:
-            best, steps = tune_on_cluster(search, brief, self.client, clock)
+            best, steps = tune_on_cluster(search, inputs, self.client, clock)
         model = search.model
         held_out = model.held_out(best)
         if search_clock.expired:
@@ -121,7 +128,7 @@ class Trainer:
             shortfalls.append(f"The final fit did not converge: {solution.shortfall}.")
 
         y, side = sample.y[held_out.rows], sample.side[held_out.rows]
-        population = held_out.w * stakes.to_population[side]
+        population = held_out.w * costs_priors.to_population[side]
         mistakes = population * ((held_out.decision > 0) != (y > 0)) / population.sum()
         path = np.array([(s.gamma, s.C, 1 / (2 * total * s.C), s.score, s.gacv) for s in steps])
         if not settings.kernel.has_width:
@@ -132,17 +139,21 @@ class Trainer:
             score=best.score,
             gacv=best.gacv,
             error=float(mistakes.sum()),
-            cost=float(mistakes @ stakes.costs[side]),
+            cost=float(mistakes @ costs_priors.costs[side]),
             rows=len(rows),
             tuning_rows=len(sample),
             rank=solution.rank,
             path=path,
         )
-        slope = 1.0 if self.kind is Logistic else decision.fit_slope(held_out.decision, y, held_out.w, stakes)
+        slope = (
+            1.0
+            if self.kind is Logistic
+            else decision.fit_slope(held_out.decision, y, held_out.w, costs_priors)
+        )
         function = solution.function
         if isinstance(function.centres, Indices):  # predicting needs their positions, not the training kernel
             function = replace(function, centres=Indices(np.empty((0, 0)), function.centres.rows))
-        return Machine(function, slope, stakes, tuning)
+        return Machine(function, slope, costs_priors, tuning)
 
 
 class _Part(Clock):

@@ -9,19 +9,19 @@ import numpy as np
 
 from separatrix.core.jit import reordering_kernel
 from separatrix.data.matrices import compressed, row_norms
-from separatrix.solvers.paper.machine import Iterates, Machine
+from separatrix.solvers.paper.soft_margin import Iterates, SoftMargin
 
 MOST_ROUNDS = 2000
 PASSES = 10  # the work of a round, in passes over all rows
 STIFFNESS = 0.05  # of the balance, as a share of a typical row's curvature
 
 
-def decompose(machine: Machine, rng: np.random.Generator) -> Iterates:
-    slopes = machine.A[:, int(machine.intercept) :]
+def decompose(svm: SoftMargin, rng: np.random.Generator) -> Iterates:
+    slopes = svm.A[:, int(svm.intercept) :]
     starts, columns, values = compressed(slopes)
     squares = row_norms(slopes) ** 2
-    stiffness = STIFFNESS * float(np.median(squares)) * machine.intercept
-    caps = machine.C * machine.w
+    stiffness = STIFFNESS * float(np.median(squares)) * svm.intercept
+    caps = svm.C * svm.w
     alpha, coef, intercept = np.zeros(len(caps)), np.zeros(slopes.shape[1]), 0.0
     working = np.arange(len(caps))
     for _ in range(MOST_ROUNDS):
@@ -32,7 +32,7 @@ def decompose(machine: Machine, rng: np.random.Generator) -> Iterates:
                 columns,
                 values,
                 squares,
-                machine.signs,
+                svm.signs,
                 caps,
                 order,
                 alpha,
@@ -40,10 +40,10 @@ def decompose(machine: Machine, rng: np.random.Generator) -> Iterates:
                 intercept,
                 stiffness,
             )
-        theta = np.r_[intercept, coef] if machine.intercept else coef.copy()
+        theta = np.r_[intercept, coef] if svm.intercept else coef.copy()
         yield theta, alpha / caps
 
-        excess = machine.A @ theta - 1
+        excess = svm.A @ theta - 1
         inside = np.where(alpha == 0, excess, np.where(alpha == caps, -excess, -np.abs(excess)))
         working = np.flatnonzero(inside <= abs(inside.min()))
 

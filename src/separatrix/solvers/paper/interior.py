@@ -12,52 +12,52 @@ from scipy.linalg import cho_solve
 
 from separatrix.data.matrices import gram
 from separatrix.solvers.kernel.newton import cholesky
-from separatrix.solvers.paper.machine import Iterates, Machine
+from separatrix.solvers.paper.soft_margin import Iterates, SoftMargin
 
 MOST_STEPS = 300
 TO_BOUNDARY = 0.99
 
 
-def follow_path(machine: Machine, tolerance: float) -> Iterates:
+def follow_path(svm: SoftMargin, tolerance: float) -> Iterates:
     """Head for the point of the path whose relative gap is a little under `tolerance`."""
-    theta = np.zeros(machine.A.shape[1])
-    point = np.outer([0.5, 0.5, 1.0, 2.0], np.ones(len(machine.w)))  # share, room, surplus, slack
+    theta = np.zeros(svm.A.shape[1])
+    point = np.outer([0.5, 0.5, 1.0, 2.0], np.ones(len(svm.w)))  # share, room, surplus, slack
     for _ in range(MOST_STEPS):
         yield theta, np.clip(point[0], 0, 1)
-        system = _Newton(machine, theta, point)
+        system = _Newton(svm, theta, point)
         products = point[:2] * point[2:]
-        gap = machine.w @ products.sum(axis=0)
+        gap = svm.w @ products.sum(axis=0)
 
         _, trial = system.solve(-products)
         reached = point + _longest(point, trial) * trial
-        aim = gap * (machine.w @ (reached[:2] * reached[2:]).sum(axis=0) / gap) ** 3
-        aim = max(aim, min(gap / 2, tolerance / 4 * machine.objective(theta)))
-        change, move = system.solve(aim / (2 * machine.w.sum()) - products - trial[:2] * trial[2:])
+        aim = gap * (svm.w @ (reached[:2] * reached[2:]).sum(axis=0) / gap) ** 3
+        aim = max(aim, min(gap / 2, tolerance / 4 * svm.objective(theta)))
+        change, move = system.solve(aim / (2 * svm.w.sum()) - products - trial[:2] * trial[2:])
         length = _longest(point, move / TO_BOUNDARY)
         theta, point = theta + length * change, point + length * move
-        if gap < 1e-6 * tolerance * machine.objective(theta) or gap < 1e-100:  # only rounding is left
+        if gap < 1e-6 * tolerance * svm.objective(theta) or gap < 1e-100:  # only rounding is left
             return
 
 
 class _Newton:
     """The optimality conditions, linearised at one point and reduced to theta."""
 
-    def __init__(self, machine: Machine, theta: np.ndarray, point: np.ndarray) -> None:
-        self.machine, self.point = machine, point
+    def __init__(self, svm: SoftMargin, theta: np.ndarray, point: np.ndarray) -> None:
+        self.svm, self.point = svm, point
         share, room, surplus, slack = point
-        ridge = 1 / machine.C
+        ridge = 1 / svm.C
         self.stiffness = 1 / (slack / room + surplus / share)
-        self.shortfall = 1 + surplus - slack - machine.A @ theta
-        self.imbalance = (machine.w * share) @ machine.A - ridge * machine.is_slope * theta
-        hessian = gram(machine.A, machine.w * self.stiffness)
-        hessian[0, 0] += ridge * machine.is_slope[0]  # `cholesky` takes column 0 for an intercept
-        self.triangle = cholesky(hessian, machine.C)
+        self.shortfall = 1 + surplus - slack - svm.A @ theta
+        self.imbalance = (svm.w * share) @ svm.A - ridge * svm.is_slope * theta
+        hessian = gram(svm.A, svm.w * self.stiffness)
+        hessian[0, 0] += ridge * svm.is_slope[0]  # `cholesky` takes column 0 for an intercept
+        self.triangle = cholesky(hessian, svm.C)
 
     def solve(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The changes in theta and in the point that move the two products by `wanted`, to first order."""
-        A, (share, room, surplus, slack) = self.machine.A, self.point
+        A, (share, room, surplus, slack) = self.svm.A, self.point
         push = self.shortfall + wanted[0] / share - wanted[1] / room
-        right_side = (self.machine.w * self.stiffness * push) @ A + self.imbalance
+        right_side = (self.svm.w * self.stiffness * push) @ A + self.imbalance
         change = cho_solve((self.triangle, True), right_side, check_finite=False)
         rise = self.stiffness * (push - A @ change)
         return change, np.array(

@@ -11,8 +11,8 @@ from separatrix.data.problem import Problem
 from separatrix.solvers.paper.cuts import best_cut
 from separatrix.solvers.paper.decomposition import decompose
 from separatrix.solvers.paper.interior import follow_path
-from separatrix.solvers.paper.machine import Machine
 from separatrix.solvers.paper.options import SVM
+from separatrix.solvers.paper.soft_margin import SoftMargin
 from separatrix.solvers.paper.trial import Trial, estimate_of
 
 PAPER_C = 1e5  # before it is divided by the number of columns
@@ -24,15 +24,15 @@ def run(trial: Trial, options: SVM) -> None:
     C = float(options.C or PAPER_C / max(1, whole.sample.X.shape[1]))
     w = whole.weights.floats / whole.weights.floats.mean()  # the norms make up for any factor on the weights
     factors = _factors(whole, w)
-    machine = Machine(whole.Z @ sparse.diags_array(factors), whole.signs, w, C, whole.fit_intercept)
+    svm = SoftMargin(whole.Z @ sparse.diags_array(factors), whole.signs, w, C, whole.fit_intercept)
     if len(factors) <= MOST_COLUMNS_TO_FACTOR:
-        iterates = follow_path(machine, options.tolerance)
+        iterates = follow_path(svm, options.tolerance)
     else:
-        iterates = decompose(machine, trial.rng)
+        iterates = decompose(svm, trial.rng)
 
     least = np.inf
     for theta, shares in trial.in_time(iterates):
-        if (gap := machine.gap(theta, shares)) < least:
+        if (gap := svm.gap(theta, shares)) < least:
             least, theta = gap, theta * factors
             cut = best_cut(trial.problem, theta, either_side=False)
             trial.report(cut, C=C, duality_gap=gap, estimate=estimate_of(whole, theta))

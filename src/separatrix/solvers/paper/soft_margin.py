@@ -19,7 +19,7 @@ Iterates: TypeAlias = Iterator[tuple[np.ndarray, np.ndarray]]  # theta and the s
 
 
 @dataclass(frozen=True)
-class Machine:
+class SoftMargin:
     A: Matrix
     signs: np.ndarray
     w: np.ndarray
