@@ -136,6 +136,35 @@ class Problem:
         cells = Cells(Z, typical, floor, tau, lambda some: self.block(chosen[some], columns)[1])
         return alias(cells).within(columns)
 
+    def with_aliasing(self) -> "Problem":
+        """This problem, reduced without `cancel`, with its independent columns chosen."""
+        columns = self.Z.shape[1]
+        if self.is_wide:
+            return replace(self, aliasing=Aliasing.none(columns))
+        return replace(self, aliasing=self.alias() if columns > MOST_COLUMNS_TO_ALIAS else self.own_aliasing)
+
+    def cancelled(self) -> "Problem":
+        """From a problem reduced without `cancel`, the one that `prepare` gives for n_co."""
+        left = self.weights.grains.copy()
+        if not self.fit_intercept:
+            left[_at_origin(self.sample.X[self.origin], self.centre, self.tolerance)] = 0
+        hopeless = self.weights.total() - int(left.sum())
+        pairs = np.flatnonzero(np.diff(self.origin) == 0)  # a point's two labels are in adjacent rows
+        shared = np.minimum(left[pairs], left[pairs + 1])
+        left[pairs] -= shared
+        left[pairs + 1] -= shared
+        rows = np.flatnonzero(left)
+        return replace(
+            self,
+            ties_cost=True,
+            forced=hopeless + int(shared.sum()),
+            origin=self.origin[rows],
+            signs=self.signs[rows],
+            Z=self.Z if len(rows) == len(left) else self.Z[rows],
+            weights=Weights.of(left[rows]),
+            aliasing=self.own_aliasing,
+        )
+
     def wild_cell(self) -> str | None:
         """Where a value lies far beyond the rest of its column, if one does."""
         sizes = dense(abs(self.Z).max(axis=0)).reshape(-1)[self.fit_intercept :] if self.Z.shape[0] else ()
@@ -216,9 +245,7 @@ def prepare(sample: Sample, **setting: Any) -> Problem:
     if problem.ties_cost:
         whole = reduce(sample, **{**setting, "cancel": False}) if problem.forced else problem
         return replace(problem, aliasing=whole.own_aliasing)
-    return replace(
-        problem, aliasing=Aliasing.none(problem.Z.shape[1]) if problem.is_wide else problem.alias()
-    )
+    return problem.with_aliasing()
 
 
 def units_of_version_1(sample: Sample, fit_intercept: bool) -> Units:

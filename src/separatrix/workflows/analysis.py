@@ -17,7 +17,7 @@ from separatrix.core.cluster import if_alive
 from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.inputs import Sample
-from separatrix.data.problem import prepare
+from separatrix.data.problem import reduce
 from separatrix.solvers.linear.bounds import Ledger
 from separatrix.solvers.linear.run import Options, enter_verdict, open_ledger, solve
 
@@ -60,17 +60,10 @@ def analyse(
     clock, separation, overlap, obstacle = options.clock, None, None, None
     aside = replace(options, progress=False, checkpoint=None)
     with one_blas_thread():
-        errors = open_ledger(prepare(sample, fit_intercept=fit_intercept, resolution=resolution), clock)
+        uncancelled = reduce(sample, fit_intercept=fit_intercept, resolution=resolution, cancel=False)
+        errors = open_ledger(uncancelled.cancelled(), clock)
         try:
-            separation = Diagnosis(
-                sample,
-                lines,
-                terms,
-                wording,
-                _part(clock, VERDICT),
-                fit_intercept=fit_intercept,
-                resolution=resolution,
-            )
+            separation = Diagnosis(uncancelled.with_aliasing(), lines, terms, wording, _part(clock, VERDICT))
             separation.work_out(_part(clock, DETAILS))
             refuse_without_overlap(separation.problem)
             overlap = open_ledger(separation.problem, _part(clock, OVERLAP, FIRST_OVERLAP_SECONDS))

@@ -13,6 +13,7 @@ from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.inputs import read_trials
 from separatrix.data.models import read_model
+from separatrix.data.problem import prepare
 from separatrix.data.resolution import DEFAULT_RESOLUTION
 
 
@@ -66,14 +67,5 @@ def check_separation(
         sample, lines = read_trials(X, y, sample_weight)
         wording = Wording(None if np.shape(y)[1:] == (2,) else str(getattr(y, "name", None) or "y"))
     with one_blas_thread():
-        return Separation(
-            Diagnosis(
-                sample,
-                lines,
-                terms or {},
-                wording,
-                clock,
-                fit_intercept=bool(fit_intercept),
-                resolution=resolution,
-            )
-        )
+        problem = prepare(sample, fit_intercept=bool(fit_intercept), resolution=resolution, cancel=False)
+        return Separation(Diagnosis(problem, lines, terms or {}, wording, clock))

@@ -12,8 +12,7 @@ from separatrix.certificates.format import Certificate, certificate_of
 from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
-from separatrix.data.inputs import Sample
-from separatrix.data.problem import prepare
+from separatrix.data.problem import Problem
 from separatrix.solvers.separation import cone
 from separatrix.solvers.separation.estimates import estimates
 from separatrix.solvers.separation.verdict import separate
@@ -27,18 +26,18 @@ class Diagnosis:
 
     def __init__(
         self,
-        sample: Sample,
+        problem: Problem,
         lines: np.ndarray,
         terms: Mapping[str, Sequence[str]],
         wording: Wording,
         clock: Clock,
-        *,
-        fit_intercept: bool,
-        resolution: float,
     ) -> None:
-        """Reach the verdict within `clock`. `lines` gives the caller's row for each of the sample's."""
-        self._term_of = _terms_of_columns(sample.names, terms)
-        problem = prepare(sample, fit_intercept=fit_intercept, resolution=resolution, cancel=False)
+        """Reach the verdict within `clock`, on a problem prepared without `cancel`.
+
+        `lines` gives the caller's row for each of the sample's.
+        """
+        names = problem.sample.names
+        self._term_of = _terms_of_columns(names, terms)
         try:
             verdict = separate_wide(problem, clock) if problem.is_wide else separate(problem, clock)
         except ArithmeticError as error:
@@ -50,7 +49,7 @@ class Diagnosis:
             raise
         self.problem, self.verdict = problem, verdict
         self._lines, self._wording, self._clock = lines, wording, Clock(None)
-        self._names = [_unused("intercept", sample.names)] * fit_intercept + list(sample.names)
+        self._names = [_unused("intercept", names)] * problem.fit_intercept + list(names)
         self._separated = np.zeros(0, np.int64)  # in the sample, where a line of grouped data may be two rows
         if len(verdict.separated):
             self._separated = np.flatnonzero(problem.verdicts(*problem.hyperplane(verdict.theta)) > 0)

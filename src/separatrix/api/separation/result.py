@@ -6,6 +6,7 @@ from typing import Any
 from separatrix.api.separation.diagnosis import Diagnosis
 from separatrix.certificates.format import Certificate
 from separatrix.core.clock import Clock
+from separatrix.data.problem import prepare
 
 
 class Separation:
@@ -35,9 +36,8 @@ class Separation:
                 t: [sample.names[j - problem.fit_intercept] for j in its] for t, its in old["_terms"].items()
             }
             setting = {"fit_intercept": problem.fit_intercept, "resolution": problem.resolution}
-            state = vars(
-                Separation(Diagnosis(sample, old["_lines"], terms, old["_wording"], Clock(None), **setting))
-            )
+            problem = prepare(sample, cancel=False, **setting)
+            state = vars(Separation(Diagnosis(problem, old["_lines"], terms, old["_wording"], Clock(None))))
         vars(self).update(state)
 
     @property
