@@ -8,7 +8,7 @@ import numpy as np
 
 from separatrix.certificates.format import Certificate, digest
 from separatrix.certificates.verified import Verified
-from separatrix.core.errors import CertificateError, InputError
+from separatrix.core.errors import CertificateError, InputError, Mention, Message
 from separatrix.data.inputs import DEFAULT_RESOLUTION, Sample, read_trials
 
 
@@ -56,8 +56,10 @@ def verify(
     for claim in claims:
         if claim.digest != expected:
             raise CertificateError(
-                "This certificate was made for other data. Give the same rows, columns, labels and weights, "
-                "in the same order."
+                Message(
+                    "This certificate was made for other data. ",
+                    Mention("X", "Give the same rows, columns, labels and weights, in the same order."),
+                )
             )
         if fit_intercept is not None and claim.fit_intercept != fit_intercept:
             raise CertificateError(
@@ -66,8 +68,12 @@ def verify(
             )
         if claim.resolution > resolution:
             raise CertificateError(
-                f"This certificate uses a resolution of {claim.resolution:g}, coarser than {resolution:g}. "
-                "Pass that resolution if you accept it."
+                Message(
+                    f"This certificate uses a resolution of {claim.resolution:g}, "
+                    f"coarser than {resolution:g}. Pass that ",
+                    Mention("resolution"),
+                    " if you accept it.",
+                )
             )
     try:
         with np.errstate(all="ignore"):

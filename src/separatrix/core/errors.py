@@ -1,6 +1,37 @@
 """The exceptions that callers may catch."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+
+class Mention(NamedTuple):
+    """The place in a message that speaks of a parameter, in `words` if not by its name."""
+
+    name: str
+    words: str | None = None
+
+
+class Message(str):
+    """The text of an error or a warning, in parts, so that the command line can name its own options."""
+
+    parts: tuple[str | Mention, ...]
+
+    def __new__(cls, *parts: str | Mention) -> Self:
+        message = super().__new__(cls, _joined(parts, {}))
+        message.parts = parts
+        return message
+
+
+def reworded(error: BaseException, words: Mapping[str, str]) -> str:
+    """The text of an error or a warning, with `words[name]` wherever it speaks of that parameter."""
+    message = error.args[0] if error.args else None
+    return _joined(message.parts, words) if isinstance(message, Message) else str(error)
+
+
+def _joined(parts: tuple[str | Mention, ...], words: Mapping[str, str]) -> str:
+    return "".join(
+        part if isinstance(part, str) else words.get(part.name, part.words or part.name) for part in parts
+    )
 
 
 class InputError(ValueError):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, Mention, Message
 from separatrix.solvers.kernel.fits import Settings
 from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Kernel
 
@@ -55,7 +55,9 @@ def read_seed(random_state: Any) -> int:
 
 def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
     if not (isinstance(value, str) and value in choices):
-        raise InputError(f"{name} is {value!r}; choose one of {', '.join(map(repr, choices))}.")
+        raise InputError(
+            Message(Mention(name), f" is {value!r}; choose one of {', '.join(map(repr, choices))}.")
+        )
 
 
 def _read_grid(name: str, given: Any) -> tuple[float, ...]:
@@ -74,5 +76,6 @@ def _read_memory(given: Any) -> int:
     if isinstance(given, str) and (match := re.fullmatch(r"(\d+\.?\d*) *([a-z]+)", given.strip().lower())):
         size = float(match[1]) * UNITS.get(match[2], math.nan)
     if not (isinstance(size, Real) and LEAST_MEMORY <= float(size) < math.inf):
-        raise InputError(f"max_memory is {given!r}; give 10 MB or more, as bytes or as text such as '2GB'.")
+        cure = "give 10 MB or more, as bytes or as text such as '2GB'."
+        raise InputError(Message(Mention("max_memory"), f" is {given!r}; {cure}"))
     return int(float(size))

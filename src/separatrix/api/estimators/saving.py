@@ -24,7 +24,13 @@ KINDS = (LINEAR, "TunedSVC", "TunedKernelLogistic")
 Record: TypeAlias = dict[str, Any]
 
 
-def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+def stored_table(model: Any) -> Any:
+    """What a loaded model's file says of the table that it was fitted to, or None."""
+    return getattr(model, "_table", None)
+
+
+def save_model(model: Any, path: str | os.PathLike[str], table: dict[str, Any] | None = None) -> None:
+    """`table` says how a file's columns became the model's. A loaded model keeps the one that it had."""
     check_is_fitted(model)
     kind = next(base.__name__ for base in type(model).__mro__ if base.__name__ in KINDS)
     names = getattr(model, "feature_names_in_", None)
@@ -37,7 +43,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         "classes": _plain_classes(model.classes_),
         "n_features": model.n_features_in_,
         "feature_names": None if names is None else names.tolist(),
-        "table": getattr(model, "_table", None),
+        "table": table or stored_table(model),
         "fit": _pack_linear(model) if kind == LINEAR else _pack_kernel(model),
     }
     write_archive(path, header)

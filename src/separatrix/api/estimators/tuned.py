@@ -14,7 +14,7 @@ from separatrix.api.estimators.parameters import read_settings
 from separatrix.api.estimators.running import progress_bar, run_until_interrupted
 from separatrix.core.clock import Clock
 from separatrix.core.cluster import cluster_threads
-from separatrix.core.errors import InputError, Interrupted
+from separatrix.core.errors import InputError, Interrupted, Mention, Message
 from separatrix.core.workers import workers
 from separatrix.solvers.kernel import logistic, svm
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Tuning
@@ -153,16 +153,18 @@ class TunedKernelClassifier(BaseClassifier):
                     lambda: trainer.train(table), clock
                 )
             except MemoryError as error:
+                cause = f"The fit ran out of memory with {settings.memory / 1e6:,.0f} MB for kernel values"
                 raise MemoryError(
-                    f"The fit ran out of memory with {settings.memory / 1e6:,.0f} MB for kernel values; "
-                    "lower max_memory, or use fewer rows or columns."
+                    Message(cause, "; lower ", Mention("max_memory"), ", or use fewer rows or columns.")
                 ) from error
         self._adopt(classifier, classes, settings.criterion)
         if interrupted:
             raise Interrupted(self)
         if shortfalls:
-            cure = "Raise tol or lower C." if self.time_limit is None else "Raise time_limit."
-            warnings.warn(" ".join([*shortfalls[:3], cure]), ConvergenceWarning, stacklevel=2)
+            cure = Mention("lam", "tol or lower C") if self.time_limit is None else Mention("time_limit")
+            warnings.warn(
+                Message(" ".join(shortfalls[:3]), " Raise ", cure, "."), ConvergenceWarning, stacklevel=2
+            )
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -222,6 +224,11 @@ class TunedKernelClassifier(BaseClassifier):
         tags.input_tags.sparse = self.kernel != "precomputed"
         tags.classifier_tags.multi_class = not self._has_costs_or_priors()
         return tags
+
+
+def probabilities_at(model: TunedKernelClassifier, decision: np.ndarray) -> np.ndarray:
+    """What `predict_proba` gives, for a caller that already has the values of `decision_function`."""
+    return model._classifier.probabilities(decision)
 
 
 def _approximation(tuning: Tuning) -> str | None:
