@@ -120,30 +120,30 @@ class Simulation:
     """Stands in for a cluster. `now` is the simulated time."""
 
     def __init__(self, workers):
-        self.free_at, self.flying, self.now, self.work = [0.0] * workers, [], 0.0, 0.0
+        self.free_at, self.in_flight, self.now, self.work = [0.0] * workers, [], 0.0, 0.0
 
     def __call__(self, client, problem, clock, tick):
         self.problem, self.flag, self.left_at = problem, clock.flag, time.perf_counter()
         return self
 
     def __len__(self):
-        return len(self.flying)
+        return len(self.in_flight)
 
     def add(self, task, *, is_brief):
         self.now += time.perf_counter() - self.left_at + HANDLING
         outcome, seconds = timed(task.run, self.problem, self.flag)
         end = max(self.now + TRAVEL / 2, self.free_at[0]) + seconds
         heapq.heapreplace(self.free_at, end)
-        heapq.heappush(self.flying, (end + TRAVEL / 2, id(task), task, outcome))
+        heapq.heappush(self.in_flight, (end + TRAVEL / 2, id(task), task, outcome))
         self.work, self.left_at = self.work + seconds, time.perf_counter()
 
     def finish_next(self):
-        end, _, task, outcome = heapq.heappop(self.flying)
+        end, _, task, outcome = heapq.heappop(self.in_flight)
         self.now = max(self.now, end)
         return task.finish(outcome)
 
     def close(self):
-        self.flying.clear()
+        self.in_flight.clear()
 
 
 def projection(options):

@@ -12,8 +12,8 @@ from separatrix.data.inputs import EPS, Sample, read_features, read_numbers, rea
 from separatrix.data.matrices import stack
 from separatrix.data.problem import prepare
 from separatrix.data.resolution import DEFAULT_RESOLUTION, Tolerance
-from separatrix.data.weights import from_grains, to_grains
-from separatrix.solvers.linear.run import Options, open_ledger, solve
+from separatrix.data.weights import from_integer_weight, to_integer_weights
+from separatrix.solvers.linear.run import Options, initial_bounds, solve
 
 MOST_FILL = 1e6  # cells that moving the origin may add to any sparse matrix
 
@@ -131,18 +131,22 @@ def _response(y: Any, link: str, X: Any) -> tuple[np.ndarray, float, np.ndarray]
 
 def _depth(sample: Sample, is_given: np.ndarray, options: Options, **setting: Any) -> Depth:
     """The weight of the rows that count in any case, plus n_co of the others."""
-    grains, grain = to_grains(sample.weights)
-    given, lower, upper, has_finished = int(grains[is_given].sum()), 0, 0, True
+    integer_weights, weight_unit = to_integer_weights(sample.weights)
+    given, lower, upper, has_finished = int(integer_weights[is_given].sum()), 0, 0, True
     others = np.where(is_given, 0.0, sample.weights)
     if others.any():
         with one_blas_thread():
             problem = prepare(replace(sample, weights=others), **setting)
-            has_finished = solve(ledger := open_ledger(problem, options.clock), options)
+            has_finished = solve(bounds := initial_bounds(problem, options.clock), options)
         lower, upper = (
-            int((problem.forced + bound) * problem.grain / grain)
-            for bound in (ledger.lower, ledger.best.errors)
+            int((problem.forced + bound) * problem.weight_unit / weight_unit)
+            for bound in (bounds.lower, bounds.incumbent.errors)
         )
-    depth = Depth(from_grains(given + lower, grain), from_grains(given + upper, grain), lower == upper)
+    depth = Depth(
+        from_integer_weight(given + lower, weight_unit),
+        from_integer_weight(given + upper, weight_unit),
+        lower == upper,
+    )
     if not has_finished:
         raise Interrupted(depth)
     return depth

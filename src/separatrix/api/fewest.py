@@ -11,8 +11,8 @@ from separatrix.core.threads import one_blas_thread
 from separatrix.data.inputs import read_sample
 from separatrix.data.problem import Problem, prepare
 from separatrix.data.resolution import DEFAULT_RESOLUTION
-from separatrix.solvers.linear.bounds import Ledger
-from separatrix.solvers.linear.run import Options, Progress, enter_verdict, open_ledger, solve
+from separatrix.solvers.linear.bounds import Bounds
+from separatrix.solvers.linear.run import Options, Progress, enter_verdict, initial_bounds, solve
 from separatrix.solvers.separation.verdict import separate
 
 
@@ -88,16 +88,16 @@ def min_errors(
         problem = prepare(
             read_sample(X, y, sample_weight), fit_intercept=bool(fit_intercept), resolution=resolution
         )
-        ledger = open_ledger(problem, options.clock)
+        bounds = initial_bounds(problem, options.clock)
         if method != "auto":
             if checkpoint is not None or client is not None:
                 raise InputError('checkpoint and client work only with method="auto"; leave them out.')
             from separatrix.api.paper import run_method
 
             return run_method(
-                method, ledger, options.rng, threads=options.threads, certify=certify, progress=progress
+                method, bounds, options.rng, threads=options.threads, certify=certify, progress=progress
             )
-        return _result(ledger, solve(ledger, options), certify)
+        return _result(bounds, solve(bounds, options), certify)
 
 
 def min_overlap(
@@ -135,8 +135,8 @@ def min_overlap(
         sample = read_sample(X, y, sample_weight, one_class=True)
         problem = prepare(sample, fit_intercept=bool(fit_intercept), resolution=resolution, cancel=False)
         refuse_without_overlap(problem)
-        ledger = open_ledger(problem, options.clock)
-        return _result(ledger, solve(ledger, options, _check_first), certify)
+        bounds = initial_bounds(problem, options.clock)
+        return _result(bounds, solve(bounds, options, _check_first), certify)
 
 
 def refuse_without_overlap(problem: Problem) -> None:
@@ -146,14 +146,14 @@ def refuse_without_overlap(problem: Problem) -> None:
         raise InputError("Every predictor is zero and there is no intercept, so no row can be right.")
 
 
-def _check_first(ledger: Ledger) -> None:
-    if not ledger.is_closed:
+def _check_first(bounds: Bounds) -> None:
+    if not bounds.is_closed:
         with suppress(TimeoutError, ArithmeticError):  # the bounds then stay as they are
-            enter_verdict(ledger, separate(ledger.problem, ledger.clock))
+            enter_verdict(bounds, separate(bounds.problem, bounds.clock))
 
 
-def _result(ledger: Ledger, has_finished: bool, certify: bool) -> ErrorBounds:
-    result = bounds_of(ledger, final_rule(ledger.problem, ledger.best), certify)
+def _result(bounds: Bounds, has_finished: bool, certify: bool) -> ErrorBounds:
+    result = bounds_of(bounds, final_rule(bounds.problem, bounds.incumbent), certify)
     if not has_finished:
         raise Interrupted(result)
     return result

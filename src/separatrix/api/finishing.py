@@ -9,22 +9,22 @@ import numpy as np
 from separatrix.api.results import ErrorBounds
 from separatrix.certificates.format import certificate_of
 from separatrix.data.problem import Candidate, Problem
-from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.heuristics.margin import widest
 
 WIDENING_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Rule:
+class CountedRule:
     coef: np.ndarray
     intercept: float
     rows: np.ndarray  # the caller's rows, of positive weight, that count against it
-    errors: int  # their grains
+    errors: int  # their integer weight
     on_plane: int
 
 
-def final_rule(problem: Problem, best: Candidate) -> Rule:
+def final_rule(problem: Problem, best: Candidate) -> CountedRule:
     """The rule of widest margin on the rows that `best` gets right.
 
     No row should lie on the plane, for there plain arithmetic might count it as right. For n_overlap
@@ -41,35 +41,39 @@ def final_rule(problem: Problem, best: Candidate) -> Rule:
     return min(rules, key=lambda rule: (rule.errors, rule.on_plane))
 
 
-def rule_of(problem: Problem, coef: np.ndarray, intercept: float) -> Rule:
+def rule_of(problem: Problem, coef: np.ndarray, intercept: float) -> CountedRule:
     """Count a hyperplane on the caller's own rows."""
     verdicts = problem.verdicts(coef, intercept)
     rows = np.flatnonzero(
         (verdicts <= 0 if problem.ties_cost else verdicts < 0) & (problem.sample.weights > 0)
     )
-    return Rule(
-        coef, intercept, rows, int(problem.grains[rows].sum()), int(np.count_nonzero(verdicts[rows] == 0))
+    return CountedRule(
+        coef,
+        intercept,
+        rows,
+        int(problem.integer_weights[rows].sum()),
+        int(np.count_nonzero(verdicts[rows] == 0)),
     )
 
 
 def bounds_of(
-    ledger: Ledger, rule: Rule, certify: bool, details: Mapping[str, Any] | None = None
+    bounds: Bounds, rule: CountedRule, certify: bool, details: Mapping[str, Any] | None = None
 ) -> ErrorBounds:
     """The result of a run, in the caller's units."""
-    problem, sample = ledger.problem, ledger.problem.sample
-    lower = problem.forced + ledger.lower
+    problem, sample = bounds.problem, bounds.problem.sample
+    lower = problem.forced + bounds.lower
     if lower > rule.errors:
         raise RuntimeError(
             "A hyperplane beats the proved lower bound. This is a bug in separatrix; please report it."
         )
     certificate = None
     if certify:
-        proof = ledger.proof() if ledger.proof else None
+        proof = bounds.proof() if bounds.proof else None
         certificate = certificate_of(
             problem, problem.quantity, lower, rule.errors, rule.coef, rule.intercept, proof
         )
-    moves = [(seconds, low + problem.forced, high + problem.forced) for seconds, low, high in ledger.history]
-    moves.append((ledger.clock.elapsed, lower, rule.errors))
+    moves = [(seconds, low + problem.forced, high + problem.forced) for seconds, low, high in bounds.history]
+    moves.append((bounds.clock.elapsed, lower, rule.errors))
     return ErrorBounds(
         quantity=problem.quantity,
         lower=problem.weight(lower),
@@ -81,7 +85,12 @@ def bounds_of(
         classes=sample.classes,
         feature_names=sample.names,
         baseline=problem.weight(
-            int(min(problem.grains[sample.positive].sum(), problem.grains[~sample.positive].sum()))
+            int(
+                min(
+                    problem.integer_weights[sample.positive].sum(),
+                    problem.integer_weights[~sample.positive].sum(),
+                )
+            )
         ),
         elapsed=moves[-1][0],
         history=tuple((seconds, problem.weight(low), problem.weight(high)) for seconds, low, high in moves),

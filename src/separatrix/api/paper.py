@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.api.finishing import Rule, bounds_of, final_rule, rule_of
+from separatrix.api.finishing import CountedRule, bounds_of, final_rule, rule_of
 from separatrix.api.results import ErrorBounds
 from separatrix.core.errors import InputError, Interrupted
 from separatrix.core.tasks import Task
 from separatrix.core.threads import Pipeline
 from separatrix.core.workers import Workers
 from separatrix.data.problem import MOST_COLUMNS_TO_ALIAS, Problem
-from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.portfolio import Portfolio
 from separatrix.solvers.linear.progress import reporter
 from separatrix.solvers.paper import enumeration, heuristic, mle, projections, svm
@@ -31,15 +31,15 @@ METHODS: dict[str, tuple[type, Callable[[Trial, Any], None]]] = {
 
 def run_method(
     method: Any,
-    ledger: Ledger,
+    bounds: Bounds,
     rng: np.random.Generator,
     *,
     threads: int,
     certify: bool,
     progress: bool | Callable[[float, float, float], None],
 ) -> ErrorBounds:
-    """The result of `method`, a name or an object. The ledger's hyperplane stands until it finds one."""
-    problem, clock = ledger.problem, ledger.clock
+    """The result of `method`, a name or an object. The incumbent stands until it finds one."""
+    problem, clock = bounds.problem, bounds.clock
     name, options = _look_up(method)
     _check_size(name, problem)
     pool = ThreadPoolExecutor(max(1, threads - 1), "separatrix")
@@ -56,20 +56,22 @@ def run_method(
 
     def result() -> ErrorBounds:
         finding = trial.finding
-        ledger.offer(finding.best)
+        bounds.offer(finding.best)
         if finding.best and not is_exact:  # a fit's last step counts, not its best one
-            ledger.best = finding.best
-            ledger.history[:] = [move for move in ledger.history if move[2] >= ledger.best.errors]
+            bounds.incumbent = finding.best
+            bounds.history[:] = [move for move in bounds.history if move[2] >= bounds.incumbent.errors]
         if not certify:
-            ledger.lower = finding.lower
-        rule = final_rule(problem, ledger.best) if is_exact else _own_rule(problem, ledger.best.theta)
-        return bounds_of(ledger, rule, certify, {**finding.details, "finished": finished})
+            bounds.lower = finding.lower
+        rule = (
+            final_rule(problem, bounds.incumbent) if is_exact else _own_rule(problem, bounds.incumbent.theta)
+        )
+        return bounds_of(bounds, rule, certify, {**finding.details, "finished": finished})
 
     try:
-        with reporter(progress, ledger) as show:
+        with reporter(progress, bounds) as show:
 
             def tick() -> None:
-                ledger.offer(trial.finding.best)
+                bounds.offer(trial.finding.best)
                 show()
 
             pipeline = Pipeline(1, problem, clock, tick)
@@ -77,9 +79,9 @@ def run_method(
                 pipeline.add(Task(lambda *_: work(), float), is_brief=False)
                 finished = bool(pipeline.finish_next())
                 tick()
-                if certify and is_exact and finished and not ledger.is_closed:
+                if certify and is_exact and finished and not bounds.is_closed:
                     # A sweep leaves no record that the checker knows, so the provers derive the bound anew.
-                    Portfolio(ledger, rng, threads=threads, max_rounds=None, record=True).run(show)
+                    Portfolio(bounds, rng, threads=threads, max_rounds=None, record=True).run(show)
             finally:
                 pipeline.close()
             return result()
@@ -109,7 +111,7 @@ def _check_size(name: str, problem: Problem) -> None:
         )
 
 
-def _own_rule(problem: Problem, theta: np.ndarray) -> Rule:
+def _own_rule(problem: Problem, theta: np.ndarray) -> CountedRule:
     """The rule of theta itself, tilted by a hair only if rows lie on it, where a recount might differ.
 
     A cut never leaves a row there. A hyperplane through the origin may.

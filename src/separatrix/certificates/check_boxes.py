@@ -37,12 +37,12 @@ class _Tree:
 
 
 def check_boxes(proof: BoxProof, problem: Problem) -> int:
-    """The grains that the proof shows every hyperplane to cost."""
+    """The integer weight that the proof shows every hyperplane to cost."""
     n, r, token_counts, reference_counts = proof.sizes.astype(np.int64).T
     parts = pieces(proof.rows, n), pieces(proof.kept, r), pieces(proof.matrices, r * problem.Z.shape[1])
     trees = [_tree(problem, *part) for part in zip(proof.claims, *parts, strict=True)]
     require(problem.ties_cost or len(trees[0].rows) == len(problem.origin), "its tree leaves out rows")
-    knots = zip(
+    farkas_certificates = zip(
         pieces(proof.knot_rows, proof.knot_sizes),
         pieces(proof.knot_multipliers, proof.knot_sizes),
         strict=True,
@@ -51,8 +51,12 @@ def check_boxes(proof: BoxProof, problem: Problem) -> int:
     for tree, tokens, references in zip(trees, *records, strict=True):
         for box, reference in zip(_referred_leaves(tree, tokens), references.tolist(), strict=True):
             require(reference <= 0 or problem.ties_cost, "it uses a lemma where ties are free")
-            its_knots = [knot for _, knot in zip(range(-reference), knots, strict=False)]
-            _check_exactly(tree, box[0], box[1], trees[reference] if reference > 0 else None, its_knots)
+            its_certificates = [
+                farkas for _, farkas in zip(range(-reference), farkas_certificates, strict=False)
+            ]
+            _check_exactly(
+                tree, box[0], box[1], trees[reference] if reference > 0 else None, its_certificates
+            )
     return trees[0].claim
 
 
@@ -156,20 +160,23 @@ def _check_exactly(
     centre: np.ndarray,
     half: np.ndarray,
     lemma: _Tree | None,
-    knots: list[tuple[np.ndarray, np.ndarray]],
+    farkas_certificates: list[tuple[np.ndarray, np.ndarray]],
 ) -> None:
-    """Add up, over disjoint rows, a lemma's claim, each knot's lightest row, and the rows that count."""
+    """Sum over disjoint rows: a lemma, each Farkas certificate's lightest row, and the rows that count."""
     margins = tree.a @ centre + tree.slack
-    free, grains = np.ones(len(tree.rows), bool), 0
+    free, proved = np.ones(len(tree.rows), bool), 0
     if lemma:  # it has fewer rows, so no tree leans on itself
         free = ~np.isin(tree.rows, lemma.rows)
         require(len(lemma.rows) == int((~free).sum()) < len(tree.rows), "a lemma speaks of other rows")
-        grains += lemma.claim
-    for rows, multipliers in knots:
+        proved += lemma.claim
+    for rows, multipliers in farkas_certificates:
         v = multipliers / multipliers.sum()
         highest = v @ margins[rows] + np.abs(v @ tree.a[rows]) @ half + 2 * (len(rows) + 4) * EPS
-        require(bool(free[rows].all() and (v > 0).all() and highest < 0), "a knot does not hold")
+        require(
+            bool(free[rows].all() and (v > 0).all() and highest < 0),
+            "a local Farkas certificate does not hold",
+        )
         free[rows] = False
-        grains += int(tree.weights.grains[rows].min())
-    grains += tree.weights.total(free & (margins + np.abs(tree.a) @ half < 0))
-    require(grains >= tree.claim, "a box falls short of its claim")
+        proved += int(tree.weights.integers[rows].min())
+    proved += tree.weights.total(free & (margins + np.abs(tree.a) @ half < 0))
+    require(proved >= tree.claim, "a box falls short of its claim")

@@ -15,10 +15,10 @@ from separatrix.data.problem import Problem
 
 
 def check_cores(proof: CoreProof, problem: Problem, rows: np.ndarray) -> int:
-    """The grains of `rows` that every hyperplane in their independent columns is shown to get wrong."""
+    """The integer weight of `rows` that every hyperplane in their independent columns must get wrong."""
     kept = problem.kept if len(rows) == len(problem.origin) else problem.alias(rows, problem.kept).kept
-    unused, proved = np.zeros_like(problem.weights.grains), 0
-    unused[rows] = problem.weights.grains[rows]
+    unused, proved = np.zeros_like(problem.weights.integers), 0
+    unused[rows] = problem.weights.integers[rows]
     for core, v in zip(
         pieces(proof.rows, proof.core_sizes), pieces(proof.multipliers, proof.core_sizes), strict=True
     ):

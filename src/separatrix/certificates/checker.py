@@ -45,7 +45,9 @@ def _fault_of_version_1(problem: Problem) -> str:
 def _check(claim: Certificate, problem: Problem) -> Verified:
     kind, verdicts = None, problem.verdicts(claim.coef, claim.intercept)
     counted = {"n_co": verdicts <= 0, "n_overlap": verdicts < 0, "separation": verdicts > 0}[claim.quantity]
-    require(int(problem.grains[counted].sum()) == claim.upper, "its hyperplane does not give its count")
+    require(
+        int(problem.integer_weights[counted].sum()) == claim.upper, "its hyperplane does not give its count"
+    )
     if not problem.ties_cost and not verdicts[problem.origin].all():
         require(_is_independent(problem, claim.coef), "its hyperplane uses dependent columns")
     if claim.quantity == "separation":

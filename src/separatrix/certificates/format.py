@@ -47,7 +47,7 @@ class Certificate:
     """A hyperplane and the proof of a lower bound. Pass it to `verify`, or `save` it."""
 
     quantity: str
-    lower: int  # in grains, the largest unit in which all weights are whole
+    lower: int  # in integer weights, the largest unit in which all weights are whole
     upper: int
     resolution: float
     fit_intercept: bool
@@ -156,7 +156,7 @@ def _field(claim: dict[str, Any], name: str, kind: Any) -> Any:
     value = claim[name]
     if name == "proof":
         return read_proof(claim)
-    if name == "claims" and all(type(grains) is int for grains in value):
+    if name == "claims" and all(type(bound) is int for bound in value):
         return tuple(value)
     if name in ("centre", "scale"):
         kind = type(None) if claim["centre"] is None else np.ndarray

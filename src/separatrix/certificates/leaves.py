@@ -14,6 +14,7 @@ from separatrix.core.jit import helper, kernel
 from separatrix.core.simd import WIDTH, if_positive, larger, load, magnitude, smaller, spread, store, total
 
 NARROWEST = 2.0**-48  # wider sides halve without rounding
+ROUNDING, ROUNDING_PER_ROW = 5e-10, 5e-14  # of the undecided weight; docs/proofs.md derives them
 BOLD_STEPS, CAREFUL_STEPS = 32, 20_000
 M, REACH, LIVE, INVERSE, COST, U = range(6)  # the table's columns after the r coordinates and the weight
 
@@ -182,7 +183,9 @@ def _exceeds(
             )
     for j in range(r):
         pull[j], t[j], shift[j] = total(load(sums, j * WIDTH)), 0.0, 0.0
-    missing += (5e-10 + 5e-14 * count) * total(live_weight)  # an undecided row's terms are below 24 w in all
+    missing += (ROUNDING + ROUNDING_PER_ROW * count) * total(
+        live_weight
+    )  # an undecided row's terms are below 24 w in all
 
     for step in range(BOLD_STEPS if bold else CAREFUL_STEPS):
         constant = spread(0.0)

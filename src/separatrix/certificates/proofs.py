@@ -1,7 +1,8 @@
 """The kinds of proof of a lower bound, as plain arrays. docs/file-formats.md defines each field.
 
 Rows are those of the merged table, and columns are the intercept, if any, and then the centred and scaled
-columns. Weights are counted in grains. A ragged list is stored as its items end to end, and their sizes.
+columns. Weights are counted in integer weights. A ragged list is stored as its items end to end, and their
+sizes.
 """
 
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ class BoxProof:
     kept: np.ndarray
     matrices: np.ndarray  # for each tree its basis, then the dropped columns in terms of the kept
     tokens: np.ndarray
-    references: np.ndarray  # 0 for no help, t > 0 for tree t, -k for the next k knots
+    references: np.ndarray  # 0 for no help, t > 0 for tree t, -k for the next k Farkas certificates
     knot_sizes: np.ndarray
     knot_rows: np.ndarray
     knot_multipliers: np.ndarray
@@ -34,9 +35,9 @@ class ConflictProof:
     """A tree that branches on rows and on directions, with a packing of conflicts at each leaf."""
 
     tokens: np.ndarray
-    walls: np.ndarray  # (walls, columns) the normals of the hyperplanes that divide directions
+    walls: np.ndarray  # (constraints, columns) the normals of the hyperplanes that divide directions
     conflict_sizes: np.ndarray
-    members: np.ndarray  # a row; or -1 - 2 k for wall k, and -2 - 2 k for its negative
+    members: np.ndarray  # a row; or -1 - 2 k for constraint k, and -2 - 2 k for its negative
     multipliers: np.ndarray
     packing_sizes: np.ndarray
     packed: np.ndarray  # conflicts

@@ -7,5 +7,5 @@ SPLIT = 2  # SPLIT + j halves side j; the lower half comes first
 
 # A tree of conflicts
 PACKED = 0  # a leaf, with the next packing
-BRANCH = 1  # BRANCH + 2 i: row i is right, then not; BRANCH + 2 k + 1: wall k . theta >= 0, then <= 0
+BRANCH = 1  # BRANCH + 2 i: row i is right, then not; BRANCH + 2 k + 1: constraint k . theta >= 0, then <= 0
 SHARE_STEPS = 2**24

@@ -15,16 +15,16 @@ class Merged(NamedTuple):
 
     origin: np.ndarray  # the first row at that point
     signs: np.ndarray
-    grains: np.ndarray
-    forced: int  # the grains that no hyperplane gets right, and that are left out
+    integer_weights: np.ndarray
+    forced: int  # the integer weight that no hyperplane gets right, and that are left out
 
 
 def merge(
-    X: Matrix, positive: np.ndarray, grains: np.ndarray, cancel: bool, hopeless: np.ndarray | None
+    X: Matrix, positive: np.ndarray, integer_weights: np.ndarray, cancel: bool, hopeless: np.ndarray | None
 ) -> Merged:
     """`hopeless` rows are forced. So, with `cancel`, is the smaller weight where both labels meet."""
-    by_label = np.zeros((len(grains), 2), grains.dtype)
-    np.add.at(by_label.reshape(-1), 2 * first_equal_rows(X) + positive, grains)
+    by_label = np.zeros((len(integer_weights), 2), integer_weights.dtype)
+    np.add.at(by_label.reshape(-1), 2 * first_equal_rows(X) + positive, integer_weights)
     forced = 0
     if hopeless is not None:
         forced += int(by_label[hopeless].sum())

@@ -22,7 +22,7 @@ from separatrix.data.inputs import EPS, Matrix, Sample
 from separatrix.data.matrices import centred, dense, row_norms
 from separatrix.data.merging import merge, signed_rows
 from separatrix.data.resolution import DEFAULT_RESOLUTION, WILD, Tolerance
-from separatrix.data.weights import Weights, from_grains, to_grains
+from separatrix.data.weights import Weights, from_integer_weight, to_integer_weights
 
 MOST_COLUMNS_TO_ALIAS = 1500  # for n_co, wider data keep their dependent columns, which change no count
 WIDEST_RANGE = 1e100
@@ -34,7 +34,7 @@ Units: TypeAlias = tuple[np.ndarray, np.ndarray]  # each column's centre and sca
 
 @dataclass(frozen=True)
 class Candidate:
-    """A hyperplane in the reduced problem, and the grains that it gets wrong beside the forced ones."""
+    """A hyperplane in the reduced problem, and the integer weight of its errors beside the forced ones."""
 
     theta: np.ndarray
     errors: int
@@ -49,8 +49,8 @@ class Problem:
     tolerance: Tolerance  # in the caller's units
     centre: np.ndarray  # a column of Z is s (x - centre) / scale
     scale: np.ndarray  # powers of two, so that scaling is exact
-    grains: np.ndarray  # the weights of the caller's rows
-    grain: Fraction
+    integer_weights: np.ndarray  # the weights of the caller's rows
+    weight_unit: Fraction
     forced: int
     origin: np.ndarray  # for each row of Z, the first of the caller's rows that it stands for
     signs: np.ndarray
@@ -145,7 +145,7 @@ class Problem:
 
     def cancelled(self) -> "Problem":
         """From a problem reduced without `cancel`, the one that `prepare` gives for n_co."""
-        left = self.weights.grains.copy()
+        left = self.weights.integers.copy()
         if not self.fit_intercept:
             left[_at_origin(self.sample.X[self.origin], self.centre, self.tolerance)] = 0
         hopeless = self.weights.total() - int(left.sum())
@@ -232,8 +232,8 @@ class Problem:
         """The inverse of `hyperplane`."""
         return np.concatenate([[intercept + coef @ self.centre][: self.fit_intercept], coef * self.scale])
 
-    def weight(self, grains: int) -> int | float:
-        return from_grains(grains, self.grain)
+    def weight(self, count: int) -> int | float:
+        return from_integer_weight(count, self.weight_unit)
 
     def _with_intercept(self, values: np.ndarray) -> np.ndarray:
         return np.concatenate([np.zeros(int(self.fit_intercept)), values])
@@ -272,14 +272,14 @@ def reduce(
     """
     if sample.X.shape[1] == 0 and not fit_intercept:
         raise InputError("X has no columns and fit_intercept is False, so there is no hyperplane to choose.")
-    grains, grain = to_grains(sample.weights)
+    integer_weights, weight_unit = to_integer_weights(sample.weights)
     present = np.flatnonzero(sample.weights)
-    X = sample.X if len(present) == len(grains) else sample.X[present]
+    X = sample.X if len(present) == len(integer_weights) else sample.X[present]
     tolerance = tolerance or Tolerance.of(X, sample.eps, resolution, sample.weights[present])
     _check_spreads(tolerance.spread, sample.names)
     centre, scale = units or _units(tolerance, fit_intercept, origin)
     hopeless = _at_origin(X, centre, tolerance) if cancel and not fit_intercept else None
-    merged = merge(X, sample.positive[present], grains[present], cancel, hopeless)
+    merged = merge(X, sample.positive[present], integer_weights[present], cancel, hopeless)
     with np.errstate(over="ignore"):
         Z = signed_rows(X, merged, centre, scale, fit_intercept)
     _check_range(Z, sample.names, fit_intercept)
@@ -291,13 +291,13 @@ def reduce(
         tolerance=tolerance,
         centre=centre,
         scale=scale,
-        grains=grains,
-        grain=grain,
+        integer_weights=integer_weights,
+        weight_unit=weight_unit,
         forced=merged.forced,
         origin=present[merged.origin],
         signs=merged.signs,
         Z=Z,
-        weights=Weights.of(merged.grains),
+        weights=Weights.of(merged.integer_weights),
     )
 
 

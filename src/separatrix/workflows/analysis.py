@@ -18,8 +18,8 @@ from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.inputs import Sample
 from separatrix.data.problem import reduce
-from separatrix.solvers.linear.bounds import Ledger
-from separatrix.solvers.linear.run import Options, enter_verdict, open_ledger, solve
+from separatrix.solvers.linear.bounds import Bounds
+from separatrix.solvers.linear.run import Options, enter_verdict, initial_bounds, solve
 
 # Shares of the time that is left. n_co gets all the rest, and hands back what it does not need.
 VERDICT, DETAILS, OVERLAP = 0.5, 0.45, 0.15
@@ -61,12 +61,12 @@ def analyse(
     aside = replace(options, progress=False, checkpoint=None)
     with one_blas_thread():
         uncancelled = reduce(sample, fit_intercept=fit_intercept, resolution=resolution, cancel=False)
-        errors = open_ledger(uncancelled.cancelled(), clock)
+        errors = initial_bounds(uncancelled.cancelled(), clock)
         try:
             separation = Diagnosis(uncancelled.with_aliasing(), lines, terms, wording, _part(clock, VERDICT))
             separation.work_out(_part(clock, DETAILS))
             refuse_without_overlap(separation.problem)
-            overlap = open_ledger(separation.problem, _part(clock, OVERLAP, FIRST_OVERLAP_SECONDS))
+            overlap = initial_bounds(separation.problem, _part(clock, OVERLAP, FIRST_OVERLAP_SECONDS))
             enter_verdict(overlap, separation.verdict)
             goes_on = solve(overlap, replace(aside, client=None))
         except (TimeoutError, ArithmeticError, InputError) as error:
@@ -95,5 +95,5 @@ def _part(clock: Clock, share: float, most: float = math.inf) -> Clock:
     return clock.part(min(share * clock.remaining, most))
 
 
-def _bounds(ledger: Ledger, options: Options) -> ErrorBounds:
-    return bounds_of(ledger, final_rule(ledger.problem, ledger.best), options.certify)
+def _bounds(bounds: Bounds, options: Options) -> ErrorBounds:
+    return bounds_of(bounds, final_rule(bounds.problem, bounds.incumbent), options.certify)

@@ -10,7 +10,7 @@ from separatrix.api.finishing import bounds_of, final_rule
 from separatrix.core.clock import Clock
 from separatrix.data.inputs import read_sample
 from separatrix.data.problem import prepare
-from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.covering.conflicts import ConflictSearch
 from separatrix.solvers.linear.spatial.boxes import BoxSearch
 
@@ -41,8 +41,8 @@ def test_count_is_exact_in_any_units_order_and_labelling(batch):
 
 
 PROVERS = {
-    "boxes": lambda ledger: BoxSearch(ledger, record=True, width=2, timed=False),
-    "conflicts": lambda ledger: ConflictSearch(ledger, np.random.default_rng(0), record=True),
+    "boxes": lambda bounds: BoxSearch(bounds, record=True, width=2, timed=False),
+    "conflicts": lambda bounds: ConflictSearch(bounds, np.random.default_rng(0), record=True),
 }
 
 
@@ -57,16 +57,16 @@ def test_each_prover_alone_stays_at_or_below_the_truth(prover, batch):
         truth = rationals.n_co(rationals.signed(X, y, intercept), weights)
         X = in_other_units(X, seed + 1, shift=intercept)
         problem = prepare(read_sample(X, y, weights), fit_intercept=intercept, resolution=1e-11)
-        ledger = Ledger(problem, problem.count(np.zeros(problem.Z.shape[1])), Clock(None))
-        engine = None if ledger.is_closed else PROVERS[prover](ledger)
+        bounds = Bounds(problem, problem.count(np.zeros(problem.Z.shape[1])), Clock(None))
+        engine = None if bounds.is_closed else PROVERS[prover](bounds)
         for _ in range(100):
-            if ledger.is_closed or engine.is_spent or not (task := engine.propose(0.01)):
+            if bounds.is_closed or engine.is_spent or not (task := engine.propose(0.01)):
                 break
-            task.finish(task.run(problem, ledger.clock.flag))
-        lower = (problem.forced + ledger.lower) * problem.grain
+            task.finish(task.run(problem, bounds.clock.flag))
+        lower = (problem.forced + bounds.lower) * problem.weight_unit
         assert lower <= truth, seed
         closed += lower == truth
         if seed % 4 < 2:
-            certificate = bounds_of(ledger, final_rule(problem, ledger.best), True).certificate
+            certificate = bounds_of(bounds, final_rule(problem, bounds.incumbent), True).certificate
             assert sx.verify(certificate, X, y, sample_weight=weights).lower == float(lower), seed
     assert closed > 0.95 * len(batch)

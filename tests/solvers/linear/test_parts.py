@@ -11,10 +11,10 @@ from separatrix.data.inputs import EPS, read_sample
 from separatrix.data.merging import first_equal_rows
 from separatrix.data.problem import prepare
 from separatrix.data.resolution import Tolerance
-from separatrix.data.weights import to_grains
+from separatrix.data.weights import to_integer_weights
 from separatrix.solvers.linear.heuristics import smoothing
 from separatrix.solvers.linear.heuristics.space import Space
-from separatrix.solvers.numerics.simplex import Rows, Scratch, Vertex, descend
+from separatrix.solvers.numerics.simplex import SimplexRows, SimplexScratch, Vertex, descend
 
 STORAGE = pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 
@@ -75,9 +75,9 @@ def test_exact_sides_survive_a_large_offset(store):
 
 
 @pytest.mark.parametrize("weights", [[2.0, 4, 0, 6], [0.1, 0.2, 0.3], [1e-200, 1e100, 0], [2.0**60, 1]])
-def test_grains_are_exact(weights):
-    grains, grain = to_grains(np.array(weights))
-    assert [int(count) * grain for count in grains] == list(map(Fraction, weights))
+def test_integer_weights_are_exact(weights):
+    integer_weights, weight_unit = to_integer_weights(np.array(weights))
+    assert [int(count) * weight_unit for count in integer_weights] == list(map(Fraction, weights))
 
 
 @STORAGE
@@ -87,6 +87,6 @@ def test_simplex_agrees_with_a_general_solver(store):
         n, p = Z.shape
         levels, caps = rng.uniform(0.5, 1.5, n), rng.uniform(0.5, 2, n)
         vertex = Vertex.origin(levels, p)
-        descend(Rows.of(store(Z)), caps, vertex, Scratch.of(n, p), 1000, 1e-10)
+        descend(SimplexRows.of(store(Z)), caps, vertex, SimplexScratch.of(n, p), 1000, 1e-10)
         dual = linprog(-levels, A_eq=Z.T, b_eq=np.zeros(p), bounds=np.column_stack([0 * caps, caps]))
         assert caps @ np.maximum(levels - Z @ vertex.theta, 0) == pytest.approx(-dual.fun, abs=1e-8)

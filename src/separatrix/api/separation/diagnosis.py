@@ -73,7 +73,7 @@ class Diagnosis:
 
     @cached_property
     def certificate(self) -> Certificate:
-        problem, weight = self.problem, int(self.problem.grains[self._separated].sum())
+        problem, weight = self.problem, int(self.problem.integer_weights[self._separated].sum())
         return certificate_of(
             problem,
             "separation",

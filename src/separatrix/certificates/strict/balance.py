@@ -10,13 +10,13 @@ from fractions import Fraction
 import numpy as np
 
 from separatrix.certificates.proofs import BalanceProof, require
-from separatrix.certificates.strict.table import Table, exact
+from separatrix.certificates.strict.table import ExactTable, exact
 
 VERY_LARGE = 3000  # rows, and columns
 
 
 def check_balance(
-    proof: BalanceProof, table: Table, resolution: float, distances: np.ndarray, is_right: np.ndarray
+    proof: BalanceProof, table: ExactTable, resolution: float, distances: np.ndarray, is_right: np.ndarray
 ) -> None:
     require(min(len(table.rows), table.width) > VERY_LARGE, "these data need a stronger proof than balance")
     origin, signs = table.origin[~is_right], table.signs[~is_right]

@@ -20,7 +20,7 @@ from scipy.optimize import linprog
 
 from separatrix.certificates.proofs import BoxProof, pieces, require
 from separatrix.certificates.strict.dependence import are_independent, moved
-from separatrix.certificates.strict.table import Table, exact
+from separatrix.certificates.strict.table import ExactTable, exact
 from separatrix.certificates.tokens import CLOSED, REFERRED, SPLIT
 
 ONE = 2**48  # the cube's half-width
@@ -30,19 +30,19 @@ ONE = 2**48  # the cube's half-width
 class _Tree:
     claim: int
     rows: np.ndarray
-    grains: np.ndarray
+    integer_weights: np.ndarray
     a: np.ndarray
     slack: np.ndarray
 
 
-def check_boxes(proof: BoxProof, table: Table) -> int:
-    """The grains that every hyperplane costs."""
+def check_boxes(proof: BoxProof, table: ExactTable) -> int:
+    """The integer weight that every hyperplane costs."""
     n, r, token_counts, reference_counts = proof.sizes.astype(np.int64).T
     rows, kept = pieces(proof.rows.astype(np.int64), n), pieces(proof.kept.astype(np.int64), r)
     parts = zip(proof.claims, rows, kept, pieces(proof.matrices, r * table.width), strict=True)
     trees = [_tree(table, *part) for part in parts]
     require(table.ties_cost or len(trees[0].rows) == len(table.rows), "its tree leaves out rows")
-    knots = zip(
+    farkas_certificates = zip(
         *(pieces(k, proof.knot_sizes) for k in (proof.knot_rows, proof.knot_multipliers)), strict=True
     )
     records = pieces(proof.tokens, token_counts), pieces(proof.references, reference_counts)
@@ -56,16 +56,20 @@ def check_boxes(proof: BoxProof, table: Table) -> int:
                 reference = next(waiting)
                 require(reference <= 0 or table.ties_cost, "it uses a lemma where ties are free")
                 lemma = trees[reference] if reference > 0 else None
-                cost = _sum_of_parts(tree, centre, half, lemma, islice(knots, max(0, -reference)))
+                cost = _sum_of_parts(
+                    tree, centre, half, lemma, islice(farkas_certificates, max(0, -reference))
+                )
             require(cost >= tree.claim, "a box falls short of its claim")
     return trees[0].claim
 
 
-def _tree(table: Table, claim: int, rows: np.ndarray, kept: np.ndarray, matrices: np.ndarray) -> _Tree:
+def _tree(table: ExactTable, claim: int, rows: np.ndarray, kept: np.ndarray, matrices: np.ndarray) -> _Tree:
     Z, delta = table.block(rows)
     require((np.diff(rows) > 0).all(), "a tree's rows are out of order")
     require(len(set(kept.tolist()) & set(range(table.width))) == len(kept), "it keeps unknown columns")
-    require(claim <= table.grains[rows].sum(), "a tree claims more than its rows weigh")  # covers u = 0
+    require(
+        claim <= table.integer_weights[rows].sum(), "a tree claims more than its rows weigh"
+    )  # covers u = 0
     hints = matrices.reshape(len(kept), table.width)
     basis, Z_moved = exact(hints[:, : len(kept)]), moved(Z, delta, kept, hints[:, len(kept) :])
     require(are_independent(basis, 0 * basis), "a basis does not reach every hyperplane")
@@ -76,7 +80,7 @@ def _tree(table: Table, claim: int, rows: np.ndarray, kept: np.ndarray, matrices
         a, slack = Z[:, kept] @ basis, delta[:, kept] @ abs(basis).sum(axis=1) * ONE
     both = np.column_stack([a, slack])
     whole = both * math.lcm(*(cell.denominator for cell in both.flat)) // 1
-    return _Tree(claim, rows, table.grains[rows], whole[:, :-1], whole[:, -1])
+    return _Tree(claim, rows, table.integer_weights[rows], whole[:, :-1], whole[:, -1])
 
 
 def _leaves(tokens: np.ndarray, r: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
@@ -99,38 +103,40 @@ def _sum_of_parts(
     centre: np.ndarray,
     half: np.ndarray,
     lemma: _Tree | None,
-    knots: Iterator[tuple[np.ndarray, ...]],
+    farkas_certificates: Iterator[tuple[np.ndarray, ...]],
 ) -> int:
-    """Over disjoint rows: a lemma's claim, each knot's lightest row, and the rows that count throughout."""
+    """Over disjoint rows: a lemma, each Farkas certificate's lightest row, and the rows that count."""
     margins, free, cost = tree.a @ centre + tree.slack, np.ones(len(tree.rows), bool), 0
     if lemma:  # it has fewer rows, so no tree leans on itself
         free = ~np.isin(tree.rows, lemma.rows)
         require(len(lemma.rows) == int((~free).sum()) < len(tree.rows), "a lemma speaks of other rows")
         cost += lemma.claim
-    for rows, multipliers in knots:  # a weighted sum of margins is negative, so one of them is
+    for rows, multipliers in farkas_certificates:  # a weighted sum of margins is negative, so one of them is
         v = exact(multipliers / multipliers.sum()) / np.maximum(abs(tree.a[rows]).sum(axis=1), 1)
         highest = v @ margins[rows] + abs(v @ tree.a[rows]) @ half
-        require(free[rows].all() and (v > 0).all() and highest < 0, "a knot does not hold")
+        require(
+            free[rows].all() and (v > 0).all() and highest < 0, "a local Farkas certificate does not hold"
+        )
         free[rows] = False
-        cost += tree.grains[rows].min()
-    return int(cost + tree.grains[free & (margins + abs(tree.a) @ half < 0)].sum())
+        cost += tree.integer_weights[rows].min()
+    return int(cost + tree.integer_weights[free & (margins + abs(tree.a) @ half < 0)].sum())
 
 
 def _linear_bound(tree: _Tree, centre: np.ndarray, half: np.ndarray) -> int:
     """The rows that count throughout the box, and a linear bound on those that count in a part of it.
 
-    If a margin is never below -depth, its row costs at least -y * margin for any y from 0 to grains / depth.
-    The sum of these is linear in u, so its least value on the box is explicit.
+    If a margin is never below -depth, its row costs at least -y * margin for any y from 0 to integer weights
+    / depth. The sum of these is linear in u, so its least value on the box is explicit.
     """
     margins, reach = tree.a @ centre + tree.slack, abs(tree.a) @ half
-    cost, undecided = tree.grains[margins < -reach].sum(), (-reach <= margins) & (margins < reach)
+    cost, undecided = tree.integer_weights[margins < -reach].sum(), (-reach <= margins) & (margins < reach)
     if cost >= tree.claim or not undecided.any():
         return int(cost)
-    m, slopes, grains = margins[undecided], tree.a[undecided] * half, tree.grains[undecided]
+    m, slopes, integer_weights = margins[undecided], tree.a[undecided] * half, tree.integer_weights[undecided]
     depth = np.maximum(reach - margins, reach // 8)[undecided]
-    shares = _find_shares(m / depth, slopes / depth[:, None], grains / grains.max())
+    shares = _find_shares(m / depth, slopes / depth[:, None], integer_weights / integer_weights.max())
     unit = depth.max() << 64
-    y = exact(shares.clip(0, 1)) * grains * unit // depth
+    y = exact(shares.clip(0, 1)) * integer_weights * unit // depth
     return int(cost) + math.ceil(Fraction(-y @ m - abs(y @ slopes).sum(), unit))
 
 
@@ -138,7 +144,7 @@ def _linear_bound(tree: _Tree, centre: np.ndarray, half: np.ndarray) -> int:
 
 
 def _find_shares(m: np.ndarray, slopes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The shares of grains / depth that give the best bound, by linear programming."""
+    """The shares of integer weights / depth that give the best bound, by linear programming."""
     (n, r), S = slopes.shape, (slopes.T * weights).astype(float)
     sides = np.block([[S, -np.eye(r)], [-S, -np.eye(r)]])
     costs = np.append((m * weights).astype(float), np.ones(r))

@@ -11,7 +11,7 @@ from separatrix.certificates.strict.boxes import check_boxes
 from separatrix.certificates.strict.conflicts import check_conflicts
 from separatrix.certificates.strict.cores import check_cores
 from separatrix.certificates.strict.dependence import are_independent
-from separatrix.certificates.strict.table import Table, exact
+from separatrix.certificates.strict.table import ExactTable, exact
 from separatrix.certificates.verified import Verified
 from separatrix.data.inputs import EPS, FINEST, Sample
 
@@ -23,7 +23,7 @@ def check(claim: Certificate, sample: Sample) -> Verified:
     require(claim.resolution >= FINEST, "its resolution is too fine")
     require(claim.fit_intercept or not claim.intercept, "its hyperplane has an intercept")
     require(0 <= claim.lower <= claim.upper, "its bounds are out of order")
-    table, kind = Table(claim, sample), None
+    table, kind = ExactTable(claim, sample), None
     if claim.quantity == "n_co":
         _check_errors(claim, table)
     elif claim.quantity == "n_overlap":
@@ -36,12 +36,12 @@ def check(claim: Certificate, sample: Sample) -> Verified:
     )
 
 
-def _check_errors(claim: Certificate, table: Table) -> None:
+def _check_errors(claim: Certificate, table: ExactTable) -> None:
     """`upper` may also count a right row that is too near its tau for plain floating point to tell."""
-    first_rows, grains = zip(*table.points.values(), strict=True)
+    first_rows, integer_weights = zip(*table.points.values(), strict=True)
     scores, tau, sizes = _scores(claim, table, first_rows)
     doubt = 2 * (int(np.count_nonzero(claim.coef)) + 4) * Fraction(EPS) * (sizes + tau) + Fraction(2e-300)
-    margins, weights = np.column_stack([-scores, scores]), np.array(grains, object)
+    margins, weights = np.column_stack([-scores, scores]), np.array(integer_weights, object)
     least, most = (weights[margins <= limit[:, None]].sum() for limit in (tau, tau + doubt))
     require(least <= claim.upper <= most, "its hyperplane does not give its count")
     proved = table.forced
@@ -52,10 +52,10 @@ def _check_errors(claim: Certificate, table: Table) -> None:
     require(proved >= claim.lower, "its proof falls short of its lower bound")
 
 
-def _check_overlap(claim: Certificate, table: Table) -> None:
+def _check_overlap(claim: Certificate, table: ExactTable) -> None:
     scores, tau, _ = _scores(claim, table, table.origin)
     is_right, is_wrong = table.signs * scores > tau, table.signs * scores < -tau
-    require(table.grains[is_wrong].sum() == claim.upper, "its hyperplane does not give its count")
+    require(table.integer_weights[is_wrong].sum() == claim.upper, "its hyperplane does not give its count")
     require(is_right.any(), "its hyperplane gets no row right")
     if not (is_right | is_wrong).all():
         _check_own_columns(claim, table)
@@ -67,10 +67,10 @@ def _check_overlap(claim: Certificate, table: Table) -> None:
     require(proved >= claim.lower, "its proof falls short of its lower bound")
 
 
-def _check_separation(claim: Certificate, table: Table) -> str:
+def _check_separation(claim: Certificate, table: ExactTable) -> str:
     scores, tau, _ = _scores(claim, table, table.origin)
     is_right, is_wrong = table.signs * scores > tau, table.signs * scores < -tau
-    weight = table.grains[is_right].sum()
+    weight = table.integer_weights[is_right].sum()
     require(claim.lower == claim.upper == weight, "its hyperplane does not give its count")
     require(not is_wrong.any(), "its hyperplane gets a row wrong")
     if is_right.all():
@@ -85,7 +85,7 @@ def _check_separation(claim: Certificate, table: Table) -> str:
     return "quasi-complete" if weight else "none"
 
 
-def _scores(claim: Certificate, table: Table, rows: np.ndarray | tuple[int, ...]) -> np.ndarray:
+def _scores(claim: Certificate, table: ExactTable, rows: np.ndarray | tuple[int, ...]) -> np.ndarray:
     """For some of the caller's rows, in the caller's units: the score, tau, and the size of the terms."""
     coef, intercept = exact(claim.coef), Fraction(claim.intercept)
     floor, found = table.floor @ abs(coef), []
@@ -96,7 +96,7 @@ def _scores(claim: Certificate, table: Table, rows: np.ndarray | tuple[int, ...]
     return np.array(found, object).T
 
 
-def _check_own_columns(claim: Certificate, table: Table) -> None:
+def _check_own_columns(claim: Certificate, table: ExactTable) -> None:
     """A dependence among the hyperplane's columns could inflate tau until wrong rows lay on the plane."""
     is_used = (claim.coef != 0) & (table.floor > 0)  # a column of zeros has no delta, and adds nothing
     used = np.flatnonzero(np.append([True] * table.has_intercept, is_used))

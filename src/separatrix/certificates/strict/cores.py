@@ -17,11 +17,11 @@ import numpy as np
 
 from separatrix.certificates.proofs import CoreProof, pieces, require
 from separatrix.certificates.strict.dependence import spanning_columns
-from separatrix.certificates.strict.table import Table, exact
+from separatrix.certificates.strict.table import ExactTable, exact
 
 
-def check_cores(proof: CoreProof, table: Table, rows: np.ndarray) -> int:
-    """The grains of `rows` that every hyperplane in their independent columns gets wrong."""
+def check_cores(proof: CoreProof, table: ExactTable, rows: np.ndarray) -> int:
+    """The integer weight of `rows` that every hyperplane in their independent columns gets wrong."""
     cores = list(pieces(proof.rows.astype(np.int64), proof.core_sizes))
     multipliers = list(pieces(proof.multipliers, proof.core_sizes))
     require(all((np.diff(core) > 0).all() for core in cores), "a core's rows are out of order")
@@ -30,7 +30,7 @@ def check_cores(proof: CoreProof, table: Table, rows: np.ndarray) -> int:
         for kept in _choices_of_columns(table, rows)
     )
     require(overlap, "a set of its rows does not overlap")
-    unused, proved = np.where(np.isin(table.rows, rows), table.grains, 0), 0
+    unused, proved = np.where(np.isin(table.rows, rows), table.integer_weights, 0), 0
     for core in cores:
         share = unused[core].min()
         unused[core] -= share
@@ -38,7 +38,7 @@ def check_cores(proof: CoreProof, table: Table, rows: np.ndarray) -> int:
     return proved
 
 
-def _choices_of_columns(table: Table, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _choices_of_columns(table: ExactTable, rows: np.ndarray) -> Iterator[np.ndarray]:
     """Columns that span the table, and of these, some that span `rows`: in order, or the finest first."""
     Z, delta = table.block(table.rows)
     for order in np.arange(table.width), np.argsort(np.median(delta.astype(float), axis=0), kind="stable"):

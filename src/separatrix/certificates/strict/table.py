@@ -19,8 +19,8 @@ def exact(values: Any) -> np.ndarray:
     return np.frompyfunc(Fraction, 1, 1)(np.asarray(values, float))
 
 
-class Table:
-    """Row i is z_i = s_i (1, (x_i - centre) / scale), for one point and label, and weighs grains[i].
+class ExactTable:
+    """Row i is z_i = s_i (1, (x_i - centre) / scale), for one point and label, and weighs integer weights[i].
 
     Any centre and scale are a change of coordinates, under which margins and tau stay the same.
     """
@@ -32,19 +32,21 @@ class Table:
         self.width = self.has_intercept + self.X.shape[1]
 
         weights = exact(sample.weights[present])
-        self.grain = Fraction(
+        self.weight_unit = Fraction(
             math.gcd(*(w.numerator for w in weights)), math.lcm(*(w.denominator for w in weights))
         )
-        grains = np.array([int(w / self.grain) for w in weights], object)
+        integer_weights = np.array([int(w / self.weight_unit) for w in weights], object)
 
-        spreads = np.array([spread(column, grains) for column in self._columns()])
+        spreads = np.array([spread(column, integer_weights) for column in self._columns()])
         self.floor, self.relative = exact(spreads) * Fraction(claim.resolution), 4 * exact(sample.eps)
         self.centre, self.scale = self._coordinates(claim)
 
-        self.points: dict[tuple[Any, Any], list[Any]] = {}  # a point's first row, and each label's grains
+        self.points: dict[tuple[Any, Any], list[Any]] = {}  # a point's first row, and each label's weight
         for i, label in enumerate(sample.positive[present].tolist()):
             columns, values = self.cells(i)
-            self.points.setdefault((tuple(columns), tuple(values)), [i, [0, 0]])[1][label] += grains[i]
+            self.points.setdefault((tuple(columns), tuple(values)), [i, [0, 0]])[1][label] += integer_weights[
+                i
+            ]
         self.forced, rows = 0, []
         for i, by_label in self.points.values():
             shared = min(by_label) if self.ties_cost else 0  # no hyperplane gets both labels right
@@ -56,7 +58,7 @@ class Table:
                 continue
             self.forced += shared
             rows += [(i, sign, w - shared) for sign, w in zip((-1, 1), by_label, strict=True) if w > shared]
-        self.origin, self.signs, self.grains = np.array(rows, object).reshape(-1, 3).T
+        self.origin, self.signs, self.integer_weights = np.array(rows, object).reshape(-1, 3).T
         self.rows = np.arange(len(rows))
         self._row = cache(self._signed_row)
 
@@ -71,8 +73,12 @@ class Table:
         pairs = np.array([self._row(i) for i in rows.tolist()], object).reshape(-1, 2, self.width)
         return pairs[:, 0], pairs[:, 1]
 
-    def weight(self, grains: int) -> int | float:
-        return int(grains * self.grain) if self.grain.denominator == 1 else float(grains * self.grain)
+    def weight(self, integer_weights: int) -> int | float:
+        return (
+            int(integer_weights * self.weight_unit)
+            if self.weight_unit.denominator == 1
+            else float(integer_weights * self.weight_unit)
+        )
 
     def _signed_row(self, i: int) -> tuple[np.ndarray, np.ndarray]:
         x = exact(self.X[[self.origin[i]]].toarray()[0])

@@ -1,4 +1,4 @@
-"""What a run knows so far, and how its engines hand out work."""
+"""What a run knows so far, and the interface of the engines that improve it."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -8,28 +8,28 @@ from separatrix.core.clock import Clock
 from separatrix.core.tasks import Task
 from separatrix.data.problem import Candidate, Problem
 
-ALONE = 4  # work that only one task at a time can do gets tasks this much longer, so that it fills a core
+SERIAL_TASK_FACTOR = 4  # serial work gets tasks this much longer, so that it fills a core
 
 
-class Ledger:
-    """The bounds on the reduced problem, in grains, less the forced errors. Only the main thread writes."""
+class Bounds:
+    """The incumbent and the lower bound, in integer weights less forced errors. One thread writes them."""
 
     def __init__(self, problem: Problem, start: Candidate, clock: Clock) -> None:
         self.problem, self.clock = problem, clock
-        self.best = start
+        self.incumbent = start
         self.lower = 0
         self.proof: Callable[[], Proof | None] | None = None  # writes down the proof of `lower`
         self.history = [(clock.elapsed, 0, start.errors)]
 
     @property
     def is_closed(self) -> bool:
-        return self.lower >= self.best.errors
+        return self.lower >= self.incumbent.errors
 
     def offer(self, candidate: Candidate | None) -> bool:
         """Keep a hyperplane if it is the best so far."""
-        if candidate is None or candidate.errors >= self.best.errors:
+        if candidate is None or candidate.errors >= self.incumbent.errors:
             return False
-        self.best = candidate
+        self.incumbent = candidate
         self._note()
         return True
 
@@ -39,7 +39,7 @@ class Ledger:
             self._note()
 
     def _note(self) -> None:
-        self.history.append((self.clock.elapsed, self.lower, self.best.errors))
+        self.history.append((self.clock.elapsed, self.lower, self.incumbent.errors))
 
 
 class Engine(Protocol):

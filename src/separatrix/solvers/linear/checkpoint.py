@@ -18,20 +18,20 @@ from separatrix.core.archive import DAMAGE, read_archive, write_archive
 from separatrix.core.errors import InputError
 from separatrix.data.inputs import EPS
 from separatrix.data.problem import units_of_version_1
-from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.bounds import Bounds
 
 FORMAT, VERSION = "separatrix-checkpoint", 2
 INTERVAL = 5.0  # seconds between saves, or 20 times as long as a save takes
 
 
 class Checkpoint:
-    def __init__(self, path: str | os.PathLike[str], ledger: Ledger, certify: bool) -> None:
-        self.path, self.ledger, self.certify = Path(path), ledger, certify
+    def __init__(self, path: str | os.PathLike[str], bounds: Bounds, certify: bool) -> None:
+        self.path, self.bounds, self.certify = Path(path), bounds, certify
         self._due = 0.0
 
     @cached_property
     def _setting(self) -> dict[str, Any]:
-        problem = self.ledger.problem
+        problem = self.bounds.problem
         eps = problem.sample.eps  # the same values have more ties in float32, and so another answer
         units = [problem.centre, problem.scale, problem.kept] + [eps] * bool((eps > EPS).any())
         return {
@@ -43,7 +43,7 @@ class Checkpoint:
         }
 
     def resume(self, restore: Callable[[dict[str, Any]], None]) -> None:
-        """If the file exists, enter its bounds in the ledger and pass its frontier to `restore`."""
+        """If the file exists, enter its bounds in `Bounds` and pass its frontier to `restore`."""
         if not self.path.exists():
             return
         try:
@@ -52,9 +52,9 @@ class Checkpoint:
             self._check(stored)
             if stored["version"] == 1 and (fault := self._fault_of_version_1(stored["units"])):
                 return self._start_again(stored, fault)
-            self.ledger.offer(self.ledger.problem.count(np.array(stored["theta"], float)))
+            self.bounds.offer(self.bounds.problem.count(np.array(stored["theta"], float)))
             proof = read_proof(stored["lower_proof"])
-            self.ledger.prove(int(stored["lower"]), lambda: proof)
+            self.bounds.prove(int(stored["lower"]), lambda: proof)
             restore(stored["frontier"])
         except InputError:
             raise
@@ -62,7 +62,7 @@ class Checkpoint:
             raise self._refusal(f"is no separatrix checkpoint, or is damaged ({error!s:.80})") from None
 
     def save(self, frontier: Callable[[], dict[str, Any]], *, when_due: bool = False) -> None:
-        start, ledger = time.perf_counter(), self.ledger
+        start, bounds = time.perf_counter(), self.bounds
         if when_due and start < self._due:
             return
         header = {
@@ -70,9 +70,9 @@ class Checkpoint:
             "version": VERSION,
             **self._setting,
             "certify": self.certify,
-            "theta": ledger.best.theta,
-            "lower": ledger.lower,
-            "lower_proof": stored_proof(ledger.proof() if self.certify and ledger.proof else None),
+            "theta": bounds.incumbent.theta,
+            "lower": bounds.lower,
+            "lower_proof": stored_proof(bounds.proof() if self.certify and bounds.proof else None),
             "frontier": frontier(),
         }
         try:
@@ -91,7 +91,7 @@ class Checkpoint:
             )
         setting = self._setting
         if stored["version"] == 1:
-            problem = self.ledger.problem
+            problem = self.bounds.problem
             centre, scale = units_of_version_1(problem.sample, problem.fit_intercept)
             units = [centre.tolist(), scale.tolist(), stored["units"][2], *setting["units"][3:]]
             setting = {**setting, "units": units}
@@ -107,7 +107,7 @@ class Checkpoint:
 
     def _fault_of_version_1(self, units: list[list[float]]) -> str | None:
         """Why the lower bound and the open work of a version 1 file may be wrong, if they may."""
-        problem = self.ledger.problem
+        problem = self.bounds.problem
         if problem.tolerance.wild:
             return f"a wild cell blurred the other rows ({problem.wild_cell()})"
         if units[:2] != self._setting["units"][:2]:
@@ -118,12 +118,12 @@ class Checkpoint:
 
     def _start_again(self, stored: dict[str, Any], fault: str) -> None:
         """Keep only the hyperplane, which is counted anew."""
-        problem, theta = self.ledger.problem, np.array(stored["theta"], float)
+        problem, theta = self.bounds.problem, np.array(stored["theta"], float)
         centre, scale = map(np.array, stored["units"][:2])
         coef = theta[int(problem.fit_intercept) :] / scale
         theta = problem.theta(coef, theta[0] * problem.fit_intercept - coef @ centre)
         if problem.ties_cost or not np.delete(theta, problem.kept).any():
-            self.ledger.offer(problem.count(theta))
+            self.bounds.offer(problem.count(theta))
         warnings.warn(
             f"The checkpoint {str(self.path)!r} has format version 1, in which {fault}. "
             "Its lower bound cannot be trusted, so the proof starts again.",

@@ -1,8 +1,9 @@
-"""The anytime solver: share the cores among the search and the two provers until the bounds meet.
+"""The anytime solver: share the cores among the heuristics and two provers until the bounds meet.
 
-Work is rationed in nominal seconds, which tasks reckon from the operations that they did. The clock only
-ends a run, and fits its last sweep of boxes; under `max_rounds` it decides nothing else, and neither does the
-number of threads.
+Each engine gets a share of the work, by what it has lately gained or is forecast to prove. Work is measured
+in nominal seconds, which `numerics/cost.py` reckons from counts of operations. The real clock only ends a run
+and sizes its last sweep of boxes, so a run that `max_rounds` ends is the same on any machine and any number
+of threads.
 """
 
 from collections.abc import Callable
@@ -14,10 +15,10 @@ import numpy as np
 from separatrix.core.cluster import Cluster, cluster_threads
 from separatrix.core.tasks import Task
 from separatrix.core.threads import Pipeline
-from separatrix.solvers.linear.bounds import Engine, Ledger
+from separatrix.solvers.linear.bounds import Bounds, Engine
 from separatrix.solvers.linear.covering.conflicts import ConflictSearch
 from separatrix.solvers.linear.covering.cores import CoreSearch
-from separatrix.solvers.linear.heuristics.strategies import Search
+from separatrix.solvers.linear.heuristics.strategies import Heuristics
 from separatrix.solvers.linear.spatial import boxes
 from separatrix.solvers.linear.spatial.boxes import BoxSearch
 
@@ -25,13 +26,13 @@ SHORTEST_TASK, LONGEST_TASK = 0.001, 0.05
 LONGEST_REMOTE_TASK = 0.5  # a trip to a worker costs some milliseconds
 SOLO = 0.02  # nominal seconds before any thread is started
 HORIZON = 30.0  # provers are compared by the bound that they promise after this many times their work so far
-RUNNER_UP = 0.06  # the share of an engine that is not paying
+RUNNER_UP = 0.06  # the share of an engine that is not gaining
 
 
 class Portfolio:
     def __init__(
         self,
-        ledger: Ledger,
+        bounds: Bounds,
         rng: np.random.Generator,
         *,
         threads: int,
@@ -44,27 +45,31 @@ class Portfolio:
 
         Unless this run `is_last`, a later one finishes what it leaves open.
         """
-        self.ledger, self.record, self.client = ledger, record, client
+        self.bounds, self.record, self.client = bounds, record, client
         self.threads = threads if client is None else cluster_threads(client)
-        lanes = self.threads if max_rounds is None or client is not None else 2
-        self.lanes, self.window = lanes, 3 * lanes
+        slots = self.threads if max_rounds is None or client is not None else 2
+        self.slots, self.window = slots, 3 * slots
         self._longest = LONGEST_TASK if client is None else LONGEST_REMOTE_TASK
-        self.search = Search(ledger, rng, width=max(2, lanes), kept=max(2, lanes) if client is None else 1)
+        self.heuristics = Heuristics(
+            bounds, rng, width=max(2, slots), kept=max(2, slots) if client is None else 1
+        )
         self.boxes: BoxSearch | None = None
         self.packing: ConflictSearch | CoreSearch | None = None
-        if self.search.space.p <= boxes.MOST_COLUMNS:
+        if self.heuristics.space.p <= boxes.MOST_COLUMNS:
             self.boxes = BoxSearch(
-                ledger, record=record, width=self.window, timed=is_last and max_rounds is None
+                bounds, record=record, width=self.window, timed=is_last and max_rounds is None
             )
         self._packing_rng = np.random.default_rng(rng.integers(1 << 62))
-        self._round = max(LONGEST_TASK, 100 * self.search.space.product_seconds)
+        self._round = max(LONGEST_TASK, 100 * self.heuristics.space.product_seconds)
         self._budget = np.inf if max_rounds is None else max_rounds * self._round
         self._spent = 0.0
-        self._debts: dict[Engine, float] = {}  # the seconds that each has had, over its share at the time
+        self._weighted_seconds: dict[
+            Engine, float
+        ] = {}  # the seconds that each has had, over its share at the time
 
     def run(self, tick: Callable[[], None]) -> None:
         """Work until the bounds meet or the budget ends. `tick` is called often, on this thread."""
-        setting = self.ledger.problem, self.ledger.clock, tick
+        setting = self.bounds.problem, self.bounds.clock, tick
         then = "the search ends with its bounds so far"
         cluster = None if self.client is None else Cluster(self.client, *setting, then)
         pipeline = Pipeline(self.threads, *setting) if cluster is None else cluster
@@ -79,7 +84,7 @@ class Portfolio:
                 tick()
         finally:
             pipeline.close()
-            self.ledger.problem.scratch.clear()
+            self.bounds.problem.scratch.clear()
 
     def store(self) -> dict[str, Any]:
         """The provers' open work, for a checkpoint."""
@@ -93,52 +98,57 @@ class Portfolio:
             self.packing.restore(stored["packing"])
 
     def _new_packing(self) -> ConflictSearch | CoreSearch:
-        if self.ledger.problem.ties_cost:
-            return ConflictSearch(self.ledger, self._packing_rng, record=self.record)
-        return CoreSearch(self.ledger, self._packing_rng)
+        if self.bounds.problem.ties_cost:
+            return ConflictSearch(self.bounds, self._packing_rng, record=self.record)
+        return CoreSearch(self.bounds, self._packing_rng)
 
     def _is_over(self) -> bool:
-        if self.ledger.is_closed or self.ledger.clock.expired or self._spent >= self._budget:
+        if self.bounds.is_closed or self.bounds.clock.expired or self._spent >= self._budget:
             return True
         # Rows nearer than the resolution can tell may leave a gap that no work will close.
         provers = [prover for prover in (self.boxes, self.packing) if prover]
-        stuck = self.packing is not None and any(self.ledger.lower >= prover.ceiling for prover in provers)
-        patience = 3 * self.ledger.history[-1][0] if self._budget == np.inf else 0.0
+        stuck = self.packing is not None and any(self.bounds.lower >= prover.ceiling for prover in provers)
+        patience = 3 * self.bounds.history[-1][0] if self._budget == np.inf else 0.0
         return stuck and self._spent > 10 * self._round + patience
 
-    def _next_task(self, flying: int) -> Task | None:
+    def _next_task(self, in_flight: int) -> Task | None:
         seconds = min(self._longest, max(SHORTEST_TASK, self._spent / 10))
         shares = self._shares()
-        now = min((self._debts[engine] for engine in shares if engine in self._debts), default=0.0)
-        for engine in sorted(shares, key=lambda engine: self._debts.setdefault(engine, now)):
+        now = min(
+            (self._weighted_seconds[engine] for engine in shares if engine in self._weighted_seconds),
+            default=0.0,
+        )
+        for engine in sorted(shares, key=lambda engine: self._weighted_seconds.setdefault(engine, now)):
             if task := engine.propose(seconds):
-                return self._charged(task, engine, seconds, shares[engine])
-            self._debts[engine] = max(self._debts[engine], now)
-            # It waits only for its own tasks, so do not queue others before its next.
-            if (engine is self.boxes or self.client is not None) and flying >= self.lanes:
+                return self._counted(task, engine, seconds, shares[engine])
+            self._weighted_seconds[engine] = max(self._weighted_seconds[engine], now)
+            # This engine is waiting for its own tasks. Others queued now would delay its next one.
+            if (engine is self.boxes or self.client is not None) and in_flight >= self.slots:
                 return None
             if engine is self.boxes:
-                if flying and self.client is not None and shares[engine] == 1:
+                if in_flight and self.client is not None and shares[engine] == 1:
                     return None  # short tasks for many idle workers would swamp the scheduler
                 seconds = max(SHORTEST_TASK, seconds / 10)
         return None
 
-    def _charged(self, task: Task, engine: Engine, seconds: float, share: float) -> Task:
-        """Charge the engine for the time that it was offered, and later for the difference."""
-        self._debts[engine] += seconds / share
+    def _counted(self, task: Task, engine: Engine, seconds: float, share: float) -> Task:
+        """Count the task's planned time against its engine now, and correct that when it ends."""
+        self._weighted_seconds[engine] += seconds / share
 
         def finish(outcome: object) -> float:
             used = task.finish(outcome)
-            self._debts[engine] += (used - seconds) / share
+            self._weighted_seconds[engine] += (used - seconds) / share
             return used
 
         return replace(task, finish=finish)
 
     def _shares(self) -> dict[Engine, float]:
-        search, boxes = self.search, self.boxes
-        if not search.has_warmed_up:
-            return {search: 1.0}
-        if self.packing is None and (boxes is None or self._spent > 2 * self._round or search.space.p > 7):
+        heuristics, boxes = self.heuristics, self.boxes
+        if not heuristics.has_warmed_up:
+            return {heuristics: 1.0}
+        if self.packing is None and (
+            boxes is None or self._spent > 2 * self._round or heuristics.space.p > 7
+        ):
             self.packing = self._new_packing()
         provers = [prover for prover in (boxes, self.packing) if prover and not prover.is_spent]
         promise = [prover.forecast(HORIZON) for prover in provers]
@@ -148,9 +158,11 @@ class Portfolio:
         }
         if boxes is None and max(promise, default=0) == 0 and self._spent > 3 * self._round:
             shares = dict.fromkeys(shares, RUNNER_UP)  # not one conflict has been found
-        gaining = search.seconds < 0.01 + 3 * search.seconds_to_last_gain
-        if boxes is None and 4 * max(promise, default=0) < 3 * self.ledger.best.errors:  # no proof in sight
-            shares[search] = 2.0 if gaining else 1.0
+        gaining = heuristics.seconds < 0.01 + 3 * heuristics.seconds_to_last_gain
+        if (
+            boxes is None and 4 * max(promise, default=0) < 3 * self.bounds.incumbent.errors
+        ):  # no proof in sight
+            shares[heuristics] = 2.0 if gaining else 1.0
         else:
-            shares[search] = (0.3 if search.space.p < 7 else 1.0) if gaining else RUNNER_UP
+            shares[heuristics] = (0.3 if heuristics.space.p < 7 else 1.0) if gaining else RUNNER_UP
         return shares

@@ -4,27 +4,27 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.bounds import Bounds
 
 INTERVAL = 0.2
 
 
 @contextmanager
 def reporter(
-    progress: bool | Callable[[float, float, float], None], ledger: Ledger
+    progress: bool | Callable[[float, float, float], None], bounds: Bounds
 ) -> Iterator[Callable[[], None]]:
     """A function to call often. Now and then it gives the bounds to `progress`, or if True prints them."""
-    problem, due = ledger.problem, 0.0
+    problem, due = bounds.problem, 0.0
     report = progress if callable(progress) else _print
 
     def tick() -> None:
         nonlocal due
-        if progress and ledger.clock.elapsed >= due:
-            due = ledger.clock.elapsed + INTERVAL
+        if progress and bounds.clock.elapsed >= due:
+            due = bounds.clock.elapsed + INTERVAL
             lower, upper = (
-                problem.weight(problem.forced + grains) for grains in (ledger.lower, ledger.best.errors)
+                problem.weight(problem.forced + bound) for bound in (bounds.lower, bounds.incumbent.errors)
             )
-            report(ledger.clock.elapsed, lower, upper)
+            report(bounds.clock.elapsed, lower, upper)
 
     try:
         yield tick

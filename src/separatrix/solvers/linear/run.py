@@ -1,4 +1,4 @@
-"""One run of the solver, from checked options to the ledger of its bounds."""
+"""One run of the solver, from checked options to its bounds."""
 
 import os
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from separatrix.certificates.proofs import CoreProof
 from separatrix.core.clock import Clock, stop_on_ctrl_c, thread_count
 from separatrix.core.errors import InputError
 from separatrix.data.problem import Problem
-from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.checkpoint import Checkpoint
 from separatrix.solvers.linear.portfolio import Portfolio
 from separatrix.solvers.linear.progress import reporter
@@ -47,50 +47,50 @@ class Options:
         return cls(Clock(time_limit), max_rounds, thread_count(n_jobs), _generator(random_state), **others)
 
 
-def open_ledger(problem: Problem, clock: Clock) -> Ledger:
+def initial_bounds(problem: Problem, clock: Clock) -> Bounds:
     """It starts with the better rule in the first column alone, which is the intercept if there is one."""
     first = np.eye(1, problem.Z.shape[1], problem.kept[0] if len(problem.kept) else 0)[0]
-    return Ledger(
+    return Bounds(
         problem, min(problem.count(first), problem.count(-first), key=lambda rule: rule.errors), clock
     )
 
 
-def enter_verdict(ledger: Ledger, verdict: Verdict) -> None:
+def enter_verdict(bounds: Bounds, verdict: Verdict) -> None:
     """For n_overlap: separated data need no removal, and otherwise their overlap is a first lower bound."""
-    problem, proof = ledger.problem, verdict.proof
+    problem, proof = bounds.problem, verdict.proof
     if len(verdict.separated):
-        ledger.offer(problem.count(verdict.theta))
+        bounds.offer(problem.count(verdict.theta))
     elif isinstance(proof, CoreProof) and len(verdict.aliasing.kept) == len(problem.kept):
-        ledger.prove(int(problem.weights.grains[proof.rows].min()), lambda: proof)
+        bounds.prove(int(problem.weights.integers[proof.rows].min()), lambda: proof)
 
 
-def solve(ledger: Ledger, options: Options, first: Callable[[Ledger], None] | None = None) -> bool:
-    """Narrow the ledger's bounds, after the step `first`. Returns False if Ctrl-C ended the run."""
+def solve(bounds: Bounds, options: Options, first: Callable[[Bounds], None] | None = None) -> bool:
+    """Narrow the bounds, after the step `first`. Returns False if Ctrl-C ended the run."""
     try:
-        with reporter(options.progress, ledger) as tick:
+        with reporter(options.progress, bounds) as tick:
             if first:
-                first(ledger)
-            with stop_on_ctrl_c(ledger.clock) as pressed:
-                _run(ledger, options, tick)
+                first(bounds)
+            with stop_on_ctrl_c(bounds.clock) as pressed:
+                _run(bounds, options, tick)
     except KeyboardInterrupt:
         return False
     return not pressed
 
 
-def _run(ledger: Ledger, options: Options, tick: Callable[[], None]) -> None:
+def _run(bounds: Bounds, options: Options, tick: Callable[[], None]) -> None:
     if (
-        ledger.is_closed
-        or len(ledger.problem.kept) == 0
-        or (ledger.clock.expired and options.checkpoint is None)
+        bounds.is_closed
+        or len(bounds.problem.kept) == 0
+        or (bounds.clock.expired and options.checkpoint is None)
     ):
         return
     setting = {"max_rounds": options.max_rounds, "record": options.certify, "client": options.client}
     portfolio = Portfolio(
-        ledger, options.rng, threads=options.threads, is_last=options.checkpoint is None, **setting
+        bounds, options.rng, threads=options.threads, is_last=options.checkpoint is None, **setting
     )
     if options.checkpoint is None:
         return portfolio.run(tick)
-    checkpoint = Checkpoint(options.checkpoint, ledger, bool(options.certify))
+    checkpoint = Checkpoint(options.checkpoint, bounds, bool(options.certify))
     checkpoint.resume(portfolio.restore)
 
     def tick_and_save() -> None:

@@ -1,14 +1,33 @@
 """Conjugate gradients that pause after each product, so that the caller can watch the clock."""
 
 from collections.abc import Generator
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from separatrix.data.inputs import Matrix
+from separatrix.solvers.numerics.newton import barrier, damping
 
 MOST_PRODUCTS = 3000
 Pause = TypeVar("Pause")
+
+
+class BarrierStep(NamedTuple):
+    slopes: np.ndarray
+    curvatures: np.ndarray
+    change: np.ndarray  # Newton's full step
+    move: np.ndarray  # what it adds to the margins
+    share: float  # of the step, that lowers the loss
+
+
+def barrier_step(
+    Z: Matrix, w: np.ndarray, margins: np.ndarray, tolerance: float, pause: Pause
+) -> Generator[Pause, None, BarrierStep]:
+    """One step of Newton's method on the barrier of `newton.py`, where Z is too large to factor."""
+    values, slopes, curvatures = barrier(margins)
+    change = yield from solving(Z, w * curvatures, (w * slopes) @ Z, tolerance, pause)
+    move = Z @ change
+    return BarrierStep(slopes, curvatures, change, move, damping(barrier, w, values, margins, move))
 
 
 def solving(

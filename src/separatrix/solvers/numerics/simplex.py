@@ -4,9 +4,9 @@
 
 A cap may be `HARD`, which makes its row a constraint. The dual is to maximise sum u_i level_i subject to
 sum u_i z_i = 0 and 0 <= u_i <= cap_i. A basis is p rows that sit exactly at their level; at the start
-its places are held by pins theta_j = 0. A step frees one of them and goes to the least point of that
-edge, past as many kinks as pay (Barrodale and Roberts 1973). Callers draw the levels at random, so that
-no vertex is degenerate. No bound trusts the answer: each is checked where it is used.
+its places are held by artificial constraints theta_j = 0. A step frees one of them and goes to the least
+point of that edge, past as many kinks as pay (Barrodale and Roberts 1973). Callers draw the levels at random,
+so that no vertex is degenerate. No bound trusts the answer: each is checked where it is used.
 """
 
 import copy
@@ -18,13 +18,14 @@ from scipy import sparse
 from separatrix.core.jit import helper, reordering_kernel
 from separatrix.data.inputs import Matrix
 from separatrix.data.matrices import compressed
+from separatrix.solvers.numerics import cost
 
 HARD = 1e30
-PIN = -1
+ARTIFICIAL = -1
 MOST_COLUMNS = 1500  # the basis is inverted densely
 
 
-class Rows(NamedTuple):
+class SimplexRows(NamedTuple):
     """The z_i, compressed by rows. Dense data also come by columns, which multiply faster."""
 
     starts: np.ndarray
@@ -33,7 +34,7 @@ class Rows(NamedTuple):
     transposed: np.ndarray  # (p, n), or (p, 0) for sparse data
 
     @classmethod
-    def of(cls, Z: Matrix) -> "Rows":
+    def of(cls, Z: Matrix) -> "SimplexRows":
         starts, columns, values = compressed(Z)
         thin = sparse.issparse(Z) or 5 * len(values) < Z.size
         return cls(starts, columns, values, np.zeros((Z.shape[1], 0)) if thin else Z.T.copy())
@@ -42,8 +43,7 @@ class Rows(NamedTuple):
     def pivot_seconds(self) -> float:
         """A nominal cost of one step, by which work is rationed without looking at the clock."""
         p, filled = self.transposed.shape
-        product = 0.2 * p * filled if filled else 0.9 * len(self.values)
-        return 1e-9 * (200 + product + 2.5 * len(self.starts) + 0.6 * p * p)
+        return cost.pivot(len(self.starts) - 1, p, len(self.values), not filled)
 
 
 class Vertex(NamedTuple):
@@ -57,14 +57,19 @@ class Vertex(NamedTuple):
     @classmethod
     def origin(cls, levels: np.ndarray, p: int) -> "Vertex":
         return cls(
-            np.zeros(p), -levels, np.where(levels > 0, -1.0, 1.0), np.full(p, PIN), np.eye(p), np.zeros(p)
+            np.zeros(p),
+            -levels,
+            np.where(levels > 0, -1.0, 1.0),
+            np.full(p, ARTIFICIAL),
+            np.eye(p),
+            np.zeros(p),
         )
 
     def copy(self) -> "Vertex":
         return Vertex(*map(copy.copy, self))
 
 
-class Scratch(NamedTuple):
+class SimplexScratch(NamedTuple):
     pull: np.ndarray  # (p,) the sum of cap_i z_i over the rows below their level
     rates: np.ndarray  # (n,) how fast each row moves along the chosen edge
     heap_steps: np.ndarray
@@ -72,14 +77,19 @@ class Scratch(NamedTuple):
     stop: np.ndarray  # a clock's flag
 
     @classmethod
-    def of(cls, n: int, p: int, stop: np.ndarray | None = None) -> "Scratch":
+    def of(cls, n: int, p: int, stop: np.ndarray | None = None) -> "SimplexScratch":
         stop = np.zeros(1, np.uint8) if stop is None else stop
         return cls(np.empty(p), np.empty(n), np.empty(n + 1), np.empty(n + 1, np.int64), stop)
 
 
 @reordering_kernel
 def descend(
-    rows: Rows, caps: np.ndarray, vertex: Vertex, scratch: Scratch, most_steps: int, patience: float
+    rows: SimplexRows,
+    caps: np.ndarray,
+    vertex: Vertex,
+    scratch: SimplexScratch,
+    most_steps: int,
+    patience: float,
 ) -> int:
     """Move `vertex` toward the optimum, and return the steps taken: fewer than `most_steps` if it got there.
 
@@ -102,7 +112,7 @@ def descend(
                 dual -= pull[j] * edges[k, j]
                 square += edges[k, j] * edges[k, j]
             duals[k] = dual
-            gain = -dual if dual < 0 else dual - (0.0 if basis[k] == PIN else caps[basis[k]])
+            gain = -dual if dual < 0 else dual - (0.0 if basis[k] == ARTIFICIAL else caps[basis[k]])
             if gain > 0 and gain * gain > steepest * steepest * square:
                 length = np.sqrt(square)
                 leaving, way, descent, steepest = k, 1.0 if dual < 0 else -1.0, gain, gain / length
@@ -124,7 +134,7 @@ def descend(
                 _add_row(rows, i, side[i] * caps[i], pull)
             side[i] = -side[i]
         side[entering] = slack[entering] = 0.0
-        if basis[leaving] != PIN:
+        if basis[leaving] != ARTIFICIAL:
             side[basis[leaving]] = way
             if way < 0:
                 _add_row(rows, basis[leaving], caps[basis[leaving]], pull)
@@ -134,13 +144,13 @@ def descend(
 
 
 @helper
-def _add_row(rows: Rows, i: int, factor: float, total: np.ndarray) -> None:
+def _add_row(rows: SimplexRows, i: int, factor: float, total: np.ndarray) -> None:
     for at in range(np.uint64(rows.starts[i]), np.uint64(rows.starts[i + 1])):
         total[rows.columns[at]] += factor * rows.values[at]
 
 
 @helper
-def _dot_row(rows: Rows, i: int, edges: np.ndarray, k: int) -> float:
+def _dot_row(rows: SimplexRows, i: int, edges: np.ndarray, k: int) -> float:
     total = 0.0
     for at in range(np.uint64(rows.starts[i]), np.uint64(rows.starts[i + 1])):
         total += rows.values[at] * edges[np.uint64(k), rows.columns[at]]
@@ -148,7 +158,7 @@ def _dot_row(rows: Rows, i: int, edges: np.ndarray, k: int) -> float:
 
 
 @helper
-def _multiply(rows: Rows, edges: np.ndarray, k: int, way: float, rates: np.ndarray) -> None:
+def _multiply(rows: SimplexRows, edges: np.ndarray, k: int, way: float, rates: np.ndarray) -> None:
     if rows.transposed.shape[1] == 0:
         for i in range(len(rates)):
             rates[i] = way * _dot_row(rows, i, edges, k)
@@ -163,7 +173,9 @@ def _multiply(rows: Rows, edges: np.ndarray, k: int, way: float, rates: np.ndarr
 
 
 @helper
-def _exchange(rows: Rows, entering: int, edges: np.ndarray, leaving: int, inverse_pivot: float) -> None:
+def _exchange(
+    rows: SimplexRows, entering: int, edges: np.ndarray, leaving: int, inverse_pivot: float
+) -> None:
     for j in range(len(edges)):
         edges[leaving, j] *= inverse_pivot
     for k in range(len(edges)):

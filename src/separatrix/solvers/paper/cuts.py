@@ -38,10 +38,10 @@ def best_cut(problem: Problem, direction: np.ndarray, *, either_side: bool = Tru
     above = np.minimum.accumulate(np.r_[(scores - band)[order], np.inf][::-1])[::-1]
     cuts = np.flatnonzero(below < above)
 
-    grains, positive = problem.weights.grains[order], problem.signs[order] > 0
-    rising = np.concatenate([[0], np.cumsum(np.where(positive, grains, -grains))])[cuts]
-    rising += grains[~positive].sum()
-    errors = np.array([rising if side > 0 else grains.sum() - rising for side in sides])
+    integer_weights, positive = problem.weights.integers[order], problem.signs[order] > 0
+    rising = np.concatenate([[0], np.cumsum(np.where(positive, integer_weights, -integer_weights))])[cuts]
+    rising += integer_weights[~positive].sum()
+    errors = np.array([rising if side > 0 else integer_weights.sum() - rising for side in sides])
     widths = np.where(errors == errors.min(), above[cuts] - below[cuts], -1.0)
     side, at = np.unravel_index(widths.argmax(), widths.shape)
     if np.isinf(widths[side, at]):  # every row is on one side

@@ -28,7 +28,7 @@ REMEMBERED_ROWS = 1 << 24
 
 
 class Claim(NamedTuple):
-    """A lower bound, in grains, and rows of that weight without which the rest seem separable."""
+    """A lower bound, in integer weights, and rows of that weight without which the rest seem separable."""
 
     errors: int
     wrong: np.ndarray

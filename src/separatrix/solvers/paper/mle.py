@@ -50,7 +50,7 @@ def scoring(trial: Trial) -> Iterator[Fit]:
         yield Fit(np.zeros(columns), np.zeros((columns, 0)), True)
         return
     w = whole.weights.floats / whole.weights.floats.max()
-    unit = float(int(whole.weights.grains.max()) * whole.grain)  # the caller's weight for a w of 1
+    unit = float(int(whole.weights.integers.max()) * whole.weight_unit)  # the caller's weight for a w of 1
 
     def in_all_columns(values: np.ndarray) -> np.ndarray:
         full = np.zeros((columns, *values.shape[1:]))

@@ -25,7 +25,7 @@ class OutOfTime(Exception):
 class Finding:
     best: Candidate | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
-    lower: int = 0  # proved, in grains and without the forced errors
+    lower: int = 0  # proved, in integer weights and without the forced errors
 
 
 class Trial:

@@ -105,8 +105,10 @@ def _sweep(a: np.ndarray, error: np.ndarray, weights: Weights, target: Callable[
     if starts[0]:  # the first rows belong with the last, half a turn later
         flipped[order[: starts[0]]] ^= True
         order, starts = np.roll(order, -starts[0]), starts - starts[0]
-    edges, flipped, grains = np.append(starts, len(order)), flipped[order], weights.grains[order]
-    up, down = (np.concatenate([[0], np.cumsum(grains * side)])[edges] for side in (~flipped, flipped))
+    edges, flipped, integer_weights = np.append(starts, len(order)), flipped[order], weights.integers[order]
+    up, down = (
+        np.concatenate([[0], np.cumsum(integer_weights * side)])[edges] for side in (~flipped, flipped)
+    )
     costs = np.concatenate([up[:-1] + down[-1] - down[1:], down[:-1] + up[-1] - up[1:]])
     promising = np.flatnonzero(costs < target())
     for k in promising[np.argsort(costs[promising], kind="stable")]:

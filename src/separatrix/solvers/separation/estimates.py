@@ -30,4 +30,4 @@ def estimates(problem: Problem, verdict: Verdict, clock: Clock) -> tuple[np.ndar
     values[0, coefficients.columns] = fitted @ (last.theta + last.change)
     values[1, coefficients.columns] = np.hypot.reduce(np.abs(fitted @ np.linalg.inv(last.triangle)), axis=1)
     values[:, problem.fit_intercept :] /= problem.scale
-    return values[0], values[1] / np.sqrt(float(weights.per_float * problem.grain))
+    return values[0], values[1] / np.sqrt(float(weights.per_float * problem.weight_unit))

@@ -4,6 +4,9 @@ The method is that of `split`, with conjugate gradients in place of factorisatio
 out level by level, until none is left or the others balance.
 """
 
+from collections.abc import Generator
+from typing import Any
+
 import numpy as np
 
 from separatrix.certificates.check_balance import Balance, is_clear
@@ -12,8 +15,7 @@ from separatrix.core.clock import Clock
 from separatrix.data.aliasing import Aliasing
 from separatrix.data.inputs import Matrix
 from separatrix.data.problem import Problem
-from separatrix.solvers.numerics.conjugate import solving
-from separatrix.solvers.numerics.newton import barrier, damping
+from separatrix.solvers.numerics.conjugate import barrier_step, solving
 from separatrix.solvers.separation.split import check_time, undecided
 from separatrix.solvers.separation.verdict import Verdict
 
@@ -27,14 +29,13 @@ def separate_wide(problem: Problem, clock: Clock) -> Verdict:
         margins = Z @ theta
         if len(rest) == 0 or (margins.min() > 0 and (problem.sides(theta)[rest] > 0).all()):
             return _verdict(problem, _lifted(problem, separating, theta, rest), rest[:0], None)
-        values, slopes, curvatures = barrier(margins)
-        change = _solve(Z, curvatures, slopes @ Z, 0.03, clock)
-        move = Z @ change
+        steps = barrier_step(Z, np.ones(len(rest)), margins, 0.03, None)
+        slopes, curvatures, change, move, share = _in_time(steps, clock)
         drops = curvatures * move / slopes
         is_settled = np.abs(drops).max() < 0.3
         if is_settled and (proof := _balance(problem, rest, Z, slopes * (1 - drops), curvatures, clock)):
             return _verdict(problem, separating, rest, proof)
-        theta = theta + damping(barrier, np.ones(len(rest)), values, margins, move) * change
+        theta = theta + share * change
         previous, guess = guess, (drops > 0.5) & (margins > 10)
         is_steady = guess.any() and previous is not None and np.array_equal(guess, previous)
         if is_steady and (found := _through(problem, rest, Z, guess, change, clock)) is not None:
@@ -44,7 +45,10 @@ def separate_wide(problem: Problem, clock: Clock) -> Verdict:
 
 
 def _solve(Z: Matrix, weights: np.ndarray, target: np.ndarray, tolerance: float, clock: Clock) -> np.ndarray:
-    steps = solving(Z, weights, target, tolerance, None)
+    return _in_time(solving(Z, weights, target, tolerance, None), clock)
+
+
+def _in_time(steps: Generator[None, None, Any], clock: Clock) -> Any:
     while True:
         check_time(clock)
         try:

@@ -8,10 +8,10 @@ import numpy as np
 from separatrix.certificates.proofs import ConflictProof, pieces
 from separatrix.certificates.tokens import PACKED
 from separatrix.solvers.linear.covering.cones import Cone
-from separatrix.solvers.linear.covering.conflict_kernel import Pool
-from separatrix.solvers.linear.covering.packing import Course, Stock
+from separatrix.solvers.linear.covering.conflict_kernel import Conflicts
+from separatrix.solvers.linear.covering.packing import BoundHistory, CutPool
 
-MOST_STOCKS_STORED = 64  # in a checkpoint; other nodes find their conflicts again
+MOST_POOLS_STORED = 64  # in a checkpoint; other nodes find their conflicts again
 _NONE = np.zeros(0, np.int64)
 
 
@@ -19,11 +19,11 @@ _NONE = np.zeros(0, np.int64)
 class Node:
     right: tuple[int, ...]
     wrong: tuple[int, ...]
-    walls: tuple[int, ...]  # 2 k for wall k, 2 k + 1 for its negative
+    constraints: tuple[int, ...]  # 2 k for constraint k, 2 k + 1 for its negative
     cone: Cone
-    stock: Stock | None
+    cut_pool: CutPool | None
     bound: int  # the best on its path
-    course: Course = ()
+    history: BoundHistory = ()
     # What a certificate needs:
     own_bound: int = -1
     packing: tuple[np.ndarray, np.ndarray] = (_NONE, _NONE)
@@ -32,36 +32,36 @@ class Node:
 
 
 @dataclass(eq=False)
-class Register:
-    """The walls, and for a certificate the conflicts that packings have used."""
+class ConflictStore:
+    """The constraints, and for a certificate the conflicts that packings have used."""
 
     rows: int
     columns: int
-    walls: list[np.ndarray] = field(default_factory=list)
+    constraints: list[np.ndarray] = field(default_factory=list)
     conflicts: list[tuple[np.ndarray, ...]] = field(default_factory=lambda: [(_NONE, _NONE, np.zeros(0))])
     count: int = 0
     size: int = 0  # members and shares
 
-    def enter(self, stock: Stock, used: np.ndarray, walls: tuple[int, ...]) -> Stock:
+    def enter(self, cut_pool: CutPool, used: np.ndarray, constraints: tuple[int, ...]) -> CutPool:
         """Number the conflicts that are used for the first time."""
-        new = used & (stock.numbers < 0)
-        pool = stock.only(new).pool
-        members = pool.members.astype(np.int32)
-        is_wall = members >= self.rows
-        members[is_wall] = -1 - np.array(walls, np.int32)[members[is_wall] - self.rows]
-        self.conflicts.append((np.diff(pool.starts), members, pool.multipliers))
-        numbers = np.where(new, self.count + np.cumsum(new) - 1, stock.numbers)
-        self.count += len(pool.shares)
+        new = used & (cut_pool.numbers < 0)
+        conflicts = cut_pool.only(new).conflicts
+        members = conflicts.members.astype(np.int32)
+        is_constraint = members >= self.rows
+        members[is_constraint] = -1 - np.array(constraints, np.int32)[members[is_constraint] - self.rows]
+        self.conflicts.append((np.diff(conflicts.starts), members, conflicts.multipliers))
+        numbers = np.where(new, self.count + np.cumsum(new) - 1, cut_pool.numbers)
+        self.count += len(conflicts.shares)
         self.size += len(members) + int(used.sum())
-        return replace(stock, numbers=numbers)
+        return replace(cut_pool, numbers=numbers)
 
     def arrays(self) -> list[np.ndarray]:
-        """The walls; the conflicts' sizes, members and multipliers."""
-        walls = np.array(self.walls).reshape(-1, self.columns)
-        return [walls, *map(np.concatenate, zip(*self.conflicts, strict=True))]
+        """The constraints; the conflicts' sizes, members and multipliers."""
+        constraints = np.array(self.constraints).reshape(-1, self.columns)
+        return [constraints, *map(np.concatenate, zip(*self.conflicts, strict=True))]
 
 
-def write_down(root: Node, register: Register, lower: int) -> ConflictProof:
+def write_down(root: Node, store: ConflictStore, lower: int) -> ConflictProof:
     """The least part of the tree that proves `lower`."""
     tokens, packings, waiting = [], [], [root]
     while waiting:
@@ -72,12 +72,12 @@ def write_down(root: Node, register: Register, lower: int) -> ConflictProof:
         else:
             tokens.append(node.token)
             waiting += reversed(node.children)
-    walls, sizes, members, multipliers = register.arrays()
+    constraints, sizes, members, multipliers = store.arrays()
     numbers, shares = map(np.concatenate, zip(*packings, strict=True))
     used = np.bincount(numbers, minlength=len(sizes)) > 0
     return ConflictProof(
         tokens=np.array(tokens, np.int64),
-        walls=walls,
+        walls=constraints,
         conflict_sizes=sizes[used],
         members=members[np.repeat(used, sizes)],
         multipliers=multipliers[np.repeat(used, sizes)],
@@ -87,33 +87,37 @@ def write_down(root: Node, register: Register, lower: int) -> ConflictProof:
     )
 
 
-def store_tree(root: Node, frontier: list[Node], register: Register) -> dict[str, Any]:
+def store_tree(root: Node, frontier: list[Node], store: ConflictStore) -> dict[str, Any]:
     """The tree and its open nodes, most urgent first, as plain values for a checkpoint."""
     nodes = [root]
     for node in nodes:
         nodes += node.children
     numbers = {node: number for number, node in enumerate(dict.fromkeys([*nodes, *frontier]))}
-    stocks = [(place, node.stock) for place, node in enumerate(frontier[:MOST_STOCKS_STORED]) if node.stock]
+    cut_pools = [
+        (place, node.cut_pool) for place, node in enumerate(frontier[:MOST_POOLS_STORED]) if node.cut_pool
+    ]
     return {
         "nodes": [[n.own_bound, n.token, [numbers[child] for child in n.children]] for n in numbers],
         "packing_sizes": np.array([len(node.packing[0]) for node in numbers]),
         "packings": [np.concatenate([node.packing[k] for node in numbers]) for k in (0, 1)],
         "frontier": [
-            [numbers[n], n.right, n.wrong, n.walls, n.cone.rays.tolist(), n.bound] for n in frontier
+            [numbers[n], n.right, n.wrong, n.constraints, n.cone.rays.tolist(), n.bound] for n in frontier
         ],
-        "stocks": [[place, *stock.pool, stock.numbers, stock.prices] for place, stock in stocks],
-        "register": register.arrays(),
+        "stocks": [
+            [place, *cut_pool.conflicts, cut_pool.numbers, cut_pool.prices] for place, cut_pool in cut_pools
+        ],
+        "register": store.arrays(),
     }
 
 
-def restore_tree(stored: dict[str, Any], blank: Node, register: Register) -> tuple[Node, list[Node]]:
-    """The root and the open nodes. `blank` is a new root, and `register` is filled in."""
-    walls, sizes, members, multipliers = stored["register"]
-    register.walls, register.conflicts = (
-        list(walls),
+def restore_tree(stored: dict[str, Any], blank: Node, store: ConflictStore) -> tuple[Node, list[Node]]:
+    """The root and the open nodes. `blank` is a new root, and `store` is filled in."""
+    constraints, sizes, members, multipliers = stored["register"]
+    store.constraints, store.conflicts = (
+        list(constraints),
         [(sizes.astype(np.int64), members.astype(np.int32), multipliers)],
     )
-    register.count, register.size = len(sizes), len(members) + len(stored["packings"][0])
+    store.count, store.size = len(sizes), len(members) + len(stored["packings"][0])
     packings = zip(
         *(pieces(part.astype(np.int64), stored["packing_sizes"]) for part in stored["packings"]), strict=True
     )
@@ -124,17 +128,17 @@ def restore_tree(stored: dict[str, Any], blank: Node, register: Register) -> tup
     for node, (_, _, children) in zip(nodes, stored["nodes"], strict=True):
         node.children = [nodes[child] for child in children]
     frontier = []
-    for number, right, wrong, its_walls, rays, bound in stored["frontier"]:
+    for number, right, wrong, its_constraints, rays, bound in stored["frontier"]:
         frontier.append(node := nodes[number])
-        node.right, node.wrong, node.walls, node.bound = (
+        node.right, node.wrong, node.constraints, node.bound = (
             tuple(right),
             tuple(wrong),
-            tuple(its_walls),
+            tuple(its_constraints),
             int(bound),
         )
         node.cone = Cone(np.array(rays, float).reshape(len(rays), blank.cone.rays.shape[1]))
     for place, *arrays in stored["stocks"]:
         kinds = np.int64, np.uint32, float, float, np.int64, float
-        *pool, numbers, prices = (array.astype(kind) for array, kind in zip(arrays, kinds, strict=True))
-        frontier[place].stock = Stock(Pool(*pool), numbers, prices)
+        *conflicts, numbers, prices = (array.astype(kind) for array, kind in zip(arrays, kinds, strict=True))
+        frontier[place].cut_pool = CutPool(Conflicts(*conflicts), numbers, prices)
     return nodes[0], frontier

@@ -1,8 +1,8 @@
-"""Choosing the rows among which conflicts are sought, and the rows to start from.
+"""Choosing the candidate rows of a pricing problem, and the seed rows that new conflicts must hold.
 
-On dense data every conflict has p + 1 members, and the useful ones lie near the best hyperplane. On sparse
-data, short rows make small conflicts, which are worth most; once these are used up, larger ones have to
-avoid the rows that are full. Most of all it pays to search again within the few columns of known conflicts.
+On dense data every conflict has p + 1 members, and the useful ones lie near the incumbent. On sparse data,
+rows with few entries make small conflicts, which raise the bound most; once their weight is used up, larger
+conflicts have to avoid them. It pays best to search again within the few columns of known conflicts.
 """
 
 from functools import cached_property
@@ -14,29 +14,29 @@ from scipy import sparse
 from separatrix.data.inputs import Matrix
 from separatrix.data.matrices import scale_rows, stack
 from separatrix.data.problem import Problem
-from separatrix.solvers.linear.covering.conflict_kernel import Hunt, Market
-from separatrix.solvers.numerics.simplex import Rows
+from separatrix.solvers.linear.covering.conflict_kernel import PackingState, PricingProblem
+from separatrix.solvers.numerics.simplex import SimplexRows
 
-MOST_COLUMNS = 600  # of a ground; wider data are searched a few columns at a time
+MOST_COLUMNS = 600  # of a pricing problem; wider data are searched a few columns at a time
 SEEDS = 40  # conflicts sought in one round
 
 
-class Style(NamedTuple):
-    shortness: float  # how much short rows are preferred, in the ground and as seeds
+class Selection(NamedTuple):
+    shortness: float  # how much short rows are preferred, in the candidate rows and as seeds
     nearness: float  # and those near or past the best hyperplane
     floor: float  # the cost of a row, beside its price
-    wariness: float  # the chance that a full row is left out
+    avoidance: float  # the chance that a full row is left out
     around: int = 0  # keep to the columns of so many known conflicts
 
 
-NEAR = Style(0.0, 1.0, 0.01, 0.0)
-SHORT = Style(1.0, 0.0, 1.0, 0.0)
-WIDE = Style(1.0, 0.0, 0.3, 0.5), Style(0.3, 0.5, 0.3, 0.7)
-LOCAL = Style(0.3, 0.0, 0.3, 0.0, 1), Style(0.3, 0.0, 0.1, 0.2, 2), Style(0.5, 0.0, 0.3, 0.3, 4)
+NEAR = Selection(0.0, 1.0, 0.01, 0.0)
+SHORT = Selection(1.0, 0.0, 1.0, 0.0)
+WIDE = Selection(1.0, 0.0, 0.3, 0.5), Selection(0.3, 0.5, 0.3, 0.7)
+LOCAL = Selection(0.3, 0.0, 0.3, 0.0, 1), Selection(0.3, 0.0, 0.1, 0.2, 2), Selection(0.5, 0.0, 0.3, 0.3, 4)
 SPARSE = WIDE + 7 * LOCAL  # a local round costs a small part of a wide one
 
 
-class Scout:
+class RowSelector:
     def __init__(self, problem: Problem, theta: np.ndarray) -> None:
         """theta is the best hyperplane. Every conflict holds a row that it gets wrong."""
         self.problem, self.theta = problem, theta
@@ -67,57 +67,58 @@ class Scout:
     def _sizes(self) -> Matrix:
         return abs(self.problem.Z)
 
-    def style(self, tried: int, rng: np.random.Generator) -> Style:
+    def selection(self, tried: int, rng: np.random.Generator) -> Selection:
         if self.lengths is None:
             return NEAR
         return SHORT if tried < 3 * SEEDS else SPARSE[rng.integers(len(SPARSE))]
 
-    def ground(
+    def candidates(
         self,
         rows: np.ndarray,
-        leaders: list[int],
-        market: Market,
-        walls: np.ndarray,
-        style: Style,
+        anchors: list[int],
+        state: PackingState,
+        constraints: np.ndarray,
+        selection: Selection,
         rng: np.random.Generator,
-    ) -> Hunt:
-        """A random choice among `rows`, with the walls."""
+    ) -> PricingProblem:
+        """A random choice among `rows`, with the constraints."""
         problem, columns = self.problem, np.arange(self.problem.Z.shape[1])
-        if leaders:
-            rows, columns = self._within(rows, np.array(leaders), 100)
-        if style.wariness:
-            fullness = (market.loads * market.stiffness)[rows].clip(0, 1) ** 4
-            rows = rows[3 * market.prices[rows] + style.wariness * fullness < rng.random(len(rows))]
+        if anchors:
+            rows, columns = self._within(rows, np.array(anchors), 100)
+        if selection.avoidance:
+            fullness = (state.loads * state.inverse_weights)[rows].clip(0, 1) ** 4
+            rows = rows[3 * state.prices[rows] + selection.avoidance * fullness < rng.random(len(rows))]
         if len(rows) > self.size or len(columns) > MOST_COLUMNS:
-            objections = rng.random(len(rows)) ** (1 - 0.8 * style.shortness) * problem.norms[rows] ** 2
-            objections *= 0.05 + 0.15 * (1 - style.nearness) + self.ranks[rows]
+            penalties = rng.random(len(rows)) ** (1 - 0.8 * selection.shortness) * problem.norms[rows] ** 2
+            penalties *= 0.05 + 0.15 * (1 - selection.nearness) + self.ranks[rows]
             if self.lengths is not None:
-                objections *= self.lengths[rows] ** style.shortness
-            objections += 2 * market.prices[rows]
+                penalties *= self.lengths[rows] ** selection.shortness
+            penalties += 2 * state.prices[rows]
             first = (
-                np.argpartition(objections, 100_000)[:100_000]
-                if len(rows) > 100_000
-                else np.arange(len(rows))
+                np.argpartition(penalties, 100_000)[:100_000] if len(rows) > 100_000 else np.arange(len(rows))
             )
-            rows = rows[first[np.argsort(objections[first])]]
+            rows = rows[first[np.argsort(penalties[first])]]
             if len(columns) > MOST_COLUMNS:
                 rows, columns = self._within(rows, rows[:MOST_COLUMNS], MOST_COLUMNS)
             rows = rows[: self.size + (self.lengths is not None) * self.size // 3]
-        Z, floors = problem.Z[rows], np.where(market.stiffness[rows] > 0, style.floor, 1e-3)
+        Z, floors = problem.Z[rows], np.where(state.inverse_weights[rows] > 0, selection.floor, 1e-3)
         if self.lengths is not None:
             floors *= self.scarcity[rows] * self.lengths[rows] ** 1.5
-            if len(walls) == 0:
+            if len(constraints) == 0:
                 is_left, columns = _two_sided(Z)
                 rows, floors, Z = rows[is_left], floors[is_left], Z[is_left]
-        columns = np.union1d(columns, np.flatnonzero(walls.any(axis=0)))  # a wall holds only as a whole
-        scaling, ones = 1 / problem.norms[rows], np.ones(len(walls))
-        return Hunt(
-            Rows.of(
+        columns = np.union1d(
+            columns, np.flatnonzero(constraints.any(axis=0))
+        )  # a constraint needs all its columns
+        scaling, ones = 1 / problem.norms[rows], np.ones(len(constraints))
+        return PricingProblem(
+            SimplexRows.of(
                 stack(
-                    scale_rows(Z if len(columns) == Z.shape[1] else Z[:, columns], scaling), walls[:, columns]
+                    scale_rows(Z if len(columns) == Z.shape[1] else Z[:, columns], scaling),
+                    constraints[:, columns],
                 )
             ),
-            np.concatenate([rows, len(problem.origin) + np.arange(len(walls))]),
+            np.concatenate([rows, len(problem.origin) + np.arange(len(constraints))]),
             np.concatenate([scaling, ones]),
             np.concatenate([problem.signs[rows], 0 * ones]),
             np.concatenate([floors, 1e-3 * ones]),
@@ -125,21 +126,25 @@ class Scout:
             problem.fit_intercept,
         )
 
-    def _within(self, rows: np.ndarray, leaders: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    def _within(self, rows: np.ndarray, anchors: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The first columns that the first rows use, and the rows that use no others."""
         Z = self.problem.Z
-        used, first = np.unique(sparse.csr_array(Z[leaders]).indices, return_index=True)
+        used, first = np.unique(sparse.csr_array(Z[anchors]).indices, return_index=True)
         columns = np.sort(used[np.argsort(first)[:most]])
         others = np.isin(np.arange(Z.shape[1]), columns, invert=True) * 1.0
         return rows[(self._sizes @ others)[rows] == 0], columns
 
-    def seeds(self, ground: Hunt, prices: np.ndarray, style: Style, rng: np.random.Generator) -> np.ndarray:
-        """Places in the ground of rows that have room and are likely to be wrong."""
-        rows = ground.members[ground.signs != 0]
-        odds = (prices[rows] < 0.9) / (self.ranks[rows] + 1e-3) ** (2 * style.nearness)
+    def seeds(
+        self, candidates: PricingProblem, prices: np.ndarray, selection: Selection, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Places in the candidate rows of rows that have room and are likely to be wrong."""
+        rows = candidates.members[candidates.signs != 0]
+        odds = (prices[rows] < 0.9) / (self.ranks[rows] + 1e-3) ** (2 * selection.nearness)
         if self.lengths is not None:
             odds *= (
-                np.exp(-30 * prices[rows]) * self.scarcity[rows] / self.lengths[rows] ** (3 * style.shortness)
+                np.exp(-30 * prices[rows])
+                * self.scarcity[rows]
+                / self.lengths[rows] ** (3 * selection.shortness)
             )
         return np.argsort(rng.exponential(size=len(rows)) / (odds + 1e-9))[:SEEDS]
 

@@ -1,7 +1,13 @@
-"""Lower bounds by conflicts: branch and cut on the covering problem, weakest node first.
+"""Lower bounds on n_co by branch and cut on a set covering problem, weakest node first.
 
-A node holds some rows right, gives some up, and confines the measured columns to a cone. Its bound is
-the weight given up plus a packing of conflicts among the other rows.
+A conflict is a set of rows that no hyperplane gets all right, so the errors must include a row of every
+conflict. The linear relaxation of that covering problem has a dual that packs conflicts within the rows'
+weights, and any feasible packing is a lower bound. `packing.py` finds one, adding conflicts as it needs them.
+
+A node fixes some rows as right and some as wrong, and may confine theta to a cone by branching constraints
+c . theta >= 0. Its bound is the weight fixed as wrong plus a packing among the other rows. Branching first
+bisects the cone, which makes conflicts smaller, and then fixes the row whose relaxed value is most
+fractional.
 """
 
 import bisect
@@ -17,14 +23,28 @@ import numpy as np
 from separatrix.certificates.tokens import BRANCH, SHARE_STEPS
 from separatrix.core.tasks import Task
 from separatrix.data.problem import Candidate, Problem
-from separatrix.solvers.linear.bounds import ALONE, Ledger
-from separatrix.solvers.linear.covering.branches import Node, Register, restore_tree, store_tree, write_down
-from separatrix.solvers.linear.covering.candidates import Scout
+from separatrix.solvers.linear.bounds import SERIAL_TASK_FACTOR, Bounds
+from separatrix.solvers.linear.covering.branches import (
+    ConflictStore,
+    Node,
+    restore_tree,
+    store_tree,
+    write_down,
+)
+from separatrix.solvers.linear.covering.candidates import RowSelector
 from separatrix.solvers.linear.covering.cones import Cone, measured_axes
-from separatrix.solvers.linear.covering.packing import FREE, RIGHT, WRONG, Course, Packing, Stock, tighten
+from separatrix.solvers.linear.covering.packing import (
+    FREE,
+    RIGHT,
+    WRONG,
+    BoundHistory,
+    CutPool,
+    Packing,
+    tighten,
+)
 from separatrix.solvers.linear.heuristics.margin import widest
 
-MOST_STOCK_BYTES = 1 << 28  # past this, new nodes wait without conflicts and find them again
+MOST_POOL_BYTES = 1 << 28  # past this, new nodes wait without conflicts and find them again
 MOST_OPEN = 200_000  # past this, the search goes depth first
 MOST_RECORDED = 1 << 26  # members of conflicts in one certificate
 NARROW = 0.2  # radians: cones are bisected down to this, and then rows are branched on
@@ -32,29 +52,29 @@ NARROW = 0.2  # radians: cones are bisected down to this, and then rows are bran
 
 class _Job(NamedTuple):
     status: np.ndarray
-    walls: np.ndarray
-    stock: Stock
-    course: Course
+    constraints: np.ndarray
+    cut_pool: CutPool
+    history: BoundHistory
 
 
 class ConflictSearch:
-    def __init__(self, ledger: Ledger, rng: np.random.Generator, *, record: bool) -> None:
-        self.ledger, self.problem, self.rng, self.record = ledger, ledger.problem, rng, record
-        self.ceiling = ledger.best.errors
+    def __init__(self, bounds: Bounds, rng: np.random.Generator, *, record: bool) -> None:
+        self.bounds, self.problem, self.rng, self.record = bounds, bounds.problem, rng, record
+        self.ceiling = bounds.incumbent.errors
         self.progress: list[tuple[float, int]] = [(0.0, 0)]  # nominal seconds, and the bound by then
         self._axes = measured_axes(self.problem)
-        self._heaviest = int(self.problem.weights.grains.max())
+        self._heaviest = int(self.problem.weights.integers.max())
         self._root = Node((), (), (), Cone(np.zeros((0, len(self._axes)))), None, 0)
         self._order = itertools.count()
         self._open = [(0, 0, self._root)]
         self._dive: list[Node] = []
         self._running: list[Node] = []
-        self._register = Register(*self.problem.Z.shape)
-        self._stock_bytes = 0
+        self._store = ConflictStore(*self.problem.Z.shape)
+        self._pool_bytes = 0
 
     @property
     def is_spent(self) -> bool:
-        return self.ledger.lower >= self.ceiling or self._register.size > MOST_RECORDED
+        return self.bounds.lower >= self.ceiling or self._store.size > MOST_RECORDED
 
     def forecast(self, growth: float) -> int:
         """The bound to expect after `growth` times the work so far, if half of its recent rise keeps up."""
@@ -63,24 +83,26 @@ class ConflictSearch:
         return min(self.ceiling, bound + (bound - earlier) * round(8 * math.log(growth, 4)) // 16)
 
     def propose(self, seconds: float) -> Task | None:
-        self.ceiling = min(self.ceiling, self.ledger.best.errors)
+        self.ceiling = min(self.ceiling, self.bounds.incumbent.errors)
         if not self._dive and not (self._open and self._open[0][0] < self.ceiling):
             self._report()
             return None
         node = self._dive.pop() if self._dive else heapq.heappop(self._open)[2]
-        seconds *= ALONE if node is self._root and node.course else 1
+        seconds *= SERIAL_TASK_FACTOR if node is self._root and node.history else 1
         self._running.append(node)
         status = np.full(len(self.problem.origin), FREE, np.int8)
         status[list(node.right)], status[list(node.wrong)] = RIGHT, WRONG
-        walls = [self._register.walls[wall // 2] * (-1) ** wall for wall in node.walls]
+        constraints = [
+            self._store.constraints[constraint // 2] * (-1) ** constraint for constraint in node.constraints
+        ]
         job = _Job(
             status,
-            np.reshape(walls, (-1, self.problem.Z.shape[1])),
-            node.stock or Stock.empty(len(status)),
-            node.course,
+            np.reshape(constraints, (-1, self.problem.Z.shape[1])),
+            node.cut_pool or CutPool.empty(len(status)),
+            node.history,
         )
         rng = np.random.default_rng(self.rng.integers(1 << 62))
-        run = partial(_examine, job, self.ledger.best.theta, self.ceiling, seconds, rng)
+        run = partial(_examine, job, self.bounds.incumbent.theta, self.ceiling, seconds, rng)
         return Task(run, partial(self._finish, node))
 
     def store(self) -> dict[str, Any]:
@@ -89,41 +111,41 @@ class ConflictSearch:
         return {
             "ceiling": self.ceiling,
             "progress": self.progress,
-            **store_tree(self._root, frontier, self._register),
+            **store_tree(self._root, frontier, self._store),
         }
 
     def restore(self, stored: dict[str, Any]) -> None:
         self.ceiling = int(stored["ceiling"])
         self.progress = [(float(seconds), int(bound)) for seconds, bound in stored["progress"]]
-        self._root, frontier = restore_tree(stored, self._root, self._register)
+        self._root, frontier = restore_tree(stored, self._root, self._store)
         self._open = sorted((node.bound, -next(self._order), node) for node in reversed(frontier))
-        self._stock_bytes = sum(node.stock.nbytes for node in frontier if node.stock)
+        self._pool_bytes = sum(node.cut_pool.nbytes for node in frontier if node.cut_pool)
 
     def _finish(self, node: Node, outcome: tuple[Packing, Candidate | None]) -> float:
         packing, candidate = outcome
         self._running.remove(node)
-        self._stock_bytes -= node.stock.nbytes if node.stock else 0
-        node.stock = None
-        self.ledger.offer(candidate)
-        self.ceiling = min(self.ceiling, self.ledger.best.errors)
+        self._pool_bytes -= node.cut_pool.nbytes if node.cut_pool else 0
+        node.cut_pool = None
+        self.bounds.offer(candidate)
+        self.ceiling = min(self.ceiling, self.bounds.incumbent.errors)
         given_up = self.problem.weights.total(np.array(node.wrong, np.int64))
         bound = given_up - (-int(packing.shares.sum()) * self._heaviest // SHARE_STEPS)
-        stock = packing.stock
+        cut_pool = packing.cut_pool
         if self.record and (bound > node.bound or (node is self._root and bound > node.own_bound)):
-            stock = self._register.enter(stock, packing.shares > 0, node.walls)
+            cut_pool = self._store.enter(cut_pool, packing.shares > 0, node.constraints)
             node.own_bound, node.packing = (
                 bound,
-                (stock.numbers[packing.shares > 0], packing.shares[packing.shares > 0]),
+                (cut_pool.numbers[packing.shares > 0], packing.shares[packing.shares > 0]),
             )
         node.bound = max(node.bound, bound)
         if node.bound < self.ceiling and packing.is_settled:
-            children = self._branch(node, stock)
+            children = self._branch(node, cut_pool)
             node.children = children if self.record else []
             for child in children:
-                self._queue(child, stock)
+                self._queue(child, cut_pool)
         elif node.bound < self.ceiling:
-            node.course = packing.course
-            self._queue(node, stock)
+            node.history = packing.history
+            self._queue(node, cut_pool)
         self.progress.append((self.progress[-1][0] + packing.seconds, self._report()))
         if len(self.progress) > 2 and self.progress[-1][0] < 1.05 * self.progress[-3][0]:
             del self.progress[-2]
@@ -132,30 +154,33 @@ class ConflictSearch:
     def _report(self) -> int:
         waiting = [entry[2] for entry in self._open[:1]] + self._dive + self._running
         lower = min([self.ceiling, *(node.bound for node in waiting)])
-        self.ledger.prove(lower, partial(write_down, self._root, self._register, lower))
+        self.bounds.prove(lower, partial(write_down, self._root, self._store, lower))
         return lower
 
-    def _queue(self, node: Node, stock: Stock) -> None:
-        if self._stock_bytes < MOST_STOCK_BYTES or self._dive:
-            node.stock = stock
-            self._stock_bytes += stock.nbytes
+    def _queue(self, node: Node, cut_pool: CutPool) -> None:
+        if self._pool_bytes < MOST_POOL_BYTES or self._dive:
+            node.cut_pool = cut_pool
+            self._pool_bytes += cut_pool.nbytes
         if len(self._open) < MOST_OPEN and not self._dive:
             heapq.heappush(self._open, (node.bound, -next(self._order), node))
         else:
             self._dive.append(node)
 
-    def _branch(self, node: Node, stock: Stock) -> list[Node]:
-        child = partial(replace, Node(node.right, node.wrong, node.walls, node.cone, None, node.bound))
+    def _branch(self, node: Node, cut_pool: CutPool) -> list[Node]:
+        child = partial(replace, Node(node.right, node.wrong, node.constraints, node.cone, None, node.bound))
         if node.cone.width > NARROW * max(1, len(self._axes) - 1):
             normal, *parts = node.cone.bisect()
-            wall = normal @ self._axes
-            node.token = BRANCH + 2 * len(self._register.walls) + 1
-            self._register.walls.append(wall / np.linalg.norm(wall))
+            constraint = normal @ self._axes
+            node.token = BRANCH + 2 * len(self._store.constraints) + 1
+            self._store.constraints.append(constraint / np.linalg.norm(constraint))
             return [
-                child(walls=(*node.walls, 2 * len(self._register.walls) - 2 + side), cone=parts[side])
+                child(
+                    constraints=(*node.constraints, 2 * len(self._store.constraints) - 2 + side),
+                    cone=parts[side],
+                )
                 for side in (0, 1)
             ]
-        prices = stock.prices.clip(0, 1)
+        prices = cut_pool.prices.clip(0, 1)
         scores = self.problem.weights.floats * (prices * (1 - prices) + 1e-3 * prices + 1e-9)
         scores[[*node.right, *node.wrong]] = -1.0
         row = int(scores.argmax())
@@ -176,14 +201,14 @@ def _examine(
     stop: np.ndarray,
 ) -> tuple[Packing, Candidate | None]:
     """Bound a node. If its prices, rounded, give up less than the target, see whether a hyperplane does."""
-    scout = problem.scratch.get("scout")
-    if scout is None or not np.array_equal(scout.theta, theta):
-        scout = problem.scratch["scout"] = Scout(problem, theta)
+    selector = problem.scratch.get("selector")
+    if selector is None or not np.array_equal(selector.theta, theta):
+        selector = problem.scratch["selector"] = RowSelector(problem, theta)
     weights, status = problem.weights, job.status
-    missing = (target - 1 - weights.total(status == WRONG)) / int(weights.grains.max())
+    missing = (target - 1 - weights.total(status == WRONG)) / int(weights.integers.max())
     enough = missing + 2e-7 * abs(missing) + min(len(status), 1000) / SHARE_STEPS  # shares are rounded down
-    packing = tighten(scout, *job, enough, seconds, rng, stop)
-    prices = packing.stock.prices
+    packing = tighten(selector, *job, enough, seconds, rng, stop)
+    prices = packing.cut_pool.prices
     wrong = (status == WRONG) | (prices > 0.5)
     if packing.is_settled and weights.total(wrong) < target and np.minimum(prices, 1 - prices).sum() < 2:
         return packing, widest(problem, ~wrong, None, 0.05)

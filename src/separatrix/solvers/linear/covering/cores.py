@@ -17,16 +17,17 @@ from separatrix.certificates.proofs import CoreProof
 from separatrix.core.tasks import Task
 from separatrix.data.matrices import row_norms
 from separatrix.data.problem import Problem
-from separatrix.solvers.linear.bounds import Ledger
+from separatrix.solvers.linear.bounds import Bounds
+from separatrix.solvers.numerics import cost
 
 PACKINGS = 50
 Core = tuple[np.ndarray, np.ndarray]  # rows, rising, and their multipliers
 
 
 class CoreSearch:
-    def __init__(self, ledger: Ledger, rng: np.random.Generator) -> None:
-        self.ledger, self.problem, self.rng = ledger, ledger.problem, rng
-        self.ceiling = ledger.best.errors + 1
+    def __init__(self, bounds: Bounds, rng: np.random.Generator) -> None:
+        self.bounds, self.problem, self.rng = bounds, bounds.problem, rng
+        self.ceiling = bounds.incumbent.errors + 1
         self._packings = self._most = 0
         self._is_running = False
         self._start()
@@ -44,17 +45,17 @@ class CoreSearch:
             return None
         self._is_running = True
         rng = np.random.default_rng(self.rng.integers(1 << 62))
-        return Task(partial(_extend, self._unused, self.ledger.best.theta, seconds, rng), self._finish)
+        return Task(partial(_extend, self._unused, self.bounds.incumbent.theta, seconds, rng), self._finish)
 
     def store(self) -> dict[str, Any]:
-        """A packing is soon made again, so a checkpoint keeps only its result, in the ledger."""
+        """A packing is soon made again, so a checkpoint keeps only its result, in `Bounds`."""
         return {"packings": self._packings, "most": self._most}
 
     def restore(self, stored: dict[str, Any]) -> None:
         self._packings, self._most = int(stored["packings"]), int(stored["most"])
 
     def _start(self) -> None:
-        self._unused, self._proved = self.problem.weights.grains, 0
+        self._unused, self._proved = self.problem.weights.integers, 0
         self._cores: list[Core] = []
 
     def _finish(self, outcome: tuple[list[Core], np.ndarray, int, bool, float]) -> float:
@@ -63,7 +64,7 @@ class CoreSearch:
         self._cores += cores
         self._proved += gain
         self._most = max(self._most, self._proved)
-        self.ledger.prove(self._proved, partial(_write_down, self._cores, len(self._cores)))
+        self.bounds.prove(self._proved, partial(_write_down, self._cores, len(self._cores)))
         if is_full:
             self._packings += 1
             self._start()
@@ -91,7 +92,7 @@ def _extend(
             for part, most in zip(parts, (size // 6, size), strict=True)
         ]
         rows = np.sort(np.concatenate(chosen))
-        spent += 4e-4 + 4e-9 * len(unused) + 3e-9 * len(rows) * p * p
+        spent += cost.core(len(unused), len(rows), p)
         if core := _core(problem, rows, is_scarce[rows], rng):
             share = unused[core[0]].min()
             unused[core[0]] -= share

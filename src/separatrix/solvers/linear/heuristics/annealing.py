@@ -12,18 +12,19 @@ import numpy as np
 
 from separatrix.core.jit import reordering_kernel
 from separatrix.data.matrices import compressed
-from separatrix.solvers.linear.heuristics.space import Space, Steps, Turn
+from separatrix.solvers.linear.heuristics.space import SharedState, Space, Steps
+from separatrix.solvers.numerics import cost
 
 REACH = 12  # grid points on each side
 FEWEST_ROWS = 1000  # up to here, every row takes part in every move
 
 
-def anneal(space: Space, turn: Turn) -> Steps:
+def anneal(space: Space, shared: SharedState) -> Steps:
     """Cool again and again from the best hyperplane, for longer and from a random heat."""
     for run in itertools.count():
         sweeps = 40 << min(run, 9)
-        hot = np.exp(turn.rng.uniform(-1.0, 0.7))
-        yield from cool(space, space.coordinates(turn.best), np.geomspace(hot, 0.1, sweeps), turn.rng)
+        hot = np.exp(shared.rng.uniform(-1.0, 0.7))
+        yield from cool(space, space.coordinates(shared.best), np.geomspace(hot, 0.1, sweeps), shared.rng)
 
 
 def cool(space: Space, theta: np.ndarray, temperatures: np.ndarray, rng: np.random.Generator) -> Steps:
@@ -54,8 +55,8 @@ def cool(space: Space, theta: np.ndarray, temperatures: np.ndarray, rng: np.rand
             near = np.sort(np.argpartition(np.abs(margins) / space.norms, taking_part)[:taking_part])
         moves = space.Z[near] if mixing is None else space.Z[near] @ mixing
         starts, rows, rates = compressed(moves.T)
-        sweep_seconds = 1e-9 * (3 * len(rates) + 150 * space.p)
-        upkeep = 6 * space.product_seconds + 1e-4 + 4 * sweep_seconds
+        sweep_seconds = cost.annealing_sweep(len(rates), space.p)
+        upkeep = 6 * space.product_seconds + cost.CALL + 4 * sweep_seconds
         sweeps = min(len(temperatures) - done, int(min(6 * upkeep, 0.05) / sweep_seconds) + 1)
         best = position.copy()
         heat = temperatures[done : done + sweeps]

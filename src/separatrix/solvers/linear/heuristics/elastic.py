@@ -9,22 +9,23 @@ from collections.abc import Generator
 import numpy as np
 
 from separatrix.data.matrices import scale_rows
-from separatrix.solvers.linear.heuristics.space import Space, Steps, Turn
-from separatrix.solvers.numerics.simplex import Rows, Scratch, Vertex, descend
+from separatrix.solvers.linear.heuristics.space import SharedState, Space, Steps
+from separatrix.solvers.numerics import cost
+from separatrix.solvers.numerics.simplex import SimplexRows, SimplexScratch, Vertex, descend
 
 TRIALS = 3
 PATIENCE = 30  # retries without gain before a new start
 Pauses = Generator[tuple[float, None], None, None]
 
 
-def stretch(space: Space, turn: Turn) -> Steps:
+def give_up_rows(space: Space, shared: SharedState) -> Steps:
     """Start afresh, or from the rows that the best hyperplane gives up."""
     fresh = True
     while True:
-        near = space.near(turn.best)
-        programme = _Programme(Rows.of(scale_rows(near.Z, 1 / near.norms)), near.w, turn.rng)
-        is_wrong = space.problem.not_right(turn.best.theta)[near.rows]
-        outside = turn.best.errors - space.problem.weights[near.rows].total(is_wrong)
+        near = space.near(shared.best)
+        programme = _Programme(SimplexRows.of(scale_rows(near.Z, 1 / near.norms)), near.w, shared.rng)
+        is_wrong = space.problem.not_right(shared.best.theta)[near.rows]
+        outside = shared.best.errors - space.problem.weights[near.rows].total(is_wrong)
         if not fresh:
             programme.caps[is_wrong] = 0.0
         yield 20 * near.product_seconds + 4 * space.product_seconds, None
@@ -43,19 +44,19 @@ def stretch(space: Space, turn: Turn) -> Steps:
             programme.caps, programme.vertex = kept[1].copy(), kept[2].copy()
             programme.take_back()
             yield from programme.separate()
-        fresh = turn.rng.random() < 0.5
+        fresh = shared.rng.random() < 0.5
 
 
 class _Programme:
     """The hinge programme on the rows that are not given up. A row is given up by a cap of zero."""
 
-    def __init__(self, rows: Rows, w: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, rows: SimplexRows, w: np.ndarray, rng: np.random.Generator) -> None:
         n, p = len(w), len(rows.transposed)
         self.rows, self.w, self.rng = rows, w, rng
         self.levels = rng.uniform(0.9, 1.1, n)
         self.caps = w * rng.uniform(0.8, 1.2, n)
         self.vertex = Vertex.origin(self.levels, p)
-        self.scratch = Scratch.of(n, p)
+        self.scratch = SimplexScratch.of(n, p)
 
     def errors(self) -> float:
         return float(self.w @ (self.vertex.slack + self.levels <= 0))
@@ -101,10 +102,9 @@ class _Programme:
         return float(-self.caps @ np.minimum(vertex.slack, 0))
 
     def _solve(self, vertex: Vertex) -> Pauses:
-        cost = self.rows.pivot_seconds
-        batch = int(0.02 / cost) + 1
+        batch = int(0.02 / self.rows.pivot_seconds) + 1
         for _ in range(1 + 100 * len(vertex.theta) // batch):
             steps = descend(self.rows, self.caps, vertex, self.scratch, batch, 1e-8)
-            yield 3e-5 + (steps + 2) * cost, None
+            yield cost.pivots(steps, self.rows.pivot_seconds), None
             if steps < batch:
                 break

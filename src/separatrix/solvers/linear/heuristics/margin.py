@@ -7,7 +7,15 @@ import numpy as np
 from separatrix.core.clock import Clock
 from separatrix.data.matrices import scale_rows, stack
 from separatrix.data.problem import Candidate, Problem
-from separatrix.solvers.numerics.simplex import HARD, MOST_COLUMNS, Rows, Scratch, Vertex, descend
+from separatrix.solvers.numerics import cost
+from separatrix.solvers.numerics.simplex import (
+    HARD,
+    MOST_COLUMNS,
+    SimplexRows,
+    SimplexScratch,
+    Vertex,
+    descend,
+)
 from separatrix.solvers.separation.verdict import separate
 
 
@@ -27,7 +35,7 @@ def widest(problem: Problem, right: np.ndarray, near: np.ndarray | None, seconds
         held = rows[np.argpartition((problem.Z @ near / problem.norms)[rows], size)[:size]]
     while True:
         theta, spent = _solve(problem, held, seconds)
-        seconds -= spent + 1e-9 * problem.Z.size
+        seconds -= spent + cost.per_row(problem.Z.size, 1)
         if theta is None:
             return None
         margins = problem.Z @ theta / problem.norms
@@ -51,11 +59,13 @@ def realise(problem: Problem, chosen: np.ndarray, near: np.ndarray | None) -> Ca
 def _solve(problem: Problem, held: np.ndarray, seconds: float) -> tuple[np.ndarray | None, float]:
     n, p = len(held), len(problem.kept)
     signed_axes = np.vstack([np.eye(p), -np.eye(p)])  # a hinge on each sign of theta_j makes up |theta_j|
-    rows = Rows.of(stack(scale_rows(problem.Z[held][:, problem.kept], 1 / problem.norms[held]), signed_axes))
+    rows = SimplexRows.of(
+        stack(scale_rows(problem.Z[held][:, problem.kept], 1 / problem.norms[held]), signed_axes)
+    )
     wobble = np.cos(np.arange(n + 2 * p) ** 2.0)
     levels = np.concatenate([1 + 1e-3 * wobble[:n], 1e-9 * (wobble[n:] - 2)])
     caps = np.concatenate([np.ones(n), np.zeros(2 * p)])
-    vertex, scratch = Vertex.origin(levels, p), Scratch.of(n + 2 * p, p)
+    vertex, scratch = Vertex.origin(levels, p), SimplexScratch.of(n + 2 * p, p)
     most = left = int(min(seconds / rows.pivot_seconds, 200 * p))
 
     for patience in (1e-8, 1e-13):  # first any hyperplane that separates, however narrowly
@@ -71,4 +81,4 @@ def _solve(problem: Problem, held: np.ndarray, seconds: float) -> tuple[np.ndarr
     left -= descend(rows, caps, vertex, scratch, left, 1e-10)
     full = np.zeros(problem.Z.shape[1])
     full[problem.kept] = np.where(np.abs(theta) > 1e-8, theta, 0.0)
-    return full, 1e-4 + (most - left) * rows.pivot_seconds
+    return full, cost.CALL + (most - left) * rows.pivot_seconds

@@ -1,32 +1,33 @@
-"""For n_overlap: hyperplanes pinned to rows, found by reweighted linear programmes.
+"""For n_overlap: hyperplanes through many rows, by reweighted L1 minimisation.
 
 Minimise sum_i cap_i max(0, -z_i . theta) subject to g . theta >= 1, where g is one row, or a mean of the
-rows that the best hyperplane gets right. The solution runs through p - 1 rows, which then cost nothing.
-Caps fall for the rows that stay far wrong, so that the sum comes to count them.
+rows that the incumbent gets right. The solution runs through p - 1 rows, which then cost nothing.
+Caps fall for the rows that stay far wrong, so that the sum approaches a count of them.
 """
 
 import numpy as np
 
 from separatrix.data.matrices import dense, scale_rows, stack
-from separatrix.solvers.linear.heuristics.space import MOST_ROWS_TO_PIVOT, Space, Steps, Turn
-from separatrix.solvers.numerics.simplex import HARD, PIN, Rows, Scratch, Vertex, descend
+from separatrix.solvers.linear.heuristics.space import MOST_ROWS_TO_PIVOT, SharedState, Space, Steps
+from separatrix.solvers.numerics import cost
+from separatrix.solvers.numerics.simplex import ARTIFICIAL, HARD, SimplexRows, SimplexScratch, Vertex, descend
 
 ROUNDS = 6
 
 
-def pin(whole: Space, turn: Turn) -> Steps:
+def reweighted_l1(whole: Space, shared: SharedState) -> Steps:
     yield from _single_columns(whole)
-    rng = turn.rng
+    rng = shared.rng
     # A row of high leverage belongs to a rare group, which few others stand in the way of.
     spread = np.ones(whole.p) if whole.whitening is None else whole.whitening @ rng.standard_normal(whole.p)
     leverage = 1e-300 + (whole.Z @ spread / whole.norms) ** 2
     while True:
-        space, is_seeded = whole.near(turn.best), rng.random() < 0.5
+        space, is_seeded = whole.near(shared.best), rng.random() < 0.5
         if is_seeded and space is not whole:
             odds = rng.exponential(size=whole.n) / leverage
             space = Space(whole.problem, np.sort(np.argpartition(odds, space.n)[: space.n]))
         n, p, unit = space.n, space.p, scale_rows(space.Z, 1 / space.norms)
-        margins = unit @ space.coordinates(turn.best)
+        margins = unit @ space.coordinates(shared.best)
         caps = space.w * rng.uniform(0.7, 1.4, n)
         if is_seeded:
             own = space.norms**2 if whole.whitening is None else np.square(unit @ whole.whitening).sum(axis=1)
@@ -37,19 +38,19 @@ def pin(whole: Space, turn: Turn) -> Steps:
                 (margins < -1e-9 * margins.max()) & (rng.random(n) < rng.uniform(0.6, 1)), 1e-3, 1.0
             )
         Z = stack(unit, goal[None] / (np.linalg.norm(goal) + 1e-300))
-        rows, scratch = Rows.of(Z), Scratch.of(n + 1, p)
+        rows, scratch = SimplexRows.of(Z), SimplexScratch.of(n + 1, p)
         vertex = Vertex.origin(np.append(-1e-7 * rng.uniform(1, 2, n), 1.0), p)
-        yield 3e-4 + 30 * space.product_seconds + 4 * whole.product_seconds, None
+        yield cost.SMALL_LP + 30 * space.product_seconds + 4 * whole.product_seconds, None
         batch = int(0.02 / rows.pivot_seconds) + 1
         for _ in range(ROUNDS):
             for _ in range(1 + 50 * p // batch):
                 steps = descend(
                     rows, np.append(caps, min(HARD, 1e6 * caps.sum())), vertex, scratch, batch, 1e-8
                 )
-                yield 2e-5 + (steps + 2) * rows.pivot_seconds, None
+                yield cost.pivots(steps, rows.pivot_seconds, 2e-5), None
                 if steps < batch:
                     break
-            yield 1e-4 + 4 * whole.product_seconds, whole.count(_exact(Z, vertex))
+            yield cost.CALL + 4 * whole.product_seconds, whole.count(_exact(Z, vertex))
             violations = np.maximum(-vertex.slack[:n], 0.0)
             if not violations.any():
                 break
@@ -73,14 +74,14 @@ def _single_columns(whole: Space) -> Steps:
         theta = 1.0 * (np.arange(whole.p) == column)
         theta[0] -= level[column]
         yield (
-            1e-4 + 8 * whole.product_seconds,
+            cost.CALL + 8 * whole.product_seconds,
             whole.count(theta if above[column] >= below[column] else -theta),
         )
 
 
 def _exact(Z: np.ndarray, vertex: Vertex) -> np.ndarray:
     """The vertex without the small levels that kept it from being degenerate."""
-    is_row, is_goal = vertex.basis != PIN, vertex.basis == Z.shape[0] - 1
+    is_row, is_goal = vertex.basis != ARTIFICIAL, vertex.basis == Z.shape[0] - 1
     theta = is_goal @ vertex.edges
     basis = Z[vertex.basis[is_row]]
     for _ in range(2):

@@ -11,18 +11,19 @@ import numpy as np
 
 from separatrix.core.jit import kernel
 from separatrix.data.resolution import BLOCK_CELLS
-from separatrix.solvers.linear.heuristics.space import Space, Steps, Turn
+from separatrix.solvers.linear.heuristics.space import SharedState, Space, Steps
+from separatrix.solvers.numerics import cost
 
 STAGES = 10
 MEMORY = 8  # steps that L-BFGS remembers
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
-def smooth(space: Space, turn: Turn) -> Steps:
+def smooth(space: Space, shared: SharedState) -> Steps:
     mixing = None if space.is_sparse else space.whitening
     for run in itertools.count():
-        w = space.w if run == 0 else space.w * turn.rng.gamma(4.0, 0.25, space.n)
-        ridge = 1.0 if run == 0 else np.exp(turn.rng.uniform(-2, 1))
+        w = space.w if run == 0 else space.w * shared.rng.gamma(4.0, 0.25, space.n)
+        ridge = 1.0 if run == 0 else np.exp(shared.rng.uniform(-2, 1))
         position = np.zeros(space.p)
         for stage in range(STAGES):
             objective = _objective(
@@ -33,7 +34,7 @@ def smooth(space: Space, turn: Turn) -> Steps:
                 stage == 0,
             )
             position = yield from _minimise(
-                objective, position, 30, 2 * space.product_seconds + 1e-8 * space.n + 4e-5
+                objective, position, 30, 2 * space.product_seconds + cost.per_row(space.n + 4000, 10)
             )
             yield space.product_seconds, space.count(position if mixing is None else mixing @ position)
 

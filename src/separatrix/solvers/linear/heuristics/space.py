@@ -11,6 +11,7 @@ from scipy import sparse
 from separatrix.data.inputs import Matrix
 from separatrix.data.matrices import gram, row_norms
 from separatrix.data.problem import Candidate, Problem
+from separatrix.solvers.numerics import cost
 
 MOST_COLUMNS_TO_WHITEN = 400
 MOST_ROWS_TO_PIVOT = 20_000
@@ -27,7 +28,7 @@ class Space:
         self.w = problem.weights.floats[rows] / np.median(problem.weights.floats[rows])
         self.is_sparse = sparse.issparse(self.Z)
         self.filled = self.Z.nnz if self.is_sparse else self.Z.size
-        self.product_seconds = 1e-9 * (2000 + 2 * self.n + self.filled * (1.0 if self.is_sparse else 0.4))
+        self.product_seconds = cost.product(self.n, self.filled, self.is_sparse)
 
     @cached_property
     def norms(self) -> np.ndarray:
@@ -62,7 +63,7 @@ class Space:
 
 
 @dataclass
-class Turn:
+class SharedState:
     """What a strategy sees of the others. It changes only while the strategy is paused."""
 
     best: Candidate
@@ -71,4 +72,4 @@ class Turn:
 
 # A strategy runs for ever. It pauses often, and yields the nominal seconds spent and perhaps a hyperplane.
 Steps: TypeAlias = Generator[tuple[float, Candidate | None], None, None]
-Strategy: TypeAlias = Callable[[Space, Turn], Steps]
+Strategy: TypeAlias = Callable[[Space, SharedState], Steps]

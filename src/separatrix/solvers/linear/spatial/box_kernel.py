@@ -23,15 +23,17 @@ from separatrix.data.weights import LIMB_BITS
 
 PAUSED = 0
 FOUND = 1  # the top box cannot be closed, for a hyperplane in it beats the target
-KNOTTED = 2  # halving the top box no longer decides its few rows, though they are no flat
+STALLED = 2  # halving the top box no longer decides its few rows, though they are no flat
 NARROWEST = 2.0**-44
 LEVELS = 46  # halvings of one side
 NO_FLAT = -1
 ASCENT_STEPS = 16
-MOST_KNOTTED = 64
+MOST_FARKAS_ROWS = 64
+# Of the undecided weight, in a box's bound: twice the checker's margin, which docs/proofs.md derives.
+ROUNDING, ROUNDING_PER_ROW = 1e-9, 1e-13
 
 
-class Rows(NamedTuple):
+class FrameRows(NamedTuple):
     a: np.ndarray  # (n, r)
     w: np.ndarray
     limbs: np.ndarray
@@ -65,7 +67,7 @@ class Record(NamedTuple):
     counts: np.ndarray  # tokens, references, flats, open boxes, work
 
 
-class Scratch(NamedTuple):
+class BoxScratch(NamedTuple):
     chunks: np.ndarray  # flat (arena, r + 2, WIDTH)
     terms: np.ndarray  # flat (chunks, 5, WIDTH): m, 1 / reach, w / depth, u, undecided
     sums: np.ndarray  # flat (r, WIDTH)
@@ -75,7 +77,13 @@ class Scratch(NamedTuple):
 
 @kernel
 def explore(
-    rows: Rows, goal: Goal, stack: Stack, record: Record, scratch: Scratch, budget: int, stop: np.ndarray
+    rows: FrameRows,
+    goal: Goal,
+    stack: Stack,
+    record: Record,
+    scratch: BoxScratch,
+    budget: int,
+    stop: np.ndarray,
 ) -> int:
     """Close boxes until none is left, `budget` chunk passes are spent, or a better hyperplane turns up."""
     n, r = rows.a.shape
@@ -102,8 +110,8 @@ def explore(
                 _compact(scratch, first, chunks, r)
                 first, chunks = first + chunks, (live + WIDTH - 1) // WIDTH
                 counts[4] += 4 * chunks
-            missing = goal.enough - wrong + (1e-9 + 1e-13 * n) * live_weight
-            steps = _sharpen(scratch, first, chunks, half, rows.slack, missing, hinge)
+            missing = goal.enough - wrong + (ROUNDING + ROUNDING_PER_ROW * n) * live_weight
+            steps = _lagrangian_bound(scratch, first, chunks, half, rows.slack, missing, hinge)
             counts[4] += (abs(steps) + 1) * (chunks + 1)
             if steps <= 0:
                 side = _side_to_split(half, pull)
@@ -115,8 +123,8 @@ def explore(
                     token = REFERRED
                 elif side < 0:
                     return FOUND
-                elif stalled == 2 * r and live <= MOST_KNOTTED:
-                    return KNOTTED
+                elif stalled == 2 * r and live <= MOST_FARKAS_ROWS:
+                    return STALLED
                 else:
                     token = SPLIT + side
                     wrongs[top + 1] = wrongs[top] = wrong if compact else wrongs[top]
@@ -150,12 +158,12 @@ def _has_room(record: Record, n: int) -> bool:
 
 @helper
 def _classify(
-    scratch: Scratch, first: int, chunks: int, centre: np.ndarray, half: np.ndarray, slack: float
+    scratch: BoxScratch, first: int, chunks: int, centre: np.ndarray, half: np.ndarray, slack: float
 ) -> tuple[float, int, float, float, float]:
     """Decide the rows, and fill in the terms of the undecided.
 
     Returns the surely wrong weight; the number and weight of the undecided rows; the weight of those
-    that are not clearly right at the centre; and the most that sharpening could add.
+    that are not clearly right at the centre; and the most that the Lagrangian bound could add.
     """
     data, terms, r = scratch.chunks, scratch.terms, len(centre)
     wrong = live = live_weight = at_centre = hinge = spread(0.0)
@@ -186,7 +194,7 @@ def _classify(
 
 
 @helper
-def _compact(scratch: Scratch, first: int, chunks: int, r: int) -> None:
+def _compact(scratch: BoxScratch, first: int, chunks: int, r: int) -> None:
     """Copy the undecided rows to the chunks that follow, and close the gaps in their terms."""
     data, terms, places = scratch.chunks, scratch.terms, scratch.undecided
     width, size, kept = np.uint64(WIDTH), np.uint64((r + 2) * WIDTH), np.uint64(0)
@@ -210,8 +218,8 @@ def _compact(scratch: Scratch, first: int, chunks: int, r: int) -> None:
 
 
 @helper
-def _sharpen(
-    scratch: Scratch, first: int, chunks: int, half: np.ndarray, slack: float, missing: float, hinge: float
+def _lagrangian_bound(
+    scratch: BoxScratch, first: int, chunks: int, half: np.ndarray, slack: float, missing: float, hinge: float
 ) -> int:
     """Look for multipliers under which the undecided rows cost more than `missing`.
 
@@ -272,7 +280,7 @@ def _side_to_split(half: np.ndarray, pull: np.ndarray) -> int:
 
 
 @helper
-def _exactly_enough(rows: Rows, goal: Goal, centre: np.ndarray, half: np.ndarray) -> bool:
+def _exactly_enough(rows: FrameRows, goal: Goal, centre: np.ndarray, half: np.ndarray) -> bool:
     """Whether the surely wrong rows reach the target, in integer arithmetic."""
     carry = 0
     for limb in range(len(goal.limbs)):
@@ -288,7 +296,7 @@ def _exactly_enough(rows: Rows, goal: Goal, centre: np.ndarray, half: np.ndarray
 
 @helper
 def _flat(
-    rows: Rows, goal: Goal, record: Record, scratch: Scratch, first: int, chunks: int, wrong: float
+    rows: FrameRows, goal: Goal, record: Record, scratch: BoxScratch, first: int, chunks: int, wrong: float
 ) -> int:
     """The number under which the undecided rows are recorded as a flat, or NO_FLAT if they are none."""
     r, live, flats = rows.a.shape[1], 0, record.counts[2]
@@ -321,7 +329,7 @@ def _flat(
 
 
 @helper
-def _has_anchor(rows: Rows, scratch: Scratch, live: int) -> bool:
+def _has_anchor(rows: FrameRows, scratch: BoxScratch, live: int) -> bool:
     """Whether a hyperplane runs through the undecided rows and keeps the surely right ones right.
 
     If so, tilting it realises any hyperplane of the flat, and the flat's promise can fail only by

@@ -1,4 +1,4 @@
-"""A strand: a stack of open boxes in one frame, and a bounded spell of work on it."""
+"""Work on one subtree, which is a stack of open boxes in one frame, for a slice of time."""
 
 from dataclasses import dataclass
 
@@ -7,23 +7,24 @@ import numpy as np
 from separatrix.certificates.tokens import REFERRED
 from separatrix.core.simd import WIDTH
 from separatrix.solvers.linear.spatial import box_kernel as boxes
-from separatrix.solvers.linear.spatial.farkas import Knots, untie
+from separatrix.solvers.linear.spatial.farkas import FarkasCertificates, find_farkas_certificates
 from separatrix.solvers.linear.spatial.frames import Frame
+from separatrix.solvers.numerics import cost
 
-MOST_FLATS = 256  # in one spell
+MOST_FLATS = 256  # in one time slice
 
 
 @dataclass(frozen=True)
-class Spell:
+class TimeSlice:
     """What came of working on a stack of boxes."""
 
     tokens: np.ndarray
-    references: np.ndarray  # positions in `flats` followed by `knots`, or NO_FLAT
+    references: np.ndarray  # positions in `flats` followed by `farkas_certificates`, or NO_FLAT
     flats: list[
         tuple[np.ndarray, np.ndarray]
     ]  # the flat's rows and the surely wrong ones, in the problem's Z
-    knots: list[Knots]
-    wrong: np.ndarray | None  # if the top box resists: rows that a better hyperplane there gets wrong
+    farkas_certificates: list[FarkasCertificates]
+    wrong: np.ndarray | None  # if the top box cannot be closed, the errors of a better hyperplane in it
     boxes: np.ndarray  # (open, 2, r) the centres and half-widths that are left
     seconds: float
 
@@ -34,14 +35,14 @@ def faces(rank: int) -> np.ndarray:
     return np.stack([axes * np.tile([[1.0], [-1.0]], (rank, 1)), 1 - axes], axis=1)[::-1]
 
 
-def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, stop: np.ndarray) -> Spell:
-    """Try to show that the frame's rows cost `target` grains in every box, for about `seconds`."""
+def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, stop: np.ndarray) -> TimeSlice:
+    """Try to show that the frame's rows cost `target` integer weights in every box, for about `seconds`."""
     n, r = frame.a.shape
     weights, chunks = frame.weights, -(-n // WIDTH)
     if r == 0:  # these rows lie on every hyperplane
         short = frame.rows if weights.total() < target else None
-        return Spell(np.zeros(0, np.uint8), np.zeros(0, np.int32), [], [], short, open_boxes, 1e-4)
-    pass_seconds = 1e-9 * (8 + 2 * r)
+        return TimeSlice(np.zeros(0, np.uint8), np.zeros(0, np.int32), [], [], short, open_boxes, cost.CALL)
+    pass_seconds = cost.box_pass(r)
     budget = max(int(seconds / pass_seconds), 100 * chunks)
 
     most = len(open_boxes) + boxes.LEVELS * r + 1
@@ -59,7 +60,7 @@ def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, s
         np.empty(MOST_FLATS),
         np.array([0, 0, 0, len(open_boxes), 0]),
     )
-    rows = boxes.Rows(
+    rows = boxes.FrameRows(
         frame.a,
         weights.floats,
         weights.limbs,
@@ -69,18 +70,18 @@ def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, s
     )
     goal = boxes.Goal(*weights.doubt(target), weights.split(min(target, weights.total() + 1)))
     scratch, counts = _scratch(frame, chunks), record.counts
-    knots: dict[int, Knots] = {}
-    while (outcome := boxes.explore(rows, goal, stack, record, scratch, budget, stop)) == boxes.KNOTTED:
+    farkas_certificates: dict[int, FarkasCertificates] = {}
+    while (outcome := boxes.explore(rows, goal, stack, record, scratch, budget, stop)) == boxes.STALLED:
         top = counts[3] - 1
-        counts[4] += int(3e-4 / pass_seconds) + 3 * chunks
-        if found := untie(frame, stack.centres[top], stack.halves[top], target):
-            record.tokens[counts[0]], knots[counts[1]] = REFERRED, found
+        counts[4] += int(cost.SMALL_LP / pass_seconds) + 3 * chunks
+        if found := find_farkas_certificates(frame, stack.centres[top], stack.halves[top], target):
+            record.tokens[counts[0]], farkas_certificates[counts[1]] = REFERRED, found
             counts += [1, 1, 0, -1, 0]
         else:
             stack.state[top, 3] += 2  # go on halving, and do not ask again
 
     tokens, references, flat_count, left, work = counts.tolist()
-    record.references[list(knots)] = flat_count + np.arange(len(knots))
+    record.references[list(farkas_certificates)] = flat_count + np.arange(len(farkas_certificates))
     flats = []
     for flat in range(flat_count):
         members = record.flat_rows[record.flat_starts[flat] : record.flat_starts[flat + 1]]
@@ -88,14 +89,14 @@ def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, s
         wrong[members] = False
         flats.append((frame.rows[members], frame.rows[wrong]))
     remaining = np.stack([stack.centres[:left], stack.halves[:left]], axis=1)
-    return Spell(
+    return TimeSlice(
         record.tokens[:tokens].copy(),
         record.references[:references].copy(),
         flats,
-        list(knots.values()),
+        list(farkas_certificates.values()),
         _better(frame, remaining[-1, 0], remaining[-1, 1], target) if outcome == boxes.FOUND else None,
         remaining,
-        1e-4 + 2e-5 * flat_count + pass_seconds * (work + 10 * chunks),
+        cost.box_slice(work + 10 * chunks, r, flat_count),
     )
 
 
@@ -108,14 +109,14 @@ def _better(frame: Frame, centre: np.ndarray, half: np.ndarray, target: int) -> 
     return frame.rows[wrong]
 
 
-def _scratch(frame: Frame, chunks: int) -> boxes.Scratch:
+def _scratch(frame: Frame, chunks: int) -> boxes.BoxScratch:
     n, r = frame.a.shape
     table = np.zeros((chunks * WIDTH, r + 2))
     table[:n, :r], table[:n, r], table[:n, r + 1] = frame.a, frame.weights.floats, np.arange(n)
     # Each copy on the way down is at most three quarters of the last, and a few rows of padding.
     arena = _aligned((5 * chunks + 32) * (r + 2) * WIDTH)
     arena[: table.size].reshape(chunks, r + 2, WIDTH)[:] = table.reshape(chunks, WIDTH, r + 2).swapaxes(1, 2)
-    return boxes.Scratch(
+    return boxes.BoxScratch(
         arena,
         _aligned(chunks * 5 * WIDTH),
         _aligned(r * WIDTH),

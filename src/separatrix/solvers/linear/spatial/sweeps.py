@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from separatrix.certificates.proofs import BoxProof, pieces
-from separatrix.solvers.linear.spatial.farkas import Knots
+from separatrix.solvers.linear.spatial.farkas import FarkasCertificates
 from separatrix.solvers.linear.spatial.frames import Axes
 
 
@@ -19,25 +19,25 @@ class Tree:
     wrong: np.ndarray  # the rows outside it that are wrong around it
     offset: int  # their weight
     axes: Axes | None = None  # chosen by the first task that works on it
-    strands: list["Strand"] = field(default_factory=list)  # in preorder; kept only for a certificate
+    subtrees: list["Subtree"] = field(default_factory=list)  # in preorder; kept only for a certificate
 
 
 @dataclass(eq=False)
-class Strand:
+class Subtree:
     """A part of a tree: the boxes that are still open, and the record of those that are closed."""
 
     tree: Tree
     boxes: np.ndarray | None = None  # None stands for all faces
     tokens: list[bytes] = field(default_factory=list)  # compressed
-    references: list[Tree | Knots | None] = field(default_factory=list)
+    references: list[Tree | FarkasCertificates | None] = field(default_factory=list)
 
 
 def write_down(trees: list[Tree], target: int, all_rows: int) -> BoxProof:
     """The proof that a finished sweep amounts to."""
     rows = [np.arange(all_rows) if tree.rows is None else tree.rows for tree in trees]
     axes = [tree.axes for tree in trees if tree.axes]
-    tokens = [b"".join(zlib.decompress(part) for s in tree.strands for part in s.tokens) for tree in trees]
-    counts = [sum(len(strand.references) for strand in tree.strands) for tree in trees]
+    tokens = [b"".join(zlib.decompress(part) for s in tree.subtrees for part in s.tokens) for tree in trees]
+    counts = [sum(len(subtree.references) for subtree in tree.subtrees) for tree in trees]
     return BoxProof(
         claims=tuple(max(0, target - tree.offset) for tree in trees),
         sizes=np.array(
@@ -48,28 +48,35 @@ def write_down(trees: list[Tree], target: int, all_rows: int) -> BoxProof:
         matrices=np.concatenate([np.hstack([a.basis, a.dependence]).ravel() for a in axes]),
         tokens=np.frombuffer(b"".join(tokens), np.uint8),
         **_references(
-            [help for tree in trees for strand in tree.strands for help in strand.references], trees
+            [reference for tree in trees for subtree in tree.subtrees for reference in subtree.references],
+            trees,
         ),
     )
 
 
-def _references(helps: list[Tree | Knots | None], trees: list[Tree]) -> dict[str, np.ndarray]:
+def _references(
+    references: list[Tree | FarkasCertificates | None], trees: list[Tree]
+) -> dict[str, np.ndarray]:
     numbers = {tree: number for number, tree in enumerate(trees)}
-    knots = [knot for help in helps if isinstance(help, list) for knot in help]
+    farkas_certificates = [
+        farkas for reference in references if isinstance(reference, list) for farkas in reference
+    ]
     return {
         "references": np.array(
-            [numbers[h] if isinstance(h, Tree) else -len(h or ()) for h in helps], np.int64
+            [numbers[h] if isinstance(h, Tree) else -len(h or ()) for h in references], np.int64
         ),
-        "knot_sizes": np.array([len(rows) for rows, _ in knots], np.int64),
-        "knot_rows": np.concatenate([np.zeros(0, np.int64), *(rows for rows, _ in knots)]),
-        "knot_multipliers": np.concatenate([np.zeros(0), *(multipliers for _, multipliers in knots)]),
+        "knot_sizes": np.array([len(rows) for rows, _ in farkas_certificates], np.int64),
+        "knot_rows": np.concatenate([np.zeros(0, np.int64), *(rows for rows, _ in farkas_certificates)]),
+        "knot_multipliers": np.concatenate(
+            [np.zeros(0), *(multipliers for _, multipliers in farkas_certificates)]
+        ),
     }
 
 
-def store_sweep(trees: list[Tree], strands: list[Strand]) -> dict[str, Any]:
+def store_sweep(trees: list[Tree], subtrees: list[Subtree]) -> dict[str, Any]:
     """An unfinished sweep as plain values, for a checkpoint."""
     numbers = {tree: number for number, tree in enumerate(trees)}
-    chunks = [chunk for strand in strands for chunk in strand.tokens]
+    chunks = [chunk for subtree in subtrees for chunk in subtree.tokens]
     return {
         "trees": [[tree.rows, tree.wrong, tree.offset, tree.axes and list(tree.axes)] for tree in trees],
         "strands": [
@@ -79,15 +86,15 @@ def store_sweep(trees: list[Tree], strands: list[Strand]) -> dict[str, Any]:
                 len(s.tokens),
                 len(s.references),
             ]
-            for s in strands
+            for s in subtrees
         ],
         "chunk_sizes": np.array([len(chunk) for chunk in chunks], np.int64),
         "chunks": np.frombuffer(b"".join(chunks), np.uint8),
-        **_references([help for strand in strands for help in strand.references], trees),
+        **_references([reference for subtree in subtrees for reference in subtree.references], trees),
     }
 
 
-def restore_sweep(stored: dict[str, Any]) -> tuple[list[Tree], list[Strand]]:
+def restore_sweep(stored: dict[str, Any]) -> tuple[list[Tree], list[Subtree]]:
     trees = [
         Tree(
             None if rows is None else rows.astype(np.int64),
@@ -99,24 +106,25 @@ def restore_sweep(stored: dict[str, Any]) -> tuple[list[Tree], list[Strand]]:
         for rows, wrong, offset, axes in stored["trees"]
     ]
     chunks = (chunk.astype(np.uint8).tobytes() for chunk in pieces(stored["chunks"], stored["chunk_sizes"]))
-    knots = zip(
+    farkas_certificates = zip(
         *(pieces(stored[name], stored["knot_sizes"]) for name in ("knot_rows", "knot_multipliers")),
         strict=True,
     )
-    helps = (
-        trees[h] if h > 0 else [next(knots) for _ in range(-h)] or None for h in stored["references"].tolist()
+    references = (
+        trees[h] if h > 0 else [next(farkas_certificates) for _ in range(-h)] or None
+        for h in stored["references"].tolist()
     )
-    strands = []
-    for tree, boxes, tokens, references in stored["strands"]:
+    subtrees = []
+    for tree, boxes, tokens, leaves in stored["strands"]:
         boxes = np.zeros((0, 2, 0)) if isinstance(boxes, int) else boxes
         if boxes is not None and not (np.abs(boxes) <= 1).all():
             raise ValueError("a box lies outside the cube")
-        strands.append(
-            Strand(
+        subtrees.append(
+            Subtree(
                 trees[tree],
                 boxes,
                 [next(chunks) for _ in range(tokens)],
-                [next(helps) for _ in range(references)],
+                [next(references) for _ in range(leaves)],
             )
         )
-    return trees, strands
+    return trees, subtrees
