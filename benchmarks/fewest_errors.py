@@ -10,7 +10,7 @@
 Times are the wall clock of a whole call on every core, after compilation. Each count is recounted as
 `X @ coef + intercept > 0`. Synthetic sets, named ROWSxCOLUMNS, are described in common.py.
 
-upper   Five seeds at default settings, until the count is at or below the best known before this project.
+upper   Five seeds at default settings, until the count is at or below the set's entry in TARGETS.
         The time limit is 10 s, or 60 s for spambase, the simulated overlap and WEB.
 proved  The time to close the gap, without and with a certificate, and to load and verify that. Short runs
         are the median of five. Beside them, the bounds of a big-M model in HiGHS after as long as we took.
@@ -32,7 +32,7 @@ from common import apart, arguments, brief, heading, load, peak_megabytes, row, 
 
 import separatrix as sx
 
-BEST_KNOWN = {
+TARGETS = {
     "banknotes": 0,
     "vaso": 3,
     "foodstamp": 17,
@@ -56,7 +56,7 @@ BEST_KNOWN = {
     "web": 447,
 }
 OPEN = ["pima", "ionosphere", "spambase", "simulated_overlap", "web"]
-PROVED = [*(name for name in BEST_KNOWN if name not in OPEN), "birthwt:6", "100000x3", "10000x4"]
+PROVED = [*(name for name in TARGETS if name not in OPEN), "birthwt:6", "100000x3", "10000x4"]
 SIZES = ["1000000x2", "100000x3", "10000x4", "2000x5", "700x6", "300x7", "200x8", "100x10", "100x14"]
 
 
@@ -89,14 +89,12 @@ def seconds_to(target, X, y, limit, seed):
 
 
 def upper(options):
-    print(heading("Set", "Best known", "Seeds that reach it", "Median seconds", "Slowest"))
-    for name in options.sets or BEST_KNOWN:
+    print(heading("Set", "Target", "Seeds that reach it", "Median seconds", "Slowest"))
+    for name in options.sets or TARGETS:
         X, y = load(options.data, name)
         limit = 60 if name in OPEN[2:] else 10
-        times = [seconds_to(BEST_KNOWN[name], X, y, limit, seed) for seed in range(5)]
-        print(
-            row(name, BEST_KNOWN[name], np.isfinite(times).sum(), brief(np.median(times)), brief(max(times)))
-        )
+        times = [seconds_to(TARGETS[name], X, y, limit, seed) for seed in range(5)]
+        print(row(name, TARGETS[name], np.isfinite(times).sum(), brief(np.median(times)), brief(max(times))))
 
 
 def proved(options):
@@ -159,7 +157,7 @@ def exact(options):
             "data-depth",
             "Ratio",
             "HiGHS at equal time",
-            "After 10 s",
+            "HiGHS after 10 s",
         )
     )
     for name in options.sets or ["1000x3", "200x4"]:

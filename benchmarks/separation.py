@@ -58,9 +58,9 @@ def speed(options):
             "Verdict",
             "Ours, seconds",
             "statsmodels",
-            "Ours / that",
+            "Ours / statsmodels",
             "firthmodels",
-            "That / ours",
+            "firthmodels / ours",
         )
     )
     for name, planted in [
