@@ -30,7 +30,7 @@ from sklearn.svm import SVC
 
 import separatrix as sx
 from separatrix.solvers.paper.trial import TooLarge
-from separatrix.workflows.comparison import lineup, warm_up
+from separatrix.workflows.compare import paper_methods, warm_up
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 LIMIT = 10.0
@@ -76,7 +76,9 @@ def tables(folder, names):
     times = [heading("Seconds", *HEADINGS, "auto")]
     for name in names or PAPER:
         X, y = load(folder, name)
-        our_counts, our_times = zip(*(over_seeds(X, y, entry) for entry in lineup(X.shape[1])), strict=True)
+        our_counts, our_times = zip(
+            *(over_seeds(X, y, entry) for entry in paper_methods(X.shape[1])), strict=True
+        )
         auto = sx.min_errors(X, y)
         paired_counts, paired_times = (
             [f"{theirs} / {ours}" for theirs, ours in zip(printed.split(), figures, strict=True)]
@@ -106,7 +108,7 @@ def race(folder, names):
             run(sx.methods.Projections(10**12)).upper,
             run("mle").upper,
             min(usual.upper, longest.upper),
-            min(run(entry.method).upper for entry in lineup(X.shape[1]) if entry.name == "svm"),
+            min(run(entry.method).upper for entry in paper_methods(X.shape[1]) if entry.name == "svm"),
         ]
         print(row(name, auto.upper, *counts), flush=True)
 
@@ -145,7 +147,7 @@ def svm():
     print(heading("LIBSVM's counts", "SVM, 1e3", "1e5"))
     for name in ("foodstamp", "birthwt"):
         X, y = load(EXAMPLES, name)
-        Cs = [entry.method.C for entry in lineup(X.shape[1]) if entry.name == "svm"]
+        Cs = [entry.method.C for entry in paper_methods(X.shape[1]) if entry.name == "svm"]
         print(row(name, *(span([libsvm_count(standardised(X), y, C, k) for k in range(20)]) for C in Cs)))
 
 

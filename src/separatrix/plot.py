@@ -13,7 +13,7 @@ from separatrix.api.results import ErrorBounds
 from separatrix.core.errors import InputError
 from separatrix.data.inputs import Sample, read_labels, read_sample, read_weights
 from separatrix.data.matrices import dense
-from separatrix.report import charts, model_charts
+from separatrix.report.charts import models, rules
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.workflows.baseline import logistic_errors
 
@@ -23,7 +23,7 @@ __all__ = ["baselines", "bounds", "calibration", "expected_cost", "plane", "scor
 def scores(result: ErrorBounds, X: Any, y: Any, *, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
     """Both classes along `X @ result.coef`, with the cut and the errors marked."""
     sample = _sample(result, X, y, sample_weight)
-    charts.along_direction(ax := _axis(ax), _rows(result, sample), sample.X @ result.coef, -result.intercept)
+    rules.along_direction(ax := _axis(ax), _rows(result, sample), sample.X @ result.coef, -result.intercept)
     return ax
 
 
@@ -33,14 +33,14 @@ def plane(result: ErrorBounds, X: Any, y: Any, *, sample_weight: Any = None, ax:
     if len(result.coef) != 2:
         raise InputError(f"plane draws two columns, and this rule has {len(result.coef)}; use plot.scores.")
     rows, points = _rows(result, sample), dense(sample.X)
-    charts.plane(ax := _axis(ax), rows, points, result.feature_names, result.coef, -result.intercept)
+    rules.plane(ax := _axis(ax), rows, points, result.feature_names, result.coef, -result.intercept)
     return ax
 
 
 def bounds(result: ErrorBounds, *, ax: Axes | None = None) -> Axes:
     """The lower and the upper bound over the time of the search."""
     _check_result(result)
-    charts.history(ax := _axis(ax), result)
+    rules.history(ax := _axis(ax), result)
     return ax
 
 
@@ -57,7 +57,7 @@ def baselines(
         raise InputError(
             f"baselines compares errors, and this result bounds {result.quantity}; use min_errors."
         )
-    charts.baselines(ax := _axis(ax), result, logistic_errors(sample, fit_intercept=result.intercept != 0))
+    rules.baselines(ax := _axis(ax), result, logistic_errors(sample, fit_intercept=result.intercept != 0))
     return ax
 
 
@@ -66,7 +66,7 @@ def tuning_surface(model: Any, *, ax: Axes | None = None) -> Axes:
     _check_model(model, "path_", "was not tuned over a kernel")
     if np.isnan(model.gamma_):
         raise InputError("This kernel has no gamma, and so no surface; use the model's plot_path.")
-    model_charts.tuning_surface(ax := _axis(ax), model)
+    models.tuning_surface(ax := _axis(ax), model)
     return ax
 
 
@@ -75,7 +75,7 @@ def calibration(model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: Ax
     _check_model(model, "predict_proba", "gives no probabilities")
     probability = model.predict_proba(X)[:, 1]
     positive, weights, costs_priors = _outcomes(model, y, sample_weight, len(probability))
-    model_charts.calibration(ax := _axis(ax), probability, positive, weights, costs_priors, model.classes_[1])
+    models.calibration(ax := _axis(ax), probability, positive, weights, costs_priors, model.classes_[1])
     return ax
 
 
@@ -86,7 +86,7 @@ def expected_cost(model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: 
     positive, weights, costs_priors = _outcomes(model, y, sample_weight, len(predicted))
     missed = np.bincount(positive, weights * (predicted != positive)) / weights.sum()
     cost = float(missed @ (costs_priors.costs * costs_priors.to_population))
-    model_charts.expected_cost(ax := _axis(ax), cost, costs_priors, model.classes_)
+    models.expected_cost(ax := _axis(ax), cost, costs_priors, model.classes_)
     return ax
 
 
@@ -114,14 +114,14 @@ def _sample(result: ErrorBounds, X: Any, y: Any, sample_weight: Any) -> Sample:
     return sample
 
 
-def _rows(result: ErrorBounds, sample: Sample) -> charts.Rows:
+def _rows(result: ErrorBounds, sample: Sample) -> rules.ClassifiedRows:
     margins = (sample.X @ result.coef + result.intercept) * np.where(sample.positive, 1, -1)
     if result.quantity == "n_co":
         wrong = margins <= 0
     else:  # a row on the plane is not one to remove, whichever way it rounds
         wrong = margins < -1e-9 * np.ptp(margins) - 8 * (abs(sample.X) @ (sample.eps * np.abs(result.coef)))
     first, second = (f"class {name}" for name in sample.classes)
-    return charts.Rows(sample.positive, wrong, sample.weights, (first, second))
+    return rules.ClassifiedRows(sample.positive, wrong, sample.weights, (first, second))
 
 
 def _check_model(model: Any, needed: str, lack: str) -> None:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 import separatrix as sx
-from separatrix.report import model_charts
+from separatrix.report.charts import models
 from separatrix.solvers.kernel.decision import CostsAndPriors
 
 
@@ -102,7 +102,7 @@ def test_true_probabilities_are_calibrated_in_a_biased_sample(ax):
     positive = rng.random(len(probability)) < probability
     kept = positive | (rng.random(len(probability)) < 0.25)
     costs_priors = CostsAndPriors.read(None, {1: 0.2}, np.arange(2), np.bincount(positive[kept]))
-    model_charts.calibration(ax, probability[kept], positive[kept], np.ones(kept.sum()), costs_priors, "yes")
+    models.calibration(ax, probability[kept], positive[kept], np.ones(kept.sum()), costs_priors, "yes")
     predicted, observed = ax.lines[-1].get_data()
     assert len(predicted) == 12 and np.allclose(predicted, observed, atol=0.02)
 

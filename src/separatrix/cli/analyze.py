@@ -77,7 +77,8 @@ def analyze(
     tolerance = read_resolution(resolution)
     dataset = load(file, columns, reading, keep_table=bool(rows or report))
 
-    from separatrix.report import analyze_summary, records
+    from separatrix.report import records
+    from separatrix.report.analyze import as_text
     from separatrix.workflows.findings import Findings
 
     with connection(scheduler) as client, compile_notice(), live_bounds(limit) as progress:
@@ -96,14 +97,15 @@ def analyze(
         if json:
             show_json(records.analysis_record(found))
         else:
-            show(analyze_summary.text(found))
+            show(as_text.text(found))
     finally:  # a closed pipe must not cost the files
         if certificate is not None:
             _save_certificate(found, certificate)
         if rows is not None:
             _save_rows(found, rows)
         if report is not None:
-            from separatrix.report import analyze_report, reporting
+            from separatrix.report import sections
+            from separatrix.report.analyze import as_html
 
             options = {
                 "time_limit": time_limit,
@@ -111,8 +113,8 @@ def analyze(
                 "resolution": resolution,
                 "certificate": certificate,
             }
-            source = reporting.Source(file, columns, reading)
-            save_report(analyze_report.page(found, source, options), report)
+            source = sections.Source(file, columns, reading)
+            save_report(as_html.page(found, source, options), report)
     if found.analysis.interrupted:
         raise Interrupted(found.analysis)
 
@@ -126,7 +128,7 @@ def _save_certificate(found: "Findings", path: Path) -> None:
 
 
 def _save_rows(found: "Findings", path: Path) -> None:
-    from separatrix.report.rows import write_rows
+    from separatrix.report.analyze.as_csv import write_rows
 
     with writing(path, "rows"):
         write_rows(path, found)

@@ -25,11 +25,11 @@ from separatrix.core.text import amount
 if TYPE_CHECKING:
     from separatrix.api.results import ErrorBounds
     from separatrix.files.dataset import Dataset
-    from separatrix.workflows.comparison import Entry
+    from separatrix.workflows.compare import MethodSetting
 
 
 class _Outcome(NamedTuple):
-    entry: "Entry"
+    entry: "MethodSetting"
     result: "ErrorBounds | None"
     refusal: str | None = None
 
@@ -55,14 +55,14 @@ def compare(
     limit = read_search(time_limit, seed, jobs)
     dataset = load(file, columns, reading)
 
-    from separatrix.workflows.comparison import Entry, lineup, warm_up
+    from separatrix.workflows.compare import MethodSetting, paper_methods, warm_up
 
     outcomes: list[_Outcome] = []
     interruption = None
     try:
         with compile_notice():
             warm_up()
-            for entry in [*lineup(dataset.X.shape[1]), Entry("auto", "", "auto")]:
+            for entry in [*paper_methods(dataset.X.shape[1]), MethodSetting("auto", "", "auto")]:
                 _add_outcome(outcomes, dataset, entry, limit, seed, jobs)
     except KeyboardInterrupt:
         if not outcomes:
@@ -78,7 +78,12 @@ def compare(
 
 
 def _add_outcome(
-    outcomes: list[_Outcome], dataset: "Dataset", entry: "Entry", limit: float | None, seed: int, jobs: int
+    outcomes: list[_Outcome],
+    dataset: "Dataset",
+    entry: "MethodSetting",
+    limit: float | None,
+    seed: int,
+    jobs: int,
 ) -> None:
     from separatrix.solvers.paper.trial import TooLarge
 

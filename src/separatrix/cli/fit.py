@@ -108,8 +108,9 @@ def fit(
         )
     dataset = load(file, columns, reading)
 
-    from separatrix.report import fit_summary, records
-    from separatrix.workflows import training
+    from separatrix.report import records
+    from separatrix.report.fit import as_text
+    from separatrix.workflows import fit as training
 
     cases = training.Cases.of(dataset)
     if cases.groups is not None:
@@ -151,19 +152,20 @@ def fit(
         if json:
             show_json(records.fit_record(dataset, cases, outcome))
         else:
-            show(fit_summary.text(dataset, cases, outcome))
+            show(as_text.text(dataset, cases, outcome))
     finally:  # a closed pipe must not cost the files
         tell(f"Wrote the model to {str(output)!r}; `separatrix predict` applies it.")
         if plot is not None:
             _draw(estimator, plot)
         if report is not None:
-            from separatrix.report import fit_report, reporting
+            from separatrix.report import sections
+            from separatrix.report.fit import as_html
 
             options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
             options |= {_flag(name)[2:]: value for name, value in tuning.items()}
             options |= {"time_limit": limit, "seed": seed, "output": output}
-            source = reporting.Source(file, columns, reading)
-            save_report(fit_report.page(dataset, cases, outcome, source, options), report)
+            source = sections.Source(file, columns, reading)
+            save_report(as_html.page(dataset, cases, outcome, source, options), report)
     if outcome.interrupted:
         raise Interrupted(estimator)
 

@@ -54,7 +54,7 @@ def predict(
 
     from separatrix.api.estimators.loading import load_model
     from separatrix.files.output import save_csv, write_csv
-    from separatrix.workflows import predictions
+    from separatrix.workflows import predict as predictions
 
     with opening(model, "model"):
         estimator = load_model(model)

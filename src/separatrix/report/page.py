@@ -43,7 +43,7 @@ class Chart:
         return Markup(text[text.index("<svg") :])
 
 
-class Table(NamedTuple):
+class TableBlock(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     wraps: bool = False  # whether the last column holds running text
@@ -53,7 +53,7 @@ class Code(NamedTuple):
     lines: Sequence[str]
 
 
-class Points(NamedTuple):
+class Bullets(NamedTuple):
     items: Sequence[str]
 
 
@@ -64,7 +64,7 @@ class Folded(NamedTuple):
     blocks: Sequence["Block"]
 
 
-Block = str | Table | Code | Points | Folded
+Block = str | TableBlock | Code | Bullets | Folded
 
 
 class Section(NamedTuple):

@@ -10,7 +10,7 @@ from separatrix.files.dataset import Dataset
 
 if TYPE_CHECKING:
     from separatrix.workflows.findings import Findings
-    from separatrix.workflows.training import Cases, Outcome
+    from separatrix.workflows.fit import Cases, Outcome
 
 
 def data_record(dataset: Dataset) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def analysis_record(found: "Findings") -> dict[str, Any]:
 def fit_record(dataset: Dataset, cases: "Cases", outcome: "Outcome") -> dict[str, Any]:
     from separatrix.api.estimators.min_error import MinErrorClassifier
 
-    model, stakes = outcome.estimator, cases.stakes(outcome.estimator)
+    model, costs_priors = outcome.estimator, cases.costs_priors(outcome.estimator)
     if isinstance(model, MinErrorClassifier):
         rule = cases.rule(model)
         chosen = {
@@ -67,8 +67,8 @@ def fit_record(dataset: Dataset, cases: "Cases", outcome: "Outcome") -> dict[str
         "data": data_record(dataset),
         "estimator": type(model).__name__,
         "classes": cases.labels,
-        "costs": stakes.costs.tolist(),
-        "priors": stakes.priors.tolist(),
+        "costs": costs_priors.costs.tolist(),
+        "priors": costs_priors.priors.tolist(),
         "chosen": chosen,
         "estimated_error": outcome.error,
         "estimated_cost": outcome.cost,

@@ -7,7 +7,7 @@ import numpy as np
 
 from separatrix.core.text import amount, counted, listing, quoted
 from separatrix.files.dataset import Dataset
-from separatrix.workflows.rule import MOST_TERMS, Rule, written
+from separatrix.workflows.inequality import MOST_TERMS, Inequality, written
 
 _WIDTH = 88
 OUTCOMES = ("failures", "successes")
@@ -71,7 +71,7 @@ def recodings(dataset: Dataset) -> list[str]:
     return lines
 
 
-def about_rule(dataset: Dataset, rule: Rule, most_terms: int = MOST_TERMS) -> list[str]:
+def about_rule(dataset: Dataset, rule: Inequality, most_terms: int = MOST_TERMS) -> list[str]:
     """A sentence, then the inequality line by line."""
     used = np.flatnonzero(rule.coef)
     if len(used) > most_terms:

@@ -9,18 +9,18 @@ from sklearn.base import clone
 
 from separatrix.api.estimators.validation import read_splits, take_rows
 from separatrix.core.errors import InputError
-from separatrix.workflows.training import FOLDS, Cases
+from separatrix.workflows.fit import FOLDS, Cases
 
 ENOUGH_ROWS = 2000  # no further fold is fitted once so many rows are held out
 
 
-class HeldOut(NamedTuple):
+class HeldOutProbabilities(NamedTuple):
     rows: np.ndarray
     probability: np.ndarray  # of the positive class
     is_rough: bool  # whether some fit fell short
 
 
-def held_out(model: Any, cases: Cases) -> HeldOut | None:
+def held_out(model: Any, cases: Cases) -> HeldOutProbabilities | None:
     """Refit a tuned `model` at its lambda and gamma, fold by fold. None if the rows are too few for that."""
     refit = clone(model).set_params(
         lam=model.lam_,
@@ -44,4 +44,4 @@ def held_out(model: Any, cases: Cases) -> HeldOut | None:
         except InputError:
             return None
     rows = np.flatnonzero(~np.isnan(probability))
-    return HeldOut(rows, probability[rows], bool(shortfalls))
+    return HeldOutProbabilities(rows, probability[rows], bool(shortfalls))

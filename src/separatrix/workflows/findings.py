@@ -13,8 +13,8 @@ from separatrix.data.inputs import Sample
 from separatrix.files.dataset import Dataset
 from separatrix.files.table import cell_text
 from separatrix.solvers.linear.run import Options
-from separatrix.workflows.analysis import Analysis, analyse
-from separatrix.workflows.rule import Rule, for_people
+from separatrix.workflows.analyze import Analysis, analyze
+from separatrix.workflows.inequality import Inequality, shortened
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Findings:
     ) -> "Findings":
         design, response, sample = dataset.design, dataset.response, dataset.sample()
         first, second = map(cell_text, response.classes)
-        analysis = analyse(
+        analysis = analyze(
             sample,
             response.rows,
             design.terms,
@@ -74,6 +74,6 @@ class Findings:
         return np.flatnonzero(np.isin(self.dataset.response.rows, self.analysis.separation.separated_rows))
 
     @cached_property
-    def rule(self) -> Rule:
+    def rule(self) -> Inequality:
         result, fit_intercept = self.analysis.min_errors, self.dataset.design.fit_intercept
-        return for_people(Rule(result.coef, -result.intercept), self.sample, fit_intercept=fit_intercept)
+        return shortened(Inequality(result.coef, -result.intercept), self.sample, fit_intercept=fit_intercept)

@@ -87,7 +87,7 @@ def test_tuning_goes_on_with_threads(cluster, client, in_mid_run):
 
 
 def test_analyze_prints_its_bounds_and_a_warning(cluster, in_mid_run, capsys, monkeypatch):
-    monkeypatch.setattr("separatrix.workflows.analysis.FIRST_OVERLAP_SECONDS", 0.0)
+    monkeypatch.setattr("separatrix.workflows.analyze.FIRST_OVERLAP_SECONDS", 0.0)
     in_mid_run(lambda: ENDINGS["worker"](cluster, None))
     command = ["analyze", str(EXAMPLES / "birthwt.csv"), "--target", "y", "--json", "--time-limit", "inf"]
     assert main([*command, "--scheduler", cluster.scheduler_address]) == 0

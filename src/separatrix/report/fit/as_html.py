@@ -10,13 +10,14 @@ import numpy as np
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.files.dataset import Dataset
 from separatrix.files.options import DataOptions, ReadOptions
-from separatrix.report import fit_summary, model_charts
+from separatrix.report.charts import models
+from separatrix.report.fit import as_text
 from separatrix.report.page import Block, Card, Chart, Code, Page, Section
-from separatrix.report.reporting import Source, chart_labels, data_section, rule_section
+from separatrix.report.sections import Source, chart_labels, data_section, rule_section
 from separatrix.report.wording import data_size
 from separatrix.workflows.calibration import held_out
-from separatrix.workflows.rule import for_people
-from separatrix.workflows.training import Cases, Outcome
+from separatrix.workflows.fit import Cases, Outcome
+from separatrix.workflows.inequality import shortened
 
 _MODELS = {"svm": "SVM", "logistic": "kernel logistic", "linear": "linear rule"}
 
@@ -25,7 +26,7 @@ def page(
     dataset: Dataset, cases: Cases, outcome: Outcome, source: Source, options: Mapping[str, Any]
 ) -> Page:
     """`options` are those of the command, by the names of their flags."""
-    choice = " ".join(fit_summary.about_choice(outcome))
+    choice = " ".join(as_text.about_choice(outcome))
     if isinstance(outcome.estimator, MinErrorClassifier):
         model = [_linear_rule(dataset, cases, outcome.estimator, choice)]
     else:
@@ -33,7 +34,7 @@ def page(
     return Page(
         title=f"A classifier for {source.name}",
         subtitle=f"{data_size(dataset)}.",
-        verdict=" ".join(fit_summary.about_error(dataset, cases, outcome)),
+        verdict=" ".join(as_text.about_error(dataset, cases, outcome)),
         cards=_cards(outcome, options["model"]),
         sections=[
             *_cost(dataset, cases, outcome),
@@ -58,9 +59,9 @@ def _cards(outcome: Outcome, kind: str) -> list[Card]:
 def _cost(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[Section]:
     if outcome.cost is None:
         return []
-    labels, stakes = chart_labels(dataset), cases.stakes(outcome.estimator)
-    draw = partial(model_charts.expected_cost, cost=outcome.cost, stakes=stakes, labels=labels)
-    texts = [" ".join(fit_summary.about_stakes(cases, outcome)), *fit_summary.about_estimate(outcome)]
+    labels, costs_priors = chart_labels(dataset), cases.costs_priors(outcome.estimator)
+    draw = partial(models.expected_cost, cost=outcome.cost, costs_priors=costs_priors, labels=labels)
+    texts = [" ".join(as_text.about_costs(cases, outcome)), *as_text.about_estimate(outcome)]
     if not outcome.estimator.costs:
         texts = ["Both kinds of error cost 1, so the expected cost is the error rate.", *texts]
     return [Section("The expected cost", texts, [Chart(draw, "", 2.2)])]
@@ -68,21 +69,21 @@ def _cost(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[Section]:
 
 def _linear_rule(dataset: Dataset, cases: Cases, model: MinErrorClassifier, choice: str) -> Section:
     sample = dataset.sample()
-    rule = for_people(cases.rule(model), sample, fit_intercept=True)
+    rule = shortened(cases.rule(model), sample, fit_intercept=True)
     wrong = np.flatnonzero((sample.X @ rule.coef > rule.threshold) != sample.positive)
     section = rule_section(dataset, sample, rule, wrong, is_optimal=model.is_optimal_)
-    return section._replace(blocks=[choice, *section.blocks, fit_summary.SHORTENED * bool(rule.coef.any())])
+    return section._replace(blocks=[choice, *section.blocks, as_text.SHORTENED * bool(rule.coef.any())])
 
 
 def _tuning(model: Any, choice: str) -> Section:
     if len(model.path_["lam"]) == 1:
         return Section("The settings", [choice])
     what = "GACV" if model.criterion_ == "gacv" else f"The {model.criterion_} score and GACV"
-    figures = [Chart(partial(model_charts.criterion_and_gacv, model=model), f"{what} along lambda.", 3.4)]
+    figures = [Chart(partial(models.criterion_and_gacv, model=model), f"{what} along lambda.", 3.4)]
     if not math.isnan(model.gamma_):
         caption = "Every candidate. Blank cells were not tried."
         figures = [
-            Chart(partial(model_charts.tuning_surface, model=model), caption, 3.4),
+            Chart(partial(models.tuning_surface, model=model), caption, 3.4),
             Chart(figures[0].draw, f"{what} along lambda, at the chosen gamma.", 3.4),
         ]
     return Section("The tuning", [choice], figures)
@@ -94,11 +95,11 @@ def _calibration(dataset: Dataset, cases: Cases, outcome: Outcome) -> Section:
         cause = "The fit was interrupted" if outcome.interrupted else "The rows are too few"
         return Section("Calibration", [f"{cause}, so the probabilities were not checked."])
     draw = partial(
-        model_charts.calibration,
+        models.calibration,
         probability=held.probability,
         positive=cases.side[held.rows] == 1,
         weights=cases.weights[held.rows],
-        stakes=cases.stakes(outcome.estimator),
+        costs_priors=cases.costs_priors(outcome.estimator),
         name=chart_labels(dataset)[1],
     )
     which = "Each row" if len(held.rows) == len(cases.side) else f"Each of {len(held.rows):,} rows"

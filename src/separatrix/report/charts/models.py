@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from separatrix.api.estimators.plots import plot_path
-from separatrix.report.style import ACCENT, GREY, INK, Bar, bars, label, legend_above
+from separatrix.report.charts.style import ACCENT, GREY, INK, Bar, bars, label, legend_above
 from separatrix.solvers.kernel.decision import CostsAndPriors
 
 
@@ -58,7 +58,7 @@ def calibration(
     probability: np.ndarray,
     positive: np.ndarray,
     weights: np.ndarray,
-    stakes: CostsAndPriors,
+    costs_priors: CostsAndPriors,
     name: object,
 ) -> None:
     """The share of the second class, `name`, in the population, in bins of its predicted probability.
@@ -71,7 +71,7 @@ def calibration(
     count = int(np.clip(np.sqrt(weights.sum()) / 2.5, 2, 12))
     cuts = np.quantile(probability, np.arange(1, count) / count, weights=weights, method="inverted_cdf")
     bins = np.unique(np.searchsorted(cuts, probability), return_inverse=True)[1]
-    population = weights * stakes.to_population[positive.astype(np.intp)]
+    population = weights * costs_priors.to_population[positive.astype(np.intp)]
     predicted = np.bincount(bins, population * probability) / np.bincount(bins, population)
 
     n, z2 = np.bincount(bins, weights), 1.96**2
@@ -81,7 +81,7 @@ def calibration(
         np.sqrt(z2 * (n * share * (1 - share) + z2 / 4)) / (n + z2),
     )
     shares = np.clip([centre - half, share, centre + half], 0, 1)
-    first, second = stakes.to_population
+    first, second = costs_priors.to_population
     low, observed, high = second * shares / (second * shares + first * (1 - shares))
 
     ax.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1, label="ideal")
@@ -93,10 +93,10 @@ def calibration(
     legend_above(ax, 2)
 
 
-def expected_cost(ax: Axes, cost: float, stakes: CostsAndPriors, labels: Sequence[object]) -> None:
+def expected_cost(ax: Axes, cost: float, costs_priors: CostsAndPriors, labels: Sequence[object]) -> None:
     """A model's cost per case in the population, beside that of each constant prediction."""
-    losses = (stakes.costs * stakes.priors)[::-1]
+    losses = (costs_priors.costs * costs_priors.priors)[::-1]
     rows = [Bar(f"Always {label(name)}: {loss:.3g}", loss) for name, loss in zip(labels, losses, strict=True)]
     rows.sort(key=lambda bar: -bar.length)
-    what = "error rate" if (stakes.costs == 1).all() else "cost per case"
+    what = "error rate" if (costs_priors.costs == 1).all() else "cost per case"
     bars(ax, [*rows, Bar(f"This model: {cost:.3g}", cost, ACCENT)], f"expected {what}")

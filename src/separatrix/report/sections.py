@@ -13,11 +13,11 @@ from separatrix.data.inputs import Sample
 from separatrix.data.matrices import dense
 from separatrix.files.dataset import Dataset
 from separatrix.files.options import DataOptions, ReadOptions
-from separatrix.report import charts
-from separatrix.report.page import Block, Chart, Code, Folded, Points, Section
-from separatrix.report.style import LONGEST_LABEL
+from separatrix.report.charts import rules
+from separatrix.report.charts.style import LONGEST_LABEL
+from separatrix.report.page import Block, Bullets, Chart, Code, Folded, Section
 from separatrix.report.wording import about_rule, class_name, data_size, recodings
-from separatrix.workflows.rule import Rule
+from separatrix.workflows.inequality import Inequality
 
 _MOST_OPEN_TERMS, _MOST_TERMS = 30, 1000
 
@@ -58,7 +58,7 @@ def _words(flag: str, value: Any) -> list[str]:
 
 
 def rule_section(
-    dataset: Dataset, sample: Sample, rule: Rule, wrong: np.ndarray, *, is_optimal: bool
+    dataset: Dataset, sample: Sample, rule: Inequality, wrong: np.ndarray, *, is_optimal: bool
 ) -> Section:
     """A linear rule and its charts. `wrong` holds the positions in `sample` that it misclassifies."""
     title, lines = (
@@ -73,15 +73,15 @@ def rule_section(
         return Section(title, blocks or ["No rule gets any row right."])
 
     labels = chart_labels(dataset)
-    rows = charts.Rows(
+    rows = rules.ClassifiedRows(
         sample.positive, np.isin(np.arange(len(sample.weights)), wrong), sample.weights, labels
     )
-    draw = partial(charts.along_direction, rows=rows, sums=sample.X @ rule.coef, cut=rule.threshold)
+    draw = partial(rules.along_direction, rows=rows, sums=sample.X @ rule.coef, cut=rule.threshold)
     caption = f"Both classes along the rule's direction. To the right of the cut it predicts {labels[1]}."
     figures = [Chart(draw, caption, 3.5)]
     if len(rule.coef) == 2:
         draw = partial(
-            charts.plane, rows=rows, X=dense(sample.X), names=sample.names, coef=rule.coef, cut=rule.threshold
+            rules.plane, rows=rows, X=dense(sample.X), names=sample.names, coef=rule.coef, cut=rule.threshold
         )
         figures.insert(0, Chart(draw, "The two predictors. The shading shows what the rule predicts.", 3.5))
     return Section(title, blocks, figures)
@@ -98,4 +98,4 @@ def chart_labels(dataset: Dataset) -> tuple[str, str]:
 def data_section(dataset: Dataset) -> list[Section]:
     """What was done to the data, if anything."""
     items = [*dataset.notes, *recodings(dataset)]
-    return [Section("How the file was read", [f"{data_size(dataset)}.", Points(items)])] if items else []
+    return [Section("How the file was read", [f"{data_size(dataset)}.", Bullets(items)])] if items else []

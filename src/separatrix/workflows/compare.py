@@ -8,23 +8,23 @@ from separatrix.api.fewest import min_errors
 from separatrix.solvers.paper import options as methods
 
 
-class Entry(NamedTuple):
+class MethodSetting(NamedTuple):
     name: str  # as `method` spells it
     setting: str
     method: Any
 
 
-def lineup(columns: int) -> list[Entry]:
+def paper_methods(columns: int) -> list[MethodSetting]:
     """The paper's methods with its settings, for data with that many columns beside the intercept."""
     share = max(1, columns)
     return [
-        Entry("projections", "10,000 subsamples", methods.Projections(10_000)),
-        Entry("mle", "", methods.MLE()),
-        Entry("heuristic", "L = 1,000", methods.Heuristic(1000)),
-        Entry("heuristic", "L = 10,000", methods.Heuristic(10_000)),
-        Entry("svm", f"C = 1e3/{share}", methods.SVM(1e3 / share)),
-        Entry("svm", f"C = 1e5/{share}", methods.SVM(1e5 / share)),
-        Entry("enumeration", "", methods.Enumeration()),
+        MethodSetting("projections", "10,000 subsamples", methods.Projections(10_000)),
+        MethodSetting("mle", "", methods.MLE()),
+        MethodSetting("heuristic", "L = 1,000", methods.Heuristic(1000)),
+        MethodSetting("heuristic", "L = 10,000", methods.Heuristic(10_000)),
+        MethodSetting("svm", f"C = 1e3/{share}", methods.SVM(1e3 / share)),
+        MethodSetting("svm", f"C = 1e5/{share}", methods.SVM(1e5 / share)),
+        MethodSetting("enumeration", "", methods.Enumeration()),
     ]
 
 

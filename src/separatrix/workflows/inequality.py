@@ -12,21 +12,21 @@ MOST_TERMS = 60  # nobody applies a longer rule by hand, so its numbers are not 
 
 
 @dataclass(frozen=True)
-class Rule:
+class Inequality:
     """Predict the second class where `X @ coef > threshold`."""
 
     coef: np.ndarray
     threshold: float
 
 
-def for_people(rule: Rule, sample: Sample, *, fit_intercept: bool) -> Rule:
+def shortened(rule: Inequality, sample: Sample, *, fit_intercept: bool) -> Inequality:
     if np.count_nonzero(rule.coef) > MOST_TERMS:
         return rule
     values = sample.X if sample.weights.all() else sample.X[sample.weights > 0]
     return (shorten if fit_intercept else shorten_through_origin)(rule, values, sample.eps)
 
 
-def shorten(rule: Rule, X: Matrix, eps: np.ndarray) -> Rule:
+def shorten(rule: Inequality, X: Matrix, eps: np.ndarray) -> Inequality:
     """A rule with short numbers that predicts as `rule` does on each row of `X`.
 
     Every row clears the new threshold by more than the rounding of its cells (`eps`, for each column) and of
@@ -34,23 +34,23 @@ def shorten(rule: Rule, X: Matrix, eps: np.ndarray) -> Rule:
     """
     above = X @ rule.coef > rule.threshold
     if above.all() or not above.any():
-        return Rule(np.zeros_like(rule.coef), -1.0 if above.all() else 0.0)
+        return Inequality(np.zeros_like(rule.coef), -1.0 if above.all() else 0.0)
     highest, lowest = (dense(extreme).ravel() for extreme in (X.max(axis=0), X.min(axis=0)))
     for coef, scores, doubt in _roundings(rule.coef, highest - lowest, X, eps):
         threshold = _shortest_between((scores + doubt)[~above].max(), (scores - doubt)[above].min())
         if threshold is not None:
-            return Rule(coef, threshold)
+            return Inequality(coef, threshold)
     return rule
 
 
-def shorten_through_origin(rule: Rule, X: Matrix, eps: np.ndarray) -> Rule:
+def shorten_through_origin(rule: Inequality, X: Matrix, eps: np.ndarray) -> Inequality:
     """Like `shorten`, for a threshold that must stay 0. A row on the hyperplane stays on it."""
     if not rule.coef.any():
         return rule
     sides = np.sign(X @ rule.coef)
     for coef, scores, doubt in _roundings(rule.coef, dense(abs(X).max(axis=0)).ravel(), X, eps):
         if np.where(sides == 0, doubt == 0, sides * scores > doubt).all():
-            return Rule(coef, 0.0)
+            return Inequality(coef, 0.0)
     return rule
 
 

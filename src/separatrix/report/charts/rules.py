@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from separatrix.api.results import ErrorBounds
-from separatrix.report.style import (
+from separatrix.report.charts.style import (
     ACCENT,
     CLASSES,
     INK,
@@ -27,7 +27,7 @@ MOST_STEPS = 300
 
 
 @dataclass(frozen=True)
-class Rows:
+class ClassifiedRows:
     """Arrays of shape (rows,), and what the two classes are called. Rows of weight zero are not drawn."""
 
     positive: np.ndarray
@@ -39,7 +39,7 @@ class Rows:
         return np.flatnonzero((self.positive == side) & (self.weights > 0))
 
 
-def along_direction(ax: Axes, rows: Rows, sums: np.ndarray, cut: float) -> None:
+def along_direction(ax: Axes, rows: ClassifiedRows, sums: np.ndarray, cut: float) -> None:
     """The second class above, the first below. The rule predicts the second where `sums > cut`."""
     members = [rows.of_class(0), rows.of_class(1)]
     present, quantity = np.concatenate(members), "sum of the rule's terms"
@@ -114,7 +114,9 @@ def _rings(ax: Axes, x: object, y: object, name: str | None = None, size: float 
     ax.plot(np.asarray(x), np.asarray(y), "o", ms=size, mfc="none", mec=INK, mew=size / 8, label=name)
 
 
-def plane(ax: Axes, rows: Rows, X: np.ndarray, names: tuple[str, ...], coef: np.ndarray, cut: float) -> None:
+def plane(
+    ax: Axes, rows: ClassifiedRows, X: np.ndarray, names: tuple[str, ...], coef: np.ndarray, cut: float
+) -> None:
     """The points of two columns, and the line `X @ coef = cut` between the two predictions."""
     rng, members = np.random.default_rng(0), [rows.of_class(0), rows.of_class(1)]
     drawn = [rng.choice(at, MOST_POINTS, replace=False) if len(at) > MOST_POINTS else at for at in members]

@@ -7,8 +7,8 @@ from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedSVC
 from separatrix.core.text import amount
 from separatrix.files.dataset import Dataset
 from separatrix.report.wording import about_data, about_rule, class_name, paragraphs, wrapped
-from separatrix.workflows.rule import for_people
-from separatrix.workflows.training import FOLDS, Cases, Outcome
+from separatrix.workflows.fit import FOLDS, Cases, Outcome
+from separatrix.workflows.inequality import shortened
 
 SHORTENED = "With its numbers shortened, it may differ from the saved model on new rows near the cut."
 _WEIGHTED = ", weighted by the costs and priors"
@@ -18,28 +18,28 @@ _KERNELS = {"rbf": "Gaussian", "linear": "linear", "poly": "cubic"}
 def text(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[str]:
     model, rule = outcome.estimator, []
     if isinstance(model, MinErrorClassifier):
-        rule = about_rule(dataset, for_people(cases.rule(model), dataset.sample(), fit_intercept=True))
+        rule = about_rule(dataset, shortened(cases.rule(model), dataset.sample(), fit_intercept=True))
         rule += [SHORTENED] * (len(rule) > 1)
     return paragraphs(
         about_data(dataset),
-        wrapped(about_stakes(cases, outcome)),
+        wrapped(about_costs(cases, outcome)),
         wrapped(about_choice(outcome)),
         rule,
         wrapped([*about_error(dataset, cases, outcome), *about_estimate(outcome)]),
     )
 
 
-def about_stakes(cases: Cases, outcome: Outcome) -> list[str]:
-    stakes, (negative, positive), lines = cases.stakes(outcome.estimator), cases.labels, []
+def about_costs(cases: Cases, outcome: Outcome) -> list[str]:
+    costs_priors, (negative, positive), lines = cases.costs_priors(outcome.estimator), cases.labels, []
     if outcome.estimator.costs:
         lines.append(
-            f"Costs: {stakes.costs[1]:g} for misclassifying a true {positive}, "
-            f"{stakes.costs[0]:g} for a true {negative}."
+            f"Costs: {costs_priors.costs[1]:g} for misclassifying a true {positive}, "
+            f"{costs_priors.costs[0]:g} for a true {negative}."
         )
     if outcome.estimator.priors:
         lines.append(
-            f"Population: class {positive} is {100 * stakes.priors[1]:.3g}% of it, "
-            f"against {100 * stakes.shares[1]:.3g}% in the file."
+            f"Population: class {positive} is {100 * costs_priors.priors[1]:.3g}% of it, "
+            f"against {100 * costs_priors.shares[1]:.3g}% in the file."
         )
     return lines
 
@@ -90,14 +90,14 @@ def _about_linear(model: MinErrorClassifier) -> list[str]:
 def about_error(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[str]:
     if outcome.error is None:
         return ["There was no time to estimate the error on new data."]
-    model, stakes = outcome.estimator, cases.stakes(outcome.estimator)
-    side = int(stakes.priors.argmax())
+    model, costs_priors = outcome.estimator, cases.costs_priors(outcome.estimator)
+    side = int(costs_priors.priors.argmax())
     lines = [
         f"Estimated error on new data: {outcome.error:.1%}. "
-        f"Always predicting {class_name(dataset, side)} gives {stakes.priors.min():.1%}."
+        f"Always predicting {class_name(dataset, side)} gives {costs_priors.priors.min():.1%}."
     ]
     if model.costs:
-        losses = stakes.costs * stakes.priors
+        losses = costs_priors.costs * costs_priors.priors
         lines.append(
             f"Estimated cost per case: {outcome.cost:.3g}. "
             f"Always predicting {class_name(dataset, int(losses.argmax()))} costs {losses.min():.3g}."

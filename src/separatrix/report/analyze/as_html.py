@@ -8,11 +8,11 @@ import numpy as np
 
 from separatrix.api.results import ErrorBounds
 from separatrix.core.text import amount, counted
-from separatrix.report import analyze_summary as summary
-from separatrix.report import charts
-from separatrix.report.page import Block, Card, Chart, Code, Folded, Page, Points, Section, Table
-from separatrix.report.reporting import Source, data_section, rule_section
-from separatrix.report.row_tables import row_table
+from separatrix.report.analyze import as_text
+from separatrix.report.analyze.row_tables import row_table
+from separatrix.report.charts import rules
+from separatrix.report.page import Block, Bullets, Card, Chart, Code, Folded, Page, Section, TableBlock
+from separatrix.report.sections import Source, data_section, rule_section
 from separatrix.report.wording import data_size
 from separatrix.workflows.baseline import logistic_errors
 from separatrix.workflows.findings import Findings
@@ -70,16 +70,16 @@ def _cards(found: Findings) -> list[Card]:
 
 def _errors(found: Findings) -> Section:
     result, fit_intercept = found.analysis.min_errors, found.dataset.design.fit_intercept
-    fewest, majority, caution = summary.about_errors(found)
+    fewest, majority, caution = as_text.about_errors(found)
     if found.analysis.interrupted:
         logistic, beside = None, ""
     elif (logistic := logistic_errors(found.sample, fit_intercept=fit_intercept)) is None:
         beside = "These data are too large for a quick logistic regression to compare with."
     else:
         stopped = ", stopped as it runs off," if found.is_separated else ""
-        beside = f"Logistic regression{stopped} makes {summary.with_share(found.dataset, logistic)}."
-    gap = "" if result.is_optimal else summary.about_gaps(found)[0]
-    draw = partial(charts.baselines, result=result, logistic=logistic)
+        beside = f"Logistic regression{stopped} makes {as_text.with_share(found.dataset, logistic)}."
+    gap = "" if result.is_optimal else as_text.about_gaps(found)[0]
+    draw = partial(rules.baselines, result=result, logistic=logistic)
     return Section(
         "How good can a linear rule be?",
         [fewest, f"{majority} {beside}", caution, gap],
@@ -91,7 +91,7 @@ def _misclassified(found: Findings, sums: np.ndarray) -> list[Section]:
     rows = found.analysis.min_errors.rows
     if len(rows) == 0:
         return []
-    opening = f"The rule misclassifies {summary.rows_counted(found.dataset, rows)}. {summary.NO_OUTLIERS}"
+    opening = f"The rule misclassifies {as_text.rows_counted(found.dataset, rows)}. {as_text.NO_OUTLIERS}"
     return [Section("The misclassified rows", [opening, *row_table(found, rows, sums)])]
 
 
@@ -100,19 +100,19 @@ def _logistic(found: Findings) -> Section:
     if separated is None:
         return Section("Logistic regression", [told.verdict])
     if len(separated):
-        blocks: list[Block] = [Points(told.causes)] if told.causes else []
+        blocks: list[Block] = [Bullets(told.causes)] if told.causes else []
         blocks += [*_coefficients(found), *told.advice]
         if found.analysis.separation and found.analysis.separation.kind != "complete":
             title, table = "The separated rows", row_table(found, separated)
             blocks += [Folded(title, table)] if len(separated) > _MOST_OPEN_ROWS else [f"{title}:", *table]
         return Section("Why logistic regression has no estimate", blocks)
     finite = " ".join(["No coefficient runs off: the limit of each is finite.", *told.advice])
-    blocks = [finite, " ".join(summary.about_overlap(found))]
+    blocks = [finite, " ".join(as_text.about_overlap(found))]
     if overlap and np.array_equal(overlap.rows, found.analysis.min_errors.rows):
         blocks.append("Removing the misclassified rows above does that.")
     elif overlap:
         opening = (
-            f"Removing {summary.rows_counted(found.dataset, overlap.rows)} does that. {summary.NO_OUTLIERS}"
+            f"Removing {as_text.rows_counted(found.dataset, overlap.rows)} does that. {as_text.NO_OUTLIERS}"
         )
         blocks += [opening, *row_table(found, overlap.rows)]
     return Section("What the logistic estimate rests on", blocks)
@@ -120,26 +120,28 @@ def _logistic(found: Findings) -> Section:
 
 def _coefficients(found: Findings) -> list[Block]:
     table = found.explanation.table
-    if not (groups := summary.many_limits(found)):
-        return [Table(table[0], table[1:])] if table else []
+    if not (groups := as_text.many_limits(found)):
+        return [TableBlock(table[0], table[1:])] if table else []
     limits, estimates = found.detail("coefficients"), found.detail("estimates")
-    blocks: list[Block] = ["The coefficients, by limit:", Points(groups)]
+    blocks: list[Block] = ["The coefficients, by limit:", Bullets(groups)]
     if len(limits) <= _MOST_COEFFICIENTS:
         rows = [
             (name, limits[name], f"{estimates[name]:.4g}" if name in estimates else "") for name in limits
         ]
         blocks.append(
-            Folded(f"All {len(rows):,} coefficients", [Table(("coefficient", "limit", "estimate"), rows)])
+            Folded(
+                f"All {len(rows):,} coefficients", [TableBlock(("coefficient", "limit", "estimate"), rows)]
+            )
         )
     return blocks
 
 
 def _history(found: Findings) -> Section:
     errors, overlap = found.analysis.min_errors, found.analysis.min_overlap
-    figures = [Chart(partial(charts.history, result=errors), "The fewest errors of any linear rule.", 2.7)]
+    figures = [Chart(partial(rules.history, result=errors), "The fewest errors of any linear rule.", 2.7)]
     if overlap and overlap.upper:
         caption = "The fewest whose removal leaves no logistic estimate."
-        figures.append(Chart(partial(charts.history, result=overlap), caption, 2.7))
+        figures.append(Chart(partial(rules.history, result=overlap), caption, 2.7))
     text = (
         "The search lowers the upper bound by finding better rules, and raises the lower bound by ruling "
         "out the rest. The answer lies between them, and is proved when they meet."

@@ -17,7 +17,7 @@ from separatrix.core.errors import InputError, Interrupted
 from separatrix.files.dataset import Dataset
 from separatrix.files.response import Label, find_label
 from separatrix.solvers.kernel.decision import CostsAndPriors
-from separatrix.workflows.rule import Rule
+from separatrix.workflows.inequality import Inequality
 
 ESTIMATORS: dict[str, Any] = {"svm": TunedSVC, "logistic": TunedKernelLogistic, "linear": MinErrorClassifier}
 FOLDS = 5
@@ -56,15 +56,15 @@ class Cases:
     def y(self) -> np.ndarray:
         return np.array(self.labels)[self.side]
 
-    def stakes(self, estimator: Estimator) -> CostsAndPriors:
+    def costs_priors(self, estimator: Estimator) -> CostsAndPriors:
         """In the order of `labels`."""
         totals = np.bincount(self.side, self.weights)
         return CostsAndPriors.read(estimator.costs, estimator.priors, np.array(self.labels), totals)
 
-    def rule(self, model: MinErrorClassifier) -> Rule:
+    def rule(self, model: MinErrorClassifier) -> Inequality:
         """The model's hyperplane, turned towards the positive class."""
         sign = 1 if model.classes_[1] == self.labels[1] else -1
-        return Rule(sign * model.coef_[0], -sign * float(model.intercept_[0]))
+        return Inequality(sign * model.coef_[0], -sign * float(model.intercept_[0]))
 
     def read_assignments(self, items: Sequence[str], option: str) -> dict[Label, float] | None:
         values: dict[Label, float] = {}
@@ -112,7 +112,7 @@ def train(estimator: Estimator, cases: Cases) -> Outcome:
 
 def _train_linear(estimator: MinErrorClassifier, cases: Cases) -> Outcome:
     """A time limit replaces the budget of rounds. The fit has half, and the folds share the other half."""
-    stakes, y, limit = cases.stakes(estimator), cases.y, estimator.time_limit
+    costs_priors, y, limit = cases.costs_priors(estimator), cases.y, estimator.time_limit
     if limit is not None:
         estimator.set_params(max_rounds=None)
     try:
@@ -132,5 +132,5 @@ def _train_linear(estimator: MinErrorClassifier, cases: Cases) -> Outcome:
                 wrong[held] = refit.predict(take_rows(cases.X, held)) != y[held]
     except KeyboardInterrupt:
         return Outcome(estimator, None, None, True)
-    mistakes = wrong * cases.weights * stakes.to_population[cases.side] / cases.weights.sum()
-    return Outcome(estimator, float(mistakes.sum()), float(mistakes @ stakes.costs[cases.side]), False)
+    mistakes = wrong * cases.weights * costs_priors.to_population[cases.side] / cases.weights.sum()
+    return Outcome(estimator, float(mistakes.sum()), float(mistakes @ costs_priors.costs[cases.side]), False)

@@ -3,7 +3,7 @@ import pytest
 
 import separatrix as sx
 from separatrix.workflows.calibration import held_out
-from separatrix.workflows.training import Cases
+from separatrix.workflows.fit import Cases
 
 
 def probabilities(X, side, labels, groups=None, **settings):

@@ -4,9 +4,9 @@ import numpy as np
 
 from separatrix.core.text import amount, clipped
 from separatrix.files.table import cell_text
-from separatrix.report.page import Block, Table
+from separatrix.report.page import Block, TableBlock
 from separatrix.workflows.findings import Findings
-from separatrix.workflows.rule import written
+from separatrix.workflows.inequality import written
 
 _MOST_ROWS, _EXCERPT, _MOST_WIDE_ROWS = 50, 20, 10
 _MOST_VALUES, _MOST_CHARACTERS = 30, 40
@@ -40,7 +40,9 @@ def row_table(found: Findings, observations: np.ndarray, sums: np.ndarray | None
             listed = ", ".join(map("=".join, values)) + more
             values = [("values other than 0" if is_sparse else "values", listed)]
         rows.append(opening + values)
-    table = Table([name for name, _ in rows[0]], [[cell for _, cell in row] for row in rows], wraps=is_wide)
+    table = TableBlock(
+        [name for name, _ in rows[0]], [[cell for _, cell in row] for row in rows], wraps=is_wide
+    )
     if len(shown) == len(observations):
         return [table]
     which = f"first {len(shown)}" if sums is None else f"{len(shown)} farthest from the cut"

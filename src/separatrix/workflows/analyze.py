@@ -43,7 +43,7 @@ class Analysis:
         return replace(self.min_errors.certificate, companions=tuple(filter(None, others)))
 
 
-def analyse(
+def analyze(
     sample: Sample,
     lines: np.ndarray,
     terms: Mapping[str, Sequence[str]],

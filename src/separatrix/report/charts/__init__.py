@@ -1,0 +1,1 @@
+"""Drawing on a matplotlib axis, for the HTML reports and for `separatrix.plot`."""
