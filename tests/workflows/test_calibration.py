@@ -3,11 +3,11 @@ import pytest
 
 import separatrix as sx
 from separatrix.workflows.calibration import held_out
-from separatrix.workflows.fit import Cases
+from separatrix.workflows.cases import Cases
 
 
 def probabilities(X, side, labels, groups=None, **settings):
-    cases = Cases(X, side, np.ones(len(side)), groups, labels, "y")
+    cases = Cases(X, side, np.ones(len(side)), groups, labels, None)
     held = held_out(sx.TunedKernelLogistic(**settings).fit(X, cases.y, groups=groups), cases)
     assert held.rows.tolist() == list(range(len(side)))
     return held.probability

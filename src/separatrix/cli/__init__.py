@@ -20,7 +20,7 @@ DONE, REFUSED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     if arguments is None:
-        # The process is ours, and sweeping the libraries' objects is a fifth of a short run.
+        # Run as a program. Garbage collection over the libraries' objects would take a fifth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

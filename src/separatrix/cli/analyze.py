@@ -1,10 +1,11 @@
 """`separatrix analyze`: whether the classes are separated, and how few rows a linear rule must get wrong."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
+from separatrix.cli import paths
 from separatrix.cli.arguments import (
     NO_COLUMNS,
     OUTPUT,
@@ -18,21 +19,14 @@ from separatrix.cli.arguments import (
     Scheduler,
     Seconds,
     Seed,
-    check_csv_name,
-    check_outputs,
     connection,
     load,
     read_resolution,
     read_search,
-    save_report,
-    writing,
 )
 from separatrix.cli.progress import compile_notice, live_bounds
-from separatrix.cli.terminal import show, show_json, tell
+from separatrix.cli.terminal import show
 from separatrix.core.errors import Interrupted
-
-if TYPE_CHECKING:
-    from separatrix.workflows.findings import Findings
 
 
 def analyze(
@@ -70,19 +64,18 @@ def analyze(
         Write a self-contained HTML page, with charts and the values of the rows in question.
     """
     limit = read_search(time_limit, seed, jobs)
-    check_outputs(
+    paths.check_outputs(
         {"--certificate": certificate, "--rows": rows, "--report": report, "--checkpoint": checkpoint}, file
     )
-    check_csv_name(rows, "--rows")
+    paths.check_csv_name(rows, "--rows")
     tolerance = read_resolution(resolution)
     dataset = load(file, columns, reading, keep_table=bool(rows or report))
 
-    from separatrix.report import records
-    from separatrix.report.analyze import as_text
-    from separatrix.workflows.findings import Findings
+    from separatrix.report.analyze import as_csv, as_json, as_text
+    from separatrix.workflows import analyze as workflow
 
     with connection(scheduler) as client, compile_notice(), live_bounds(limit) as progress:
-        found = Findings.of(
+        found = workflow.analyze(
             dataset,
             tolerance,
             limit,
@@ -94,15 +87,16 @@ def analyze(
             client=client,
         )
     try:
-        if json:
-            show_json(records.analysis_record(found))
-        else:
-            show(as_text.text(found))
-    finally:  # a closed pipe must not cost the files
-        if certificate is not None:
-            _save_certificate(found, certificate)
+        show(as_json.record(found) if json else as_text.lines(found))
+    finally:  # the files are written even if the pipe has closed
+        if certificate is not None and found.certificate is not None:
+            with paths.writing(certificate, "certificate", "; `separatrix verify` checks it."):
+                found.certificate.save(certificate)
         if rows is not None:
-            _save_rows(found, rows)
+            with paths.writing(
+                rows, "rows", ". Those marked are one such set of many, not a list of outliers."
+            ):
+                as_csv.write_rows(rows, found)
         if report is not None:
             from separatrix.report import sections
             from separatrix.report.analyze import as_html
@@ -113,23 +107,7 @@ def analyze(
                 "resolution": resolution,
                 "certificate": certificate,
             }
-            source = sections.Source(file, columns, reading)
-            save_report(as_html.page(found, source, options), report)
-    if found.analysis.interrupted:
-        raise Interrupted(found.analysis)
-
-
-def _save_certificate(found: "Findings", path: Path) -> None:
-    certificate = found.analysis.certificate
-    assert certificate is not None
-    with writing(path, "certificate"):
-        certificate.save(path)
-    tell(f"Wrote the certificate to {str(path)!r}; `separatrix verify` checks it.")
-
-
-def _save_rows(found: "Findings", path: Path) -> None:
-    from separatrix.report.analyze.as_csv import write_rows
-
-    with writing(path, "rows"):
-        write_rows(path, found)
-    tell(f"Wrote the rows to {str(path)!r}. Those marked are one such set of many, not a list of outliers.")
+            with paths.writing(report, "report"):
+                as_html.page(found, sections.Source(file, columns, reading), options).save(report)
+    if found.interrupted:
+        raise Interrupted(found)

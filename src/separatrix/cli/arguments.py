@@ -1,22 +1,19 @@
 """The arguments that several commands share."""
 
 import math
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
 from separatrix.cli.terminal import tell
-from separatrix.core.errors import CertificateError, InputError
+from separatrix.core.errors import InputError
 from separatrix.files.options import DataOptions, ReadOptions
 
 if TYPE_CHECKING:
     from separatrix.files.dataset import Dataset
-    from separatrix.report.page import Page
 
 COLUMNS = Group("Columns", sort_key=1)
 SEARCH = Group("Search", sort_key=2)
@@ -48,7 +45,6 @@ Json = Annotated[
 ]
 
 CONNECTION_SECONDS = 5
-_OTHER_TABLES = (".xlsx", ".xls", ".ods", ".parquet", ".gz")
 
 
 def read_search(time_limit: float, seed: int, jobs: int) -> float | None:
@@ -102,64 +98,3 @@ def load(file: str, columns: DataOptions, reading: ReadOptions, **wanted: bool) 
     for note in dataset.notes:
         tell(f"Note: {note}")
     return dataset
-
-
-@contextmanager
-def opening(path: Path, what: str) -> Iterator[None]:
-    """The block loads the model or the certificate, which a command takes before its data."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot read the {what} {str(path)!r}: {error.strerror}.") from None
-    except (InputError, CertificateError):
-        if path.suffix.lower() not in (".csv", ".tsv", *_OTHER_TABLES):
-            raise
-        raise InputError(f"{str(path)!r} is no {what}; name the {what} first, and then the data.") from None
-
-
-@contextmanager
-def writing(path: Path, what: str) -> Iterator[None]:
-    """Make a failure to write inside the block a refusal."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write the {what} to {str(path)!r}: {error.strerror}.") from None
-
-
-def check_outputs(outputs: dict[str, Path | None], data_file: str) -> None:
-    """`outputs` gives each option's path, if it has one."""
-    taken: dict[Path, str] = {}
-    for option, path in outputs.items():
-        if path is not None:
-            check_output(path, option, data_file)
-            if (other := taken.setdefault(path.resolve(), option)) != option:
-                raise InputError(f"{other} and {option} name the same file; give each its own.")
-    if (report := outputs.get("--report")) and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(
-            f"--report is {str(report)!r}; give a name that ends in .html. A browser can print it."
-        )
-
-
-def check_csv_name(path: Path | None, option: str) -> None:
-    if path is not None and path.suffix.lower() in _OTHER_TABLES:
-        raise InputError(f"{option} writes CSV; give a name that ends in .csv, not in {path.suffix}.")
-
-
-def check_output(path: Path, option: str, data_file: str) -> None:
-    """Refuse now, not after a long search, a path that cannot take a result."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{option} is {str(path)!r}, which is not a plain file; give a file's name.")
-    if not path.parent.is_dir():
-        raise InputError(
-            f"{option} points into {str(path.parent)!r}, and there is no such folder; create it."
-        )
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"{option} points into {str(path.parent)!r}, which is not writable; choose another.")
-    if path.exists() and Path(data_file).exists() and path.samefile(data_file):
-        raise InputError(f"{option} would overwrite the data file; give another name.")
-
-
-def save_report(page: "Page", path: Path) -> None:
-    with writing(path, "report"):
-        page.save(path)
-    tell(f"Wrote the report to {str(path)!r}.")

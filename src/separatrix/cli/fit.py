@@ -1,7 +1,6 @@
 """`separatrix fit`: tune a classifier, say how well it should do, and save it."""
 
 import math
-import re
 import sys
 import warnings
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from separatrix.cli import paths
 from separatrix.cli.arguments import (
     NO_COLUMNS,
     OUTPUT,
@@ -22,25 +22,29 @@ from separatrix.cli.arguments import (
     Scheduler,
     Seconds,
     Seed,
-    check_outputs,
     connection,
     load,
     read_search,
-    save_report,
-    writing,
 )
 from separatrix.cli.progress import compile_notice
-from separatrix.cli.terminal import show, show_json, tell
-from separatrix.core.errors import InputError, Interrupted
+from separatrix.cli.terminal import show, tell
+from separatrix.core.errors import InputError, Interrupted, Message, reworded
 
 if TYPE_CHECKING:
-    from separatrix.api.estimators.loading import Estimator
+    from separatrix.files.response import Label
+    from separatrix.workflows.cases import Cases
 
 MODEL = Group("Model", sort_key=1.5)
 Assignments = Annotated[
     tuple[str, ...], Parameter(group=MODEL, show_default=False, allow_leading_hyphen=True)
 ]
 Criterion = Literal["cv", "gacv", "xi-alpha", "span", "alo", "ran-gacv"]
+# The option for each of the estimators' parameters.
+_FLAGS = {
+    name: "--" + name.replace("_", "-")
+    for name in ("kernel", "criterion", "gamma", "max_memory", "time_limit")
+}
+_FLAGS["lam"] = "--lambda"
 
 
 def fit(
@@ -97,7 +101,7 @@ def fit(
         Write a self-contained HTML page with the tuning, the calibration and the expected cost.
     """
     limit = read_search(time_limit, seed, jobs)
-    check_outputs({"--output": output, "--plot": plot, "--report": report}, file)
+    paths.check_outputs({"--output": output, "--plot": plot, "--report": report}, file)
     tuning = {"kernel": kernel, "criterion": criterion, "lam": lam, "gamma": gamma, "max_memory": max_memory}
     tuning = {name: value for name, value in tuning.items() if value is not None}
     _check_tuning(model, tuning, plot)
@@ -108,98 +112,87 @@ def fit(
         )
     dataset = load(file, columns, reading)
 
-    from separatrix.report import records
-    from separatrix.report.fit import as_text
-    from separatrix.workflows import fit as training
+    from separatrix.report.fit import as_json, as_text
+    from separatrix.workflows import fit as workflow
+    from separatrix.workflows.cases import Cases
 
-    cases = training.Cases.of(dataset)
+    cases = Cases.of(dataset)
     if cases.groups is not None:
         if criterion not in (None, "cv", "alo"):
             raise InputError(f"--criterion {criterion} cannot keep rows with the same --id together; use cv.")
         tell("Note: Rows with the same --id are held out together.")
-    estimator = training.ESTIMATORS[model](
-        costs=cases.read_assignments(cost, "--cost"),
-        priors=cases.read_assignments(prior, "--prior"),
-        time_limit=limit,
-        n_jobs=jobs,
-        random_state=seed,
-        progress=sys.stderr.isatty(),
-        **tuning,
-    )
+    costs, priors = _read_assignments(cost, "--cost", cases), _read_assignments(prior, "--prior", cases)
+    search = {"time_limit": limit, "n_jobs": jobs, "random_state": seed, "progress": sys.stderr.isatty()}
     with connection(scheduler) as client, compile_notice(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            outcome = training.train(estimator.set_params(client=client), cases)
-        except InputError as error:
-            raise InputError(_in_flags(str(error))) from None
-        except MemoryError as error:
-            if "max_memory" not in str(error):
+            result = workflow.fit(cases, model, costs=costs, priors=priors, client=client, **search, **tuning)
+        except (InputError, MemoryError) as error:
+            if not any(isinstance(text, Message) for text in error.args):
                 raise
-            raise InputError(_in_flags(str(error))) from None
-    estimator.set_params(client=None)  # it is closed, and the report's refits run here
-    for message in dict.fromkeys(str(warning.message) for warning in caught):
-        tell(f"Warning: {_in_flags(message)}")
+            raise InputError(reworded(error, _FLAGS)) from None
+    for message in dict.fromkeys(reworded(warning.message, _FLAGS) for warning in caught):
+        tell(f"Warning: {message}")
 
-    estimator._table = {
-        "terms": dataset.coding.to_json(),
-        "target": dataset.response.name,
-        "positive": cases.labels[1],
-        "id": dataset.id_name,
-    }
-    with writing(output, "model"):
-        estimator.save(output)
+    with paths.writing(output, "model", ending=None):
+        result.save(output)
     try:
-        if json:
-            show_json(records.fit_record(dataset, cases, outcome))
-        else:
-            show(as_text.text(dataset, cases, outcome))
-    finally:  # a closed pipe must not cost the files
+        show(as_json.record(result) if json else as_text.lines(result))
+    finally:  # the files are written even if the pipe has closed
         tell(f"Wrote the model to {str(output)!r}; `separatrix predict` applies it.")
         if plot is not None:
-            _draw(estimator, plot)
+            from separatrix.report.charts.models import save_path_plot
+
+            with paths.writing(plot, "plot"):
+                save_path_plot(result.estimator, plot)
         if report is not None:
             from separatrix.report import sections
             from separatrix.report.fit import as_html
 
             options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
-            options |= {_flag(name)[2:]: value for name, value in tuning.items()}
+            options |= {_FLAGS[name][2:]: value for name, value in tuning.items()}
             options |= {"time_limit": limit, "seed": seed, "output": output}
-            source = sections.Source(file, columns, reading)
-            save_report(as_html.page(dataset, cases, outcome, source, options), report)
-    if outcome.interrupted:
-        raise Interrupted(estimator)
-
-
-def _in_flags(message: str) -> str:
-    """An estimator's message, with this command's options in place of its parameters."""
-    message = re.sub(r"\b(time_limit|max_memory|^criterion)\b", lambda name: _flag(name[0]), message)
-    return message.replace("Raise tol or lower C", "Raise --lambda")
-
-
-def _flag(parameter: str) -> str:
-    return "--lambda" if parameter == "lam" else f"--{parameter.replace('_', '-')}"
+            with paths.writing(report, "report"):
+                as_html.page(result, sections.Source(file, columns, reading), options).save(report)
+    if result.interrupted:
+        raise Interrupted(result)
 
 
 def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None) -> None:
-    options = {name: _flag(name) for name in tuning}
-    if model == "linear" and (options or plot):
-        raise InputError(f"{[*options.values(), '--plot'][0]} is for --model svm or logistic; leave it out.")
+    if model == "linear" and (tuning or plot):
+        raise InputError(
+            f"{[*map(_FLAGS.get, tuning), '--plot'][0]} is for --model svm or logistic; leave it out."
+        )
     if tuning.get("kernel") == "linear" and "gamma" in tuning:
         raise InputError("--gamma is for --kernel rbf or poly; leave it out.")
     for name in tuning.keys() & {"lam", "gamma"}:
         if not 1e-30 <= tuning[name] <= 1e30:
-            raise InputError(f"{options[name]} is {tuning[name]:g}; give a number above 0, or leave it out.")
+            raise InputError(f"{_FLAGS[name]} is {tuning[name]:g}; give a number above 0, or leave it out.")
     if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot is {str(plot)!r}; give a name that ends in .png, .svg or .pdf.")
 
 
-def _draw(estimator: "Estimator", path: Path) -> None:
-    from matplotlib.figure import Figure
+def _read_assignments(items: tuple[str, ...], option: str, cases: "Cases") -> "dict[Label, float] | None":
+    from separatrix.files.response import find_label
 
-    from separatrix.core.atomic import atomic_write
-
-    figure = Figure(layout="constrained")
-    estimator.plot_path(figure.subplots())
-    with writing(path, "plot"), atomic_write(path) as stream:
-        figure.savefig(stream, format=path.suffix[1:].lower())
-    tell(f"Wrote the plot to {str(path)!r}.")
+    labels, is_prior = cases.labels, option == "--prior"
+    example, most, wanted = 3.0, math.inf, "a number above 0"
+    if is_prior:
+        example, most, wanted = 0.05, 1, "a share between 0 and 1, such as 0.05 for 5%"
+    values: dict[Label, float] = {}
+    for item in items:
+        name, equals, number = item.rpartition("=")
+        if not equals:
+            raise InputError(f"{option} is {item!r}; write LABEL=V, as in {labels[1]}={example:g}.")
+        label = labels[find_label(name.strip(), labels, cases.dataset.response.name, option)]
+        if label in values:
+            raise InputError(f"{option} names {label!r} twice; give each class once.")
+        try:
+            values[label] = float(number)
+        except ValueError:
+            values[label] = math.nan
+        if not 0 < values[label] < most:
+            raise InputError(f"{option} is {item!r}; after the = give {wanted}.")
+    if is_prior and len(values) == 2 and abs(sum(values.values()) - 1) > 1e-6:
+        raise InputError(f"The shares in --prior sum to {sum(values.values()):g}, not 1; one is enough.")
+    return values or None

@@ -6,16 +6,13 @@ from typing import Annotated, TextIO, cast
 
 from cyclopts import Parameter
 
+from separatrix.cli import paths
 from separatrix.cli.arguments import (
     COLUMNS,
     OUTPUT,
     USUAL_READING,
     DataFile,
     Reading,
-    check_csv_name,
-    check_output,
-    opening,
-    writing,
 )
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.terminal import tell
@@ -46,20 +43,19 @@ def predict(
     output
         Write to this file in place of standard output.
     """
-    if output is not None:
-        check_output(output, "--output", file)
-        if output.exists() and model.exists() and output.samefile(model):
-            raise InputError("--output would overwrite the model; give another name.")
-    check_csv_name(output, "--output")
+    paths.check_outputs({"--output": output}, file)
+    if output is not None and output.exists() and model.exists() and output.samefile(model):
+        raise InputError("--output would overwrite the model; give another name.")
+    paths.check_csv_name(output, "--output")
 
     from separatrix.api.estimators.loading import load_model
     from separatrix.files.output import save_csv, write_csv
-    from separatrix.workflows import predict as predictions
+    from separatrix.workflows import predict as workflow
 
-    with opening(model, "model"):
+    with paths.opening(model, "model"):
         estimator = load_model(model)
     with compile_notice():
-        answer, notes = predictions.predict_file(estimator, file, reading, id, drop_missing=drop_missing)
+        answer, notes = workflow.predict(estimator, file, reading, id, drop_missing=drop_missing)
     names, columns = zip(*answer, strict=True)
     for note in notes:
         tell(f"Note: {note}")
@@ -67,9 +63,8 @@ def predict(
         write_csv(cast(TextIO, _StandardOutput()), names, columns)
         sys.stdout.flush()
         return
-    with writing(output, "predictions"):
+    with paths.writing(output, "predictions"):
         save_csv(output, names, columns)
-    tell(f"Wrote the predictions to {str(output)!r}.")
 
 
 class _StandardOutput:

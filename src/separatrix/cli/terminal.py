@@ -2,19 +2,17 @@
 
 import json
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 from separatrix.core.text import harmless
 
 
-def show(lines: Iterable[str]) -> None:
-    """Print a result."""
-    print("\n".join(map(harmless, lines)), flush=True)
-
-
-def show_json(result: dict[str, Any]) -> None:
-    print(json.dumps(result, allow_nan=False), flush=True)
+def show(result: list[str] | dict[str, Any]) -> None:
+    """Print a result: lines of text, or a record as JSON."""
+    text = (
+        json.dumps(result, allow_nan=False) if isinstance(result, dict) else "\n".join(map(harmless, result))
+    )
+    print(text, flush=True)
 
 
 def tell(message: str) -> None:

@@ -22,9 +22,9 @@ class Message(str):
         return message
 
 
-def reworded(error: BaseException, words: Mapping[str, str]) -> str:
+def reworded(error: BaseException | str, words: Mapping[str, str]) -> str:
     """The text of an error or a warning, with `words[name]` wherever it speaks of that parameter."""
-    message = error.args[0] if error.args else None
+    message = next(iter(getattr(error, "args", ())), None)
     return _joined(message.parts, words) if isinstance(message, Message) else str(error)
 
 

@@ -1,5 +1,6 @@
-"""Charts, and the page that holds them. What a page says is up to the command that writes it.
+"""The views of a workflow's result, in a folder or a module named after the workflow.
 
-`charts` and `model_charts` draw plain arrays on a matplotlib axis, for `separatrix.plot` and for the
-reports alike. `page` turns sections of text, tables and charts into one self-contained HTML file.
+`as_text.lines` is what a command prints, `as_json.record` what --json prints, and `as_html.page` what
+--report writes. A report section is a function that returns a `Section`: write it in that workflow's
+`as_html`, or in `sections` if reports share it, and list it in the `sections` of `as_html.page`.
 """

@@ -1,4 +1,4 @@
-"""What the reports of `analyze` and `fit` share."""
+"""The sections that several HTML reports share, and the command lines that they quote."""
 
 import shlex
 from collections.abc import Mapping
@@ -15,8 +15,8 @@ from separatrix.files.dataset import Dataset
 from separatrix.files.options import DataOptions, ReadOptions
 from separatrix.report.charts import rules
 from separatrix.report.charts.style import LONGEST_LABEL
+from separatrix.report.dataset import about_rule, class_name, data_size, recodings
 from separatrix.report.page import Block, Bullets, Chart, Code, Folded, Section
-from separatrix.report.wording import about_rule, class_name, data_size, recodings
 from separatrix.workflows.inequality import Inequality
 
 _MOST_OPEN_TERMS, _MOST_TERMS = 30, 1000

@@ -1,1 +1,4 @@
-"""What each command does, from a table to a result. Nothing here prints."""
+"""What each command does. A workflow takes a table and options, returns a result, and prints nothing.
+
+The workflows are `analyze`, `compare`, `fit`, `predict` and `verify`. The other modules are their parts.
+"""

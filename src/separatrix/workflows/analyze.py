@@ -1,8 +1,9 @@
-"""The three answers of `separatrix analyze` within one time limit: separation, n_overlap and n_co."""
+"""Analyze a table within one time limit: the verdict on separation, n_overlap and n_co."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from separatrix.api.fewest import refuse_without_overlap
 from separatrix.api.finishing import bounds_of, final_rule
 from separatrix.api.results import ErrorBounds
 from separatrix.api.separation.causes import Wording
-from separatrix.api.separation.diagnosis import Diagnosis
+from separatrix.api.separation.diagnosis import NO_DETAILS, Diagnosis
+from separatrix.api.separation.explanation import Explanation
 from separatrix.certificates.format import Certificate
 from separatrix.core.clock import Clock
 from separatrix.core.cluster import if_alive
@@ -18,21 +20,31 @@ from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.inputs import Sample
 from separatrix.data.problem import reduce
+from separatrix.files.dataset import Dataset
+from separatrix.files.table import cell_text
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.run import Options, enter_verdict, initial_bounds, solve
+from separatrix.workflows.baseline import logistic_errors
+from separatrix.workflows.inequality import Inequality, shortened
 
-# Shares of the time that is left. n_co gets all the rest, and hands back what it does not need.
+# Each step's share of the time then left. n_co gets the rest; if it ends early, n_overlap resumes.
 VERDICT, DETAILS, OVERLAP = 0.5, 0.45, 0.15
 FIRST_OVERLAP_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """The bounds' `rows` are observations: rows of `sample`. The verdict speaks of the file's rows."""
+
+    dataset: Dataset
+    sample: Sample
+    resolution: float
     min_errors: ErrorBounds
     min_overlap: ErrorBounds | None  # None without a verdict
     separation: Diagnosis | None
     obstacle: str | None  # why there is no verdict
     interrupted: bool
+    lost_cluster: bool
 
     @property
     def certificate(self) -> Certificate | None:
@@ -42,53 +54,89 @@ class Analysis:
         others = (part.certificate for part in (self.min_overlap, self.separation) if part)
         return replace(self.min_errors.certificate, companions=tuple(filter(None, others)))
 
+    @cached_property
+    def explanation(self) -> Explanation:
+        if self.separation is None:
+            return Explanation(f"No verdict on separation. {self.obstacle}", [], [], [])
+        return self.separation.explanation()
+
+    def detail(self, name: str) -> Any:
+        """An attribute of the separation, or None if it ran out of time."""
+        try:
+            return getattr(self.separation, name)
+        except NO_DETAILS:
+            return None
+
+    @property
+    def is_separated(self) -> bool:
+        return self.separation is not None and self.separation.kind != "none"
+
+    @property
+    def separated(self) -> np.ndarray | None:
+        """The separated observations, if there is a verdict."""
+        if self.separation is None:
+            return None
+        return np.flatnonzero(np.isin(self.dataset.response.rows, self.separation.separated_rows))
+
+    @cached_property
+    def rule(self) -> Inequality:
+        exact = Inequality(self.min_errors.coef, -self.min_errors.intercept)
+        return shortened(exact, self.sample, fit_intercept=self.dataset.design.fit_intercept)
+
+    @cached_property
+    def logistic_errors(self) -> float | None:
+        return logistic_errors(self.sample, fit_intercept=self.dataset.design.fit_intercept)
+
 
 def analyze(
-    sample: Sample,
-    lines: np.ndarray,
-    terms: Mapping[str, Sequence[str]],
-    wording: Wording,
-    options: Options,
-    *,
-    fit_intercept: bool,
-    resolution: float,
+    dataset: Dataset, resolution: float, time_limit: float | None, jobs: int, seed: int, **others: Any
 ) -> Analysis:
-    """Progress is reported for n_co. Ctrl-C ends all three, and the answers so far are returned.
+    """Ctrl-C ends all three searches, and the answers so far are returned.
 
-    `lines` gives the caller's row for each of the sample's; the verdict on separation speaks of those.
+    `others` are fields of `Options`. Progress and the checkpoint are those of n_co.
     """
+    design, response, sample = dataset.design, dataset.response, dataset.sample()
+    first, second = map(cell_text, response.classes)
+    wording = Wording(None if response.grouped else response.name, (first, second), design.references)
+    options = Options.of(time_limit, None, jobs, seed, **others)
     clock, separation, overlap, obstacle = options.clock, None, None, None
-    aside = replace(options, progress=False, checkpoint=None)
+    for_overlap = replace(options, progress=False, checkpoint=None)
     with one_blas_thread():
-        uncancelled = reduce(sample, fit_intercept=fit_intercept, resolution=resolution, cancel=False)
+        uncancelled = reduce(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)
         errors = initial_bounds(uncancelled.cancelled(), clock)
         try:
-            separation = Diagnosis(uncancelled.with_aliasing(), lines, terms, wording, _part(clock, VERDICT))
+            problem = uncancelled.with_aliasing()
+            separation = Diagnosis(problem, response.rows, design.terms, wording, _part(clock, VERDICT))
             separation.work_out(_part(clock, DETAILS))
-            refuse_without_overlap(separation.problem)
-            overlap = initial_bounds(separation.problem, _part(clock, OVERLAP, FIRST_OVERLAP_SECONDS))
+            refuse_without_overlap(problem)
+            overlap = initial_bounds(problem, _part(clock, OVERLAP, FIRST_OVERLAP_SECONDS))
             enter_verdict(overlap, separation.verdict)
-            goes_on = solve(overlap, replace(aside, client=None))
+            goes_on = solve(overlap, replace(for_overlap, client=None))
         except (TimeoutError, ArithmeticError, InputError) as error:
             goes_on, obstacle = True, str(error)
         except KeyboardInterrupt:
             goes_on, obstacle = False, None if separation else "Ctrl-C came first."
             if separation:
-                separation.work_out(Clock(0))  # what was cut off must not resume
+                separation.work_out(Clock(0))  # so that unfinished details are not computed later
         errors.clock = clock.part(math.inf)
         goes_on = goes_on and solve(errors, options)
         result = _bounds(errors, options)
-        if overlap:
+        if overlap:  # the best rule for n_co is also a candidate for n_overlap
             theta = overlap.problem.theta(result.coef, result.intercept)
             if not np.delete(theta, overlap.problem.kept).any():
                 overlap.offer(overlap.problem.count(theta))
             overlap.clock = clock
-            is_lost = if_alive(options.client) is not options.client
-            if goes_on and not is_lost and clock.remaining > 0.1 * min(clock.limit, 10):
-                goes_on = solve(overlap, aside)
-        return Analysis(
-            result, _bounds(overlap, options) if overlap else None, separation, obstacle, not goes_on
-        )
+            if goes_on and clock.remaining > 0.1 * min(clock.limit, 10) and not _is_lost(options.client):
+                goes_on = solve(overlap, for_overlap)
+        min_overlap = _bounds(overlap, options) if overlap else None
+    is_lost = goes_on and _is_lost(options.client)
+    return Analysis(
+        dataset, sample, resolution, result, min_overlap, separation, obstacle, not goes_on, is_lost
+    )
+
+
+def _is_lost(client: Any) -> bool:
+    return if_alive(client) is not client
 
 
 def _part(clock: Clock, share: float, most: float = math.inf) -> Clock:

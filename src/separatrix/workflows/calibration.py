@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from separatrix.api.estimators.validation import read_splits, take_rows
+from separatrix.api.estimators.validation import take_rows
 from separatrix.core.errors import InputError
-from separatrix.workflows.fit import FOLDS, Cases
+from separatrix.workflows.cases import FOLDS, Cases
 
 ENOUGH_ROWS = 2000  # no further fold is fitted once so many rows are held out
 
@@ -34,7 +34,7 @@ def held_out(model: Any, cases: Cases) -> HeldOutProbabilities | None:
     with warnings.catch_warnings(record=True) as shortfalls:
         warnings.simplefilter("always")
         try:
-            for kept, held in read_splits(FOLDS, X, y, cases.side, weights, groups, model.random_state):
+            for kept, held in cases.folds(model.random_state):
                 refit.fit(
                     take_rows(X, kept), y[kept], weights[kept], None if groups is None else groups[kept]
                 )

@@ -1,13 +1,15 @@
-"""A model's predictions for a file, as the columns of a CSV table."""
+"""Predict the class of each row of a file with a saved model."""
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from separatrix.api.estimators.loading import Estimator
 from separatrix.api.estimators.min_error import MinErrorClassifier
+from separatrix.api.estimators.saving import stored_table
+from separatrix.api.estimators.tuned import probabilities_at
 from separatrix.core.errors import InputError
 from separatrix.core.text import matches
 from separatrix.files.dummy_coding import Coding, Term
@@ -21,11 +23,16 @@ from separatrix.files.table import cell_text
 Columns = list[tuple[str, pa.ChunkedArray]]
 
 
-def predict_file(
+class Predictions(NamedTuple):
+    columns: Columns  # each with its name
+    notes: list[str]  # on what was done to the data
+
+
+def predict(
     model: Estimator, file: str, reading: ReadOptions, id_name: str | None, *, drop_missing: bool
-) -> tuple[Columns, list[str]]:
-    """The named columns of the answer, and notes on what was done to the data."""
-    stored = model._table if isinstance(getattr(model, "_table", None), dict) else {}
+) -> Predictions:
+    """This workflow reads the file itself, since the model says which columns to read and how."""
+    stored = stored_table(model) if isinstance(stored_table(model), dict) else {}
     coding = Coding.from_json(stored.get("terms")) if stored else _numbers_by_name(model)
     table = read_table(file, reading, coding.terms[0].column)
     terms = coding.terms if table.matrix is None else ()
@@ -44,7 +51,9 @@ def predict_file(
     with warnings.catch_warnings():  # the coding has matched the columns, and a sparse design has no names
         warnings.filterwarnings("ignore", ".*feature names")
         answers = _answers(model, coding.design(table, features, rows), stored.get("positive"))
-    return [names, *((free_name(name, names[:1]), cells) for name, cells in answers)], table.notes
+    return Predictions(
+        [names, *((free_name(name, names[:1]), cells) for name, cells in answers)], table.notes
+    )
 
 
 def _numbers_by_name(model: Estimator) -> Coding:
@@ -62,7 +71,7 @@ def _answers(model: Estimator, X: Any, positive: Any) -> Columns:
     names = [cell_text(label) for label in labels]
     columns = {"prediction": pa.array(names).take(chosen)}
     if not isinstance(model, MinErrorClassifier):
-        probabilities = model._classifier.probabilities(values).T
+        probabilities = probabilities_at(model, values).T
         columns |= {f"probability_{name}": p for name, p in zip(names, probabilities, strict=True)}
     if values.ndim == 1:
         columns["score"] = -values if positive == labels[0] else values

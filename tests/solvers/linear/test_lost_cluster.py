@@ -95,3 +95,12 @@ def test_analyze_prints_its_bounds_and_a_warning(cluster, in_mid_run, capsys, mo
     assert json.loads(out)["min_errors"]["lower"] < 37
     assert not json.loads(out)["min_overlap"]["is_optimal"]  # without a limit, threads might never end
     assert "Warning: The Dask cluster has had no worker" in err
+
+
+def test_analyze_blames_the_lost_cluster_and_not_the_time_limit(cluster, in_mid_run, capsys, monkeypatch):
+    monkeypatch.setattr("separatrix.workflows.analyze.FIRST_OVERLAP_SECONDS", 0.0)
+    in_mid_run(lambda: ENDINGS["worker"](cluster, None))
+    command = ["analyze", str(EXAMPLES / "birthwt.csv"), "--target", "y", "--time-limit", "inf"]
+    assert main([*command, "--scheduler", cluster.scheduler_address]) == 0
+    out = capsys.readouterr().out
+    assert "Lost the cluster and stopped" in out and "--time-limit" not in out

@@ -8,16 +8,16 @@ import pyarrow.compute as pc
 
 from separatrix.files.output import free_name, save_csv
 from separatrix.files.table import cell_text
-from separatrix.workflows.findings import Findings
+from separatrix.workflows.analyze import Analysis
 
 
-def write_rows(path: Path, found: Findings) -> None:
+def write_rows(path: Path, found: Analysis) -> None:
     """Write every row of the file. The dataset must have been loaded with `keep_table`.
 
     A flag is 1 or 0, or for grouped data the number of the row's trials that it marks. A row that was
     dropped has neither score nor flags, and a flag that ran out of time is empty in every row.
     """
-    dataset, rule, overlap = found.dataset, found.analysis.min_errors, found.analysis.min_overlap
+    dataset, rule, overlap = found.dataset, found.min_errors, found.min_overlap
     table, response = dataset.table, dataset.response
     assert table is not None
     unused = np.ones(len(table), dtype=bool)

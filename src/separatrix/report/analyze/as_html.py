@@ -11,18 +11,17 @@ from separatrix.core.text import amount, counted
 from separatrix.report.analyze import as_text
 from separatrix.report.analyze.row_tables import row_table
 from separatrix.report.charts import rules
+from separatrix.report.dataset import data_size
 from separatrix.report.page import Block, Bullets, Card, Chart, Code, Folded, Page, Section, TableBlock
 from separatrix.report.sections import Source, data_section, rule_section
-from separatrix.report.wording import data_size
-from separatrix.workflows.baseline import logistic_errors
-from separatrix.workflows.findings import Findings
+from separatrix.workflows.analyze import Analysis
 
 _MOST_OPEN_ROWS, _MOST_COEFFICIENTS = 20, 1000
 
 
-def page(found: Findings, source: Source, options: Mapping[str, Any]) -> Page:
+def page(found: Analysis, source: Source, options: Mapping[str, Any]) -> Page:
     """`options` are those of the command that bear on its answer, and its "certificate"."""
-    errors, sums = found.analysis.min_errors, found.sample.X @ found.rule.coef
+    errors, sums = found.min_errors, found.sample.X @ found.rule.coef
     logistic = [_logistic(found)]
     comes_first = found.is_separated
     return Page(
@@ -43,7 +42,7 @@ def page(found: Findings, source: Source, options: Mapping[str, Any]) -> Page:
     )
 
 
-def _cards(found: Findings) -> list[Card]:
+def _cards(found: Analysis) -> list[Card]:
     def bounds(name: str, result: ErrorBounds | None) -> Card:
         if result is None:
             return Card(name, "unknown", "not reached")
@@ -53,7 +52,7 @@ def _cards(found: Findings) -> list[Card]:
             name, f"{amount(result.lower)} to {amount(result.upper)}", f"{result.quantity}, not closed"
         )
 
-    separation, verdict = found.analysis.separation, Card("Separation", "unknown", "not reached")
+    separation, verdict = found.separation, Card("Separation", "unknown", "not reached")
     if separation:
         rows = len(separation.separated_rows)
         verdict = Card(
@@ -63,17 +62,17 @@ def _cards(found: Findings) -> list[Card]:
     what = "Trials" if response.grouped else "Rows" if response.weights is None else "Weight"
     return [
         verdict,
-        bounds("Fewest errors", found.analysis.min_errors),
-        bounds(f"{what} the estimate rests on", found.analysis.min_overlap),
+        bounds("Fewest errors", found.min_errors),
+        bounds(f"{what} the estimate rests on", found.min_overlap),
     ]
 
 
-def _errors(found: Findings) -> Section:
-    result, fit_intercept = found.analysis.min_errors, found.dataset.design.fit_intercept
+def _errors(found: Analysis) -> Section:
+    result = found.min_errors
     fewest, majority, caution = as_text.about_errors(found)
-    if found.analysis.interrupted:
+    if found.interrupted:
         logistic, beside = None, ""
-    elif (logistic := logistic_errors(found.sample, fit_intercept=fit_intercept)) is None:
+    elif (logistic := found.logistic_errors) is None:
         beside = "These data are too large for a quick logistic regression to compare with."
     else:
         stopped = ", stopped as it runs off," if found.is_separated else ""
@@ -87,28 +86,28 @@ def _errors(found: Findings) -> Section:
     )
 
 
-def _misclassified(found: Findings, sums: np.ndarray) -> list[Section]:
-    rows = found.analysis.min_errors.rows
+def _misclassified(found: Analysis, sums: np.ndarray) -> list[Section]:
+    rows = found.min_errors.rows
     if len(rows) == 0:
         return []
     opening = f"The rule misclassifies {as_text.rows_counted(found.dataset, rows)}. {as_text.NO_OUTLIERS}"
     return [Section("The misclassified rows", [opening, *row_table(found, rows, sums)])]
 
 
-def _logistic(found: Findings) -> Section:
-    told, overlap, separated = found.explanation, found.analysis.min_overlap, found.separated
+def _logistic(found: Analysis) -> Section:
+    told, overlap, separated = found.explanation, found.min_overlap, found.separated
     if separated is None:
         return Section("Logistic regression", [told.verdict])
     if len(separated):
         blocks: list[Block] = [Bullets(told.causes)] if told.causes else []
         blocks += [*_coefficients(found), *told.advice]
-        if found.analysis.separation and found.analysis.separation.kind != "complete":
+        if found.separation and found.separation.kind != "complete":
             title, table = "The separated rows", row_table(found, separated)
             blocks += [Folded(title, table)] if len(separated) > _MOST_OPEN_ROWS else [f"{title}:", *table]
         return Section("Why logistic regression has no estimate", blocks)
     finite = " ".join(["No coefficient runs off: the limit of each is finite.", *told.advice])
     blocks = [finite, " ".join(as_text.about_overlap(found))]
-    if overlap and np.array_equal(overlap.rows, found.analysis.min_errors.rows):
+    if overlap and np.array_equal(overlap.rows, found.min_errors.rows):
         blocks.append("Removing the misclassified rows above does that.")
     elif overlap:
         opening = (
@@ -118,7 +117,7 @@ def _logistic(found: Findings) -> Section:
     return Section("What the logistic estimate rests on", blocks)
 
 
-def _coefficients(found: Findings) -> list[Block]:
+def _coefficients(found: Analysis) -> list[Block]:
     table = found.explanation.table
     if not (groups := as_text.many_limits(found)):
         return [TableBlock(table[0], table[1:])] if table else []
@@ -136,8 +135,8 @@ def _coefficients(found: Findings) -> list[Block]:
     return blocks
 
 
-def _history(found: Findings) -> Section:
-    errors, overlap = found.analysis.min_errors, found.analysis.min_overlap
+def _history(found: Analysis) -> Section:
+    errors, overlap = found.min_errors, found.min_overlap
     figures = [Chart(partial(rules.history, result=errors), "The fewest errors of any linear rule.", 2.7)]
     if overlap and overlap.upper:
         caption = "The fewest whose removal leaves no logistic estimate."
@@ -149,7 +148,7 @@ def _history(found: Findings) -> Section:
     return Section("The bounds over time", [text], figures)
 
 
-def _reproduction(found: Findings, source: Source, options: Mapping[str, Any]) -> Section:
+def _reproduction(found: Analysis, source: Source, options: Mapping[str, Any]) -> Section:
     saved = options["certificate"]
     proof, whose = (
         str(saved or "analysis.proof"),

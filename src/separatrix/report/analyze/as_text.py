@@ -6,25 +6,15 @@ from separatrix.api.results import ErrorBounds
 from separatrix.api.separation.explanation import MOST_COEFFICIENTS_SHOWN, Explanation
 from separatrix.core.text import amount, counted, series
 from separatrix.files.dataset import Dataset
-from separatrix.report.wording import (
-    OUTCOMES,
-    about_data,
-    about_rule,
-    class_name,
-    class_totals,
-    filled,
-    paragraphs,
-    sentences,
-    share,
-    wrapped,
-)
-from separatrix.workflows.findings import Findings
+from separatrix.report.dataset import OUTCOMES, about_data, about_rule, class_name, class_totals
+from separatrix.report.layout import filled, paragraphs, sentences, wrapped
+from separatrix.workflows.analyze import Analysis
 
 NO_OUTLIERS = "Other sets of rows may serve just as well, so these are not a list of outliers."
 _MOST_ROWS = 20
 
 
-def text(found: Findings) -> list[str]:
+def lines(found: Analysis) -> list[str]:
     told = found.explanation
     return paragraphs(
         sentences(told.verdict) + wrapped(told.causes, "  "),
@@ -39,8 +29,8 @@ def text(found: Findings) -> list[str]:
     )
 
 
-def about_errors(found: Findings) -> list[str]:
-    dataset, result = found.dataset, found.analysis.min_errors
+def about_errors(found: Analysis) -> list[str]:
+    dataset, result = found.dataset, found.min_errors
     totals = class_totals(dataset)
     restriction = "" if dataset.design.fit_intercept else " without an intercept"
     majority = class_name(dataset, int(totals[1] > totals[0]))
@@ -51,8 +41,8 @@ def about_errors(found: Findings) -> list[str]:
     ]
 
 
-def about_overlap(found: Findings) -> list[str]:
-    result = found.analysis.min_overlap
+def about_overlap(found: Analysis) -> list[str]:
+    result = found.min_overlap
     if result is None:
         return []
     if result.upper == 0:
@@ -63,20 +53,23 @@ def about_overlap(found: Findings) -> list[str]:
     ]
 
 
-def about_gaps(found: Findings) -> list[str]:
-    analysis = found.analysis
-    results = [result for result in (analysis.min_errors, analysis.min_overlap) if result]
+def about_gaps(found: Analysis) -> list[str]:
+    results = [result for result in (found.min_errors, found.min_overlap) if result]
     gaps = sum(not result.is_optimal for result in results)
     if not gaps:
         return []
-    cause, cure = ("Interrupted", "run") if analysis.interrupted else ("Stopped", "--time-limit")
+    cause, cure = "Stopped", "a longer --time-limit"
+    if found.interrupted:
+        cause, cure = "Interrupted", "a longer run"
+    elif found.lost_cluster:
+        cause, cure = "Lost the cluster and stopped", "a new run"
     seconds = max(result.elapsed for result in results)
     what, them = ("a gap", "it") if gaps == 1 else ("both gaps", "them")
-    return [f"{cause} after {seconds:.1f} s with {what} open; a longer {cure} may narrow {them}."]
+    return [f"{cause} after {seconds:.1f} s with {what} open; {cure} may narrow {them}."]
 
 
 def with_share(dataset: Dataset, errors: float) -> str:
-    return f"{amount(errors)} ({share(errors, sum(class_totals(dataset)))})"
+    return f"{amount(errors)} ({_share(errors, sum(class_totals(dataset)))})"
 
 
 def rows_counted(dataset: Dataset, observations: np.ndarray) -> str:
@@ -85,7 +78,7 @@ def rows_counted(dataset: Dataset, observations: np.ndarray) -> str:
     return "trials in " * dataset.response.grouped + counted(int(rows), "row")
 
 
-def many_limits(found: Findings) -> list[str]:
+def many_limits(found: Analysis) -> list[str]:
     """Where the coefficients are too many for a table, a line for each limit."""
     if len(found.explanation.table) <= 1 + MOST_COEFFICIENTS_SHOWN:
         return []
@@ -95,7 +88,7 @@ def many_limits(found: Findings) -> list[str]:
     return [f"{limit}: {series(its)}" for limit, its in names.items() if its]
 
 
-def _about_coefficients(found: Findings) -> list[str]:
+def _about_coefficients(found: Analysis) -> list[str]:
     if groups := many_limits(found):
         return [
             "The logistic coefficients, by limit; --json gives each, and any estimate:",
@@ -105,14 +98,14 @@ def _about_coefficients(found: Findings) -> list[str]:
     return ["The logistic coefficients:", *Explanation("", [], table, []).lines()] if table else []
 
 
-def _about_rows(found: Findings) -> list[str]:
-    dataset, wrong, overlap = found.dataset, found.analysis.min_errors.rows, found.analysis.min_overlap
-    lines = _listed(dataset, "It misclassifies", wrong)
+def _about_rows(found: Analysis) -> list[str]:
+    dataset, wrong, overlap = found.dataset, found.min_errors.rows, found.min_overlap
+    listed = _listed(dataset, "It misclassifies", wrong)
     if overlap and len(wrong) and np.array_equal(overlap.rows, wrong):
-        lines.append("The logistic estimate rests on the same.")
+        listed.append("The logistic estimate rests on the same.")
     elif overlap:
-        lines += _listed(dataset, "The logistic estimate rests on", overlap.rows)
-    return lines and [*lines, NO_OUTLIERS]
+        listed += _listed(dataset, "The logistic estimate rests on", overlap.rows)
+    return listed and [*listed, NO_OUTLIERS]
 
 
 def _listed(dataset: Dataset, opening: str, observations: np.ndarray) -> list[str]:
@@ -128,15 +121,19 @@ def _listed(dataset: Dataset, opening: str, observations: np.ndarray) -> list[st
             )
         ]
     by = dataset.id_name or f"{dataset.unit} in the file"
-    lines = [f"{opening} {rows_counted(dataset, observations)}, by {by}:"]
-    lines += filled([f"{name}," for name in names[:-1]] + names[-1:])
+    listed = [f"{opening} {rows_counted(dataset, observations)}, by {by}:"]
+    listed += filled([f"{name}," for name in names[:-1]] + names[-1:])
     if len(observations) > len(shown):
-        lines.append(f"  and {len(observations) - len(shown):,} more; --json and --rows list them all")
-    return lines
+        listed.append(f"  and {len(observations) - len(shown):,} more; --json and --rows list them all")
+    return listed
 
 
 def _claim(dataset: Dataset, result: ErrorBounds) -> str:
     response, everything = dataset.response, sum(class_totals(dataset))
     noun = "trials" if response.grouped else "rows" if response.weights is None else "by weight"
-    upper = f"{amount(result.upper)} of {amount(everything)} {noun} ({share(result.upper, everything)})"
+    upper = f"{amount(result.upper)} of {amount(everything)} {noun} ({_share(result.upper, everything)})"
     return f"{upper}, proved" if result.is_optimal else f"at least {amount(result.lower)}, at most {upper}"
+
+
+def _share(part: float, whole: float) -> str:
+    return "under 0.1%" if 0 < part / whole < 0.001 else f"{part / whole:.1%}"

@@ -5,7 +5,7 @@ import numpy as np
 from separatrix.core.text import amount, clipped
 from separatrix.files.table import cell_text
 from separatrix.report.page import Block, TableBlock
-from separatrix.workflows.findings import Findings
+from separatrix.workflows.analyze import Analysis
 from separatrix.workflows.inequality import written
 
 _MOST_ROWS, _EXCERPT, _MOST_WIDE_ROWS = 50, 20, 10
@@ -15,7 +15,7 @@ _PAPER = 110  # characters that fit across a printed table
 Pairs = list[tuple[str, str]]  # a row's cells, each after its column's name
 
 
-def row_table(found: Findings, observations: np.ndarray, sums: np.ndarray | None = None) -> list[Block]:
+def row_table(found: Analysis, observations: np.ndarray, sums: np.ndarray | None = None) -> list[Block]:
     """The dataset must have been loaded with `keep_table`. `sums` are the rule's, for every observation.
 
     Of many rows, those farthest from the rule's cut are shown, or without `sums` the first. Values that
@@ -49,7 +49,7 @@ def row_table(found: Findings, observations: np.ndarray, sums: np.ndarray | None
     return [table, f"These are the {which}; --rows marks them all."]
 
 
-def _identity(found: Findings, at: int) -> Pairs:
+def _identity(found: Analysis, at: int) -> Pairs:
     dataset, response = found.dataset, found.dataset.response
     pairs = [
         (dataset.id_name or dataset.unit, dataset.row_names(response.rows[[at]])[0]),
@@ -63,7 +63,7 @@ def _identity(found: Findings, at: int) -> Pairs:
     return _clipped(pairs)
 
 
-def _sum(found: Findings, at: int, sums: np.ndarray | None) -> Pairs:
+def _sum(found: Analysis, at: int, sums: np.ndarray | None) -> Pairs:
     """With enough digits to tell it from the threshold."""
     if sums is None:
         return []
@@ -77,7 +77,7 @@ def _width(pairs: Pairs) -> int:
     return sum(2 + max(map(len, [*name.split(), cell])) for name, cell in pairs)
 
 
-def _values(found: Findings, at: int) -> tuple[Pairs, int]:
+def _values(found: Analysis, at: int) -> tuple[Pairs, int]:
     """The first of an observation's values, as the file has them, and how many there are."""
     table, terms = found.dataset.table, found.dataset.coding.terms
     assert table is not None

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.figure import Figure
 
 from separatrix.api.estimators.plots import plot_path
+from separatrix.core.atomic import atomic_write
 from separatrix.report.charts.style import ACCENT, GREY, INK, Bar, bars, label, legend_above
 from separatrix.solvers.kernel.decision import CostsAndPriors
 
@@ -19,7 +22,7 @@ def tuning_surface(ax: Axes, model: Any) -> None:
     (lams, column), (gammas, row) = (np.unique(path[name], return_inverse=True) for name in ("lam", "gamma"))
     scores = np.full((len(gammas), len(lams)), np.nan)
     scores[row, column] = path["score"]
-    ceiling = np.quantile(path["score"], 0.8, method="higher")  # the worst would flatten the valley
+    ceiling = np.quantile(path["score"], 0.8, method="higher")  # more contrast among good scores
     mesh = ax.pcolormesh(_edges(lams), _edges(gammas), scores, cmap="viridis_r", vmax=ceiling)
     ax.figure.colorbar(mesh, ax=ax, extend="max", label=f"{model.criterion_} score (smaller is better)")
     ax.plot(model.lam_, model.gamma_, "*", ms=13, color=INK, mec="white", mew=0.6, label="chosen")
@@ -30,7 +33,7 @@ def tuning_surface(ax: Axes, model: Any) -> None:
 
 
 def _tick_at(axis: Axis, values: np.ndarray, most: int) -> None:
-    """Name candidates. A short logarithmic axis would otherwise crowd its minor ticks with labels."""
+    """Put ticks at the candidates only, since the labels of minor ticks would crowd a short axis."""
     ticks = np.unique(values)[:: math.ceil(len(values) / most)]
     axis.set_ticks(ticks, [f"{value:.2g}" for value in ticks])
     axis.set_ticks([], minor=True)
@@ -47,10 +50,18 @@ def criterion_and_gacv(ax: Axes, model: Any) -> None:
     """Along lambda, at the chosen gamma."""
     at = np.isclose(model.path_["gamma"], model.gamma_, atol=0, equal_nan=True)
     path = {name: values[at] for name, values in model.path_.items()}
-    path["gamma"] = np.full(at.sum(), np.nan)  # keeps it out of the legend
+    path["gamma"] = np.full(at.sum(), np.nan)  # so that the legend names no gamma
     plot_path(path, model.criterion_, (model.gamma_, model.lam_, model.score_), ax)
     _tick_at(ax.xaxis, path["lam"], 4)
     legend_above(ax, 3)
+
+
+def save_path_plot(model: Any, path: Path) -> None:
+    """The model's `plot_path`, in the format that the file's extension names."""
+    figure = Figure(layout="constrained")
+    model.plot_path(figure.subplots())
+    with atomic_write(path) as stream:
+        figure.savefig(stream, format=path.suffix[1:].lower())
 
 
 def calibration(

@@ -89,7 +89,7 @@ def _edges(classes: list[np.ndarray], cut: float) -> np.ndarray:
 
 
 def _dots(ax: Axes, x: np.ndarray, bins: np.ndarray, wrong: np.ndarray, side: int) -> None:
-    """The rows of one bin fan out from the middle of their class's lane."""
+    """The rows of one bin are stacked about the middle of their class's half of the chart."""
     order = np.argsort(bins, kind="stable")
     rank = np.empty(len(x))
     rank[order] = np.arange(len(x)) - np.searchsorted(bins[order], bins[order])
@@ -123,7 +123,7 @@ def plane(
     every, total = np.concatenate(drawn), sum(map(len, members))
     small = len(every) > MOST_DOTS
     for side, at in enumerate(drawn):
-        name, size = f" {label(rows.labels[side])}", 2.8 if small else 5 + side  # a leading _ would hide it
+        name, size = f" {label(rows.labels[side])}", 2.8 if small else 5 + side  # legends skip a leading _
         ax.plot(*X[at].T, MARKERS[side], color=CLASSES[side], ms=size, mew=0, alpha=0.85, label=name)
     errors = X[every[rows.wrong[every]]]
     _rings(ax, errors[:, 0], errors[:, 1], "misclassified", 4.2 if small else 9)
@@ -144,7 +144,7 @@ def plane(
 def history(ax: Axes, result: ErrorBounds) -> None:
     moves = np.array(result.history, float)
     moves[0, 0] = 0
-    moves = moves[: np.argmax(np.r_[moves[:-1, 1] >= moves[:-1, 2], True]) + 1]  # until they meet
+    moves = moves[: np.argmax(np.r_[moves[:-1, 1] >= moves[:-1, 2], True]) + 1]  # until the bounds meet
     moments = np.linspace(moves[0, 0], moves[-1, 0], MOST_STEPS)
     kept = np.unique([0, *(np.searchsorted(moves[:, 0], moments, "right") - 1)])
     seconds, lower, upper = moves[kept].T

@@ -5,9 +5,10 @@ import math
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedSVC
 from separatrix.core.text import amount
-from separatrix.files.dataset import Dataset
-from separatrix.report.wording import about_data, about_rule, class_name, paragraphs, wrapped
-from separatrix.workflows.fit import FOLDS, Cases, Outcome
+from separatrix.report.dataset import about_data, about_rule, class_name
+from separatrix.report.layout import paragraphs, wrapped
+from separatrix.workflows.cases import FOLDS
+from separatrix.workflows.fit import Fit
 from separatrix.workflows.inequality import shortened
 
 SHORTENED = "With its numbers shortened, it may differ from the saved model on new rows near the cut."
@@ -15,39 +16,39 @@ _WEIGHTED = ", weighted by the costs and priors"
 _KERNELS = {"rbf": "Gaussian", "linear": "linear", "poly": "cubic"}
 
 
-def text(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[str]:
-    model, rule = outcome.estimator, []
-    if isinstance(model, MinErrorClassifier):
-        rule = about_rule(dataset, shortened(cases.rule(model), dataset.sample(), fit_intercept=True))
+def lines(fit: Fit) -> list[str]:
+    dataset, rule = fit.cases.dataset, []
+    if isinstance(fit.estimator, MinErrorClassifier):
+        rule = about_rule(dataset, shortened(fit.rule, dataset.sample(), fit_intercept=True))
         rule += [SHORTENED] * (len(rule) > 1)
     return paragraphs(
         about_data(dataset),
-        wrapped(about_costs(cases, outcome)),
-        wrapped(about_choice(outcome)),
+        wrapped(about_costs(fit)),
+        wrapped(about_choice(fit)),
         rule,
-        wrapped([*about_error(dataset, cases, outcome), *about_estimate(outcome)]),
+        wrapped([*about_error(fit), *about_estimate(fit)]),
     )
 
 
-def about_costs(cases: Cases, outcome: Outcome) -> list[str]:
-    costs_priors, (negative, positive), lines = cases.costs_priors(outcome.estimator), cases.labels, []
-    if outcome.estimator.costs:
-        lines.append(
+def about_costs(fit: Fit) -> list[str]:
+    costs_priors, (negative, positive), said = fit.costs_priors, fit.cases.labels, []
+    if fit.estimator.costs:
+        said.append(
             f"Costs: {costs_priors.costs[1]:g} for misclassifying a true {positive}, "
             f"{costs_priors.costs[0]:g} for a true {negative}."
         )
-    if outcome.estimator.priors:
-        lines.append(
+    if fit.estimator.priors:
+        said.append(
             f"Population: class {positive} is {100 * costs_priors.priors[1]:.3g}% of it, "
             f"against {100 * costs_priors.shares[1]:.3g}% in the file."
         )
-    return lines
+    return said
 
 
-def about_choice(outcome: Outcome) -> list[str]:
-    model = outcome.estimator
+def about_choice(fit: Fit) -> list[str]:
+    model = fit.estimator
     choice = _about_linear(model) if isinstance(model, MinErrorClassifier) else _about_kernel(model)
-    return choice + ["Interrupted; this is the best fit so far."] * outcome.interrupted
+    return choice + ["Interrupted; this is the best fit so far."] * fit.interrupted
 
 
 def _about_kernel(model: TunedKernelClassifier) -> list[str]:
@@ -57,15 +58,15 @@ def _about_kernel(model: TunedKernelClassifier) -> list[str]:
     score = f"{model.criterion_} score"
     rank = f"Of {candidates:,} candidates it has the least {score}," if candidates > 1 else f"Its {score} is"
     weighted = _WEIGHTED if model.costs or model.priors else ""
-    lines = [
+    said = [
         f"Model: {kind} with a {_KERNELS[model.kernel]} kernel, on standardised columns.",
         f"Chosen: lambda = {model.lam_:.3g} (C = {model.C_:.4g}){width}.",
         f"{rank} {model.score_:.4f}: {_measure(model)}{weighted}.",
     ]
     if model.criterion_ != "gacv":
         remark = "is no error rate, and grows with C" if is_svm else "also estimates the log loss"
-        lines.append(f"GACV there is {model.gacv_:.4g}. That criterion was not used; it {remark}.")
-    return lines + ([f"Approximated: {model.approximation_}."] if model.approximation_ else [])
+        said.append(f"GACV there is {model.gacv_:.4g}. That criterion was not used; it {remark}.")
+    return said + ([f"Approximated: {model.approximation_}."] if model.approximation_ else [])
 
 
 def _measure(model: TunedKernelClassifier) -> str:
@@ -87,27 +88,26 @@ def _about_linear(model: MinErrorClassifier) -> list[str]:
     ]
 
 
-def about_error(dataset: Dataset, cases: Cases, outcome: Outcome) -> list[str]:
-    if outcome.error is None:
+def about_error(fit: Fit) -> list[str]:
+    if fit.error is None:
         return ["There was no time to estimate the error on new data."]
-    model, costs_priors = outcome.estimator, cases.costs_priors(outcome.estimator)
-    side = int(costs_priors.priors.argmax())
-    lines = [
-        f"Estimated error on new data: {outcome.error:.1%}. "
-        f"Always predicting {class_name(dataset, side)} gives {costs_priors.priors.min():.1%}."
+    dataset, priors = fit.cases.dataset, fit.costs_priors.priors
+    said = [
+        f"Estimated error on new data: {fit.error:.1%}. "
+        f"Always predicting {class_name(dataset, int(priors.argmax()))} gives {priors.min():.1%}."
     ]
-    if model.costs:
-        losses = costs_priors.costs * costs_priors.priors
-        lines.append(
-            f"Estimated cost per case: {outcome.cost:.3g}. "
+    if fit.estimator.costs:
+        losses = fit.costs_priors.costs * priors
+        said.append(
+            f"Estimated cost per case: {fit.cost:.3g}. "
             f"Always predicting {class_name(dataset, int(losses.argmax()))} costs {losses.min():.3g}."
         )
-    return lines
+    return said
 
 
-def about_estimate(outcome: Outcome) -> list[str]:
-    model, how = outcome.estimator, f"{FOLDS}-fold cross-validation"
-    if outcome.error is None:
+def about_estimate(fit: Fit) -> list[str]:
+    model, how = fit.estimator, f"{FOLDS}-fold cross-validation"
+    if fit.error is None:
         return []
     if isinstance(model, MinErrorClassifier):
         return [f"The estimate comes from {how}."]

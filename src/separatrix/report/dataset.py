@@ -1,30 +1,28 @@
-"""The words and the layout that the commands' answers share."""
+"""What results say about their data, and a linear rule in the data's names."""
 
-import textwrap
-from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from separatrix.core.text import amount, counted, listing, quoted
 from separatrix.files.dataset import Dataset
+from separatrix.report.layout import sentences
 from separatrix.workflows.inequality import MOST_TERMS, Inequality, written
 
-_WIDTH = 88
 OUTCOMES = ("failures", "successes")
 _MOST_TEXT_COLUMNS = 12
 
 
-def paragraphs(*blocks: Sequence[str]) -> list[str]:
-    return [line for block in blocks if block for line in ["", *block]][1:]
-
-
-def sentences(text: str, indent: str = "") -> list[str]:
-    wrapper = textwrap.TextWrapper(_WIDTH, indent, 2 * indent, break_long_words=False, break_on_hyphens=False)
-    return wrapper.wrap(text)
-
-
-def wrapped(texts: Iterable[str], indent: str = "") -> list[str]:
-    return [line for text in texts for line in sentences(text, indent)]
+def data_record(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "rows": len(dataset.lines),
+        "dropped_rows": dataset.dropped.tolist(),
+        "target": dataset.response.name,
+        "terms": dataset.coding.to_json(),
+        "formula": dataset.formula,
+        "fit_intercept": dataset.design.fit_intercept,
+        "notes": list(dataset.notes),
+    }
 
 
 def about_data(dataset: Dataset) -> list[str]:
@@ -33,17 +31,11 @@ def about_data(dataset: Dataset) -> list[str]:
 
 def data_size(dataset: Dataset) -> str:
     response = dataset.response
-    size = f"{counted(len(dataset.lines) - len(dataset.dropped), 'row')}"
+    size = counted(len(dataset.lines) - len(dataset.dropped), "row")
     if len(dataset.dropped):
         size += f" ({len(dataset.dropped):,} more dropped)"
-    shares = [
-        f"{amount(total)} with {class_name(dataset, side)}"
-        for side, total in enumerate(class_totals(dataset))
-    ]
-    if response.grouped:
-        shares = [
-            f"{amount(total)} {word}" for total, word in zip(class_totals(dataset), OUTCOMES, strict=True)
-        ]
+    names = OUTCOMES if response.grouped else [f"with {class_name(dataset, side)}" for side in (0, 1)]
+    shares = [f"{amount(total)} {name}" for total, name in zip(class_totals(dataset), names, strict=True)]
     weighted = "by weight, " if response.weights is not None and not response.grouped else ""
     predictors = counted(len(dataset.design.names), "predictor")
     return f"{size} and {predictors}; {weighted}{shares[0]} and {shares[1]}"
@@ -95,16 +87,6 @@ def about_rule(dataset: Dataset, rule: Inequality, most_terms: int = MOST_TERMS)
     ]
 
 
-def filled(items: Sequence[str]) -> list[str]:
-    """Indented lines that break between `items` only."""
-    lines = [" "]
-    for item in items:
-        if lines[-1].strip() and len(lines[-1]) + len(item) >= _WIDTH:
-            lines.append(" ")
-        lines[-1] += f" {item}"
-    return lines
-
-
 def class_name(dataset: Dataset, side: int) -> str:
     label = dataset.response.classes[side]
     return str(label) if dataset.response.grouped else f"{dataset.response.name} = {label}"
@@ -112,7 +94,3 @@ def class_name(dataset: Dataset, side: int) -> str:
 
 def class_totals(dataset: Dataset) -> list[float]:
     return np.bincount(dataset.response.positive, dataset.response.weights).tolist()
-
-
-def share(part: float, whole: float) -> str:
-    return "under 0.1%" if 0 < part / whole < 0.001 else f"{part / whole:.1%}"

@@ -1,16 +1,13 @@
-"""Certificates of version 1 that were made from a formula.
-
-They speak of another table than today's: their formula saw grouped rows once for each outcome, and Booleans
-as text. Means and orthogonal polynomials then differ but give the same rules, so the claim carries over.
-Knots and comparisons give other rules, and it does not.
-"""
+"""Verify a certificate against a table, with no solver."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from separatrix.certificates import verification
 from separatrix.certificates.format import Certificate, digest
+from separatrix.certificates.verified import Verified
 from separatrix.core.errors import CertificateError
 from separatrix.data.inputs import read_features
 from separatrix.files.dataset import Dataset
@@ -19,8 +16,33 @@ from separatrix.files.design import Design
 ROUNDING = 1e-11  # the share of a computed column's spread that rounding may explain
 
 
-def certified_table(certificate: Certificate, dataset: Dataset) -> Any:
-    """The X to verify on: the earlier one if the certificate is about it and it gives the same rules."""
+class Verification(NamedTuple):
+    dataset: Dataset
+    proved: Verified
+    resolution: float  # the coarsest that was accepted
+    strict: bool
+
+
+def verify(proof: Certificate, dataset: Dataset, resolution: float, *, strict: bool) -> Verification:
+    """Raises CertificateError unless every claim holds for these data."""
+    X = _certified_table(proof, dataset)
+    response, fit_intercept = dataset.response, dataset.design.fit_intercept
+    if any(claim.fit_intercept != fit_intercept for claim in (proof, *proof.companions)):
+        has, cure = ("no", "put '- 1' in") if fit_intercept else ("an", "drop the '- 1' from")
+        raise CertificateError(f"The certificate is about rules with {has} intercept; {cure} --formula.")
+    proved = verification.verify(
+        proof, X, response.positive, sample_weight=response.weights, resolution=resolution, strict=strict
+    )
+    return Verification(dataset, proved, resolution, strict)
+
+
+def _certified_table(certificate: Certificate, dataset: Dataset) -> Any:
+    """The X to verify on. A certificate of version 1 that was made from a formula needs that release's.
+
+    There, a formula saw grouped rows once for each outcome, and Booleans as text. Means and orthogonal
+    polynomials then differ but give the same rules, so the claim carries over. A spline's knots and
+    comparisons give other rules, and the certificate is refused.
+    """
     then, now = dataset.design_of_version_1, dataset.design
     if then is None or certificate.digest != digest(replace(dataset, design=then).sample()):
         return now.X

@@ -1,0 +1,64 @@
+"""What `separatrix analyze --json` prints. Positions count the file's data rows from 0."""
+
+from typing import Any
+
+import numpy as np
+
+from separatrix.api.results import ErrorBounds
+from separatrix.files.dataset import Dataset
+from separatrix.report.dataset import data_record
+from separatrix.workflows.analyze import Analysis
+
+
+def record(found: Analysis) -> dict[str, Any]:
+    dataset = found.dataset
+    return {
+        "data": data_record(dataset),
+        "separation": _separation_record(found),
+        "min_errors": _bounds_record(dataset, found.min_errors),
+        "min_overlap": found.min_overlap and _bounds_record(dataset, found.min_overlap),
+        "resolution": found.resolution,
+        "obstacle": found.obstacle,
+        "interrupted": found.interrupted,
+    }
+
+
+def _separation_record(found: Analysis) -> dict[str, Any] | None:
+    separation = found.separation
+    if separation is None:
+        return None
+    return {
+        "kind": separation.kind,
+        "separated_rows": separation.separated_rows.tolist(),
+        **_places(found.dataset, separation.separated_rows),
+        "coefficients": found.detail("coefficients"),
+        "culprits": found.detail("culprits"),
+        "estimates": None if separation.kind == "none" else found.detail("estimates"),
+    }
+
+
+def _bounds_record(dataset: Dataset, result: ErrorBounds) -> dict[str, Any]:
+    response = dataset.response
+    rows = response.rows[result.rows]
+    return {
+        "quantity": result.quantity,
+        "lower": result.lower,
+        "upper": result.upper,
+        "is_optimal": bool(result.is_optimal),
+        "baseline": result.baseline,
+        "classes": list(response.classes),
+        "feature_names": dataset.design.names,
+        "coef": result.coef.tolist(),
+        "intercept": float(result.intercept),
+        "rows": rows.tolist(),
+        **_places(dataset, rows),
+        "weights": None if response.weights is None else response.weights[result.rows].tolist(),
+        "elapsed": result.elapsed,
+    }
+
+
+def _places(dataset: Dataset, rows: np.ndarray) -> dict[str, Any]:
+    return {
+        "lines": dataset.lines[rows].tolist(),
+        "ids": None if dataset.ids is None else dataset.row_names(rows),
+    }

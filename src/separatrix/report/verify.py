@@ -1,0 +1,46 @@
+"""The views of a `Verification`."""
+
+from typing import Any
+
+from separatrix.certificates.verified import Verified
+from separatrix.core.text import amount
+from separatrix.files.response import Response
+from separatrix.workflows.verify import Verification
+
+_SUBJECTS = {
+    "separation": "Separation",
+    "n_co": "Fewest errors of any linear rule",
+    "n_overlap": "Fewest whose removal leaves no logistic estimate",
+}
+
+
+def record(result: Verification) -> dict[str, Any]:
+    return {**_record(result.proved), "companions": [_record(claim) for claim in result.proved.companions]}
+
+
+def lines(result: Verification) -> list[str]:
+    dataset, proved, resolution, strict = result
+    claims = sorted((proved, *proved.companions), key=lambda claim: list(_SUBJECTS).index(claim.quantity))
+    restriction = ", with an intercept" if dataset.design.fit_intercept else ", without an intercept"
+    if finer := [claim.resolution for claim in claims if claim.resolution != resolution]:
+        restriction += f", at the finer resolution {min(finer):g}"
+    return [
+        f"Verified{' in exact arithmetic' if strict else ''} on these data{restriction}:",
+        *(f"  {_SUBJECTS[claim.quantity]}: {_finding(claim, dataset.response)}." for claim in claims),
+    ]
+
+
+def _record(claim: Verified) -> dict[str, Any]:
+    return {
+        name: getattr(claim, name)
+        for name in ("quantity", "lower", "upper", "is_optimal", "kind", "fit_intercept", "resolution")
+    }
+
+
+def _finding(claim: Verified, response: Response) -> str:
+    lower, upper = amount(claim.lower), amount(claim.upper)
+    if claim.kind == "quasi-complete":
+        noun = "trial" if response.grouped else "row" if response.weights is None else None
+        extent = f"{upper} {noun}{'s' * (claim.upper != 1)}" if noun else f"rows of weight {upper}"
+        return f"{claim.kind}, of {extent}"
+    return claim.kind or (f"exactly {upper}" if claim.is_optimal else f"at least {lower}, at most {upper}")

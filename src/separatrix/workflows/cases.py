@@ -1,0 +1,57 @@
+"""A table's rows as an estimator takes them, and their folds for cross-validation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from separatrix.api.estimators.loading import Estimator
+from separatrix.api.estimators.validation import read_splits, take_rows
+from separatrix.files.dataset import Dataset
+from separatrix.files.response import Label
+from separatrix.solvers.kernel.decision import CostsAndPriors
+
+FOLDS = 5
+PIECES = 20  # a grouped line's trials are dealt into the folds in at most this many parts
+
+
+@dataclass(frozen=True)
+class Cases:
+    """A dataset in the units that are held out one by one."""
+
+    X: Any
+    side: np.ndarray  # 1 for the positive class
+    weights: np.ndarray
+    groups: np.ndarray | None
+    labels: list[Label]  # of one type
+    dataset: Dataset
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Cases":
+        response = dataset.response
+        X, at = dataset.X, np.arange(len(response.rows))
+        weights = np.ones(len(at)) if response.weights is None else response.weights
+        if response.grouped:
+            pieces = np.clip(weights, 1, PIECES).astype(np.intp)
+            at = np.repeat(at, pieces)
+            X, weights = take_rows(X, at), (weights / pieces)[at]
+        groups = None
+        if dataset.ids is not None:
+            lines, line_of = np.unique(response.rows, return_inverse=True)
+            names, name_of = np.unique(dataset.row_names(lines), return_inverse=True)
+            groups = name_of[line_of[at]] if 1 < len(names) < len(lines) else None
+        labels = np.array(response.classes).tolist()
+        return cls(X, response.positive[at].astype(np.intp), weights, groups, labels, dataset)
+
+    @property
+    def y(self) -> np.ndarray:
+        return np.array(self.labels)[self.side]
+
+    def costs_priors(self, estimator: Estimator) -> CostsAndPriors:
+        """In the order of `labels`."""
+        totals = np.bincount(self.side, self.weights)
+        return CostsAndPriors.read(estimator.costs, estimator.priors, np.array(self.labels), totals)
+
+    def folds(self, seed: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each fold, the rows that are kept and those that are held out."""
+        return read_splits(FOLDS, self.X, self.y, self.side, self.weights, self.groups, seed)
