@@ -125,7 +125,7 @@ def test_running_out_of_time_saves_a_model_and_names_the_option(fit, tmp_path):
 
 
 def test_ctrl_c_saves_the_best_so_far(fit, tmp_path, monkeypatch):
-    monkeypatch.setattr(tuned, "run_until_interrupted", lambda work, clock: (work(), True))
+    monkeypatch.setattr(tuned, "run_until_interrupted", lambda pool, work, clock: (work(), True))
     done = fit(*FAST)
     assert done.status == 130 and "best fit so far" in done.out
     assert sx.load_model(tmp_path / "m").gamma_ == 0.3

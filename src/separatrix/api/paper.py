@@ -1,7 +1,6 @@
 """Running one of the paper's methods: its limits, the clock, Ctrl-C and the result."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from separatrix.api.results import ErrorBounds
 from separatrix.core.errors import InputError, Interrupted
 from separatrix.core.tasks import Task
 from separatrix.core.threads import Pipeline
-from separatrix.core.workers import Workers
 from separatrix.data.problem import MOST_COLUMNS_TO_ALIAS, Problem
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.portfolio import Portfolio
@@ -42,14 +40,12 @@ def run_method(
     problem, clock = bounds.problem, bounds.clock
     name, options = _look_up(method)
     _check_size(name, problem)
-    pool = ThreadPoolExecutor(max(1, threads - 1), "separatrix")
-    trial = Trial(problem, clock, rng, Workers(pool, threads).map)
+    trial = Trial(problem, clock, rng)
     is_exact, finished = name == "enumeration", False
 
-    def work() -> bool:
+    def work(*_: Any) -> bool:
         try:
-            with pool:
-                METHODS[name][1](trial, options)
+            METHODS[name][1](trial, options)
         except OutOfTime:
             return False
         return True
@@ -74,9 +70,10 @@ def run_method(
                 bounds.offer(trial.finding.best)
                 show()
 
-            pipeline = Pipeline(1, problem, clock, tick)
+            pipeline = Pipeline(threads, problem, clock, tick)
+            trial.map = pipeline.pool.shared_map
             try:
-                pipeline.add(Task(lambda *_: work(), float), is_brief=False)
+                pipeline.add(Task(work, float), is_brief=False)
                 finished = bool(pipeline.finish_next())
                 tick()
                 if certify and is_exact and finished and not bounds.is_closed:

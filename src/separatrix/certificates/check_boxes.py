@@ -7,7 +7,6 @@ to show that the rows that count weigh at least the tree's claim, all over its b
 """
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import cast
@@ -19,6 +18,7 @@ from separatrix.certificates.leaves import NARROWEST, subtree_end, walk
 from separatrix.certificates.proofs import BoxProof, pieces, require
 from separatrix.certificates.tokens import REFERRED, SPLIT
 from separatrix.core.clock import thread_count
+from separatrix.core.threads import ThreadPool
 from separatrix.data.dependence import CHECKER_SHARE, displacement, fit_dependence
 from separatrix.data.inputs import EPS
 from separatrix.data.problem import Problem
@@ -116,12 +116,9 @@ def _referred_leaves(tree: _Tree, tokens: np.ndarray) -> Iterator[np.ndarray]:
     is_large = len(tokens) * (len(tree.rows) + 1000) > 1e7
     parts = _subtrees(tokens, r, min(len(tokens) // 32 + 1, 1 << 17) if is_large else len(tokens))
     check = partial(_check_closed, tree)
-    pool = ThreadPoolExecutor(thread_count(-1) if is_large else 1)
-    try:
+    with ThreadPool(thread_count(-1) if is_large else 1) as pool:
         for boxes in pool.map(check, parts) if is_large else map(check, parts):
             yield from boxes
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _subtrees(tokens: np.ndarray, r: int, most: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

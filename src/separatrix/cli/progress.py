@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from separatrix.cli.terminal import tell
+from separatrix.core.progress import status_line
 from separatrix.core.text import amount
 
 Progress = Callable[[float, float, float], None]
@@ -30,16 +31,11 @@ def live_bounds(time_limit: float | None) -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return
-    from rich.console import Console
-    from rich.live import Live
-    from rich.spinner import Spinner
-
-    spinner = Spinner("line", "Searching")
     limit = "" if time_limit is None else f" of {time_limit:g}"
 
     def update(seconds: float, lower: float, upper: float) -> None:
         bounds = f"at least {amount(lower)}, at most {amount(upper)}"
-        spinner.update(text=f"Fewest errors: {bounds} ({seconds:.0f}{limit} s; Ctrl-C to stop)")
+        show(f"Fewest errors: {bounds} ({seconds:.0f}{limit} s; Ctrl-C to stop)")
 
-    with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
+    with status_line("Searching", transient=True) as show:
         yield update

@@ -23,6 +23,7 @@ class Clock:
         self.limit = math.inf if time_limit is None else float(time_limit)
         self._start = time.perf_counter() - compilation.seconds()
         self.flag = np.zeros(1, np.uint8)  # set by `stop`, for kernels to poll
+        self._whole: Clock | None = None  # the clock of which this is a part
 
     @property
     def elapsed(self) -> float:
@@ -30,16 +31,17 @@ class Clock:
 
     @property
     def remaining(self) -> float:
-        return 0.0 if self.flag[0] else max(0.0, self.limit - self.elapsed)
+        is_stopped = self.flag[0] or (self._whole is not None and self._whole.expired)
+        return 0.0 if is_stopped else max(0.0, self.limit - self.elapsed)
 
     @property
     def expired(self) -> bool:
         return self.remaining == 0
 
     def part(self, seconds: float) -> "Clock":
-        """A clock that shows the same time, but ends within `seconds` from now, and stops on its own."""
+        """A clock with the same time. It ends with this one, in `seconds`, or when it is stopped."""
         clock = Clock(min(self.limit, self.elapsed + seconds))
-        clock._start = self._start
+        clock._start, clock._whole = self._start, self
         return clock
 
     def stop(self) -> None:

@@ -57,7 +57,7 @@ def signed_rows(X: Matrix, merged: Merged, centre: np.ndarray, scale: np.ndarray
 def first_equal_rows(X: Matrix) -> np.ndarray:
     """For each row, the position of the first row that equals it."""
     first = np.arange(X.shape[0])
-    hashes = _hashes(X)
+    hashes = hash_rows(X)
     ordered = np.sort(hashes)
     waiting = first.copy() if (ordered[1:] == ordered[:-1]).any() else first[:0]
     while len(waiting):  # a second pass is for rows whose hashes collided
@@ -69,20 +69,23 @@ def first_equal_rows(X: Matrix) -> np.ndarray:
     return first
 
 
-def _hashes(X: Matrix) -> np.ndarray:
+def hash_rows(X: Matrix) -> np.ndarray:
+    """A uint64 for each row, the same for dense and sparse X.
+
+    The estimators sort their rows by it, so another hash would change their seeded fits.
+    """
+    salts = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
     if sparse.issparse(X):
-        running = np.cumsum(_scramble(X.data, X.indices))
+        running = np.cumsum(_hash_cells(X.data, salts[X.indices]))
         return np.diff(np.concatenate([np.zeros(1, np.uint64), running])[X.indptr])
-    columns = np.arange(X.shape[1])
-    step = max(1, BLOCK_CELLS // 16 // max(1, len(columns)))
-    return np.concatenate([_scramble(X[i : i + step], columns).sum(axis=1) for i in range(0, len(X), step)])
+    step = max(1, BLOCK_CELLS // 16 // max(1, len(salts)))
+    return np.concatenate([_hash_cells(X[i : i + step], salts).sum(axis=1) for i in range(0, len(X), step)])
 
 
-def _scramble(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    odd = np.uint64(0x9E3779B97F4A7C15)
+def _hash_cells(values: np.ndarray, salts: np.ndarray) -> np.ndarray:
+    """Zero hashes to zero, so cells that a sparse matrix leaves out do not count."""
     bits = (values + 0.0).view(np.uint64)  # adding 0.0 turns -0.0 into 0.0
-    bits += columns.astype(np.uint64) * odd
     for _ in range(2):
         bits ^= bits >> np.uint64(32)
-        bits *= odd
+        bits *= salts
     return bits

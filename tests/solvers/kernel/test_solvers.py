@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from separatrix.core.clock import Clock
-from separatrix.core.workers import serial_map, workers
+from separatrix.core.threads import ThreadPool, serial_map
 from separatrix.solvers.kernel.factor import Stored, Streamed, factorise
 from separatrix.solvers.kernel.functions import Kernel, KernelMatrices
 from separatrix.solvers.kernel.newton import Descent
@@ -112,9 +112,9 @@ def test_newton_matches_both_twins_even_with_a_sampled_hessian(tied, sample_size
     np.testing.assert_allclose(descent.f, twin.decision_function(G), atol=3e-3)
 
 
-def test_workers_keep_order_when_nested_and_pass_errors_on():
-    with workers(3) as pool:
-        table = pool.map(lambda i: pool.map(lambda j: (i, j), range(7)), range(5))
+def test_the_pool_keeps_order_when_nested_and_passes_errors_on():
+    with ThreadPool(3) as pool:
+        table = pool.shared_map(lambda i: pool.shared_map(lambda j: (i, j), range(7)), range(5))
         assert table == [[(i, j) for j in range(7)] for i in range(5)]
         with pytest.raises(ZeroDivisionError):
-            pool.map(lambda i: 1 / (i - 3), range(9))
+            pool.shared_map(lambda i: 1 / (i - 3), range(9))

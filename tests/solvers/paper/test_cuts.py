@@ -4,7 +4,7 @@ from samples import tied_table
 from solvers.paper.twins import every_cut
 
 from separatrix.core.clock import Clock
-from separatrix.core.workers import serial_map
+from separatrix.core.threads import serial_map
 from separatrix.data.inputs import read_sample
 from separatrix.data.problem import reduce
 from separatrix.solvers.paper.cuts import Contest, best_cut

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -11,15 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_settings
-from separatrix.api.estimators.running import progress_bar, run_until_interrupted
-from separatrix.core.clock import Clock
+from separatrix.core.clock import Clock, thread_count
 from separatrix.core.cluster import cluster_threads
 from separatrix.core.errors import InputError, Interrupted, Mention, Message
-from separatrix.core.workers import workers
+from separatrix.core.progress import status_line
+from separatrix.core.threads import ThreadPool, one_blas_thread, run_until_interrupted
 from separatrix.solvers.kernel import logistic, svm
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Tuning
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.fits import Settings
+from separatrix.solvers.kernel.search import PathPoint
 from separatrix.solvers.kernel.training import Trainer, TrainingData
 
 if TYPE_CHECKING:
@@ -53,7 +55,7 @@ SHARED_DOCUMENTATION = """
     random_state : int, RandomState or None, default 0
         Seeds the folds, the landmarks and any subsample.
     progress : bool, default False
-        Show a progress bar on standard error.
+        Show progress on standard error.
     client : dask.distributed.Client, optional
         Its workers tune the widths, one each. The final fit stays on this machine.
 
@@ -145,12 +147,20 @@ class TunedKernelClassifier(BaseClassifier):
             splits = validation.read_splits(self.cv, X, y, labels, weights, groups, settings.seed)
         if self.client is not None:
             cluster_threads(self.client)  # a cluster that is lost later is replaced by threads
-        table = TrainingData(X, labels, weights, splits, costs_priors)
-        with workers(self.n_jobs) as pool, progress_bar(self.progress) as on_step:
-            trainer = Trainer(self._kind, settings, bool(self.scale), clock, pool.map, on_step, self.client)
+        data, tried = TrainingData(X, labels, weights, splits, costs_priors), count(1)
+        pool = ThreadPool(thread_count(self.n_jobs))
+
+        def on_step(step: PathPoint) -> None:
+            latest = f"gamma {step.gamma:.3g}, C {step.C:.3g}"
+            show(f"{clock.elapsed:7.1f} s: {next(tried)} candidates tried; {latest}")
+
+        trainer = Trainer(
+            self._kind, settings, bool(self.scale), clock, pool.shared_map, on_step, self.client
+        )
+        with one_blas_thread(), pool, status_line("Tuning", shown=self.progress) as show:
             try:
                 (classifier, shortfalls), interrupted = run_until_interrupted(
-                    lambda: trainer.train(table), clock
+                    pool, lambda: trainer.train(data), clock
                 )
             except MemoryError as error:
                 cause = f"The fit ran out of memory with {settings.memory / 1e6:,.0f} MB for kernel values"
@@ -171,8 +181,8 @@ class TunedKernelClassifier(BaseClassifier):
         """Positive exactly where `predict` gives `classes_[1]`. With more classes, a column for each."""
         check_is_fitted(self)
         values = self._read(X, reset=False)
-        with workers(self.n_jobs) as pool:
-            return self._classifier.decision(values, pool.map)
+        with one_blas_thread(), ThreadPool(thread_count(self.n_jobs)) as pool:
+            return self._classifier.decision(values, pool.shared_map)
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of least expected cost: `bayes_rule` applied to `predict_proba`."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from separatrix.core.workers import Map, serial_map
+from separatrix.core.threads import Map, serial_map
 from separatrix.data.inputs import Matrix
 from separatrix.solvers.kernel import decision
 from separatrix.solvers.kernel.decision import CostsAndPriors

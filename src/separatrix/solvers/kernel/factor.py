@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from separatrix.core.clock import Clock
-from separatrix.core.workers import Map
+from separatrix.core.threads import Map
 from separatrix.solvers.kernel.functions import BLOCK_CELLS, Expansion, Kernel, blocks
 from separatrix.solvers.kernel.points import Points, Vectors
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatrix.core.errors import InputError
-from separatrix.core.workers import Map
+from separatrix.core.threads import Map
 from separatrix.solvers.kernel import gaussian
 from separatrix.solvers.kernel.points import Points
 

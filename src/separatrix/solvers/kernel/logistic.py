@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from separatrix.core.clock import Clock
-from separatrix.core.workers import Map, serial_map
+from separatrix.core.threads import Map, serial_map
 from separatrix.solvers.kernel import criteria, lowrank, newton
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.factor import Stored, factorise

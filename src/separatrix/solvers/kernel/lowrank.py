@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from separatrix.core.clock import Clock
-from separatrix.core.workers import Map
+from separatrix.core.threads import Map
 from separatrix.solvers.kernel.factor import Stored, Streamed, factorise
 from separatrix.solvers.kernel.fits import GridFit, Settings, Solution
 from separatrix.solvers.kernel.functions import Expansion

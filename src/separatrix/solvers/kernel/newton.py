@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from separatrix.core.clock import Clock
-from separatrix.core.workers import Map
+from separatrix.core.threads import Map
 from separatrix.solvers.kernel import losses
 from separatrix.solvers.kernel.factor import Stored, Streamed
 from separatrix.solvers.kernel.functions import BLOCK_CELLS, blocks

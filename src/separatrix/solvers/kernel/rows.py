@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.data.inputs import Matrix
+from separatrix.data.merging import hash_rows
 from separatrix.solvers.kernel.functions import blocks
 from separatrix.solvers.kernel.points import Points
 
@@ -82,7 +83,7 @@ def merge_equal(X: Matrix, labels: np.ndarray, cases: np.ndarray) -> tuple[np.nd
 
     They come in the order of a hash, which depends neither on the cases' order nor on X's format.
     """
-    keys = _hash_rows(X)[cases] + labels[cases].astype(np.uint64)
+    keys = hash_rows(X)[cases] + labels[cases].astype(np.uint64)
     order = np.argsort(keys)
     ranked = cases[order]
     repeats = np.flatnonzero(np.diff(keys[order]) == 0)
@@ -94,23 +95,6 @@ def merge_equal(X: Matrix, labels: np.ndarray, cases: np.ndarray) -> tuple[np.nd
     position = np.empty(len(cases), np.intp)
     position[order] = np.cumsum(is_new) - 1
     return ranked[is_new], position
-
-
-def _hash_rows(X: Matrix) -> np.ndarray:
-    salts = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
-    if sparse.issparse(X):
-        running = np.cumsum(_hash_cells(X.data, salts[X.indices]))
-        return np.diff(np.concatenate([np.zeros(1, np.uint64), running])[X.indptr])
-    return np.concatenate([_hash_cells(X[rows], salts).sum(axis=1) for rows in blocks(*X.shape)])
-
-
-def _hash_cells(values: np.ndarray, salts: np.ndarray) -> np.ndarray:
-    """Zero hashes to zero, so cells that a sparse matrix leaves out do not count."""
-    bits = (values + 0.0).view(np.uint64)
-    for _ in range(2):
-        bits ^= bits >> np.uint64(32)
-        bits *= salts
-    return bits
 
 
 def deal(labels: np.ndarray, groups: np.ndarray | None, folds: int, rng: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.core.clock import Clock
-from separatrix.core.workers import Map, serial_map
+from separatrix.core.threads import Map, serial_map
 from separatrix.solvers.kernel import criteria, lowrank, smo
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.factor import Factor, Stored, factorise

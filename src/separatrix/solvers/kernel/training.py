@@ -11,7 +11,7 @@ from scipy import sparse
 from separatrix.core.clock import Clock
 from separatrix.core.cluster import if_alive
 from separatrix.core.errors import InputError
-from separatrix.core.workers import Map
+from separatrix.core.threads import Map
 from separatrix.data.inputs import Matrix
 from separatrix.solvers.kernel import decision
 from separatrix.solvers.kernel.classifier import Classifier, Machine, Tuning
@@ -107,8 +107,8 @@ class Trainer:
         shortfalls: list[str],
     ) -> Machine:
         settings, total = self.settings, float(rows.w.sum())
-        clock = _Part(self.clock, time_share)
-        search_clock = _Part(clock, SEARCH_SHARE)
+        clock = self.clock.part(time_share * self.clock.remaining)
+        search_clock = clock.part(SEARCH_SHARE * clock.remaining)
         sample = rows.thinned(self.kind.tuning_size(settings), np.random.default_rng(settings.seed))
         if len(sample.folds.test) and not sample.folds.test.any():
             raise InputError("cv holds out no row of some pair of classes; give folds that test every class.")
@@ -154,15 +154,3 @@ class Trainer:
         if isinstance(function.centres, Indices):  # predicting needs their positions, not the training kernel
             function = replace(function, centres=Indices(np.empty((0, 0)), function.centres.rows))
         return Machine(function, slope, costs_priors, tuning)
-
-
-class _Part(Clock):
-    """A share of the time that another clock has left, which also ends when that one is stopped."""
-
-    def __init__(self, whole: Clock, share: float) -> None:
-        super().__init__(whole.remaining * share)
-        self._whole = whole
-
-    @property
-    def remaining(self) -> float:
-        return min(super().remaining, self._whole.remaining)

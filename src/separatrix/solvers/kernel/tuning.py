@@ -10,7 +10,7 @@ import numpy as np
 from separatrix.core.clock import Clock
 from separatrix.core.cluster import Cluster, live_threads
 from separatrix.core.tasks import Task
-from separatrix.core.workers import Map, serial_map
+from separatrix.core.threads import Map, serial_map
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.fits import GridFit, Settings
 from separatrix.solvers.kernel.logistic import Logistic

@@ -1,9 +1,9 @@
 """Telling the caller how the bounds stand while a solver runs."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from separatrix.core.progress import status_line
 from separatrix.solvers.linear.bounds import Bounds
 
 INTERVAL = 0.2
@@ -15,7 +15,11 @@ def reporter(
 ) -> Iterator[Callable[[], None]]:
     """A function to call often. Now and then it gives the bounds to `progress`, or if True prints them."""
     problem, due = bounds.problem, 0.0
-    report = progress if callable(progress) else _print
+
+    def display(seconds: float, lower: float, upper: float) -> None:
+        show(f"{seconds:7.1f} s: at least {lower:.10g}, at most {upper:.10g}")
+
+    report = progress if callable(progress) else display
 
     def tick() -> None:
         nonlocal due
@@ -26,19 +30,7 @@ def reporter(
             )
             report(bounds.clock.elapsed, lower, upper)
 
-    try:
+    with status_line(shown=bool(progress) and report is display) as show:
         yield tick
         due = 0.0
         tick()
-    finally:
-        if progress and report is _print:
-            print(file=sys.stderr)
-
-
-def _print(seconds: float, lower: float, upper: float) -> None:
-    print(
-        f"\r{seconds:7.1f} s: at least {lower:.10g}, at most {upper:.10g}    ",
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )

@@ -9,7 +9,7 @@ import numpy as np
 
 from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError
-from separatrix.core.workers import Map
+from separatrix.core.threads import Map, serial_map
 from separatrix.data.problem import Candidate, Problem, reduce
 
 
@@ -31,7 +31,9 @@ class Finding:
 class Trial:
     """One run of a method. It has a thread of its own, and the caller's may read `finding` at any moment."""
 
-    def __init__(self, problem: Problem, clock: Clock, rng: np.random.Generator, map: Map) -> None:
+    def __init__(
+        self, problem: Problem, clock: Clock, rng: np.random.Generator, map: Map = serial_map
+    ) -> None:
         self.problem, self.clock, self.rng, self.map = problem, clock, rng, map
         self.finding = Finding()
 
