@@ -36,7 +36,7 @@ def run_method(
     certify: bool,
     progress: bool | Callable[[float, float, float], None],
 ) -> ErrorBounds:
-    """The result of `method`, a name or an object. The incumbent stands until it finds one."""
+    """The result of `method`, a name or an object. The incumbent is kept until it finds one."""
     problem, clock = bounds.problem, bounds.clock
     name, options = _look_up(method)
     _check_size(name, problem)
@@ -109,7 +109,7 @@ def _check_size(name: str, problem: Problem) -> None:
 
 
 def _own_rule(problem: Problem, theta: np.ndarray) -> CountedRule:
-    """The rule of theta itself, tilted by a hair only if rows lie on it, where a recount might differ.
+    """The rule of theta itself, tilted slightly only if rows lie on it, where a recount might differ.
 
     A cut never leaves a row there. A hyperplane through the origin may.
     """

@@ -7,7 +7,7 @@ from separatrix.core.clock import Clock
 from separatrix.core.threads import serial_map
 from separatrix.data.inputs import read_sample
 from separatrix.data.problem import reduce
-from separatrix.solvers.paper.cuts import Contest, best_cut
+from separatrix.solvers.paper.cuts import DirectionSearch, best_cut
 from separatrix.solvers.paper.projections import _through
 from separatrix.solvers.paper.trial import Trial
 
@@ -39,9 +39,9 @@ def test_the_screen_loses_no_winner(seed):
     directions[:200] = np.round(directions[:200])
     errors = [best_cut(problem, direction).errors for direction in directions]
 
-    contest = Contest(Trial(problem, Clock(None), rng, serial_map))
-    winner, fewest = contest.enter(300, lambda numbers: directions[numbers], problem.weights.total() + 1)
-    assert fewest == contest.best.errors == min(errors)
+    search = DirectionSearch(Trial(problem, Clock(None), rng, serial_map))
+    winner, fewest = search.try_all(300, lambda numbers: directions[numbers], problem.weights.total() + 1)
+    assert fewest == search.best.errors == min(errors)
     np.testing.assert_array_equal(winner, directions[np.argmin(errors)])
 
 

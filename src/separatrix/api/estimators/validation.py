@@ -12,11 +12,11 @@ from sklearn.utils.validation import validate_data
 from separatrix.core.errors import InputError
 from separatrix.data import inputs
 from separatrix.data.inputs import Matrix
-from separatrix.solvers.kernel.rows import deal
+from separatrix.solvers.kernel.rows import assign_folds
 
 
 def forget_fit(estimator: Any) -> None:
-    """So that a fit that fails cannot leave an old rule beside new columns."""
+    """Remove the fitted rule, so that a failed fit cannot leave it beside the new column names."""
     for name in ("_classifier", "_table", "coef_"):
         vars(estimator).pop(name, None)
 
@@ -85,7 +85,9 @@ def read_splits(
         )
     members = None if groups is None else _read_groups(groups)
     if cv is None or isinstance(cv, int | np.integer):
-        return _dealt_splits(5 if cv is None else int(cv), labels, np.flatnonzero(weights), members, seed)
+        return _stratified_splits(
+            5 if cv is None else int(cv), labels, np.flatnonzero(weights), members, seed
+        )
     try:
         positions = np.arange(len(labels))
         splits = [(positions[a], positions[b]) for a, b in check_cv(cv).split(X, np.ravel(y), groups)]
@@ -107,7 +109,7 @@ def _read_groups(groups: Any) -> np.ndarray:
     return members
 
 
-def _dealt_splits(
+def _stratified_splits(
     folds: int, labels: np.ndarray, cases: np.ndarray, members: np.ndarray | None, seed: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     if folds < 2:
@@ -116,7 +118,7 @@ def _dealt_splits(
         members = np.unique(members[cases], return_inverse=True)[1]
         if not members.any():
             raise InputError("groups holds one group only, so none can be held out; leave groups out.")
-    fold = deal(labels[cases], members, folds, np.random.default_rng(seed))
+    fold = assign_folds(labels[cases], members, folds, np.random.default_rng(seed))
     return [(cases[fold != k], cases[fold == k]) for k in range(fold.max() + 1)]
 
 

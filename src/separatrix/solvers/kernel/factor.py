@@ -15,7 +15,7 @@ from separatrix.solvers.kernel.functions import BLOCK_CELLS, Expansion, Kernel, 
 from separatrix.solvers.kernel.points import Points, Vectors
 
 NOISE = 1e-11  # of K_ii; a smaller residual is rounding error
-FLUSH = np.float32(1e-6)
+FLUSH = np.float32(1e-6)  # features far below this count as 0 in float32
 BATCH = 96  # candidates for pivots, drawn at a time
 
 
@@ -50,7 +50,6 @@ def factorise(
     kernel: Kernel,
     points: Points,
     w: np.ndarray,
-    *,
     max_rank: int,
     tolerance: float,
     seed: int,

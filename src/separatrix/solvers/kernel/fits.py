@@ -1,14 +1,20 @@
-"""What the search, the two kinds of model and the estimators hand to each other."""
+"""The settings and results of kernel fits, and what the two losses share."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from separatrix.core.clock import Clock
+from separatrix.core.threads import Map, serial_map
+from separatrix.solvers.kernel.decision import CostsAndPriors
+from separatrix.solvers.kernel.factor import Factor, Stored, factorise
 from separatrix.solvers.kernel.functions import Expansion, Kernel
+from separatrix.solvers.kernel.newton import Descent
 from separatrix.solvers.kernel.rows import TrainingRows
 
 
@@ -30,6 +36,10 @@ class Settings:
     def is_fixed(self) -> bool:
         """Whether there is only one candidate."""
         return len(self.Cs + self.lambdas) == 1 and (len(self.gammas) == 1 or not self.kernel.has_width)
+
+    def affordable_rank(self, rows: int) -> int:
+        """The largest rank whose factor takes at most half of the memory, and its Hessians the rest."""
+        return max(1, min(self.max_rank, self.memory // (16 * rows), math.isqrt(self.memory // 200)))
 
 
 @dataclass(frozen=True)
@@ -63,19 +73,49 @@ class Solution:
     rank: int | None  # of the factor, if it only approximates the kernel
 
 
-RegularisationPath: TypeAlias = Callable[
-    [float], GridFit
-]  # fits at one C after another, each starting from the last
+# Fits at one C after another, each starting from the last.
+RegularisationPath: TypeAlias = Callable[[float], GridFit]
 
 
-class Learner(Protocol):
+@dataclass
+class Learner(ABC):
     """One loss, on the tuning rows."""
 
     rows: TrainingRows
-    baseline: float  # the criterion's score for a constant function
+    costs_priors: CostsAndPriors
+    settings: Settings
+    clock: Clock
+    map: Map
 
+    @property
+    @abstractmethod
+    def baseline(self) -> float:
+        """The criterion's score for a constant function."""
+
+    @abstractmethod
     def path(self, kernel: Kernel) -> AbstractContextManager[RegularisationPath]: ...
 
+    @abstractmethod
     def held_out(self, best: GridFit) -> HeldOutValues: ...
 
+    @abstractmethod
     def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution: ...
+
+    def fit_weights(self, criterion: str) -> np.ndarray:
+        """Shape (fits, rows): the weights of all rows and, under "cv", of each fold's training part."""
+        return np.vstack([self.rows.w, *(self.rows.folds.train if criterion == "cv" else ())])
+
+    def cross_validated(self, fitted: np.ndarray) -> HeldOutValues:
+        """From the values (fits, rows) of the fits with `fit_weights("cv")`."""
+        fold, row = self.rows.folds.tested
+        return HeldOutValues(row, self.rows.folds.test[fold, row], fitted[1 + fold, row])
+
+    def on_factor(
+        self, kernel: Kernel, w: np.ndarray, rank: int, tolerance: float, intercept: float
+    ) -> tuple[Factor, list[Descent]]:
+        """A factor of the kernel, and for each row of `w` a descent on it from a constant function."""
+        rows, seed = self.rows, self.settings.seed
+        rank = min(rank, self.settings.affordable_rank(4 * len(rows)))
+        factor = factorise(kernel, rows.points, w[0], rank, tolerance, seed, self.clock, self.map)
+        features, start = Stored(factor.Z), np.r_[intercept, np.zeros(factor.rank)]
+        return factor, [Descent(features, rows.y, each, start, self.clock, serial_map) for each in w]

@@ -1,51 +1,47 @@
 """Kernel logistic regression along C, on one low-rank factor for each width.
 
-The fit ignores costs and priors, which only shift its log odds; the score weighs them.
+The loss is log(1 + exp(-y f)), minimised by `newton.Descent`. Costs and priors only shift the fitted log
+odds, so the fit ignores them. The score weighs the classes by them.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack
 
 from separatrix.core.clock import Clock
-from separatrix.core.threads import Map, serial_map
-from separatrix.solvers.kernel import criteria, lowrank, newton
-from separatrix.solvers.kernel.decision import CostsAndPriors
-from separatrix.solvers.kernel.factor import Stored, factorise
-from separatrix.solvers.kernel.fits import GridFit, HeldOutValues, RegularisationPath, Settings, Solution
+from separatrix.solvers.kernel import criteria, lowrank
+from separatrix.solvers.kernel.factor import Stored
+from separatrix.solvers.kernel.fits import (
+    GridFit,
+    HeldOutValues,
+    Learner,
+    RegularisationPath,
+    Settings,
+    Solution,
+)
 from separatrix.solvers.kernel.functions import Kernel
 from separatrix.solvers.kernel.rows import TrainingRows
 
 CRITERIA = ("alo", "gacv", "ran-gacv", "cv")
-SEARCH_TOLERANCE = 1e-5
+SEARCH_TOLERANCE = 1e-5  # of the objective, while tuning
 PROBES = 5
 
 
-class Logistic:
-    def __init__(
-        self, rows: TrainingRows, costs_priors: CostsAndPriors, settings: Settings, clock: Clock, map: Map
-    ) -> None:
-        self.rows, self.costs_priors, self.settings, self.clock, self.map = (
-            rows,
-            costs_priors,
-            settings,
-            clock,
-            map,
-        )
-        shares = costs_priors.factors * costs_priors.shares
-        self.baseline = float(-shares @ np.log(shares))
+class Logistic(Learner):
+    @property
+    def baseline(self) -> float:
+        shares = self.costs_priors.factors * self.costs_priors.shares
+        return float(-shares @ np.log(shares))
 
     @staticmethod
     def tuning_size(settings: Settings) -> int:
         return min(8000, math.isqrt(settings.memory // 4))
 
-    @contextmanager
-    def path(self, kernel: Kernel) -> Iterator[RegularisationPath]:
-        yield _LogisticPath(self, kernel)
+    def path(self, kernel: Kernel) -> nullcontext[RegularisationPath]:
+        return nullcontext(_LogisticPath(self, kernel))
 
     def held_out(self, best: GridFit) -> HeldOutValues:
         assert best.held_out
@@ -61,25 +57,14 @@ class _LogisticPath:
     def __init__(self, model: Logistic, kernel: Kernel) -> None:
         self.model = model
         rows, settings = model.rows, model.settings
-        rank = lowrank.affordable_rank(settings, 4 * len(rows))
+        rank = settings.max_rank
         if not (settings.is_fixed or kernel.name == "linear"):
-            rank = min(rank, max(150, int(5 * math.sqrt(len(rows)))))
-        self.factor = factorise(
-            kernel,
-            rows.points,
-            rows.w,
-            max_rank=rank,
-            tolerance=1e-8 * float(rows.w @ kernel.diagonal(rows.points)) * (not settings.is_fixed),
-            seed=settings.seed,
-            clock=model.clock,
-            map=model.map,
-        )
+            rank = max(150, int(5 * math.sqrt(len(rows))))
+        residual = 1e-8 * float(rows.w @ kernel.diagonal(rows.points)) * (not settings.is_fixed)
+        log_odds = math.log(model.costs_priors.shares[1] / model.costs_priors.shares[0])
+        w = model.fit_weights(settings.criterion)
+        self.factor, self.descents = model.on_factor(kernel, w, rank, residual, log_odds)
         self.tolerance = settings.tolerance**4 if settings.is_fixed else SEARCH_TOLERANCE
-        start = np.zeros(1 + self.factor.rank)
-        start[0] = math.log(model.costs_priors.shares[1] / model.costs_priors.shares[0])
-        weights = [rows.w, *(rows.folds.train if settings.criterion == "cv" else ())]
-        self.features = features = Stored(self.factor.Z)
-        self.descents = [newton.Descent(features, rows.y, w, start, model.clock, serial_map) for w in weights]
 
     def __call__(self, C: float) -> GridFit:
         model, rows, whole = self.model, self.model.rows, self.descents[0]
@@ -87,14 +72,13 @@ class _LogisticPath:
         model.map(lambda descent: descent.logistic(C, self.tolerance), self.descents)
         triangle = whole.factorised_hessian(C)
         root = lapack.get_lapack_funcs("trtri", [triangle])(triangle, lower=True, overwrite_c=True)[0]
-        whitened = self.features.in_precision(root.dtype == np.float32) @ root.T  # H is its Gram matrix
+        assert isinstance(whole.features, Stored)
+        whitened = whole.features.in_precision(root.dtype == np.float32) @ root.T  # H is its Gram matrix
         leverage = np.einsum("ij,ij->i", whitened, whitened)[case]
         f, y, w = whole.f[case], rows.y[case], rows.case_w
         score = gacv = criteria.logistic_gacv(f, y, w, leverage, model.costs_priors)
         if criterion == "cv":
-            fold, row = np.nonzero(rows.folds.test)
-            fitted = np.array([descent.f for descent in self.descents[1:]])
-            held_out = HeldOutValues(row, rows.folds.test[fold, row], fitted[fold, row])
+            held_out = model.cross_validated(np.array([descent.f for descent in self.descents]))
         else:
             held_out = HeldOutValues(case, w, criteria.left_out_log_odds(f, y, w, leverage))
         if criterion == "ran-gacv":

@@ -9,36 +9,24 @@ from separatrix.core.threads import Map
 from separatrix.solvers.kernel.factor import Stored, Streamed, factorise
 from separatrix.solvers.kernel.fits import GridFit, Settings, Solution
 from separatrix.solvers.kernel.functions import Expansion
-from separatrix.solvers.kernel.newton import Descent
+from separatrix.solvers.kernel.newton import Descent, objective
 from separatrix.solvers.kernel.rows import TrainingRows
 
 # C sum_i w_i (K - GG')_ii bounds the degrees of freedom that a factor loses. Its limits for each landmark:
 EXACT, CLOSE = 1e-7, 0.05
 LANDMARK_POOL = 10_000  # rows from which landmarks are drawn
-JUDGING_ROWS = 20_000
-
-
-def affordable_rank(settings: Settings, rows: int) -> int:
-    """The largest rank whose factor takes at most half of the memory, and its Hessians the rest."""
-    return max(1, min(settings.max_rank, settings.memory // (16 * rows), math.isqrt(settings.memory // 200)))
+COMPARISON_ROWS = 20_000  # rows on which the objectives of two functions are compared
 
 
 def fit_on_factor(
     best: GridFit, rows: TrainingRows, settings: Settings, clock: Clock, map: Map, *, hinge: bool
 ) -> Solution:
-    """Start from the tuned function, and keep it if a factor that falls short cannot improve on it."""
+    """Start from the tuned function. Return that one if an incomplete factor gives a larger objective."""
     rng = np.random.default_rng(settings.seed)
     pool = rows.thinned(min(LANDMARK_POOL, 4 * math.isqrt(settings.memory // 64)), rng)
-    factor = factorise(
-        best.function.kernel,
-        pool.points,
-        pool.w * (rows.w.sum() / pool.w.sum()),
-        max_rank=affordable_rank(settings, len(pool)),
-        tolerance=(EXACT if pool is rows else CLOSE) / best.C,
-        seed=settings.seed,
-        clock=clock,
-        map=map,
-    )
+    w, rank = pool.w * (rows.w.sum() / pool.w.sum()), settings.affordable_rank(len(pool))
+    residual = (EXACT if pool is rows else CLOSE) / best.C
+    factor = factorise(best.function.kernel, pool.points, w, rank, residual, settings.seed, clock, map)
     exact = factor.complete and (pool is rows or factor.kernel.name == "linear")
     features = Stored(factor.Z) if pool is rows else Streamed(factor, rows.points, settings.memory // 2, map)
     descent = Descent(features, rows.y, rows.w, factor.project(best.function, map), clock, map)
@@ -53,15 +41,13 @@ def fit_on_factor(
     )
     function = factor.expansion(descent.theta)
     if not factor.complete and len(best.function.coef) > factor.rank:
-        judges, tuned = rows.thinned(JUDGING_ROWS, rng), best.function.pruned()
-        scale = best.C * rows.w.sum() / judges.w.sum()
-        if _objective(tuned, judges, scale, hinge, map) < _objective(function, judges, scale, hinge, map):
+        sample, tuned = rows.thinned(COMPARISON_ROWS, rng), best.function.pruned()
+        scale = best.C * rows.w.sum() / sample.w.sum()
+        if _objective(tuned, sample, scale, hinge, map) < _objective(function, sample, scale, hinge, map):
             return Solution(tuned, shortfall, len(tuned.coef))
     return Solution(function, shortfall, None if exact else factor.rank)
 
 
 def _objective(function: Expansion, rows: TrainingRows, C: float, hinge: bool, map: Map) -> float:
-    margins = rows.y * function(rows.points, map)
-    loss = np.maximum(1 - margins, 0) if hinge else np.logaddexp(0, -margins)
     squared_norm = function.coef @ (function(function.centres, map) - function.intercept)
-    return float(rows.w @ loss + squared_norm / (2 * C))
+    return objective(rows.y * function(rows.points, map), rows.w, squared_norm, C, hinge)

@@ -1,11 +1,16 @@
 """Both losses on explicit features Z = [1, G]: minimise sum_i w_i loss(y_i Z_i theta) + |theta[1:]|^2 / 2C.
 
-Directions are Newton's, with an exact line search. The Hessian is the costly part, so it is kept while
-it serves, and conjugate directions make up for its age or for its being drawn from a sample of the rows.
-The hinge loss is reached by the method of multipliers, whose cost hardly depends on C.
+Directions are Newton's, with an exact line search. The Hessian is the costly part, so it is reused over
+several steps and may come from a sample of the rows; conjugate directions correct for both.
+The hinge loss is minimised by the method of multipliers, whose cost hardly depends on C and whose memory is
+that of the factor. It therefore serves where `smo` cannot: at very large C, and on many rows.
+
+`numerics.newton` is a different fit: unpenalised, with an exact Hessian at every step, as standard errors
+and verdicts on separation require.
 """
 
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -16,10 +21,12 @@ from separatrix.solvers.kernel import losses
 from separatrix.solvers.kernel.factor import Stored, Streamed
 from separatrix.solvers.kernel.functions import BLOCK_CELLS, blocks
 
+Features: TypeAlias = Stored | Streamed
+
 MAX_STEPS = 300
-SINGLE_CONDITION = 1e7  # a bound that is far above the truth, since pivoting grades the features
+SINGLE_CONDITION = 1e7  # float32 serves up to this bound on the condition number, which is a loose one
 DAMPING = 0.02  # of each row's weight, added to its curvature in a sampled Hessian of the hinge
-WIDEST, NARROWEST = 4.0, 1e-4  # the hinge's smoothing; a wide start halves the steps from no multipliers
+WIDEST, NARROWEST = 4.0, 1e-4  # the hinge's smoothing; starting wide halves the steps of a cold start
 
 
 def cholesky(gram: np.ndarray, C: float) -> np.ndarray:
@@ -37,17 +44,16 @@ def cholesky(gram: np.ndarray, C: float) -> np.ndarray:
     raise FloatingPointError("the Hessian is not finite")
 
 
+def objective(margins: np.ndarray, w: np.ndarray, squared_norm: float, C: float, hinge: bool) -> float:
+    loss = np.maximum(1 - margins, 0) if hinge else np.logaddexp(0, -margins)
+    return float(w @ loss + squared_norm / (2 * C))
+
+
 class Descent:
     """One fit's state. It may be continued with another C, or with more accuracy."""
 
     def __init__(
-        self,
-        features: Stored | Streamed,
-        y: np.ndarray,
-        w: np.ndarray,
-        theta: np.ndarray,
-        clock: Clock,
-        map: Map,
+        self, features: Features, y: np.ndarray, w: np.ndarray, theta: np.ndarray, clock: Clock, map: Map
     ) -> None:
         self.features, self.y, self.w, self._clock, self._map = features, y, w, clock, map
         self.theta, self.f = theta.copy(), features.times(theta)
@@ -81,9 +87,7 @@ class Descent:
         return cholesky(self.gram, C)
 
     def objective(self, C: float, *, hinge: bool) -> float:
-        margins = self.y * self.f
-        loss = np.maximum(1 - margins, 0) if hinge else np.logaddexp(0, -margins)
-        return float(self.w @ loss + self.theta[1:] @ self.theta[1:] / (2 * C)) + 1e-300
+        return objective(self.y * self.f, self.w, self.theta[1:] @ self.theta[1:], C, hinge) + 1e-300
 
     def _descend(self, C: float, width: float, tolerance: float) -> float:
         triangle = None if self.gram is None else cholesky(self.gram, C)
@@ -102,8 +106,8 @@ class Descent:
             newton = _solve(triangle, gradient)
             decrement = float(gradient @ newton)
             if steps % 4 == 0:
-                objective = self.objective(C, hinge=width > 0)
-            left = decrement / (2 * objective)
+                value = self.objective(C, hinge=width > 0)
+            left = decrement / (2 * value)
             if left <= tolerance or (steps and self._clock.expired):
                 break
             direction = max(0.0, (decrement - last_gradient @ newton) / last_decrement) * direction - newton

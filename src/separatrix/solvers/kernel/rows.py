@@ -1,4 +1,4 @@
-"""The training rows: equal ones merged, dealt into folds, and thinned for tuning.
+"""The training rows: equal ones merged, assigned to folds, and thinned for tuning.
 
 A *case* is one of the caller's rows. Equal cases merge into one row that carries their total weight.
 Merging changes no result: it is still single cases that are held out, each with its own weight.
@@ -23,10 +23,15 @@ class Folds:
     train: np.ndarray
     test: np.ndarray
 
+    @cached_property
+    def tested(self) -> tuple[np.ndarray, ...]:
+        """The (fold, row) of every held-out weight."""
+        return np.nonzero(self.test)
+
 
 @dataclass(frozen=True)
 class TrainingRows:
-    """Distinct rows of two classes, in an order that is as good as random."""
+    """Distinct rows of two classes, in the pseudo-random order of their hashes."""
 
     points: Points
     y: np.ndarray  # (rows,) -1.0 or +1.0
@@ -97,7 +102,9 @@ def merge_equal(X: Matrix, labels: np.ndarray, cases: np.ndarray) -> tuple[np.nd
     return ranked[is_new], position
 
 
-def deal(labels: np.ndarray, groups: np.ndarray | None, folds: int, rng: np.random.Generator) -> np.ndarray:
+def assign_folds(
+    labels: np.ndarray, groups: np.ndarray | None, folds: int, rng: np.random.Generator
+) -> np.ndarray:
     """Each case's fold: shuffled, with the classes spread evenly and each group (0, 1, ...) kept whole."""
     mix = labels if groups is None else np.bincount(groups, labels) / np.bincount(groups)
     order = rng.permutation(len(mix))

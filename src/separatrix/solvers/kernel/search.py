@@ -1,8 +1,8 @@
 """The pruned search over the kernel's width and C.
 
-The grid is gamma = 4^k / spread for k in WIDTHS, by C = 4^j for j in C_POWERS. It grows past an edge that
-holds the best point. Each width is scanned along C, and widths go out in batches that depend on
-the scores alone, so any number of threads gives the same path.
+The grid is gamma = 4^k / spread for k in WIDTHS, by C = 4^j for j in C_POWERS. It is extended past an edge
+that holds the best point. Each width is scanned along its regularisation path. Widths are tried in batches
+that depend on the scores alone, so any number of threads gives the same result.
 """
 
 import math
@@ -10,14 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from separatrix.core.clock import Clock
-from separatrix.solvers.kernel.fits import GridFit, Learner, RegularisationPath, Settings
+from separatrix.solvers.kernel.fits import GridFit, Learner, RegularisationPath
 from separatrix.solvers.kernel.functions import Kernel
 
 WIDTHS, FURTHEST_WIDTHS = range(-3, 3), range(-8, 8)
 C_POWERS, FURTHEST_C_POWERS = range(-2, 6), range(-8, 11)
 SLIGHT, WORSE, MUCH_WORSE = 0.0002, 0.002, 0.01  # differences in score
-TIE = 1e-9
+TIE = 1e-9  # scores this close are equal
 
 
 @dataclass(frozen=True)
@@ -56,32 +55,23 @@ ScanAll: TypeAlias = Callable[[list[WidthTask]], list[WidthResult | None]]
 @dataclass(frozen=True)
 class GridSearch:
     model: Learner
-    settings: Settings
     spread: float  # the mean squared distance of the points from their centre
     given_Cs: tuple[float, ...]
-    clock: Clock
     on_step: Callable[[PathPoint], None]
 
     def run(self, scan_all: ScanAll, at_once: int) -> tuple[GridFit, list[PathPoint]]:
         """The best candidate, and the path in order of gamma and C. A batch holds up to `at_once` widths."""
-        gammas = self.settings.gammas if self.settings.kernel.has_width else (1.0,)
-        results = (
-            self._listed_widths(gammas, scan_all, at_once)
-            if gammas
-            else self._pruned_widths(scan_all, at_once)
-        )
+        settings = self.model.settings
+        if gammas := settings.gammas if settings.kernel.has_width else (1.0,):
+            widths = [WidthTask(gamma, C_POWERS[0], math.inf, gamma == gammas[0]) for gamma in gammas]
+            batches = [widths[at : at + at_once] for at in range(0, len(widths), at_once)]
+            results = [result for batch in batches for result in scan_all(batch)]
+        else:
+            results = self._pruned_widths(scan_all, at_once)
         if not self.given_Cs:
             results.append(self._extended(_best(results)))
         steps = [step for result in results if result for step in result.steps]
         return _best(results).best, sorted(steps, key=lambda step: (step.gamma, step.C))
-
-    def _listed_widths(
-        self, gammas: tuple[float, ...], scan_all: ScanAll, at_once: int
-    ) -> list[WidthResult | None]:
-        widths = [WidthTask(gamma, C_POWERS[0], math.inf, gamma == gammas[0]) for gamma in gammas]
-        return [
-            result for at in range(0, len(widths), at_once) for result in scan_all(widths[at : at + at_once])
-        ]
 
     def _pruned_widths(self, scan_all: ScanAll, at_once: int) -> list[WidthResult | None]:
         results: dict[int, WidthResult] = {}
@@ -93,15 +83,14 @@ class GridSearch:
             results |= {k: result for k, result in zip(batch, scan_all(widths), strict=True) if result}
             best, batch = _best(list(results.values())), {}
             for end, outward in ((min(results), -1), (max(results), 1)):
-                if not self.clock.expired and self._is_promising(results, end, outward, best):
-                    batch[end + outward] = max(
-                        C_POWERS[0], min(results[end].power, C_POWERS[-1]) - 2 + (outward < 0)
-                    )
+                if not self.model.clock.expired and self._is_promising(results, end, outward, best):
+                    power = min(results[end].power, C_POWERS[-1]) - 2 + (outward < 0)
+                    batch[end + outward] = max(C_POWERS[0], power)
         return list(results.values())
 
     def _extended(self, result: WidthResult) -> WidthResult | None:
         """Larger C for the best width. These fits are the slowest, so they wait until it is known."""
-        if result.power < C_POWERS[-1] or self.clock.expired:
+        if result.power < C_POWERS[-1] or self.model.clock.expired:
             return None
         return self.scan_width(WidthTask(result.steps[0].gamma, C_POWERS.stop, result.best.score))
 
@@ -112,15 +101,15 @@ class GridSearch:
         if end + outward not in WIDTHS:
             gains = score < results[end - outward].best.score - SLIGHT
             return end + outward in FURTHEST_WIDTHS and results[end] is best and gains
-        # Fine structure shows only at narrow widths, so scores near the baseline rule nothing out.
+        # A narrower kernel may find structure that all wider ones miss, so go on while nothing is found.
         nothing_found = outward > 0 and best.best.score > 0.9 * self.model.baseline
         return end == 0 or nothing_found or score <= best.best.score + WORSE
 
     def scan_width(self, width: WidthTask) -> WidthResult | None:
         """None if time ran out before it began."""
-        if self.clock.expired and not width.required:
+        if self.model.clock.expired and not width.required:
             return None
-        kernel = replace(self.settings.kernel, gamma=width.gamma)
+        kernel = replace(self.model.settings.kernel, gamma=width.gamma)
         with self.model.path(kernel) as path:
             scan = _PathScan(self, path, width.gamma)
             if self.given_Cs:
@@ -140,6 +129,8 @@ class GridSearch:
 
 
 class _PathScan:
+    """The fits along C at one width, and the best so far."""
+
     def __init__(self, search: GridSearch, path: RegularisationPath, gamma: float) -> None:
         self.search, self.path, self.gamma = search, path, gamma
         self.steps: list[PathPoint] = []
@@ -149,19 +140,21 @@ class _PathScan:
     def through(self, Cs: tuple[float, ...]) -> None:
         for C in Cs:
             self._try(C, C_POWERS[0])
-            if self.search.clock.expired:
+            if self.search.model.clock.expired:
                 return
 
     def pruned(self, unit: float, first: int, to_beat: float) -> None:
         """Raise C until the score turns, then lower it from the start if the start was best."""
-        clock, last = self.search.clock, math.nan
+        clock, last = self.search.model.clock, math.nan
         for power in range(first, C_POWERS.stop):
             score = self._try(unit * 4.0**power, power)
-            # Small C gives a flat stretch near the baseline, and a wobble there is no reason to stop.
+            # Small C gives a flat stretch near the baseline, and a small rise there is no reason to stop.
             has_signal = self.least < self.search.model.baseline - WORSE
             if clock.expired or score > self.least + (WORSE if has_signal else MUCH_WORSE):
                 break
-            if has_signal and abs(score - last) <= TIE:  # no bound binds, so C no longer matters
+            if (
+                has_signal and abs(score - last) <= TIE
+            ):  # no coefficient is at its bound, so C no longer matters
                 break
             last = score
         for power in range(first - 1, FURTHEST_C_POWERS.start - 1, -1):
@@ -173,7 +166,7 @@ class _PathScan:
     def beyond_edge(self, unit: float, to_beat: float) -> None:
         for power in range(C_POWERS.stop, FURTHEST_C_POWERS.stop):
             score = self._try(unit * 4.0**power, power)
-            if score > to_beat - SLIGHT or self.search.clock.expired:
+            if score > to_beat - SLIGHT or self.search.model.clock.expired:
                 break
             to_beat = score
 
@@ -183,7 +176,7 @@ class _PathScan:
 
     def _try(self, C: float, power: int) -> float:
         candidate = self.path(C)
-        in_time = not self.search.clock.expired
+        in_time = not self.search.model.clock.expired
         if in_time or self.best is None:
             self.steps.append(PathPoint(self.gamma, C, candidate.score, candidate.gacv))
             self.search.on_step(self.steps[-1])
@@ -197,6 +190,5 @@ def _best(results: list[WidthResult | None]) -> WidthResult:
     done = [result for result in results if result]
     done = [result for result in done if result.finished] or done
     least = min(result.best.score for result in done)
-    return min(
-        (result for result in done if result.best.score <= least + TIE), key=lambda result: result.best.C
-    )
+    tied = [result for result in done if result.best.score <= least + TIE]
+    return min(tied, key=lambda result: result.best.C)

@@ -1,23 +1,28 @@
 """The support vector machine along C, for all rows and for every fold, on one kernel matrix.
 
-Costs and priors enter as class factors on the weights. A fold is the same problem with weight 0 on its
-held-out rows. Where SMO stalls or outruns float32, as it does at very large C, a factor takes over.
+The loss is max(1 - y f, 0). Costs and priors enter as class factors on the weights, and a fold is the same
+problem with weight 0 on its held-out rows. `smo` solves the dual. Where it stalls or needs more digits than
+float32 has, as at very large C, or where the matrix exceeds the memory, `newton` solves it on a factor.
 """
 
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from separatrix.core.clock import Clock
-from separatrix.core.threads import Map, serial_map
 from separatrix.solvers.kernel import criteria, lowrank, smo
-from separatrix.solvers.kernel.decision import CostsAndPriors
-from separatrix.solvers.kernel.factor import Factor, Stored, factorise
-from separatrix.solvers.kernel.fits import GridFit, HeldOutValues, RegularisationPath, Settings, Solution
+from separatrix.solvers.kernel.factor import Factor
+from separatrix.solvers.kernel.fits import (
+    GridFit,
+    HeldOutValues,
+    Learner,
+    RegularisationPath,
+    Settings,
+    Solution,
+)
 from separatrix.solvers.kernel.functions import Expansion, Kernel, KernelMatrices
 from separatrix.solvers.kernel.newton import Descent
 from separatrix.solvers.kernel.rows import TrainingRows
@@ -25,7 +30,7 @@ from separatrix.solvers.kernel.rows import TrainingRows
 CRITERIA = ("cv", "gacv", "xi-alpha", "span")
 SEARCH_TOLERANCE = {"cv": 0.1, "gacv": 0.01, "xi-alpha": 0.01, "span": 0.001}
 STEPS_BETWEEN_CLOCK_CHECKS = 20_000
-SINGLE_ROUNDING = 3e-8
+SINGLE_ROUNDING = 3e-8  # of a float32 kernel value; times |c|, it is about the error in a margin
 TASK_ROWS = 4000  # small fits share a task up to this many rows in all, or threads would queue for the GIL
 
 
@@ -42,7 +47,7 @@ class Dual:
         return self.y - self.g + self.intercepts[:, None]
 
     def solve(self, K: np.ndarray, diagonal: np.ndarray, C: float, tolerance: float, clock: Clock) -> bool:
-        """Whether SMO is up to this problem. It may still be cut short by the clock."""
+        """False if SMO stalls or float32 is too coarse. True if it converged or the clock ran out."""
         # Climbing from a small C takes far less time than a cold start at a large one.
         climbs = self.gap == math.inf and C * self.w.mean() > 2 and not (self.c.any() or clock.expired)
         if climbs and not self.solve(K, diagonal, C / 4, max(tolerance, 0.1), clock):
@@ -62,33 +67,22 @@ class Dual:
         return False
 
 
-class SupportVectors:
-    def __init__(
-        self, rows: TrainingRows, costs_priors: CostsAndPriors, settings: Settings, clock: Clock, map: Map
-    ) -> None:
-        self.rows, self.costs_priors, self.settings, self.clock, self.map = (
-            rows,
-            costs_priors,
-            settings,
-            clock,
-            map,
-        )
-        self.factors = costs_priors.factors[rows.side]
-        self.baseline = float((costs_priors.factors * costs_priors.shares).min()) * (
-            1 + (settings.criterion == "gacv")
-        )
-        self.matrices: KernelMatrices | None = KernelMatrices(rows.points, settings.kernel.name, map)
+@dataclass
+class SupportVectors(Learner):
+    def __post_init__(self) -> None:
+        self.factors = self.costs_priors.factors[self.rows.side]
+        name = self.settings.kernel.name
+        self.matrices: KernelMatrices | None = KernelMatrices(self.rows.points, name, self.map)
+
+    @property
+    def baseline(self) -> float:
+        error = float((self.costs_priors.factors * self.costs_priors.shares).min())
+        return 2 * error if self.settings.criterion == "gacv" else error
 
     @staticmethod
     def tuning_size(settings: Settings) -> int:
         """The distances and two widths take 12 bytes for each pair of rows; spans take more."""
         return min(8000, math.isqrt(settings.memory // (48 if settings.criterion == "span" else 14)))
-
-    @cached_property
-    def tested(self) -> tuple[np.ndarray, np.ndarray]:
-        """The (fold, row) of every held-out weight."""
-        fold, row = np.nonzero(self.rows.folds.test)
-        return fold, row
 
     @contextmanager
     def path(self, kernel: Kernel, criterion: str | None = None) -> Iterator[RegularisationPath]:
@@ -123,7 +117,7 @@ class SupportVectors:
                     kernel, rows.points, dual.c[0] / size, float(dual.intercepts[0])
                 ).pruned()
                 shortfall = f"the gap in the margins is {dual.gap:.2g}" if dual.gap > tolerance else None
-                if shortfall and rows is not self.rows:  # the sample's fit beats a cold start cut short
+                if shortfall and rows is not self.rows:  # the tuned fit beats an unfinished cold start
                     return Solution(best.function.pruned(), shortfall, None)
                 return Solution(function, shortfall, None)
             del K, matrices
@@ -137,7 +131,7 @@ class _SVMPath:
         self.model, self.kernel, self.K, self.size, self.criterion = model, kernel, K, size, criterion
         rows, settings = model.rows, model.settings
         self.diagonal = K.diagonal().astype(np.float64)
-        self.w = np.vstack([rows.w, *(rows.folds.train if criterion == "cv" else ())]) * model.factors
+        self.w = model.fit_weights(criterion) * model.factors
         together = max(1, TASK_ROWS // len(rows))
         self.duals = [Dual(rows.y, self.w[k : k + together]) for k in range(0, len(self.w), together)]
         self.tolerance = SEARCH_TOLERANCE[criterion]
@@ -159,27 +153,17 @@ class _SVMPath:
         else:
             function = self._solve_on_factor(C)
             fitted, share = np.array([descent.f for descent in self.descents]), self.descents[0].share
-        return self._judge(C, function, fitted, share)
+        return self._scored(C, function, fitted, share)
 
     def _solve_on_factor(self, C: float) -> Expansion:
-        model, rows = self.model, self.model.rows
+        model = self.model
         if self.factor is None:
-            self.factor = factorise(
-                self.kernel,
-                rows.points,
-                self.w[0],
-                max_rank=lowrank.affordable_rank(model.settings, 4 * len(rows)),
-                tolerance=lowrank.CLOSE / (16 * C),
-                seed=model.settings.seed,
-                clock=model.clock,
-                map=model.map,
-            )
-            features, start = Stored(self.factor.Z), np.zeros(1 + self.factor.rank)
-            self.descents = [Descent(features, rows.y, w, start, model.clock, serial_map) for w in self.w]
+            rank, residual = model.settings.max_rank, lowrank.CLOSE / (16 * C)
+            self.factor, self.descents = model.on_factor(self.kernel, self.w, rank, residual, 0.0)
         model.map(lambda descent: descent.hinge(C, self.tolerance / 10), self.descents)
         return self.factor.expansion(self.descents[0].theta)
 
-    def _judge(self, C: float, function: Expansion, fitted: np.ndarray, share: np.ndarray) -> GridFit:
+    def _scored(self, C: float, function: Expansion, fitted: np.ndarray, share: np.ndarray) -> GridFit:
         """`fitted` is (fits, rows), and `share` is each row's alpha as a share of its bound."""
         model, rows = self.model, self.model.rows
         case = rows.case_row
@@ -189,8 +173,8 @@ class _SVMPath:
         score = gacv = criteria.svm_gacv(margins, alpha, diagonal, w)
         held_out = None
         if self.criterion == "cv":
-            fold, row = model.tested
-            held_out = HeldOutValues(row, rows.folds.test[fold, row], fitted[1 + fold, row])
+            held_out = model.cross_validated(fitted)
+            row = held_out.rows
             score = criteria.ramp(rows.y[row] * held_out.decision, held_out.w * model.factors[row])
         elif self.criterion == "xi-alpha":
             score = criteria.xi_alpha(margins, alpha, diagonal, w)

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.core.clock import Clock
-from separatrix.core.cluster import if_alive
 from separatrix.core.errors import InputError
 from separatrix.core.threads import Map
 from separatrix.data.inputs import Matrix
@@ -22,7 +21,7 @@ from separatrix.solvers.kernel.points import Indices, Points, Scaling, fit_scali
 from separatrix.solvers.kernel.rows import Folds, TrainingRows, merge_equal
 from separatrix.solvers.kernel.search import PathPoint
 from separatrix.solvers.kernel.svm import SupportVectors
-from separatrix.solvers.kernel.tuning import SearchInputs, tune_on_cluster, tune_on_threads
+from separatrix.solvers.kernel.tuning import SearchInputs, tune
 
 SEARCH_SHARE = 0.7  # of the time limit; the final fit has the rest
 
@@ -115,10 +114,7 @@ class Trainer:
         Cs = tuple(sorted(settings.Cs or (1 / (2 * total * value) for value in settings.lambdas)))
         inputs = SearchInputs(self.kind, sample, costs_priors, settings, spread, Cs)
         search = inputs.search(search_clock, self.map, self.on_step)
-        if if_alive(self.client) is None:
-            best, steps = tune_on_threads(search, self.map)
-        else:
-            best, steps = tune_on_cluster(search, inputs, self.client, clock)
+        best, steps = tune(search, inputs, self.client, clock)
         model = search.model
         held_out = model.held_out(best)
         if search_clock.expired:

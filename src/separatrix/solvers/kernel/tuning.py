@@ -34,18 +34,15 @@ class SearchInputs:
 
     def search(self, clock: Clock, map: Map, on_step: Callable[[PathPoint], None]) -> GridSearch:
         model = self.kind(self.rows, self.costs_priors, self.settings, clock, map)
-        return GridSearch(model, self.settings, self.spread, self.Cs, clock, on_step)
+        return GridSearch(model, self.spread, self.Cs, on_step)
 
 
-def tune_on_threads(search: GridSearch, map: Map) -> tuple[GridFit, list[PathPoint]]:
-    return search.run(partial(map, search.scan_width), WIDTHS_AT_ONCE)
-
-
-def tune_on_cluster(
+def tune(
     search: GridSearch, inputs: SearchInputs, client: Any, patience: Clock
 ) -> tuple[GridFit, list[PathPoint]]:
-    """Workers get the time that the search has left, and are awaited until `patience` expires."""
-    at_once = max(WIDTHS_AT_ONCE, live_threads(client))
+    """A cluster's workers get the time that the search has left, and are awaited until `patience` expires."""
+    if not (threads := live_threads(client)):
+        return search.run(partial(search.model.map, search.scan_width), WIDTHS_AT_ONCE)
     cluster = Cluster(client, inputs, patience, lambda: None, "tuning goes on here")
 
     def scan_all(widths: list[WidthTask]) -> list[WidthResult | None]:
@@ -58,16 +55,16 @@ def tune_on_cluster(
             return 0.0
 
         # A lone width is quicker here, with its folds on threads.
-        if len(widths) > 1 and not (search.clock.expired or cluster.is_lost):
+        if len(widths) > 1 and not (search.model.clock.expired or cluster.is_lost):
             for width in widths:
-                run = partial(_scan_on_worker, width, search.clock.remaining)
+                run = partial(_scan_on_worker, width, search.model.clock.remaining)
                 cluster.add(Task(run, partial(finish, width)), is_brief=False)
             while len(cluster) and not (patience.expired or cluster.is_lost):
                 cluster.finish_next()
         return [results[width] if width in results else search.scan_width(width) for width in widths]
 
     try:
-        return search.run(scan_all, at_once)
+        return search.run(scan_all, max(WIDTHS_AT_ONCE, threads))
     finally:
         cluster.close()
 

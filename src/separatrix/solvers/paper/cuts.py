@@ -1,8 +1,8 @@
 """The best cut along a direction: the two-dimensional regression depth that all four approximations share.
 
 Rows are projected on the direction and sorted. A cut may fall wherever it leaves every row further from it
-than the resolution, so rows that rounding alone has parted stay together. Without an intercept there is no
-cut to choose, only a side.
+than the resolution, so rows that differ only by rounding stay on one side. Without an intercept the cut is
+at 0, and only the side is chosen.
 """
 
 from collections.abc import Callable
@@ -13,11 +13,12 @@ import numpy as np
 from separatrix.core.jit import kernel
 from separatrix.data.inputs import EPS
 from separatrix.data.problem import Candidate, Problem
-from separatrix.solvers.paper.trial import Trial
+from separatrix.solvers.paper.trial import Trial, rounding_of_sums
 
 BATCH_CELLS = 1 << 19  # scores held at once by one thread
 BATCHES = 8  # shared among the threads between two looks at the clock
 MOST_BUCKETS = 2048
+BAND_MARGIN = 1.001  # covers the rounding in computing the band itself
 
 
 def best_cut(problem: Problem, direction: np.ndarray, *, either_side: bool = True) -> Candidate:
@@ -30,7 +31,7 @@ def best_cut(problem: Problem, direction: np.ndarray, *, either_side: bool = Tru
     scores = problem.signs * (problem.Z @ slopes)
     # Wider than tau by the rounding of a recount in the caller's units.
     relative = np.abs(slopes) * (problem.relative + 5 * (np.count_nonzero(slopes) + 4) * EPS)
-    band = 1.001 * (
+    band = BAND_MARGIN * (
         problem.floor @ np.abs(slopes) + relative @ np.abs(problem.shift) + abs(problem.Z) @ relative
     )
     order = np.argsort(scores)
@@ -51,7 +52,7 @@ def best_cut(problem: Problem, direction: np.ndarray, *, either_side: bool = Tru
     return Candidate(sides[side] * theta, int(errors[side, at]))
 
 
-class Contest:
+class DirectionSearch:
     """A search for the direction of fewest errors. Threads change its speed and not its outcome."""
 
     def __init__(self, trial: Trial) -> None:
@@ -59,7 +60,7 @@ class Contest:
         self.best: Candidate | None = None
         self.tried = 0
 
-    def enter(
+    def try_all(
         self, count: int, draw: Callable[[range], np.ndarray], target: int
     ) -> tuple[np.ndarray | None, int]:
         """The first of `count` directions with the fewest errors, if under `target`, and the new target.
@@ -94,7 +95,7 @@ def _winner(problem: Problem, target: int, directions: np.ndarray) -> tuple[np.n
     margins = np.ascontiguousarray(slopes @ problem.Z.T)
     ties = np.abs(slopes) @ problem.typical_delta
     w = problem.weights.floats
-    slack = 0.0 if problem.weights.are_whole else 1e-10 * w.sum()
+    slack = rounding_of_sums(problem.weights)
     winner, k = None, 0
     while target > 0 and k < len(directions):
         enough = problem.weights.doubt(target)[1] + slack

@@ -1,15 +1,15 @@
 """n_co(h): the search of the paper's appendix, from the logistic estimate b with standard errors s(b).
 
-A grid search sets each subset of the first ten slopes to zero. A local search, apart from it, tries L
+A grid search sets each subset of the first ten slopes to zero. A local search, run separately, tries L
 directions b + c s(b) N(0, 1) for each c in turn and moves b to the best. It then halves c for as long as the
-last round gained. The better of the two stands. Standardising the columns would change no direction here.
+last round gained. The better result is kept. Standardising the columns would change no direction here.
 """
 
 from functools import partial
 
 import numpy as np
 
-from separatrix.solvers.paper.cuts import Contest, best_cut
+from separatrix.solvers.paper.cuts import DirectionSearch, best_cut
 from separatrix.solvers.paper.mle import scoring
 from separatrix.solvers.paper.options import Heuristic
 from separatrix.solvers.paper.trial import Trial
@@ -22,20 +22,20 @@ def run(trial: Trial, options: Heuristic) -> None:
     for step in scoring(trial):
         start = best_cut(trial.problem, step.theta)
         trial.report(start, directions=0)
-    contest = Contest(trial)
-    contest.offer(start)
+    search = DirectionSearch(trial)
+    search.offer(start)
     b, s, errors = step.theta, np.hypot.reduce(step.root, axis=1, initial=0.0), start.errors
 
     slopes = trial.whole.kept[int(trial.whole.fit_intercept) :]
     gridded = slopes[:GRID_COLUMNS]
     subsets = 2 ** len(gridded) - (len(gridded) == len(slopes))  # no direction has every slope zero
-    if contest.enter(subsets, partial(_zeroed, b, gridded), errors)[1] == 0:
+    if search.try_all(subsets, partial(_zeroed, b, gridded), errors)[1] == 0:
         return
 
     spreads = list(SPREADS)
     while spreads:
         c = spreads.pop(0)
-        winner, errors = contest.enter(options.L, partial(_around, b, c * s, trial.rng), errors)
+        winner, errors = search.try_all(options.L, partial(_around, b, c * s, trial.rng), errors)
         if winner is not None:
             b, spreads = winner, spreads or [c / 2]
 

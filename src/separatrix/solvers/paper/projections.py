@@ -8,13 +8,13 @@ import numpy as np
 
 from separatrix.core.jit import kernel
 from separatrix.data.matrices import dense
-from separatrix.solvers.paper.cuts import Contest
+from separatrix.solvers.paper.cuts import DirectionSearch
 from separatrix.solvers.paper.options import Projections
 from separatrix.solvers.paper.trial import Trial
 
-BLOCK_CELLS = 1 << 18
+TASK_CELLS = 1 << 18  # of the subsamples that one thread solves at a time
 SINGULAR = 1e-11  # of a row's largest entry; what elimination leaves below this is rounding
-TILT = 1e-7
+TILT = 1e-7  # of a normal's largest entry; far above rounding, and too small to move other rows across
 
 
 def run(trial: Trial, options: Projections) -> None:
@@ -23,7 +23,7 @@ def run(trial: Trial, options: Projections) -> None:
     Z = whole.Z[:, kept]
     n, p = Z.shape
     size = max(p - 1, 0)
-    step = max(1, BLOCK_CELLS // max(1, p * p))
+    step = max(1, TASK_CELLS // max(1, p * p))
 
     def draw(numbers: range) -> np.ndarray:
         subsamples = np.array([rng.choice(n, size, replace=False, shuffle=False) for _ in numbers])
@@ -36,13 +36,13 @@ def run(trial: Trial, options: Projections) -> None:
             _through(block, normals[first : first + step])
 
         trial.map(solve, range(0, len(numbers), step))
-        if not whole.fit_intercept:  # no cut can step aside from the subsample, so the hyperplane has to
+        if not whole.fit_intercept:  # there is no cut to move off the subsample, so tilt the normal
             normals += TILT * np.abs(normals).max(axis=1, initial=0)[:, None] * rng.normal(size=normals.shape)
         directions = np.zeros((len(numbers), whole.Z.shape[1]))
         directions[:, kept] = normals
         return directions
 
-    Contest(trial).enter(options.subsamples, draw, trial.problem.weights.total() + 1)
+    DirectionSearch(trial).try_all(options.subsamples, draw, trial.problem.weights.total() + 1)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""What a method works with, and where it leaves its answer so far."""
+"""One run of a paper's method: its inputs, its clock, and its best answer so far."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +11,9 @@ from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError
 from separatrix.core.threads import Map, serial_map
 from separatrix.data.problem import Candidate, Problem, reduce
+from separatrix.data.weights import Weights
+
+SUM_ROUNDING = 1e-10  # of the total; about the worst error of a float64 sum of a million terms
 
 
 class TooLarge(InputError):
@@ -18,7 +21,7 @@ class TooLarge(InputError):
 
 
 class OutOfTime(Exception):
-    """Unwinds a method whose answer nobody waits for any more."""
+    """Ends a method's thread once the clock has expired."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,11 @@ class Trial:
         for item in items:
             self.check_clock()
             yield item
+
+
+def rounding_of_sums(weights: Weights) -> float:
+    """How far a float sum of weights may be off. Filters allow for it, so they drop no better hyperplane."""
+    return 0.0 if weights.are_whole else SUM_ROUNDING * weights.floats.sum()
 
 
 def estimate_of(problem: Problem, theta: np.ndarray) -> np.ndarray:

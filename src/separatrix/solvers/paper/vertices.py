@@ -16,10 +16,14 @@ import numpy as np
 from separatrix.core.jit import kernel
 from separatrix.data.inputs import EPS
 from separatrix.data.weights import Weights
+from separatrix.solvers.paper.trial import rounding_of_sums
 
-CLEAR = 256.0  # a row is told from zero if it is this many times its error
+CLEAR = 256.0  # a row counts as non-zero if it is this many times its error
 CELLS_PER_CALL = 1 << 21
 SMALLEST_FLAT, MOST_FLATS = 6, 2000  # of those that are learnt
+ERROR_MARGIN = 1.001  # covers the rounding in computing an error bound itself
+ANGLE_MARGIN = 1.1  # covers that, and the second-order terms of an angle's error, which are under 2 / CLEAR
+NEAR_HALF_TURN = 1.999999  # a range of angles that ends above this may wrap around, so it gets no bucket
 
 Vertex = tuple[np.ndarray, np.ndarray]  # which rows are wrong, and which are tied
 
@@ -38,7 +42,7 @@ class Arrangement:
         pause: Callable[[], None],
     ) -> None:
         self.weights, self.target, self.bound, self.pause = weights, target, bound, pause
-        self._slack = 0.0 if weights.are_whole else 1e-10 * weights.floats.sum()
+        self._slack = rounding_of_sums(weights)
         self._known: set[bytes] = set()
         self._flats: tuple[np.ndarray, ...] = np.zeros(0, np.intp), np.zeros(1, np.intp), np.zeros(0)
 
@@ -57,7 +61,7 @@ class Arrangement:
                 yield wrong, tied
 
     def _learn(self, rows: np.ndarray) -> None:
-        """Note what a flat of many rows costs, or each pair of them would bring up its vertex again."""
+        """Record the bound of a flat of many rows, so that its vertex is not met again for each pair."""
         if np.count_nonzero(rows) < SMALLEST_FLAT or len(self._known) >= MOST_FLATS:
             return
         if (key := np.packbits(rows).tobytes()) not in self._known:
@@ -154,7 +158,7 @@ def _next_pivot(
             table[b, 0] = table[b, 1] = 0.0
         for i in range(n):
             homes[i] = -1
-            if high[i] < 1.999999 and int(low[i] * (buckets / 2)) == int(high[i] * (buckets / 2)):
+            if high[i] < NEAR_HALF_TURN and int(low[i] * (buckets / 2)) == int(high[i] * (buckets / 2)):
                 homes[i] = int(low[i] * (buckets / 2))
                 table[np.uint64(homes[i]), np.uint64(flipped[i])] += w[i]
         up = down = 0.0  # the wrong weight for either side of the line
@@ -175,7 +179,7 @@ def _next_pivot(
 
 @kernel
 def _credit_flats(homes: np.ndarray, flats: tuple[np.ndarray, ...], credits: np.ndarray) -> None:
-    """For each bucket, the dearest flat with no row in another. Rows in no bucket have the home -1."""
+    """For each bucket, the largest bound of a flat with no row in another. `homes` is -1 for no bucket."""
     members, starts, bounds = flats
     for b in range(len(credits)):
         credits[b] = 0.0
@@ -194,7 +198,7 @@ def _credit_flats(homes: np.ndarray, flats: tuple[np.ndarray, ...], credits: np.
 def _eliminate(
     a: np.ndarray, error: np.ndarray, pivot: int, rest: np.ndarray, rest_error: np.ndarray
 ) -> None:
-    """Coordinates on the hyperplanes through row `pivot`, whose largest coordinate is given up."""
+    """Coordinates on the hyperplanes through row `pivot`, by eliminating its largest coordinate."""
     p, n = a.shape
     j = 0
     for k in range(p):
@@ -208,7 +212,7 @@ def _eliminate(
         for i in range(n):
             rest[out, i] = a[k, i] - ratio * a[j, i]
             carried = error[k, i] + (abs(ratio) + doubt) * error[j, i] + doubt * abs(a[j, i])
-            rest_error[out, i] = 1.001 * carried + EPS * abs(a[k, i])
+            rest_error[out, i] = ERROR_MARGIN * carried + EPS * abs(a[k, i])
     for i in range(n):
         excess = 0.0
         for out in range(p - 1):
@@ -220,14 +224,14 @@ def _eliminate(
 
 @kernel
 def _angles(a: np.ndarray, error: np.ndarray, low: np.ndarray, high: np.ndarray, flipped: np.ndarray) -> None:
-    """The range of angle of each row or, if `flipped`, of its negative. Half a turn is 2, and `low` less.
+    """The range of angle of each row or, if `flipped`, of its negative. Half a turn is 2, and low < 2.
 
     The angle is measured along the square |x| + |y| = 1, which orders rows as the true angle does.
     """
     for i in range(len(low)):
         x, y = a[0, i], a[1, i]
         inverse = 1 / (abs(x) + abs(y))
-        half = 1.1 * (error[0, i] + error[1, i]) * inverse + 8 * EPS
+        half = ANGLE_MARGIN * (error[0, i] + error[1, i]) * inverse + 8 * EPS
         start = 1 - (-x if y < 0 else x) * inverse - half
         flipped[i] = (y < 0) != (start < 0)
         low[i] = start + 2 if start < 0 else start
