@@ -30,7 +30,7 @@ class ThreadPool(ThreadPoolExecutor):
         super().__init__(threads, "separatrix")
         self.threads = threads
 
-    def __exit__(self, kind: type[BaseException] | None, *_: Any) -> None:  # type: ignore[override]
+    def __exit__(self, kind: type[BaseException] | None, *_: Any) -> None:
         self.shutdown(wait=kind is not KeyboardInterrupt, cancel_futures=True)
 
     def shared_map(self, task: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
