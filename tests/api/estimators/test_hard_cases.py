@@ -162,7 +162,7 @@ def test_ctrl_c_keeps_the_best_so_far(kind, monkeypatch):
         result = scan(search, task)
         if result:
             _thread.interrupt_main()
-            while not search.clock.expired:
+            while not search.model.clock.expired:
                 time.sleep(0.01)
         return result
 

@@ -53,7 +53,7 @@ def test_sparse_points_have_the_inner_products_of_standardised_ones():
 
 
 @pytest.mark.parametrize(("n", "tied"), [(120, False), (120, True), (900, False), (900, True)])
-def test_smo_matches_libsvm_up_and_down_the_ladder(n, tied):
+def test_smo_matches_libsvm_up_and_down_the_path(n, tied):
     X, y, w = problem(n, n, tied)
     K = np.exp(-0.3 * cdist(X, X, "sqeuclidean"))
     dual, used = Dual(y, np.vstack([w, w[::-1]])), w > 0
