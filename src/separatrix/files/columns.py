@@ -1,8 +1,6 @@
 """What a column holds: numbers, dates or categories. A column that could be taken two ways is refused."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +8,11 @@ import pyarrow.compute as pc
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import fold, listing, quoted, tidy
+from separatrix.data.columns import Column, Kind
 from separatrix.data.inputs import LARGEST
 from separatrix.files import dates, limits
 from separatrix.files.numbers import looks_numeric, matching, plain_numbers, written_numbers
 from separatrix.files.table import Table
-
-# "text" merges spellings that differ only in letter case and the like. "category" takes them as written.
-Kind = Literal["number", "date", "text", "category"]
 
 _MISSING = ["", ".", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null"]
 _MISSING += ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]  # a spreadsheet's errors
@@ -28,24 +24,6 @@ _DATE_OR_TIME = (
 )
 _QUANTITY = r"^[-+(]?[$€£¥<>≤≥~]?=? ?[-+]?\d[\d.,]* ?(%|[$€£¥)]|[\pL°/]{1,5}\d?)?$"
 _OTHER_USES = "If its values are categories, name it in --categorical; to leave it out, in --exclude or --id."
-
-
-@dataclass(frozen=True)
-class Column:
-    """The meaning of a column's cells."""
-
-    name: str
-    kind: Kind
-    values: np.ndarray  # (rows,) numbers or days since 1970, NaN if missing; or positions in levels, -1 if so
-    levels: tuple[str, ...] = ()  # sorted
-
-    @property
-    def has_levels(self) -> bool:
-        return self.kind in ("text", "category")
-
-    @property
-    def missing(self) -> np.ndarray:
-        return self.values < 0 if self.has_levels else np.isnan(self.values)
 
 
 def interpret(table: Table, column: int, decimal: str | None, kind: Kind | None = None) -> Column:

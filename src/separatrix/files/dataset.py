@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from separatrix.data.columns import Column, Term
 from separatrix.data.inputs import Sample, read_sample
 from separatrix.files import svmlight
-from separatrix.files.columns import Column, interpret, interpret_labels
+from separatrix.files.columns import interpret, interpret_labels
 from separatrix.files.design import Design
-from separatrix.files.dummy_coding import Coding, Term
+from separatrix.files.dummy_coding import Coding
 from separatrix.files.formats import format_of, read_table
 from separatrix.files.missing import complete_rows
 from separatrix.files.numbers import find_decimal

@@ -9,32 +9,13 @@ from scipy import sparse
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import fold, listing, tidy
+from separatrix.data.columns import Column, Kind, Term
 from separatrix.files import limits, svmlight
-from separatrix.files.columns import Column, Kind, interpret
+from separatrix.files.columns import interpret
 from separatrix.files.design import Design, frame_of
 from separatrix.files.table import Table
 
 _SPARSE_FROM_CELLS = 10_000_000  # a design this large is kept sparse if nine tenths of it are dummies
-
-
-@dataclass(frozen=True)
-class Term:
-    """One column of the file. Text gives a dummy for each level but the first, which is the reference."""
-
-    column: str
-    kind: Kind = "number"
-    levels: tuple[str, ...] = ()
-
-    @classmethod
-    def learn(cls, column: Column, rows: np.ndarray) -> "Term":
-        """The term for `column`, with the levels that occur in `rows`."""
-        if not column.has_levels:
-            return cls(column.name, column.kind)
-        return cls(column.name, column.kind, tuple(column.levels[k] for k in np.unique(column.values[rows])))
-
-    @property
-    def names(self) -> list[str]:
-        return [f"{self.column}={level}" for level in self.levels[1:]] if self.levels else [self.column]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from formulaic.parser.algos.tokenize import tokenize
 
 from separatrix.core.errors import InputError
-from separatrix.files.columns import Column
+from separatrix.data.columns import Column
 
 AS_BOOLEAN, AS_NUMBER = "_separatrix_boolean_", "_separatrix_number_"  # endings of a name
 _STAND_IN = r"_separatrix_name_\d+_"

@@ -24,9 +24,9 @@ from formulaic.utils.variables import get_required_variables
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import quoted
+from separatrix.data.columns import Column
 from separatrix.data.inputs import LARGEST
 from separatrix.files import limits
-from separatrix.files.columns import Column
 from separatrix.files.design import Design, frame_of
 from separatrix.files.expressions import AS_BOOLEAN, AS_NUMBER, Names, is_boolean, typed, untyped
 from separatrix.files.table import Table, cell_text

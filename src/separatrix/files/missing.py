@@ -6,7 +6,7 @@ import numpy as np
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import counted, listing
-from separatrix.files.columns import Column
+from separatrix.data.columns import Column
 from separatrix.files.table import Table
 
 _COSTLY = 0.2  # a predictor that lacks this share of its values may not be worth the rows

@@ -6,7 +6,7 @@ import numpy as np
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import counted, listing, matches, quoted
-from separatrix.files.columns import Column
+from separatrix.data.columns import Column
 from separatrix.files.table import Table, cell_text
 
 Label = str | int | float

@@ -12,7 +12,8 @@ from separatrix.api.estimators.saving import stored_table
 from separatrix.api.estimators.tuned import probabilities_at
 from separatrix.core.errors import InputError
 from separatrix.core.text import matches
-from separatrix.files.dummy_coding import Coding, Term
+from separatrix.data.columns import Term
+from separatrix.files.dummy_coding import Coding
 from separatrix.files.formats import read_table
 from separatrix.files.missing import complete_rows
 from separatrix.files.numbers import find_decimal
