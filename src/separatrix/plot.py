@@ -1,7 +1,8 @@
 """The charts of the reports, on a matplotlib axis.
 
 Each function draws on `ax`, or on a new figure, and returns the axis. Results do not keep their data, so
-`X`, `y` and `sample_weight` are passed in. For a tuning path along lambda, see the estimators' `plot_path`.
+these are passed in, in any form that `min_errors` takes. For a tuning path along lambda, see the
+estimators' `plot_path`.
 """
 
 from typing import Any
@@ -11,8 +12,9 @@ from matplotlib.axes import Axes
 
 from separatrix.api.results import ErrorBounds
 from separatrix.core.errors import InputError
-from separatrix.data.inputs import Sample, read_labels, read_sample, read_weights
+from separatrix.data.inputs import Sample, read_labels, read_weights
 from separatrix.data.matrices import dense
+from separatrix.data.reading import read_data
 from separatrix.report.charts import models, rules
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.workflows.baseline import logistic_errors
@@ -20,16 +22,32 @@ from separatrix.workflows.baseline import logistic_errors
 __all__ = ["baselines", "bounds", "calibration", "expected_cost", "plane", "scores", "tuning_surface"]
 
 
-def scores(result: ErrorBounds, X: Any, y: Any, *, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
+def scores(
+    result: ErrorBounds,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    missing: str = "raise",
+    ax: Axes | None = None,
+) -> Axes:
     """Both classes along `X @ result.coef`, with the cut and the errors marked."""
-    sample = _sample(result, X, y, sample_weight)
+    sample = _sample(result, X, y, sample_weight, missing)
     rules.along_direction(ax := _axis(ax), _rows(result, sample), sample.X @ result.coef, -result.intercept)
     return ax
 
 
-def plane(result: ErrorBounds, X: Any, y: Any, *, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
+def plane(
+    result: ErrorBounds,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    missing: str = "raise",
+    ax: Axes | None = None,
+) -> Axes:
     """The rows of two columns as points, with the rule's line and the errors marked."""
-    sample = _sample(result, X, y, sample_weight)
+    sample = _sample(result, X, y, sample_weight, missing)
     if len(result.coef) != 2:
         raise InputError(f"plane draws two columns, and this rule has {len(result.coef)}; use plot.scores.")
     rows, points = _rows(result, sample), dense(sample.X)
@@ -45,14 +63,20 @@ def bounds(result: ErrorBounds, *, ax: Axes | None = None) -> Axes:
 
 
 def baselines(
-    result: ErrorBounds, X: Any, y: Any, *, sample_weight: Any = None, ax: Axes | None = None
+    result: ErrorBounds,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    missing: str = "raise",
+    ax: Axes | None = None,
 ) -> Axes:
     """The bounds from `min_errors`, beside the errors of the larger class and of logistic regression.
 
     This fits the logistic regression, with an intercept unless the rule's is 0. If that takes over
     10 seconds, its bar is left out.
     """
-    sample = _sample(result, X, y, sample_weight)
+    sample = _sample(result, X, y, sample_weight, missing)
     if result.quantity != "n_co":
         raise InputError(
             f"baselines compares errors, and this result bounds {result.quantity}; use min_errors."
@@ -70,7 +94,15 @@ def tuning_surface(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def calibration(model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
+def calibration(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    missing: str = "raise",
+    ax: Axes | None = None,
+) -> Axes:
     """Observed against predicted probabilities, for the model's `priors`. Give rows that it has not seen."""
     _check_model(model, "predict_proba", "gives no probabilities")
     probability = model.predict_proba(X)[:, 1]
@@ -79,7 +111,15 @@ def calibration(model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: Ax
     return ax
 
 
-def expected_cost(model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
+def expected_cost(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    missing: str = "raise",
+    ax: Axes | None = None,
+) -> Axes:
     """The cost per case under the model's `costs` and `priors`. Give rows that it has not seen."""
     _check_model(model, "costs", "is not one of separatrix's classifiers")
     predicted = model.predict(X) == model.classes_[1]
@@ -103,13 +143,11 @@ def _check_result(result: Any) -> None:
         )
 
 
-def _sample(result: ErrorBounds, X: Any, y: Any, sample_weight: Any) -> Sample:
+def _sample(result: ErrorBounds, X: Any, y: Any, sample_weight: Any, missing: str) -> Sample:
     _check_result(result)
-    sample = read_sample(X, y, sample_weight)
-    if len(sample.names) != len(result.coef):
-        raise InputError(f"X has {len(sample.names)} columns and the rule {len(result.coef)}; give the same.")
-    if sample.names != result.feature_names and set(sample.names) == set(result.feature_names):
-        raise InputError("X has the rule's columns in another order; give X[list(result.feature_names)].")
+    data = read_data(X, y, sample_weight=sample_weight, missing=missing, coding=result._origin.coding)
+    result._check_columns(data.design.names)
+    sample = data.sample()
     _check_classes(sample.classes, result.classes)
     return sample
 
@@ -120,7 +158,7 @@ def _rows(result: ErrorBounds, sample: Sample) -> rules.ClassifiedRows:
         wrong = margins <= 0
     else:  # a row on the plane is not one to remove, whichever way it rounds
         wrong = margins < -1e-9 * np.ptp(margins) - 8 * (abs(sample.X) @ (sample.eps * np.abs(result.coef)))
-    first, second = (f"class {name}" for name in sample.classes)
+    first, second = result._origin.class_names or (f"class {name}" for name in sample.classes)
     return rules.ClassifiedRows(sample.positive, wrong, sample.weights, (first, second))
 
 

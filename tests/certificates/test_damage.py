@@ -7,7 +7,7 @@ from damage import every_damage
 
 import separatrix as sx
 from separatrix.certificates.format import digest
-from separatrix.data.inputs import read_sample
+from separatrix.data.reading import read_data
 
 
 def verdict(certificate, X, y):
@@ -66,7 +66,7 @@ def test_a_proof_fails_on_easier_data_although_the_digest_is_corrected(proved):
             moved[i] = X[safest] * (1 + 1e-6) + 1e-6
             easier.append((moved, y))
     for X_easy, y_easy in easier:
-        forged = replace(certificate, digest=digest(read_sample(X_easy, y_easy)))
+        forged = replace(certificate, digest=digest(read_data(X_easy, y_easy).sample()))
         if certificate.quantity != "separation":
             forged = replace(forged, coef=0 * forged.coef, intercept=1.0, upper=int((y_easy == 0).sum()))
         assert verdict(forged, X_easy, y_easy) is None

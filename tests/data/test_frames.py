@@ -22,9 +22,9 @@ def test_an_unrelated_index_pairs_by_position():
     assert sx.min_errors(X, y.reset_index(drop=True)).upper == 1
 
 
-def test_text_is_refused_with_the_call_that_helps():
-    with pytest.raises(sx.InputError, match=r"'site'.*get_dummies"):
-        sx.check_separation(X.assign(site=list("ababa")), y)
+def test_text_in_an_array_is_refused_with_the_cure():
+    with pytest.raises(sx.InputError, match="give a data frame"):
+        sx.check_separation(X.assign(site=list("ababa")).to_numpy(), y)
 
 
 def test_printing_a_result_shows_the_rule_and_no_control_character():

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from separatrix.data.inputs import read_sample
 from separatrix.data.matrices import dense
 from separatrix.data.problem import prepare, reduce
+from separatrix.data.reading import read_data
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
@@ -19,7 +19,8 @@ def test_cancelled_is_what_prepare_gives(seed, kind, fit_intercept):
     weights = (None, rng.integers(4, size=30), rng.random(30), None)[seed % 4]
     if seed % 8 == 3:  # every row cancels
         X[1::2] = X[::2]
-    sample, setting = read_sample(kind(X), y, weights), {"fit_intercept": fit_intercept, "resolution": 1e-11}
+    sample = read_data(kind(X), y, sample_weight=weights).sample()
+    setting = {"fit_intercept": fit_intercept, "resolution": 1e-11}
 
     derived, direct = reduce(sample, cancel=False, **setting).cancelled(), prepare(sample, **setting)
 

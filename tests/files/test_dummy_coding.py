@@ -5,11 +5,12 @@ import pytest
 from scipy import sparse
 
 from separatrix.core.errors import InputError
-from separatrix.files import dummy_coding
+from separatrix.data import coding
+from separatrix.data.coding import Coding
 from separatrix.files.dataset import complete_rows
-from separatrix.files.dummy_coding import Coding
 from separatrix.files.formats import read_table
 from separatrix.files.options import ReadOptions
+from separatrix.files.stored_terms import read_columns
 
 TRAINING = (
     "age,site,seen,y\n1,north,1970-01-02,0\n2,south,1970-01-03,1\n3,east,1970-01-04,1\n4,east,1970-01-05,0\n"
@@ -23,7 +24,7 @@ def reapply(load, tmp_path):
     def reapply(text):
         (tmp_path / "new.csv").write_text(text)
         table = read_table(tmp_path / "new.csv", ReadOptions())
-        columns = coding.read_columns(table, None)
+        columns = read_columns(coding, table, None)
         complete = complete_rows(
             table, {table.find(c.name, "the model"): c for c in columns}, drop_missing=False
         )
@@ -81,7 +82,7 @@ def test_a_large_design_of_dummies_is_sparse_and_equal(load, monkeypatch):
     rng = np.random.default_rng(0)
     text = "x,g,y\n" + "".join(f"{rng.normal()},g{rng.integers(40)},{k % 2}\n" for k in range(400))
     dense = load(text).X
-    monkeypatch.setattr(dummy_coding, "_SPARSE_FROM_CELLS", 100)
+    monkeypatch.setattr(coding, "_SPARSE_FROM_CELLS", 100)
     X = load(text).X
     assert sparse.issparse(X)
     assert np.array_equal(X.toarray(), dense.to_numpy())

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from separatrix.files import limits
+from separatrix.data import limits
 
 TEXT = """id,dose,site,stage,Body.Mass,exp,remark,y
 1,1,north,1,60,5,,no
@@ -99,7 +99,7 @@ def test_float32_keeps_its_coarser_rounding(load, tmp_path):
         ("y ~ 1", "No column is left"),
         ("y ~ dose + y", "cannot predict itself"),
         ("stage ~ dose", "--target is 'y' but --formula predicts 'stage'"),
-        ("cbind(dose, stage) ~ site", "--successes"),
+        ("cbind(dose, stage) ~ site", "With --target"),
     ],
 )
 def test_a_formula_that_does_not_fit_is_refused(refusal, formula, part):
@@ -114,7 +114,7 @@ def test_options_that_a_formula_rules_out(refusal):
 
 
 def test_too_many_dummies_are_refused_before_they_are_built(refusal, monkeypatch):
-    monkeypatch.setattr(limits, "COLUMNS", 12)
+    monkeypatch.setattr(limits, "FORMULA_COLUMNS", 12)
     assert "up to 16 predictors" in refusal(TEXT, formula="y ~ site:C(dose)")
     monkeypatch.setattr(limits, "LEVELS", 4)
     assert "'dose' has 5 categories" in refusal(TEXT, formula="y ~ C(dose)")

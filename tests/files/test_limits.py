@@ -3,6 +3,7 @@ import gzip
 import pandas as pd
 import pytest
 
+from separatrix.data import limits as design_limits
 from separatrix.files import limits
 
 TEXT = "a,b,g,y\n" + "1,2,u,0\n3,4,v,1\n5,6,w,1\n" * 100
@@ -18,9 +19,10 @@ def test_a_limit_is_allowed_and_one_more_is_not(
 ):
     (tmp_path / "data.csv").write_text(TEXT)
     pd.read_csv(tmp_path / "data.csv").to_parquet(tmp_path / "data.parquet")
-    monkeypatch.setattr(limits, limit, value)
+    home = design_limits if limit == "LEVELS" else limits
+    monkeypatch.setattr(home, limit, value)
     assert len(load(tmp_path / name).X) == 300
-    monkeypatch.setattr(limits, limit, value - 1)
+    monkeypatch.setattr(home, limit, value - 1)
     assert part in refusal(tmp_path / name)
 
 

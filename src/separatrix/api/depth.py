@@ -1,6 +1,7 @@
 """Halfspace depth and regression depth, as counts, by the solver of n_co."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,11 @@ from scipy import sparse
 
 from separatrix.core.errors import InputError, Interrupted
 from separatrix.core.threads import one_blas_thread
-from separatrix.data.inputs import EPS, Sample, read_features, read_numbers, read_trials, read_weights
+from separatrix.data.design import Design
+from separatrix.data.inputs import EPS, Sample, is_frame, read_labels, read_numbers, read_weights
 from separatrix.data.matrices import stack
 from separatrix.data.problem import prepare
+from separatrix.data.reading import NO_OUTCOME, Data, read_data, read_design
 from separatrix.data.resolution import DEFAULT_RESOLUTION, Tolerance
 from separatrix.data.weights import from_integer_weight, to_integer_weights
 from separatrix.solvers.linear.run import Options, initial_bounds, solve
@@ -25,6 +28,7 @@ class Depth:
     lower: int | float
     upper: int | float
     is_optimal: bool
+    dropped_rows: tuple[int, ...] = field(default=(), repr=False, compare=False)  # by `missing="drop"`
 
 
 def halfspace_depth(
@@ -32,6 +36,7 @@ def halfspace_depth(
     X: Any,
     *,
     sample_weight: Any = None,
+    missing: str = "raise",
     time_limit: float | None = 10.0,
     max_rounds: int | None = None,
     resolution: float = DEFAULT_RESOLUTION,
@@ -40,14 +45,18 @@ def halfspace_depth(
 ) -> Depth:
     """Tukey's depth: the least weight of rows of X in a closed halfspace that holds `point`.
 
+    Where X has factors or dates, give `point` as one of its rows: a frame, a series or a dict.
     The options are those of `min_errors`.
     """
     options = Options.of(time_limit, max_rounds, n_jobs, random_state)
-    values, names, eps = read_features(X)
-    rows, columns = values.shape
-    point, point_eps = read_numbers(point, "point", columns, f"X has {columns} columns")
-    weights = read_weights(sample_weight, rows)
-    sample = Sample(values, names, np.maximum(eps, point_eps), np.array([0, 1]), np.ones(rows, bool), weights)
+    if isinstance(X, str):
+        raise InputError("A halfspace depth has no outcome, and so no formula; give the columns as X.")
+    data = read_data(X, NO_OUTCOME, sample_weight=sample_weight, missing=missing)
+    design, weights = data.design, data.weights
+    values, rows = design.matrix, len(weights)
+    point, point_eps = _point(point, design)
+    sample = design.sample(np.array([0, 1]), np.ones(rows, bool), weights)
+    sample = replace(sample, eps=np.maximum(design.eps, point_eps))
     if sparse.issparse(values) and rows * np.count_nonzero(point) > MOST_FILL + 4 * values.nnz:
         # Moving the origin would fill the matrix in. Let the point be a row that outweighs all others.
         # It has no say in the spreads, or a rounded mean would give a constant column one of its own.
@@ -58,22 +67,24 @@ def halfspace_depth(
             X=stack(values, point[None]),
             positive=np.arange(rows + 1) < rows,
             weights=np.append(weights, heavy),
+            positions=None,
         )
         setting = {"fit_intercept": True, "resolution": resolution, "tolerance": tolerance}
-        return _depth(sample, np.zeros(rows + 1, bool), options, **setting)
+        return _depth(sample, np.zeros(rows + 1, bool), data, options, **setting)
     return _depth(
-        sample, np.zeros(rows, bool), options, fit_intercept=False, resolution=resolution, origin=point
+        sample, np.zeros(rows, bool), data, options, fit_intercept=False, resolution=resolution, origin=point
     )
 
 
 def regression_depth(
     X: Any,
-    y: Any,
-    coef: Any,
-    intercept: float,
+    y: Any = None,
+    coef: Any = None,
+    intercept: float | None = None,
     *,
     link: str = "identity",
     sample_weight: Any = None,
+    missing: str = "raise",
     time_limit: float | None = 10.0,
     max_rounds: int | None = None,
     resolution: float = DEFAULT_RESOLUTION,
@@ -84,17 +95,19 @@ def regression_depth(
 
     It is the weight of the residuals that are zero within the resolution, plus n_co of the other rows with
     the residuals' signs as labels. With `link="logit"`, y holds two labels, or shares between 0 and 1;
-    for labels the depth is n_co, whatever the coefficients. The options are those of `min_errors`.
+    for labels the depth is n_co, whatever the coefficients. `coef` has a value for each column of the
+    design, dummies included. The forms of the data and the options are those of `min_errors`.
     """
     options = Options.of(time_limit, max_rounds, n_jobs, random_state)
     if link not in ("identity", "logit"):
         raise InputError(f'link is {link!r}; give "identity" or "logit".')
-    values, names, eps = read_features(X)
-    rows, columns = values.shape
+    if coef is None or intercept is None:
+        raise InputError("Give the fit whose depth is wanted, as coef and intercept.")
+    data = read_data(X, y, sample_weight=sample_weight, missing=missing)
+    values, eps, columns = data.design.matrix, data.design.eps, len(data.design.names)
     coef, coef_eps = read_numbers(coef, "coef", columns, f"X has {columns} columns")
     constant, intercept_eps = read_numbers(intercept, "intercept", 1, "a fit has one")
-    weights = read_weights(sample_weight, rows)
-    response, response_eps, signs = _response(y, link, values)
+    response, response_eps, signs, weights = _response(data, link)
     table = (
         sparse.hstack([values, response[:, None]], format="csr")
         if sparse.issparse(values)
@@ -105,31 +118,45 @@ def regression_depth(
     signs = np.where(
         signs, signs, tolerance.sides(table, np.append(-coef, 1.0), -float(constant[0]), exact=True)
     )
-    sample = Sample(values, names, eps, np.array([0, 1]), signs > 0, weights)
-    return _depth(sample, signs == 0, options, fit_intercept=True, resolution=resolution)
+    sample = data.design.sample(np.array([0, 1]), signs > 0, weights)
+    return _depth(sample, signs == 0, data, options, fit_intercept=True, resolution=resolution)
 
 
-def _response(y: Any, link: str, X: Any) -> tuple[np.ndarray, float, np.ndarray]:
-    """y on the linear predictor's scale, its epsilon, and the residuals' signs that no fit can change."""
-    rows = X.shape[0]
+def _point(point: Any, design: Design) -> tuple[np.ndarray, Any]:
+    """The point in the design's columns, and their epsilon."""
+    coding, columns = design.coding, len(design.names)
+    is_row = is_frame(point) or isinstance(point, Mapping) or hasattr(point, "iloc")
+    if coding is None or coding.changes_nothing or not is_row:
+        return read_numbers(point, "point", columns, f"X has {columns} columns")
+    import pandas as pd
+
+    coded = read_design(point if is_frame(point) else pd.DataFrame([dict(point)]), coding=coding)
+    return read_numbers(coded.matrix, "point", columns, f"X has {columns} columns")[0], coded.eps
+
+
+def _response(data: Data, link: str) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+    """y on the linear predictor's scale, its epsilon, the residuals' signs that are fixed, and weights."""
+    outcome, weights, rows = data.outcome, data.weights, len(data.weights)
     if link == "identity":
-        return *read_numbers(y, "y", rows, f"X has {rows} rows"), np.zeros(rows)
-    values = np.asarray(y)
-    if not (values.dtype.kind == "f" and ((values > 0) & (values < 1)).any()):
-        sample, lines = read_trials(X, y)
-        if len(lines) != rows:
-            raise InputError(
-                "y holds counts; give each row's share of successes, and its trials as sample_weight."
-            )
-        return np.zeros(rows), EPS, np.where(sample.positive, 1, -1)
-    shares, eps = read_numbers(y, "y", rows, f"X has {rows} rows")
+        if outcome.form != "single":
+            raise InputError('y holds counts; give link="logit", or one number for each row.')
+        return *outcome.numbers(), np.zeros(rows), weights
+    values = outcome.values
+    if outcome.form != "single":
+        successes, failures = outcome.counts().T
+        trials = successes + failures
+        shares, eps, weights = successes / np.where(trials > 0, trials, 1), EPS, weights * trials
+    elif values.dtype.kind == "f" and ((values > 0) & (values < 1)).any():
+        shares, eps = outcome.numbers()
+    else:
+        shares, eps = read_labels(values, rows, one_class=True)[1] * 1.0, EPS
     if shares.min() < 0 or shares.max() > 1:
         raise InputError('With link="logit", y must hold two labels, or shares between 0 and 1.')
     inner = np.where((shares > 0) & (shares < 1), shares, 0.5)
-    return np.log(inner / (1 - inner)), eps, (shares == 1) * 1 - (shares == 0)
+    return np.log(inner / (1 - inner)), eps, (shares == 1) * 1 - (shares == 0), read_weights(weights, rows)
 
 
-def _depth(sample: Sample, is_given: np.ndarray, options: Options, **setting: Any) -> Depth:
+def _depth(sample: Sample, is_given: np.ndarray, data: Data, options: Options, **setting: Any) -> Depth:
     """The weight of the rows that count in any case, plus n_co of the others."""
     integer_weights, weight_unit = to_integer_weights(sample.weights)
     given, lower, upper, has_finished = int(integer_weights[is_given].sum()), 0, 0, True
@@ -146,6 +173,7 @@ def _depth(sample: Sample, is_given: np.ndarray, options: Options, **setting: An
         from_integer_weight(given + lower, weight_unit),
         from_integer_weight(given + upper, weight_unit),
         lower == upper,
+        tuple(data.dropped.tolist()),
     )
     if not has_finished:
         raise Interrupted(depth)

@@ -1,15 +1,20 @@
 """n_co and n_overlap: the least weight of rows that stand in the way of a hyperplane."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from separatrix.api.finishing import bounds_of, final_rule
-from separatrix.api.results import ErrorBounds
+from separatrix.api.results import ErrorBounds, Origin
 from separatrix.core.errors import InputError, Interrupted
 from separatrix.core.threads import one_blas_thread
-from separatrix.data.inputs import read_sample
+from separatrix.data.inputs import Sample
 from separatrix.data.problem import Problem, prepare
+from separatrix.data.reading import Data, read_data
 from separatrix.data.resolution import DEFAULT_RESOLUTION
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.run import Options, Progress, enter_verdict, initial_bounds, solve
@@ -18,9 +23,10 @@ from separatrix.solvers.separation.verdict import separate
 
 def min_errors(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     sample_weight: Any = None,
+    missing: str = "raise",
     method: Any = "auto",
     time_limit: float | None = 10.0,
     max_rounds: int | None = None,
@@ -39,11 +45,15 @@ def min_errors(
 
     Parameters
     ----------
-    X : array, sparse matrix or data frame of shape (rows, columns)
-    y : array of shape (rows,)
-        Any two labels.
-    sample_weight : array of shape (rows,), optional
+    X : array, sparse matrix or data frame of shape (rows, columns); a formula; or a statsmodels model
+        A frame's text and categorical columns become dummies, and its dates count the days since 1970.
+        A Logit, Probit, or binomial GLM or GEE, or its result, brings its own outcome, weights and intercept.
+    y : array of shape (rows,) or (rows, 2); after a formula, its data frame
+        Any two labels; or for grouped data, each row's successes and failures.
+    sample_weight : array of shape (rows,), or the name of a column, optional
         Integer weights equal repeated rows, and zero equals absence.
+    missing : {"raise", "drop"}
+        Whether a row that lacks a value is refused or left out. Positions still count it.
     method : "auto", a name or an object from `separatrix.methods`
         The names of the paper's methods are "projections", "mle", "heuristic", "svm" and "enumeration".
     time_limit : float or None
@@ -84,27 +94,31 @@ def min_errors(
         checkpoint=checkpoint,
         client=client,
     )
-    with one_blas_thread():
-        problem = prepare(
-            read_sample(X, y, sample_weight), fit_intercept=bool(fit_intercept), resolution=resolution
-        )
-        bounds = initial_bounds(problem, options.clock)
-        if method != "auto":
-            if checkpoint is not None or client is not None:
-                raise InputError('checkpoint and client work only with method="auto"; leave them out.')
-            from separatrix.api.paper import run_method
+    if method != "auto" and (checkpoint is not None or client is not None):
+        raise InputError('checkpoint and client work only with method="auto"; leave them out.')
+    data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
+    sample = data.sample()
 
-            return run_method(
-                method, bounds, options.rng, threads=options.threads, certify=certify, progress=progress
-            )
-        return _result(bounds, solve(bounds, options), certify)
+    def search() -> ErrorBounds:
+        problem = prepare(sample, fit_intercept=data.design.fit_intercept, resolution=resolution)
+        bounds = initial_bounds(problem, options.clock)
+        if method == "auto":
+            return _result(bounds, solve(bounds, options), certify)
+        from separatrix.api.paper import run_method
+
+        return run_method(
+            method, bounds, options.rng, threads=options.threads, certify=certify, progress=progress
+        )
+
+    return _in_callers_rows(search, data, sample)
 
 
 def min_overlap(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     sample_weight: Any = None,
+    missing: str = "raise",
     time_limit: float | None = 10.0,
     max_rounds: int | None = None,
     certify: bool = False,
@@ -131,12 +145,18 @@ def min_overlap(
         checkpoint=checkpoint,
         client=client,
     )
-    with one_blas_thread():
-        sample = read_sample(X, y, sample_weight, one_class=True)
-        problem = prepare(sample, fit_intercept=bool(fit_intercept), resolution=resolution, cancel=False)
+    data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
+    sample = data.sample(one_class=True)
+
+    def search() -> ErrorBounds:
+        problem = prepare(
+            sample, fit_intercept=data.design.fit_intercept, resolution=resolution, cancel=False
+        )
         refuse_without_overlap(problem)
         bounds = initial_bounds(problem, options.clock)
         return _result(bounds, solve(bounds, options, _check_first), certify)
+
+    return _in_callers_rows(search, data, sample)
 
 
 def refuse_without_overlap(problem: Problem) -> None:
@@ -150,6 +170,20 @@ def _check_first(bounds: Bounds) -> None:
     if not bounds.is_closed:
         with suppress(TimeoutError, ArithmeticError):  # the bounds then stay as they are
             enter_verdict(bounds, separate(bounds.problem, bounds.clock))
+
+
+def _in_callers_rows(search: Callable[[], ErrorBounds], data: Data, sample: Sample) -> ErrorBounds:
+    """What `search` finds in the sample, also if it is interrupted."""
+
+    def located(result: ErrorBounds) -> ErrorBounds:
+        rows = np.unique(sample.callers_rows(result.rows))
+        return replace(result, rows=rows, _origin=Origin.of(data, rows))
+
+    try:
+        with one_blas_thread():
+            return located(search())
+    except Interrupted as stop:
+        raise Interrupted(located(stop.result)) from None
 
 
 def _result(bounds: Bounds, has_finished: bool, certify: bool) -> ErrorBounds:

@@ -7,10 +7,36 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from separatrix.core.text import harmless
+from separatrix.core.errors import InputError
+from separatrix.core.text import counted, harmless, series
+from separatrix.data.coding import Coding
+from separatrix.data.reading import Data, read_design
 
 if TYPE_CHECKING:
     from separatrix.certificates.format import Certificate
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a result keeps of the caller's data."""
+
+    labels: Any = None  # of the rows that it lists, if the data have an index
+    dropped: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))
+    coding: Coding | None = None
+    dates: tuple[str, ...] = ()
+    class_names: tuple[str, str] | None = None  # in words, where `classes` does not name them
+
+    @classmethod
+    def of(cls, data: Data, rows: np.ndarray) -> "Origin":
+        design, outcome = data.design, data.outcome
+        names = ("failure", "success") if outcome.name is None else None
+        if outcome.class_names:
+            names = f"class {outcome.class_names[0]}", f"class {outcome.class_names[1]}"
+        labels = None if design.index is None else design.index[rows]
+        return cls(labels, data.dropped, design.coding, design.dates, names)
+
+    def labels_or(self, rows: np.ndarray) -> Any:
+        return rows if self.labels is None else self.labels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,14 +53,18 @@ class ErrorBounds:
         Whether the bounds meet.
     coef : array of shape (columns,)
     intercept : float
-        In the caller's units: `X @ coef + intercept > 0` means `classes[1]`.
+        In the caller's units: `X @ coef + intercept > 0` means `classes[1]`. See `decision_function`.
     rows : array of int
         The positions of the rows that this hyperplane gets wrong. Their weight is `upper`.
-        They are one such set of many, and no list of outliers.
+        They are one such set of many, and no list of outliers. In grouped data, they hold its errors.
+    row_labels : pandas Index
+        The frame's index at `rows`, for `.loc`. Without an index, `rows` itself.
+    dropped_rows : array of int
+        The positions of the rows that `missing="drop"` left out.
     classes : array of shape (2,)
         The sorted labels.
     feature_names : tuple of str
-        The frame's column names, or x0, x1, ...
+        The names that go with `coef`: columns, dummies such as site=west, or x0, x1, ...
     baseline : int or float
         The weight of the smaller class: the errors of always naming the larger.
     elapsed : float
@@ -61,6 +91,27 @@ class ErrorBounds:
     history: tuple[tuple[float, int | float, int | float], ...] = field(default=())
     certificate: "Certificate | None" = None
     details: Mapping[str, Any] = field(default_factory=dict)
+    _origin: Origin = Origin()
+
+    @property
+    def row_labels(self) -> Any:
+        return self._origin.labels_or(self.rows)
+
+    @property
+    def dropped_rows(self) -> np.ndarray:
+        return self._origin.dropped
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """`X @ coef + intercept`, once a frame's columns are coded as they were for this result."""
+        design = read_design(X, coding=self._origin.coding)
+        self._check_columns(design.names)
+        return design.matrix @ self.coef + self.intercept
+
+    def _check_columns(self, names: list[str]) -> None:
+        if len(names) != len(self.coef):
+            raise InputError(f"X has {len(names)} columns and the rule {len(self.coef)}; give the same.")
+        if tuple(names) != self.feature_names and set(names) == set(self.feature_names):
+            raise InputError("X has the rule's columns in another order; give X[list(result.feature_names)].")
 
     def __repr__(self) -> str:
         if self.is_optimal:
@@ -83,7 +134,9 @@ class ErrorBounds:
         most, used = 10, np.flatnonzero(self.coef)
         terms = [f"{self.coef[j]:+.4g} {self.feature_names[j]}" for j in used[:most]]
         terms += [f"+ {len(used) - most:,} more terms"] * (len(used) > most)
-        rows = [*map(str, self.rows[:most])] + ["..."] * (len(self.rows) > most)
+        origin, labels = self._origin, self.row_labels[:most].tolist()
+        rows = [*map(str, labels)] + ["..."] * (len(self.rows) > most)
+        second = origin.class_names[1] if origin.class_names else f"class {self.classes[-1]}"
         counts_errors = self.quantity == "n_co"
         bounds = (
             f"{self.upper:,}, proved" if self.is_optimal else f"{self.lower:,} to {self.upper:,}, not closed"
@@ -91,8 +144,15 @@ class ErrorBounds:
         facts = {
             f"{'Fewest errors' if counts_errors else 'Fewest to remove'} ({self.quantity})": bounds,
             "Size of the smaller class": f"{self.baseline:,}",
-            f"Class {self.classes[-1]} where, rounded": " ".join([*terms, f"{self.intercept:+.4g} > 0"]),
+            f"{second[0].upper()}{second[1:]} where, rounded": " ".join(
+                [*terms, f"{self.intercept:+.4g} > 0"]
+            ),
         }
+        if origin.dates:
+            facts["In days since 1970-01-01"] = series(list(origin.dates))
         if rows:
-            facts["Rows, by position"] = f"{', '.join(rows)} (one such set of many, not outliers)"
+            key = "position" if labels == self.rows[:most].tolist() else "index label"
+            facts[f"Rows, by {key}"] = f"{', '.join(rows)} (one such set of many, not outliers)"
+        if len(origin.dropped):
+            facts["Dropped for missing values"] = counted(len(origin.dropped), "row")
         return facts

@@ -9,15 +9,17 @@ import numpy as np
 from separatrix.certificates.format import Certificate, digest
 from separatrix.certificates.verified import Verified
 from separatrix.core.errors import CertificateError, InputError, Mention, Message
-from separatrix.data.inputs import DEFAULT_RESOLUTION, Sample, read_trials
+from separatrix.data.inputs import DEFAULT_RESOLUTION, Sample
+from separatrix.data.reading import read_data
 
 
 def verify(
     certificate: Certificate,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     sample_weight: Any = None,
+    missing: str = "raise",
     resolution: float = DEFAULT_RESOLUTION,
     fit_intercept: bool | None = None,
     strict: bool = False,
@@ -28,13 +30,13 @@ def verify(
     ----------
     certificate : Certificate
         From a result, or from `load_certificate`.
-    X, y, sample_weight
-        The data that it was made for, in the same order.
+    X, y, sample_weight, missing
+        The data that it was made for, in the same order, and in any form that `min_errors` takes.
     resolution : float
         The coarsest resolution to accept. A coarser one calls more rows tied, and so proves less.
     fit_intercept : bool, optional
         True demands a claim about all hyperplanes, and False one about those through the origin. By default
-        the certificate decides, and the result says which.
+        a formula or a model decides, or else the certificate, and the result says which.
     strict : bool
         Use the slow reference checker, which works in exact arithmetic and shares no code with the solver.
 
@@ -51,7 +53,12 @@ def verify(
     if fit_intercept not in (None, True, False):
         raise InputError(f"fit_intercept is {fit_intercept!r}; give True, False or None.")
 
-    sample = read_trials(X, y, sample_weight)[0]
+    is_stated = isinstance(X, str) or y is None  # by a formula or a model
+    wanted = (is_stated or certificate.fit_intercept) if fit_intercept is None else fit_intercept
+    data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=wanted)
+    if is_stated and fit_intercept is None:
+        fit_intercept = data.design.fit_intercept
+    sample = data.sample(one_class=True)
     claims, expected = (certificate, *certificate.companions), digest(sample)
     for claim in claims:
         if claim.digest != expected:

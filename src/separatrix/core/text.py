@@ -1,8 +1,10 @@
 """When two spellings are the same word, and how messages show and list words."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 _INVISIBLE = re.compile(r"[\x00\u00ad\u200b\u2060\ufeff]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -23,6 +25,11 @@ def matches(word: str, words: Sequence[str]) -> list[int]:
     spelled, key = tidy(word), fold(word)
     exact = [k for k, other in enumerate(words) if other == spelled]
     return exact or [k for k, other in enumerate(words) if fold(other) == key]
+
+
+def natural_order(label: str) -> tuple[float, str]:
+    """Numbers by value, then words by spelling."""
+    return float(label) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label) else math.inf, label
 
 
 def harmless(line: str) -> str:
@@ -55,6 +62,15 @@ def listing(values: Sequence[object], most: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def date_text(days: float) -> str:
+    """Days since 1970-01-01 as a date, with the time of day if there is one."""
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(milliseconds=round(days * 86_400_000))
+    except OverflowError:
+        return f"{days:.15g} days since 1970"
+    return str(moment).removesuffix(" 00:00:00")
 
 
 def amount(weight: float) -> str:

@@ -1,4 +1,4 @@
-"""Checking what callers pass as X, y and sample_weight, and turning it into plain arrays."""
+"""Checking the numbers, labels and weights that callers pass, and turning them into plain arrays."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -15,8 +15,6 @@ EPS = float(np.finfo(np.float64).eps)
 LARGEST, SMALLEST = 1e150, 1e-150  # a product of two magnitudes in this range neither overflows nor vanishes
 DEFAULT_RESOLUTION, FINEST, COARSEST = 1e-11, 1e-13, 1e-2
 MIXED_LABELS = "y mixes labels of different types, such as 1 and '1'; use one type."
-# get_dummies would silently put a missing value at the reference level.
-_DUMMIES = "drop rows with missing values and make dummies, as pandas.get_dummies(X, drop_first=True) does"
 
 
 @dataclass(frozen=True)
@@ -29,44 +27,15 @@ class Sample:
     classes: np.ndarray  # the sorted labels
     positive: np.ndarray  # (rows,) whether the label is classes[1]
     weights: np.ndarray  # (rows,) float64, finite and not negative
+    positions: np.ndarray | None = None  # (rows,) among the caller's rows, where those differ
 
-
-def read_sample(X: Any, y: Any, sample_weight: Any = None, *, one_class: bool = False) -> Sample:
-    """Validate a labelled table. With `one_class`, a y that holds a single label is accepted."""
-    _check_room_to_solve(X)
-    values, names, eps = read_features(X)
-    _check_alignment(X, y=y, sample_weight=sample_weight)
-    classes, positive = read_labels(y, values.shape[0], one_class=one_class)
-    return Sample(values, names, eps, classes, positive, read_weights(sample_weight, values.shape[0]))
-
-
-def read_trials(X: Any, y: Any, sample_weight: Any = None) -> tuple[Sample, np.ndarray]:
-    """A table whose y is one or two labels, or two columns of successes and failures.
-
-    Returns a sample with a row for each outcome that occurs in a line, and the line of each row.
-    """
-    if isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple):
-        y = np.array(y)
-    if getattr(y, "shape", ())[1:] != (2,):
-        sample = read_sample(X, y, sample_weight, one_class=True)
-        return sample, np.arange(len(sample.weights))
-    _check_room_to_solve(X)
-    values, names, eps = read_features(X)
-    _check_alignment(X, y=y, sample_weight=sample_weight)
-    counts = _numbers(np.asarray(y.to_numpy() if hasattr(y, "to_numpy") else y), "y")[0][:, ::-1]
-    if len(counts) != values.shape[0]:
-        raise InputError(f"y has {len(counts)} rows, but X has {values.shape[0]}; give one for each.")
-    if not (sound := ((counts >= 0) & (counts <= LARGEST)).all(axis=1)).all():
-        raise InputError(f"y has a count in row {sound.argmin()} that is missing or negative; correct it.")
-    counts = counts * read_weights(sample_weight, len(counts))[:, None]
-    lines, outcomes = np.nonzero(counts)
-    weights = read_weights(counts[lines, outcomes], len(lines))
-    return Sample(values[lines], names, eps, np.array([0, 1]), outcomes == 1, weights), lines
+    def callers_rows(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.positions is None else self.positions[rows]
 
 
 def read_numbers(values: Any, name: str, count: int, reason: str) -> tuple[np.ndarray, float]:
     """`count` finite numbers, and the epsilon of their type."""
-    numbers, eps = _numbers(np.ravel(values.toarray() if sparse.issparse(values) else values), name)
+    numbers, eps = as_numbers(np.ravel(values.toarray() if sparse.issparse(values) else values), name)
     if len(numbers) != count:
         raise InputError(f"{name} has {len(numbers)} values, but {reason}; give one for each.")
     if not (sound := np.abs(numbers) <= LARGEST).all():
@@ -76,27 +45,67 @@ def read_numbers(values: Any, name: str, count: int, reason: str) -> tuple[np.nd
     return numbers, eps
 
 
-def read_features(X: Any) -> tuple[Matrix, tuple[str, ...], np.ndarray]:
-    """The values of an array, sparse matrix or data frame, its column names, and each column's epsilon."""
+def read_features(X: Any, *, allow_missing: bool = False) -> tuple[Matrix, tuple[str, ...], np.ndarray]:
+    """The values of an array, sparse matrix or frame of numbers, its column names, and each one's epsilon."""
     if _is_sparse_frame(X):
-        names = tuple(str(name) for name in X.columns)
+        names = column_names(X)
         values, eps = _read_sparse_frame(X)
-    elif hasattr(X, "columns"):
-        names = tuple(str(name) for name in X.columns)
+    elif is_frame(X):
+        names = column_names(X)
         _check_room((len(X), len(names)), 8)
-        columns = [X.iloc[:, j] if hasattr(X, "iloc") else X[name] for j, name in enumerate(names)]
         values = np.empty((len(X), len(names)))
         eps = np.empty(len(names))
-        for j, column in enumerate(columns):
-            values[:, j], eps[j] = _read_column(column, names[j])
+        for j, name in enumerate(names):
+            values[:, j], eps[j] = _read_column(column_at(X, j, name), name)
     else:
         values, common_eps = _read_matrix(X)
         names = tuple(f"x{j}" for j in range(values.shape[1]))
         eps = np.full(len(names), common_eps)
     if values.shape[0] == 0:
         raise InputError("X has no rows.")
-    _check_magnitudes(values, names)
+    _check_magnitudes(values, names, allow_missing)
     return values, names, eps
+
+
+def is_frame(X: Any) -> bool:
+    """Whether X is a table of pandas, polars or pyarrow."""
+    if hasattr(X, "collect") and not hasattr(X, "__len__"):
+        raise InputError("The frame is lazy; call its collect() first.")
+    return hasattr(X, "columns")
+
+
+def column_names(frame: Any) -> tuple[str, ...]:
+    return tuple(map(str, frame.column_names if hasattr(type(frame), "column_names") else frame.columns))
+
+
+def column_at(frame: Any, position: int, name: str) -> Any:
+    return frame.iloc[:, position] if hasattr(frame, "iloc") else frame[name]
+
+
+def is_categorical(column: Any) -> bool:
+    stored = getattr(column, "dtype" if hasattr(column, "dtype") else "type", None)
+    return str(stored).lower().startswith(("categor", "enum", "dictionary"))
+
+
+def as_array(values: Any) -> np.ndarray:
+    """A series, a frame or a list as an array, in its own type. Masked cells become missing values."""
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        return np.where(values.mask, np.nan if values.dtype.kind in "biuf" else None, values.data)  # type: ignore[arg-type]
+    array = np.asarray(values.to_numpy() if hasattr(values, "iloc") else values)
+    stored = getattr(getattr(values, "array", None), "sp_values", None)
+    if stored is not None and stored.dtype.kind == array.dtype.kind == "f":
+        return array.astype(stored.dtype)  # pandas widens a sparse float32 column as it fills it in
+    if array.dtype.kind == "U" and isinstance(values, list | tuple) and len(set(map(type, values))) > 1:
+        return np.array(values, dtype=object)  # NumPy would turn a number or NaN among text into text
+    return array
+
+
+def missing_values(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "O":
+        return values != values
+    import pandas as pd
+
+    return np.asarray(pd.isna(values))
 
 
 def read_labels(y: Any, rows: int, *, one_class: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +113,7 @@ def read_labels(y: Any, rows: int, *, one_class: bool = False) -> tuple[np.ndarr
 
     A lone label counts as the second unless it is 0, False or negative.
     """
-    labels = _vector(y, "y", rows)
+    labels = read_vector(y, "y", rows)
     refuse_missing_labels(labels)
     try:
         classes = np.unique(labels)
@@ -124,8 +133,7 @@ def read_labels(y: Any, rows: int, *, one_class: bool = False) -> tuple[np.ndarr
 
 
 def refuse_missing_labels(labels: np.ndarray) -> None:
-    missing = _missing_objects(labels) if labels.dtype.kind == "O" else labels != labels
-    if missing.any():
+    if (missing := missing_values(labels)).any():
         raise InputError(f"y is missing in row {missing.argmax()}; drop that row or fill in its label.")
 
 
@@ -133,7 +141,7 @@ def read_weights(sample_weight: Any, rows: int) -> np.ndarray:
     """Finite weights, none negative and not all zero. None means 1 for every row."""
     if sample_weight is None:
         return np.ones(rows)
-    weights, _ = _numbers(_vector(sample_weight, "sample_weight", rows), "sample_weight")
+    weights, _ = as_numbers(read_vector(sample_weight, "sample_weight", rows), "sample_weight")
     bad = ~((weights >= 0) & (weights <= LARGEST))
     if bad.any():
         row = bad.argmax()
@@ -145,11 +153,15 @@ def read_weights(sample_weight: Any, rows: int) -> np.ndarray:
     return weights
 
 
-def _check_alignment(X: Any, **others: Any) -> None:
+def index_of(table: Any) -> Any:
+    return table.index if hasattr(table, "iloc") else None
+
+
+def check_alignment(index: Any, **others: Any) -> None:
     """Rows are paired by position. Where pandas would pair them otherwise, either could be meant."""
     for name, other in others.items():
-        has_other_index = hasattr(X, "iloc") and hasattr(other, "iloc") and not X.index.equals(other.index)
-        if has_other_index and len(X) == len(other) and set(X.index) == set(other.index):
+        has_other_index = index is not None and hasattr(other, "iloc") and not index.equals(other.index)
+        if has_other_index and len(index) == len(other) and set(index) == set(other.index):
             raise InputError(
                 f"X and {name} have the same index in different orders; give {name}.loc[X.index] to pair "
                 f"the rows by index, or {name}.to_numpy() to pair them by position."
@@ -161,10 +173,8 @@ def _is_sparse_frame(X: Any) -> bool:
 
 
 def _read_matrix(X: Any) -> tuple[Matrix, float]:
-    if np.ma.isMaskedArray(X) and np.ma.is_masked(X):
-        raise InputError("X has masked cells; drop their rows or fill them in.")
     try:
-        matrix = X if sparse.issparse(X) else np.asarray(X)
+        matrix = X if sparse.issparse(X) else as_array(X)
     except ValueError:
         raise InputError("The rows of X differ in length; give every row the same columns.") from None
     if matrix.ndim != 2:
@@ -174,10 +184,10 @@ def _read_matrix(X: Any) -> tuple[Matrix, float]:
     if not sparse.issparse(matrix):
         if not (matrix.dtype == np.float64 and matrix.flags.c_contiguous):
             _check_room(matrix.shape, 8)
-        values, eps = _numbers(matrix, "X")
+        values, eps = as_numbers(matrix, "X")
         return np.ascontiguousarray(values), eps
     values = sparse.csr_array(matrix, copy=True)
-    values.data, eps = _numbers(values.data, "X")
+    values.data, eps = as_numbers(values.data, "X")
     values.sum_duplicates()
     values.eliminate_zeros()
     return values, eps
@@ -190,7 +200,7 @@ def _read_sparse_frame(X: Any) -> tuple[Matrix, np.ndarray]:
         stored = column.array
         if isinstance(stored.fill_value, int | float | np.number) and stored.fill_value == 0:
             at = stored.sp_index.to_int_index().indices
-            values, eps[j] = _numbers(stored.sp_values, f"Column {str(name)!r} of X")
+            values, eps[j] = as_numbers(stored.sp_values, f"Column {str(name)!r} of X")
         else:
             at = np.arange(len(column))
             values, eps[j] = _read_column(column, str(name))
@@ -201,13 +211,9 @@ def _read_sparse_frame(X: Any) -> tuple[Matrix, np.ndarray]:
 
 
 def _read_column(column: Any, name: str) -> tuple[np.ndarray, float]:
-    if str(column.dtype).lower().startswith(("categor", "enum")):
-        raise InputError(f"Column {name!r} of X is categorical; {_DUMMIES}.")
-    values, what = np.asarray(column.to_numpy()), f"Column {name!r} of X"
-    stored = getattr(getattr(column, "array", None), "sp_values", None)
-    if stored is not None and stored.dtype.kind == values.dtype.kind == "f":
-        values = values.astype(stored.dtype)  # pandas widens a sparse float32 column as it fills it in
-    return _numbers(values, what)
+    if is_categorical(column):
+        raise InputError(f"Column {name!r} of X is categorical; give numbers.")
+    return as_numbers(as_array(column), f"Column {name!r} of X")
 
 
 def _check_room(shape: tuple[int, ...], bytes_per_cell: int) -> None:
@@ -215,14 +221,14 @@ def _check_room(shape: tuple[int, ...], bytes_per_cell: int) -> None:
     check_memory(bytes_per_cell * rows * columns, f"X, with {rows:,} rows and {columns:,} columns,")
 
 
-def _check_room_to_solve(X: Any) -> None:
+def check_room_to_solve(X: Any) -> None:
     """Before any pass over X: a solver holds a dense table at least twice, as given and reduced."""
     shape = getattr(X, "shape", ())
     if len(shape) == 2 and not (sparse.issparse(X) or _is_sparse_frame(X)):
         _check_room(shape, 8 if isinstance(X, np.memmap) else 16)
 
 
-def _numbers(values: np.ndarray, what: str) -> tuple[np.ndarray, float]:
+def as_numbers(values: np.ndarray, what: str) -> tuple[np.ndarray, float]:
     """`values` as float64, and the epsilon of the type that they came in."""
     kind = values.dtype.kind
     if kind in "Mm":
@@ -230,12 +236,12 @@ def _numbers(values: np.ndarray, what: str) -> tuple[np.ndarray, float]:
             f"{what} holds dates or durations; turn them into numbers, such as days since a start."
         )
     if kind == "O":
-        values = np.where(_missing_objects(values), np.nan, values)
+        values = np.where(missing_values(values), np.nan, values)
         text = next((value for value in values.flat if isinstance(value, str | bytes)), None)
     else:
         text = values.flat[0].item() if kind in "US" and values.size else None
     if text is not None:
-        cure = f"leave it out if it is an id, or else {_DUMMIES}" if what.endswith("X") else "give numbers"
+        cure = "give a data frame, in which each column has its own type" if what == "X" else "give numbers"
         raise InputError(f"{what} holds text, such as {text!r}; {cure}.")
     try:
         converted = values.astype(np.float64, casting="unsafe" if kind == "O" else "same_kind", copy=False)
@@ -244,18 +250,8 @@ def _numbers(values: np.ndarray, what: str) -> tuple[np.ndarray, float]:
     return converted, max(EPS, float(np.finfo(values.dtype).eps)) if kind == "f" else EPS
 
 
-def _missing_objects(values: np.ndarray) -> np.ndarray:
-    import pandas as pd
-
-    return np.asarray(pd.isna(values))
-
-
-def _vector(values: Any, name: str, rows: int) -> np.ndarray:
-    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
-        raise InputError(f"{name} has masked cells; drop their rows or fill them in.")
-    vector = np.asarray(values.to_numpy() if hasattr(values, "to_numpy") else values)
-    if vector.dtype.kind == "U" and isinstance(values, list | tuple) and len(set(map(type, values))) > 1:
-        vector = np.array(values, dtype=object)  # NumPy would turn a number or NaN among text into text
+def read_vector(values: Any, name: str, rows: int) -> np.ndarray:
+    vector = as_array(values)
     if vector.ndim == 2 and vector.shape[1] == 1:
         vector = vector[:, 0]
     if vector.shape != (rows,):
@@ -265,11 +261,14 @@ def _vector(values: Any, name: str, rows: int) -> np.ndarray:
     return vector
 
 
-def _check_magnitudes(X: Matrix, names: tuple[str, ...]) -> None:
+def _check_magnitudes(X: Matrix, names: tuple[str, ...], allow_missing: bool) -> None:
     cells = X.data if sparse.issparse(X) else X.reshape(-1)
     if cells.size == 0 or (cells.min() >= -LARGEST and cells.max() <= LARGEST):
         return
-    at = int(np.argmin(np.abs(cells) <= LARGEST))
+    faulty = np.abs(cells) > LARGEST if allow_missing else ~(np.abs(cells) <= LARGEST)
+    if not faulty.any():
+        return
+    at = int(faulty.argmax())
     if sparse.issparse(X):
         row, column = int(np.searchsorted(X.indptr, at, side="right")) - 1, X.indices[at]
     else:

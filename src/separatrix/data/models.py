@@ -1,11 +1,15 @@
 """Reading the data out of a statsmodels model or result, without importing statsmodels."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from separatrix.core.errors import InputError
+from separatrix.data.design import Design
+from separatrix.data.inputs import read_features
+from separatrix.data.outcome import Outcome
 
 LINKS = {"Logit", "Probit", "CLogLog", "LogLog", "Cauchy"}  # those that reach 0 and 1 only at infinity
 # Their subclasses add penalties or recode the data, and so do other kinds of result.
@@ -16,20 +20,21 @@ _KNOWN = "a Logit, a Probit, or a binomial GLM or GEE"
 
 @dataclass(frozen=True)
 class ModelData:
-    X: np.ndarray  # without the constant
-    y: np.ndarray  # (rows, 2) successes and failures
-    names: tuple[str, ...]
-    terms: dict[str, list[str]] | None
-    references: dict[str, str]
-    response: str | None
-    has_intercept: bool
+    design: Design  # without the constant
+    outcome: Outcome  # successes and failures, with the model's weights in them
+    offset: np.ndarray | None  # with the logarithm of the exposure
     is_plain_logit: bool  # whether the model's estimates are those of a logistic fit with no offset
+
+
+def is_model(given: Any) -> bool:
+    model = getattr(given, "model", given)
+    return hasattr(model, "exog") and hasattr(model, "endog") and not hasattr(model, "columns")
 
 
 def read_model(given: Any) -> ModelData:
     model = getattr(given, "model", given)
-    if not (hasattr(model, "exog") and hasattr(model, "endog")):
-        raise InputError("y is missing; give X and y, or a statsmodels model or result alone.")
+    if not is_model(given):
+        raise InputError("y is missing; give X and y, a formula and a frame, or a statsmodels model alone.")
     link = _link(model)
     _check_plain(model, None if given is model else getattr(given, "_results", given))
     exog, names = np.asarray(model.exog), [str(name) for name in model.exog_names]
@@ -46,19 +51,25 @@ def read_model(given: Any) -> ModelData:
     )
     is_whole = np.abs(counts - counts.round()) < 1e-12 * counts  # but for the rounding of a share of trials
     counts = np.where(is_whole, counts.round(), counts)
-    is_offset = any(getattr(model, name, None) is not None for name in ("offset", "exposure"))
+    offsets = [part for name in ("offset", "exposure") if (part := getattr(model, name, None)) is not None]
+    values, _, eps = read_features(np.delete(exog, constant, axis=1))
+    rows, term_of = np.arange(len(exog)), _terms(model, names)
+    levels = _levels(model)
     return ModelData(
-        X=np.delete(exog, constant, axis=1),
-        y=counts,
-        names=tuple(columns),
-        terms=_terms(model, names, columns),
-        references=_references(model),
-        response=str(model.endog_names) if counts.max() <= 1 and isinstance(model.endog_names, str) else None,
-        has_intercept=bool(constant),
-        is_plain_logit=link == "Logit"
-        and is_independent
-        and not is_offset
-        and (exog[0, constant] == 1).all(),
+        Design(
+            values,
+            columns,
+            rows,
+            fit_intercept=bool(constant),
+            term_of=[term_of.get(name, name) for name in columns],
+            levels=levels,
+            references=_references(levels, names),
+            index=model.data.row_labels,
+            given_eps=eps,
+        ),
+        Outcome(counts, rows, "counts", **_outcome_names(model.endog_names, counts)),
+        np.sum(offsets, axis=0) if offsets else None,
+        is_plain_logit=link == "Logit" and is_independent and not offsets and (exog[0, constant] == 1).all(),
     )
 
 
@@ -103,23 +114,35 @@ def _design(model: Any) -> Any:
     return getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
 
 
-def _references(model: Any) -> dict[str, str]:
-    """For each factor of a patsy formula, the one level that has no dummy."""
-    found = {}
-    for factor, about in getattr(_design(model), "factor_infos", {}).items():
-        bare = [
-            level for level in about.categories or () if f"{factor.name()}[T.{level}]" not in model.exog_names
-        ]
-        if len(bare) == 1:
-            found[factor.name()] = str(bare[0])
-    return found
+def _outcome_names(endog: Any, counts: np.ndarray) -> dict[str, Any]:
+    """A formula turns two labels into two columns, such as y[no] and y[yes], and the first is the success."""
+    if counts.max() > 1:
+        return {}
+    if isinstance(endog, str):
+        return {"name": endog}
+    if found := re.fullmatch(r"(.+?)\[(.*)\]\n\1\[(.*)\]", "\n".join(map(str, endog))):
+        return {"name": found[1], "class_names": (found[3], found[2])}
+    return {}
 
 
-def _terms(model: Any, names: list[str], columns: list[str]) -> dict[str, list[str]] | None:
-    """The terms of the model's formula, from patsy or formulaic."""
+def _levels(model: Any) -> dict[str, tuple[str, ...]]:
+    """The factors of the model's formula, from patsy or formulaic."""
     design = _design(model)
-    slices = getattr(design, "term_name_slices", None) or getattr(design, "term_slices", None)
-    if not slices:
-        return None
-    terms = {str(term): [name for name in names[span] if name in columns] for term, span in slices.items()}
-    return {term: its for term, its in terms.items() if its}
+    found = {factor.name(): about.categories for factor, about in getattr(design, "factor_infos", {}).items()}
+    found |= {
+        factor.expr: coding.levels for factor, coding in getattr(design, "factor_contrasts", {}).items()
+    }
+    return {factor: tuple(map(str, levels)) for factor, levels in found.items() if levels}
+
+
+def _references(levels: dict[str, tuple[str, ...]], names: list[str]) -> dict[str, str]:
+    """For each factor, the one level that has no dummy."""
+    bare = {factor: [k for k in its if f"{factor}[T.{k}]" not in names] for factor, its in levels.items()}
+    return {factor: its[0] for factor, its in bare.items() if len(its) == 1}
+
+
+def _terms(model: Any, names: list[str]) -> dict[str, str]:
+    """The term of each column, if the model has a formula."""
+    design = _design(model)
+    slices = getattr(design, "term_name_slices", None) or getattr(design, "term_slices", None) or {}
+    return {name: str(term) for term, span in slices.items() for name in names[span]}

@@ -176,7 +176,8 @@ class Problem:
         row = int(
             (column == self.tolerance.wild[j]).argmax() if j in self.tolerance.wild else distances.argmax()
         )
-        return f"column {self.sample.names[j]!r} has {column[row]:.15g} in row {row}, counting from 0"
+        place = row if self.sample.positions is None else self.sample.positions[row]
+        return f"column {self.sample.names[j]!r} has {column[row]:.15g} in row {place}, counting from 0"
 
     def block(
         self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)

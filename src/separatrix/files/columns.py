@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import fold, listing, quoted, tidy
+from separatrix.core.text import fold, listing, natural_order, quoted, tidy
 from separatrix.data.columns import Column, Kind
 from separatrix.data.inputs import LARGEST
 from separatrix.files import dates, limits
@@ -204,13 +204,8 @@ def _categories(table: Table, column: int, texts: pa.ChunkedArray, kind: Kind) -
     if merged := next((list(dict.fromkeys(v)) for v in variants.values() if len(set(v)) > 1), None):
         table.notes.append(f"In column {name!r}, spellings such as {listing(merged)} count as one label.")
 
-    keys = sorted(variants, key=_natural_order)
+    keys = sorted(variants, key=natural_order)
     level_of = {key: level for level, key in enumerate(keys)}
     levels = np.array([level_of[key(spelling)] for spelling in spellings.to_pylist()] + [-1], dtype=np.int32)
     codes = levels[pc.index_in(texts, spellings).fill_null(-1).to_numpy()]
     return Column(name, kind, codes, tuple(variants[key][0] for key in keys))
-
-
-def _natural_order(label: str) -> tuple[float, str]:
-    """Numbers by value, then words by spelling."""
-    return float(label) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label) else np.inf, label

@@ -2,25 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from separatrix.core.errors import InputError
+from separatrix.data.coding import Coding
 from separatrix.data.columns import Column, Term
-from separatrix.data.inputs import Sample, read_sample
+from separatrix.data.design import Design
+from separatrix.data.inputs import Sample, check_room_to_solve
+from separatrix.data.inputs import read_weights as checked_weights
 from separatrix.files import svmlight
 from separatrix.files.columns import interpret, interpret_labels
-from separatrix.files.design import Design
-from separatrix.files.dummy_coding import Coding
 from separatrix.files.formats import format_of, read_table
 from separatrix.files.missing import complete_rows
 from separatrix.files.numbers import find_decimal
 from separatrix.files.options import DataOptions, ReadOptions
 from separatrix.files.response import Response, from_counts, from_target, read_weights
 from separatrix.files.roles import find_features, find_listed, find_roles, refuse_target_among, with_target
+from separatrix.files.stored_terms import predictors
 from separatrix.files.table import Table, cell_text
 
 
@@ -30,7 +33,6 @@ class Dataset:
 
     design: Design
     response: Response
-    coding: Coding  # the file's columns that the design uses; without a formula, it gives the design
     formula: str | None
     lines: np.ndarray  # (rows of the file,) where a person finds each row
     unit: str  # "line" or "row"
@@ -47,9 +49,16 @@ class Dataset:
     def X(self) -> Any:
         return self.design.X
 
+    @property
+    def coding(self) -> Coding:
+        """The file's columns that the design uses, and how they become its predictors."""
+        assert self.design.coding is not None
+        return self.design.coding
+
     def sample(self) -> Sample:
-        sample = read_sample(self.X, self.response.positive, self.response.weights)
-        return replace(sample, names=tuple(self.design.names))
+        check_room_to_solve(self.X)
+        weights = checked_weights(self.response.weights, len(self.response.rows))
+        return self.design.sample(np.array([False, True]), self.response.positive, weights)
 
     def row_names(self, rows: np.ndarray) -> list[str]:
         """What people call these rows of the file: their ids, or else their lines."""
@@ -76,7 +85,7 @@ def load_dataset(
     features = [] if table.matrix is not None else find_features(table, options, roles)
     model = None
     if options.formula is not None:
-        from separatrix.files.formula import Model
+        from separatrix.data.formulas.model import Model
 
         model = Model(options.formula, table, features)
         features = list(dict.fromkeys(model.columns.values()))
@@ -89,22 +98,23 @@ def load_dataset(
     if "target" in roles:
         response = from_target(table, used[roles["target"]], rows, weights, options.positive)
     else:
-        response = from_counts(table, used[roles["successes"]], used[roles["trials"]], rows, weights)
+        other = "trials" if "trials" in roles else "failures"
+        successes, others = used[roles["successes"]], used[roles[other]]
+        response = from_counts(table, successes, others, rows, weights, of_failures=other == "failures")
 
     columns = [used[column] for column in features]
-    if table.matrix is not None:
-        coding = _sparse_coding(table, options)
-    else:
-        coding = Coding(tuple(Term.learn(column, response.rows) for column in columns))
     if model is None:
-        design = coding.describe(coding.design(table, columns, response.rows))
+        is_sparse = table.matrix is not None
+        coding = _sparse_coding(table, options) if is_sparse else Coding.learn(columns, response.rows)
+        design = Design.of(coding, predictors(coding, table, columns, response.rows), response.rows)
     else:
         design = model.design(used, rows, response.rows)
+    if not design.names:
+        raise InputError("No column is left to predict from; check --features, --exclude or --formula.")
 
     dataset = Dataset(
         design=design,
         response=response,
-        coding=coding,
         formula=options.formula,
         lines=table.lines,
         unit=table.unit,

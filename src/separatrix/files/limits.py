@@ -2,13 +2,14 @@
 
 from separatrix.core.errors import InputError
 from separatrix.core.memory import check_memory
+from separatrix.data import limits
 
 FILE_BYTES = 8 * 10**9
 WORKBOOK_BYTES = 200 * 10**6  # its cells are compressed, and each becomes a Python object
 ROWS = 20_000_000
 COLUMNS = 20_000
 SPARSE_COLUMNS = 1_000_000
-LEVELS = 1_000
+LEVELS = limits.LEVELS
 
 
 def check_bytes(size: int) -> None:
@@ -40,20 +41,4 @@ def check_columns(columns: int, *, sparse: bool = False) -> None:
 
 
 def check_levels(column: str, levels: int) -> None:
-    if levels > LEVELS:
-        raise InputError(
-            f"Column {column!r} has {levels:,} categories and the limit is {LEVELS:,}; "
-            "merge the rare ones, or leave the column out with --exclude or --id."
-        )
-
-
-def check_formula(predictors: int) -> None:
-    if predictors > COLUMNS:
-        raise InputError(
-            f"--formula makes up to {predictors:,} predictors and the limit is {COLUMNS:,}; "
-            "use fewer interactions, or merge rare categories."
-        )
-
-
-def check_design(rows: int, predictors: int) -> None:
-    check_memory(24 * rows * predictors, f"A table of {rows:,} rows and {predictors:,} predictors")
+    limits.check_levels(column, levels, " with --exclude or --id")

@@ -47,7 +47,7 @@ class DataOptions:
     features
         The predictors, separated by commas. By default, every column with no other part.
     formula
-        The model, in place of --features, as in "y ~ age + site * log(dose)". Not for fit.
+        The model, in place of --features, as in "y ~ age + site * log(dose)".
     exclude
         Columns to leave out, separated by commas.
     categorical
@@ -60,6 +60,8 @@ class DataOptions:
         For grouped data, in place of --target: the column that counts the successes.
     trials
         For grouped data: the column that counts the trials.
+    failures
+        In place of --trials: the column that counts the failures.
     drop_missing
         Leave out the rows that lack a value, and say how many.
     """
@@ -74,4 +76,5 @@ class DataOptions:
     weight: str | None = None
     successes: str | None = None
     trials: str | None = None
+    failures: str | None = None
     drop_missing: bool = False

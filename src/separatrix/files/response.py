@@ -56,14 +56,22 @@ def from_target(
 
 
 def from_counts(
-    table: Table, successes: Column, trials: Column, rows: np.ndarray, weights: np.ndarray | None
+    table: Table,
+    successes: Column,
+    trials: Column,
+    rows: np.ndarray,
+    weights: np.ndarray | None,
+    *,
+    of_failures: bool = False,
 ) -> Response:
+    """With `of_failures`, the second column counts the failures alone."""
     for column in (successes, trials):
         values = column.values[rows]
         _require(
             table, column, rows, (values >= 0) & (values % 1 == 0), "counts must be whole and not negative"
         )
     won, tried = successes.values[rows].astype(float), trials.values[rows].astype(float)
+    tried += won * of_failures
     _require(
         table, successes, rows, won <= tried, f"successes cannot outnumber the trials in {trials.name!r}"
     )

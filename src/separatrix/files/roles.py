@@ -1,47 +1,70 @@
 """Which of a table's columns the options name as the outcome, the predictors, the weight and the id."""
 
+import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import listing, matches
+from separatrix.core.text import listing, matches, quoted
 from separatrix.files import svmlight
 from separatrix.files.options import DataOptions, Format
 from separatrix.files.table import Table
 
-_ROLES = ("target", "successes", "trials", "weight", "id")
+_ROLES = ("target", "successes", "trials", "failures", "weight", "id")
 
 
 def with_target(options: DataOptions, format: Format) -> DataOptions:
     """`options`, checked, with the target that the formula or the file's format implies."""
     if options.formula is not None:
-        from separatrix.files.formula import formula_target
-
         if format == "svmlight":
             raise InputError("--formula does not apply to an SVMlight file; choose columns with --features.")
         if options.features:
             raise InputError("--formula takes the place of --features; give one of them.")
-        target = formula_target(options.formula)
-        if target and options.target and not matches(target, [options.target]):
-            raise InputError(f"--target is {options.target!r} but --formula predicts {target!r}; give one.")
-        if target and options.successes:
-            raise InputError("With --successes, --formula has nothing before the ~, as in '~ dose + site'.")
-        options = replace(options, target=target or options.target)
+        options = _with_left_side(options, options.formula)
     if format == "svmlight":
         options = replace(options, target=options.target or svmlight.LABEL)
     _check_response_options(options)
     return options
 
 
+def _with_left_side(options: DataOptions, formula: str) -> DataOptions:
+    from separatrix.data.formulas.parsing import LeftSide
+
+    left = LeftSide(formula)
+    if not left.parts:
+        return options
+    first, last = left.column(left.parts[0]), left.parts[-1]
+    named = {"target": first}
+    if left.form == "counts":
+        named = {"successes": first, "failures": left.column(last)}
+        if isinstance(last, ast.BinOp) and isinstance(last.op, ast.Sub) and left.column(last.right) == first:
+            named = {"successes": first, "trials": left.column(last.left)}
+    if left.form == "survival" or None in named.values():
+        raise InputError(
+            f"--formula has {quoted(left.text)} before the ~, where one column belongs; choose a class with "
+            "--positive. For grouped data write cbind(events, others) or cbind(events, n - events)."
+        )
+    for role in ("target", "successes", "trials", "failures"):
+        given, wanted = getattr(options, role), named.get(role)
+        if given and not wanted:
+            raise InputError(f"With --{role}, --formula has nothing before the ~, as in '~ dose + site'.")
+        if given and wanted and not matches(wanted, [given]):
+            raise InputError(f"--{role} is {given!r} but --formula predicts {wanted!r}; give one.")
+    return replace(options, **named)  # type: ignore[arg-type]
+
+
 def _check_response_options(options: DataOptions) -> None:
-    if options.successes is None and options.trials is None:
+    if options.trials is not None and options.failures is not None:
+        raise InputError("--failures takes the place of --trials; give one of them.")
+    totals = options.failures if options.trials is None else options.trials
+    if options.successes is None and totals is None:
         if options.target is None:
             raise InputError(
                 "Name the column that holds the two classes with --target, "
                 "or give --successes and --trials for grouped data."
             )
-    elif options.successes is None or options.trials is None:
-        raise InputError("Grouped data need both --successes and --trials.")
+    elif options.successes is None or totals is None:
+        raise InputError("Grouped data need both --successes and --trials, or --successes and --failures.")
     elif options.target is not None or options.positive is not None:
         raise InputError("--successes and --trials take the place of --target and --positive; give one pair.")
 
@@ -81,7 +104,7 @@ def find_features(table: Table, options: DataOptions, roles: dict[str, int]) -> 
 
 
 def refuse_target_among(features: list[int], option: str, table: Table, roles: dict[str, int]) -> None:
-    for role in ("target", "successes"):
+    for role in ("target", "successes", "failures"):
         if roles.get(role) in features:
             name = table.names[roles[role]]
             raise InputError(f"{option} names the outcome {name!r} as a predictor; it cannot predict itself.")

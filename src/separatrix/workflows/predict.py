@@ -12,13 +12,14 @@ from separatrix.api.estimators.saving import stored_table
 from separatrix.api.estimators.tuned import probabilities_at
 from separatrix.core.errors import InputError
 from separatrix.core.text import matches
+from separatrix.data.coding import Coding
 from separatrix.data.columns import Term
-from separatrix.files.dummy_coding import Coding
 from separatrix.files.formats import read_table
 from separatrix.files.missing import complete_rows
 from separatrix.files.numbers import find_decimal
 from separatrix.files.options import ReadOptions
 from separatrix.files.output import free_name
+from separatrix.files.stored_terms import predictors, read_columns
 from separatrix.files.table import cell_text
 
 Columns = list[tuple[str, pa.ChunkedArray]]
@@ -39,7 +40,7 @@ def predict(
     terms = coding.terms if table.matrix is None else ()
     positions = [table.find(term.column, "the model") for term in terms]
     numeric = [position for position, term in zip(positions, terms, strict=True) if term.kind == "number"]
-    features = coding.read_columns(table, reading.decimal or find_decimal(table, numeric))
+    features = read_columns(coding, table, reading.decimal or find_decimal(table, numeric))
     rows = complete_rows(table, dict(zip(positions, features, strict=True)), drop_missing=drop_missing)
 
     if id_name is None and isinstance(stored.get("id"), str) and matches(stored["id"], table.names):
@@ -51,7 +52,7 @@ def predict(
         names = table.names[column], table.cells[column].take(rows)
     with warnings.catch_warnings():  # the coding has matched the columns, and a sparse design has no names
         warnings.filterwarnings("ignore", ".*feature names")
-        answers = _answers(model, coding.design(table, features, rows), stored.get("positive"))
+        answers = _answers(model, predictors(coding, table, features, rows), stored.get("positive"))
     return Predictions(
         [names, *((free_name(name, names[:1]), cells) for name, cells in answers)], table.notes
     )

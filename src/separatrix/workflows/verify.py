@@ -9,9 +9,9 @@ from separatrix.certificates import verification
 from separatrix.certificates.format import Certificate, digest
 from separatrix.certificates.verified import Verified
 from separatrix.core.errors import CertificateError
+from separatrix.data.design import Design
 from separatrix.data.inputs import read_features
 from separatrix.files.dataset import Dataset
-from separatrix.files.design import Design
 
 ROUNDING = 1e-11  # the share of a computed column's spread that rounding may explain
 

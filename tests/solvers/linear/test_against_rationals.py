@@ -8,8 +8,8 @@ from samples import in_other_units, seeds, tied_table
 import separatrix as sx
 from separatrix.api.finishing import bounds_of, final_rule
 from separatrix.core.clock import Clock
-from separatrix.data.inputs import read_sample
 from separatrix.data.problem import prepare
+from separatrix.data.reading import read_data
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.covering.conflicts import ConflictSearch
 from separatrix.solvers.linear.spatial.boxes import BoxSearch
@@ -56,7 +56,9 @@ def test_each_prover_alone_stays_at_or_below_the_truth(prover, batch):
         intercept = seed % 7 > 0
         truth = rationals.n_co(rationals.signed(X, y, intercept), weights)
         X = in_other_units(X, seed + 1, shift=intercept)
-        problem = prepare(read_sample(X, y, weights), fit_intercept=intercept, resolution=1e-11)
+        problem = prepare(
+            read_data(X, y, sample_weight=weights).sample(), fit_intercept=intercept, resolution=1e-11
+        )
         bounds = Bounds(problem, problem.count(np.zeros(problem.Z.shape[1])), Clock(None))
         engine = None if bounds.is_closed else PROVERS[prover](bounds)
         for _ in range(100):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from separatrix.data.inputs import read_sample
 from separatrix.data.problem import prepare
+from separatrix.data.reading import read_data
 from separatrix.solvers.linear.covering.candidates import LOCAL, RowSelector
 from separatrix.solvers.linear.covering.conflict_kernel import PackingState
 
@@ -15,7 +15,7 @@ def test_local_candidates_keep_the_whole_of_each_branching_constraint(selection)
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.normal(size=400), np.zeros(400), np.eye(60)[rng.integers(60, size=400)]])
     X[-20:, 1] = rng.integers(1, 9, 20)  # a count that is mostly zero, also in the leading rows
-    problem = prepare(read_sample(X, rng.random(400) < 0.5), fit_intercept=True, resolution=1e-11)
+    problem = prepare(read_data(X, rng.random(400) < 0.5).sample(), fit_intercept=True, resolution=1e-11)
     n, p = problem.Z.shape
     constraint = np.zeros((1, p))
     constraint[0, 1:3] = 0.6, 0.8

@@ -7,9 +7,10 @@ import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
-from separatrix.data.inputs import EPS, read_sample
+from separatrix.data.inputs import EPS
 from separatrix.data.merging import first_equal_rows
 from separatrix.data.problem import prepare
+from separatrix.data.reading import read_data
 from separatrix.data.resolution import Tolerance
 from separatrix.data.weights import to_integer_weights
 from separatrix.solvers.linear.heuristics import smoothing
@@ -49,7 +50,7 @@ def test_the_logistic_loss_adds_up_over_blocks(store, monkeypatch):
     monkeypatch.setattr(smoothing, "BLOCK_CELLS", 35)
     rng = np.random.default_rng(0)
     X, y = rng.integers(4, size=(60, 4)) * 1.0, rng.integers(2, size=60)
-    space = Space(prepare(read_sample(store(X), y, None), fit_intercept=True, resolution=1e-11))
+    space = Space(prepare(read_data(store(X), y).sample(), fit_intercept=True, resolution=1e-11))
     theta, w = rng.normal(size=space.p), rng.uniform(1, 2, space.n)
     margins = space.Z @ theta
     loss, gradient = smoothing._objective(space, None, w, 0.0, True)(theta)

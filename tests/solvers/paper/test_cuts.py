@@ -5,15 +5,15 @@ from solvers.paper.twins import every_cut
 
 from separatrix.core.clock import Clock
 from separatrix.core.threads import serial_map
-from separatrix.data.inputs import read_sample
 from separatrix.data.problem import reduce
+from separatrix.data.reading import read_data
 from separatrix.solvers.paper.cuts import DirectionSearch, best_cut
 from separatrix.solvers.paper.projections import _through
 from separatrix.solvers.paper.trial import Trial
 
 
 def reduced(X, y, w, intercept=True):
-    return reduce(read_sample(X, y, w), fit_intercept=intercept, resolution=1e-11)
+    return reduce(read_data(X, y, sample_weight=w).sample(), fit_intercept=intercept, resolution=1e-11)
 
 
 def test_best_cut_matches_trying_every_cut_and_keeps_rounded_ties():

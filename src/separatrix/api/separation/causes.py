@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from separatrix.core.text import series
+from separatrix.core.text import date_text, series
 from separatrix.data.matrices import dense
 from separatrix.data.problem import Problem
 
@@ -27,6 +27,7 @@ class Wording:
     labels: tuple[str, str] | None = None  # in place of the sorted classes
     references: Mapping[str, str] = field(default_factory=dict)  # each factor's level without a dummy
     has_estimates: bool = True
+    dates: tuple[str, ...] = ()  # the columns that count days since 1970
 
 
 class Causes:
@@ -88,7 +89,10 @@ class Causes:
             dummy = re.fullmatch(re.escape(factor) + r"(?:=(.*)|\[(?:T\.)?([^]]*)\])", name, re.DOTALL)
             if dummy and value == 1:
                 return f"{factor} = {dummy[1] or dummy[2]}"
-        return f"{name} = {value:.15g}"
+        return f"{name} = {self._shown(name, value)}"
+
+    def _shown(self, name: str, value: float) -> str:
+        return date_text(value) if name in self.wording.dates else f"{value:.15g}"
 
     def _reference(self, term: str, columns: list[int]) -> str:
         if term in self.wording.references:
@@ -128,7 +132,9 @@ class Causes:
                     claims.append(
                         self._claim(
                             rows,
-                            self._equals(j, x[rows][0]) if is_one_value else f"{name} {sign} {edge:.15g}",
+                            self._equals(j, x[rows][0])
+                            if is_one_value
+                            else f"{name} {sign} {self._shown(name, edge)}",
                         )
                     )
         return claims
@@ -172,4 +178,6 @@ class Causes:
         above = self.is_separated & (self.positive == (unit > 0))
         sides = ((above, "above"), (self.is_separated & ~above, "below"))
         claims = [self._claim(rows, f"a score {side} that") for rows, side in sides if rows.any()]
+        if any(name in self.wording.dates for name in names):
+            score += ", with dates as days since 1970,"
         return f"the score {score} separates them at about {cut:.{digits}g}: {', and '.join(claims)}"

@@ -1,19 +1,19 @@
 """`check_separation`: does logistic regression have a maximum likelihood estimate on these data?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from separatrix.api.results import Origin
 from separatrix.api.separation.causes import Wording
 from separatrix.api.separation.diagnosis import Diagnosis
 from separatrix.api.separation.result import Separation
 from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
-from separatrix.data.inputs import read_trials
-from separatrix.data.models import read_model
+from separatrix.data.design import Design
 from separatrix.data.problem import prepare
+from separatrix.data.reading import read_data
 from separatrix.data.resolution import DEFAULT_RESOLUTION
 
 
@@ -22,6 +22,7 @@ def check_separation(
     y: Any = None,
     *,
     sample_weight: Any = None,
+    missing: str = "raise",
     terms: Mapping[str, Sequence[str]] | None = None,
     fit_intercept: bool = True,
     time_limit: float | None = None,
@@ -31,14 +32,17 @@ def check_separation(
 
     Parameters
     ----------
-    X : array, sparse matrix or data frame of shape (rows, columns); or a statsmodels model or result
-        A Logit, Probit, or binomial GLM or GEE brings its own response, weights, terms and intercept.
-    y : array of shape (rows,) or (rows, 2)
+    X : array, sparse matrix or data frame of shape (rows, columns); a formula; or a statsmodels model
+        A frame's text and categorical columns become dummies, and its dates count the days since 1970.
+        A Logit, Probit, or binomial GLM or GEE, or its result, brings its own outcome, weights and intercept.
+    y : array of shape (rows,) or (rows, 2); after a formula, its data frame
         One or two labels; or for grouped data, each row's successes and failures.
-    sample_weight : array of shape (rows,), optional
+    sample_weight : array of shape (rows,), or the name of a column, optional
         Rows of weight zero are absent.
+    missing : {"raise", "drop"}
+        Whether a row that lacks a value is refused or left out. Positions still count it.
     terms : mapping from a name to column names, optional
-        Columns that count as one term, such as a factor's dummies. Every other column is a term of its own.
+        Columns that count as one term, such as dummies made by hand. A frame's factor is one term already.
     fit_intercept : bool
     time_limit : float or None
         Seconds for the verdict.
@@ -55,17 +59,26 @@ def check_separation(
         If rows are so nearly tied that no verdict can be proved at this resolution.
     """
     clock = Clock(time_limit)
-    if y is None:
-        model = read_model(X)
-        sample, lines = read_trials(model.X, model.y, sample_weight)
-        sample, terms = replace(sample, names=model.names), terms or model.terms
-        fit_intercept, wording = (
-            model.has_intercept,
-            Wording(model.response, references=model.references, has_estimates=model.is_plain_logit),
-        )
-    else:
-        sample, lines = read_trials(X, y, sample_weight)
-        wording = Wording(None if np.shape(y)[1:] == (2,) else str(getattr(y, "name", None) or "y"))
+    data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
+    design, outcome, sample = data.design, data.outcome, data.sample(one_class=True)
+    wording = Wording(outcome.name, outcome.class_names, design.references, data.is_plain_logit, design.dates)
     with one_blas_thread():
-        problem = prepare(sample, fit_intercept=bool(fit_intercept), resolution=resolution, cancel=False)
-        return Separation(Diagnosis(problem, lines, terms or {}, wording, clock))
+        problem = prepare(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)
+        lines = sample.callers_rows(np.arange(len(sample.weights)))
+        diagnosis = Diagnosis(problem, lines, _terms(design, terms or {}), wording, clock)
+    return Separation(diagnosis, Origin.of(data, diagnosis.separated_rows))
+
+
+def _terms(design: Design, given: Mapping[str, Sequence[str]]) -> Mapping[str, Sequence[str]]:
+    """The caller's terms, which may list a factor by its name, and the design's own."""
+    if design.term_of is None or (given and design.coding is None):
+        return given
+    listed = {
+        term: [
+            name
+            for item in ([its] if isinstance(its, str) else its)
+            for name in design.terms.get(item, [item])
+        ]
+        for term, its in given.items()
+    }
+    return {term: its for term, its in design.terms.items() if term not in listed} | listed

@@ -1,11 +1,17 @@
 """What `check_separation` returns."""
 
 import html
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from separatrix.api.results import Origin
 from separatrix.api.separation.diagnosis import Diagnosis
+from separatrix.api.separation.explanation import Explanation
 from separatrix.certificates.format import Certificate
 from separatrix.core.clock import Clock
+from separatrix.core.text import counted
 from separatrix.data.problem import prepare
 
 
@@ -18,12 +24,16 @@ class Separation:
         "none", "quasi-complete" or "complete".
     separated_rows : array of int
         The positions of the rows whose fitted probability tends to 0 or 1.
+    separated_labels : pandas Index
+        The frame's index at those rows, for `.loc`. Without an index, the positions.
+    dropped_rows : array of int
+        The positions of the rows that `missing="drop"` left out.
     classes : array
         The sorted labels. A positive coefficient favours the second.
     """
 
-    def __init__(self, diagnosis: Diagnosis) -> None:
-        self._diagnosis = diagnosis
+    def __init__(self, diagnosis: Diagnosis, origin: Origin | None = None) -> None:
+        self._diagnosis, self._origin = diagnosis, origin or Origin()
         self.kind, self.separated_rows = diagnosis.kind, diagnosis.separated_rows
         self.classes = diagnosis.problem.sample.classes
 
@@ -39,6 +49,14 @@ class Separation:
             problem = prepare(sample, cancel=False, **setting)
             state = vars(Separation(Diagnosis(problem, old["_lines"], terms, old["_wording"], Clock(None))))
         vars(self).update(state)
+
+    @property
+    def separated_labels(self) -> Any:
+        return self._origin.labels_or(self.separated_rows)
+
+    @property
+    def dropped_rows(self) -> np.ndarray:
+        return self._origin.dropped
 
     @property
     def coefficients(self) -> dict[str, str]:
@@ -64,10 +82,15 @@ class Separation:
         return f"<Separation: {self.kind}; {len(self.separated_rows)} separated rows; print it to see why>"
 
     def __str__(self) -> str:
-        return "\n".join(self._diagnosis.explanation().lines())
+        return "\n".join(self._explanation().lines())
+
+    def _explanation(self) -> Explanation:
+        told, count = self._diagnosis.explanation(), len(self.dropped_rows)
+        note = [f"Dropped {counted(count, 'row')} for missing values."] * (count > 0)
+        return replace(told, advice=[*note, *told.advice])
 
     def _repr_html_(self) -> str:
-        told = self._diagnosis.explanation()
+        told = self._explanation()
 
         def tagged(tag: str, texts: list[str] | tuple[str, ...]) -> str:
             return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)

@@ -1,7 +1,6 @@
-"""A model formula, such as `y ~ age + site * log(dose)`, applied to a table by formulaic.
+"""The right side of a formula, applied to a table by formulaic.
 
-A formula is Python code, so it is only ever taken from the command line and never from a file.
-formulaic sees the file's complete rows, each once, and an observed row that it would drop is refused.
+formulaic sees the table's complete rows, each once, and an observed row that it would drop is refused.
 """
 
 import builtins
@@ -10,11 +9,12 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic import Formula, SimpleFormula
+from formulaic import SimpleFormula
 from formulaic.errors import DataMismatchWarning
 from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import Factor, Term
@@ -24,47 +24,41 @@ from formulaic.utils.variables import get_required_variables
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import quoted
+from separatrix.data import limits
+from separatrix.data.coding import Coding, Source, frame_of, level_name
 from separatrix.data.columns import Column
+from separatrix.data.design import Design, refuse_equal_names
+from separatrix.data.formulas.expressions import Names, typed, untyped, variables
+from separatrix.data.formulas.freezing import Freezer
+from separatrix.data.formulas.parsing import explained, power_notes, sides
+from separatrix.data.formulas.transforms import ADDITIONS
 from separatrix.data.inputs import LARGEST
-from separatrix.files import limits
-from separatrix.files.design import Design, frame_of
-from separatrix.files.expressions import AS_BOOLEAN, AS_NUMBER, Names, is_boolean, typed, untyped
-from separatrix.files.table import Table, cell_text
-
-_FUNCTIONS = {"sqrt": np.sqrt}
-_SYNTAX = "Write it like 'y ~ age + log(dose) + I(age**2) + C(stage) * sex', with an odd name in `backticks`."
-
-
-def formula_target(text: str) -> str | None:
-    """The column to the left of the ~, if there is one."""
-    left, _ = _sides(text, [])
-    factors = [factor for term in left for factor in term.factors]
-    if len(factors) > 1 or any(factor.eval_method.value != "lookup" for factor in factors):
-        raise InputError(
-            f"--formula has {quoted(str(left))} before the ~, where one column belongs. Choose a class with "
-            "--positive; for grouped data, start with the ~ and give --successes and --trials."
-        )
-    return factors[0].expr if factors else None
 
 
 class Model:
     """The right side of a formula, with its names looked up in a table."""
 
-    def __init__(self, text: str, table: Table, others: Sequence[int]) -> None:
+    def __init__(
+        self, text: str, table: Source, others: Sequence[int], *, fit_intercept: bool = True
+    ) -> None:
         """`others` are the columns that a dot stands for."""
+        self._text = text
         self._table = table
-        with _explained("read"):
+        with explained("read"):
             self._names = Names(text)
         # A dot uses the spellings that were typed, so that `. - ID` removes the column `id`.
         written = [token.token for token in tokenize(text) if token.kind and token.kind.value == "name"]
-        spelling = {table.find(name, "--formula"): name for name in written}
+        spelling = {table.find(name, "the formula"): name for name in written}
         with self._in_own_spelling():
-            _, self._terms = _sides(self._names.text, [spelling.get(c, table.names[c]) for c in others])
+            _, self._terms = sides(self._names.text, [spelling.get(c, table.names[c]) for c in others])
             self._variables = {
                 factor.expr: self._variables_of(factor) for term in self._terms for factor in term.factors
             }
+        if not fit_intercept:
+            self._terms = SimpleFormula([term for term in self._terms if term.degree], _ordering="none")
+        table.notes += power_notes(text)
         self.columns = {
-            name: table.find(self._names.original(name), "--formula")
+            name: table.find(self._names.original(name), "the formula")
             for names in self._variables.values()
             for name in names
         }
@@ -72,47 +66,56 @@ class Model:
     def design(self, columns: dict[int, Column], rows: np.ndarray, observed: np.ndarray) -> Design:
         """The predictors of the `observed` rows. `columns` are keyed by their position.
 
-        Knots, means and levels come from `rows`, the complete rows of the file. Grouped data observe each of
+        Knots, means and levels come from `rows`, the complete rows of the table. Grouped data observe each of
         them once for each outcome that it has.
         """
         named = {name: columns[position] for name, position in self.columns.items()}
         with self._in_own_spelling():
             terms = [Term(_typed(factor, named) for factor in term.factors) for term in self._terms]
-            return self._evaluate(SimpleFormula(terms, _ordering="none"), named, rows, observed)
+            design, spec = self._evaluate(SimpleFormula(terms, _ordering="none"), named, rows, observed)
+        fitted = Freezer(spec, named, rows, self._names).formula(self._text, design.names)
+        used = [columns[position] for position in dict.fromkeys(self.columns.values())]
+        coding = Coding.learn(used, rows, fit_intercept=design.fit_intercept)
+        return replace(design, coding=replace(coding, formula=fitted))
 
     def design_of_version_1(self, columns: dict[int, Column], observed: np.ndarray) -> Design | None:
         """The table of a version 1 certificate: evaluated on the observations, with Booleans as text."""
         named = {name: columns[position] for name, position in self.columns.items()}
         with suppress(InputError):
-            return self._evaluate(self._terms, named, observed, None)
+            return self._evaluate(self._terms, named, observed, None)[0]
         return None
 
     def _evaluate(
         self, formula: Any, columns: dict[str, Column], rows: np.ndarray, observed: np.ndarray | None
-    ) -> Design:
-        """Without `observed`, each of `rows` is one observation."""
-        frame = _frame(columns, rows)
+    ) -> tuple[Design, Any]:
+        """The design, and formulaic's record of it. Without `observed`, each of `rows` is one observation."""
+        frame = variables(columns, rows)
         self._check_size(frame)
-        with _explained("evaluated"), warnings.catch_warnings(), np.errstate(all="ignore"):
+        with explained("evaluated"), warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
             warnings.simplefilter("error", DataMismatchWarning)
-            matrix = formula.get_model_matrix(frame, context=_FUNCTIONS, na_action="drop")
+            matrix = formula.get_model_matrix(frame, context=ADDITIONS, na_action="drop")
         spec, spelled = matrix.model_spec, self._names.spelled
         wanted = np.arange(len(rows)) if observed is None else np.searchsorted(rows, observed)
         rows, at = rows[wanted], matrix.index.get_indexer(wanted)
         if (at < 0).any():
             raise self._undefined(rows[at.argmin()], "has no value", spec.factors)
 
-        terms, blocks = {}, []
+        names, term_of, blocks = [], [], []
         for term, _, labels in spec.structure:
-            if term.degree and labels:
-                names = [re.sub(r"(?<=\d)\.0\]", "]", label) for label in labels]  # the level 2, not 2.0
-                terms[spelled(":".join(factor.expr for factor in term.factors))] = list(map(spelled, names))
+            if term.degree:
+                names += [spelled(re.sub(r"(?<=\d)\.0\]", "]", label)) for label in labels]  # 2, not 2.0
+                term_of += [spelled(":".join(factor.expr for factor in term.factors))] * len(labels)
                 blocks += [self._checked(matrix[label].to_numpy()[at], term, rows) for label in labels]
-        fit_intercept = any(term.degree == 0 for term in self._terms)
-        X = frame_of(blocks, [name for names in terms.values() for name in names])
+        refuse_equal_names(names)
+        levels = {
+            spelled(factor.expr): tuple(map(level_name, coding.levels))
+            for factor, coding in sorted(spec.factor_contrasts.items())
+        }
         references = {spelled(factor): level for factor, level in _references(spec).items()}
-        return Design(X, terms, references, fit_intercept)
+        fit_intercept = any(term.degree == 0 for term in self._terms)
+        X = frame_of(blocks, names, len(rows))
+        return Design(X, names, rows, fit_intercept, term_of, levels, references), spec
 
     @contextmanager
     def _in_own_spelling(self) -> Iterator[None]:
@@ -124,10 +127,10 @@ class Model:
     def _variables_of(self, factor: Any) -> list[str]:
         if factor.eval_method.value != "python":
             return [factor.expr] if factor.eval_method.value == "lookup" else []
-        with _explained("read"):  # told of poly and its like, formulaic would evaluate their arguments here
-            variables = sorted(get_required_variables(factor.expr, {"Q": TRANSFORMS["Q"]}))
+        with explained("read"):  # told of poly and its like, formulaic would evaluate their arguments here
+            required = sorted(get_required_variables(factor.expr, {"Q": TRANSFORMS["Q"]}))
         names = []
-        for variable in variables:
+        for variable in required:
             name = str(variable if variable in self._table.names else variable.root)  # x, of x.clip(0)
             is_function = name == variable and variable.Role.VALUE not in variable.roles
             is_predefined = name in TRANSFORMS or hasattr(builtins, name)
@@ -150,7 +153,9 @@ class Model:
 
     def _checked(self, values: np.ndarray, term: Any, rows: np.ndarray) -> np.ndarray:
         if values.dtype.kind not in "biuf":
-            raise InputError(f"The term {term} of --formula is no number; put C() around it for categories.")
+            raise InputError(
+                f"The term {term} of the formula is no number; put C() around it for categories."
+            )
         sound = np.abs(values) <= np.float64(LARGEST)
         if not sound.all():
             at = int(sound.argmin())
@@ -163,30 +168,9 @@ class Model:
         used = sorted({self._names.original(name): self.columns[name] for name in names}.items())
         cells = ", ".join(f"{name!r} is {quoted(self._table.text(at, row))}" for name, at in used[:5])
         return InputError(
-            f"--formula {fault} in {self._table.place(row)}, where {cells}; "
+            f"The formula {fault} in {self._table.place(row)}, where {cells}; "
             "change the term, as in log(x + 1), or correct the row."
         )
-
-
-def _sides(text: str, others: list[str]) -> tuple[Any, Any]:
-    with _explained("read"):
-        formula: Any = Formula.from_spec(text, context={"__formulaic_variables_available__": others})
-    sides = getattr(formula, "lhs", SimpleFormula([])), getattr(formula, "rhs", formula)
-    if not all(isinstance(side, SimpleFormula) for side in sides):
-        raise InputError(f"--formula has several parts, and can have one only. {_SYNTAX}")
-    return sides
-
-
-@contextmanager
-def _explained(step: str) -> Iterator[None]:
-    """The user's own expressions run inside the block, and may raise anything."""
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception as error:
-        cause = str(error).partition("\n")[0].rstrip(".")
-        raise InputError(f"--formula cannot be {step}: {cause}. {_SYNTAX}") from None
 
 
 def _typed(factor: Factor, columns: dict[str, Column]) -> Factor:
@@ -195,24 +179,12 @@ def _typed(factor: Factor, columns: dict[str, Column]) -> Factor:
     return Factor(typed(factor.expr, columns), eval_method="python")
 
 
-def _frame(columns: dict[str, Column], rows: np.ndarray) -> pd.DataFrame:
-    frame: dict[str, Any] = {}
-    for name, column in columns.items():
-        frame[name] = values = column.values[rows]
-        if column.has_levels:
-            frame[name] = pd.Categorical.from_codes(values, column.levels).remove_unused_categories()
-        if is_boolean(column):
-            truth = np.array([level.lower() == "true" for level in column.levels])[values]
-            frame[name + AS_BOOLEAN], frame[name + AS_NUMBER] = truth, truth.astype(float)
-    return pd.DataFrame(frame, index=pd.RangeIndex(len(rows)))
-
-
 def _references(spec: Any) -> dict[str, str]:
     """The level without a dummy, for each factor that has one."""
     parts = (part for _, scoped, _ in spec.structure for product in scoped for part in product.factors)
     reduced = {part.factor.expr for part in parts if part.reduced}
     return {
-        factor.expr: cell_text(coding.contrasts.get_drop_field(coding.levels, reduced_rank=False))
+        factor.expr: level_name(coding.contrasts.get_drop_field(coding.levels, reduced_rank=False))
         for factor, coding in sorted(spec.factor_contrasts.items())
         if factor.expr in reduced and isinstance(coding.contrasts, TreatmentContrasts)
     }

@@ -8,7 +8,10 @@ in a computation; each use gets a name of its own. `Names.spelled` undoes both f
 import ast
 import re
 from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
+import pandas as pd
 from formulaic.parser.algos.tokenize import tokenize
 
 from separatrix.core.errors import InputError
@@ -61,6 +64,30 @@ def typed(expression: str, columns: Mapping[str, Column]) -> str:
     return ast.unparse(tree)
 
 
+def variables(columns: Mapping[str, Column], rows: np.ndarray) -> pd.DataFrame:
+    """What each name in a `typed` expression stands for, in `rows`."""
+    frame: dict[str, Any] = {}
+    for name, column in columns.items():
+        values = column.values[rows]
+        if column.has_levels:
+            frame[name] = pd.Categorical.from_codes(values, column.levels).remove_unused_categories()
+        else:
+            frame[name] = as_floats(values)
+        if is_boolean(column):
+            truth = truth_of(column)[rows]
+            frame[name + AS_BOOLEAN], frame[name + AS_NUMBER] = truth, truth.astype(float)
+    return pd.DataFrame(frame, index=pd.RangeIndex(len(rows)))
+
+
+def as_floats(values: np.ndarray) -> np.ndarray:
+    """Arithmetic on integers would wrap around."""
+    return values if values.dtype.kind == "f" else values.astype(float)
+
+
+def truth_of(column: Column) -> np.ndarray:
+    return np.array([level.lower() == "true" for level in column.levels])[column.values]
+
+
 def untyped(text: str) -> str:
     return text.replace(AS_BOOLEAN, "").replace(AS_NUMBER, "")
 
@@ -90,13 +117,13 @@ def _check_comparison(column: Column, parent: ast.AST) -> None:
     kinds = _compared_types(parent) if isinstance(parent, ast.Compare) else set()
     if column.has_levels and kinds & {bool, int, float}:
         raise InputError(
-            f"--formula has {ast.unparse(parent)}, but column {column.name!r} holds categories; "
+            f"The formula has {ast.unparse(parent)}, but column {column.name!r} holds categories; "
             f"put the value in quotes, as in {column.levels[0]!r}."
         )
     if not column.has_levels and str in kinds:
         held = "dates, as days since 1970" if column.kind == "date" else "numbers"
         raise InputError(
-            f"--formula has {ast.unparse(parent)}, but column {column.name!r} holds {held}; "
+            f"The formula has {ast.unparse(parent)}, but column {column.name!r} holds {held}; "
             "compare it with a number, without quotes."
         )
 

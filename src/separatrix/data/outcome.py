@@ -1,0 +1,74 @@
+"""The outcome as the caller gave it, and its reading as numbers, categories, counts or two classes."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from separatrix.core.errors import InputError
+from separatrix.data.design import Design
+from separatrix.data.inputs import LARGEST, MIXED_LABELS, Sample, as_numbers, read_labels, read_weights
+
+# A "pair" is two columns that do not say what they are: counts or survival times, as the model requires.
+Form = Literal["single", "pair", "counts", "survival"]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One value or two for each row of a design, none of them missing."""
+
+    values: np.ndarray  # (rows,) if "single"; else (rows, 2): successes and failures, or time and event
+    rows: np.ndarray  # each one's position among the caller's rows
+    form: Form = "single"
+    name: str | None = None  # None where two columns count several trials
+    levels: tuple[Any, ...] = ()  # of a categorical, in its own order
+    is_ordered: bool = False  # whether the categorical says that this order is a ranking
+    class_names: tuple[str, str] | None = None  # of a failure and a success, where counts stand for labels
+
+    def numbers(self) -> tuple[np.ndarray, float]:
+        """The values as finite float64 numbers, and the epsilon of their type."""
+        numbers, eps = as_numbers(self.values, "y")
+        self._require(np.abs(numbers) <= LARGEST, "a value", "is not finite")
+        return numbers, eps
+
+    def categories(self) -> tuple[np.ndarray, np.ndarray]:
+        """The labels that occur, in a categorical's own order or else sorted, and each row's among them."""
+        if self.form != "single":
+            raise InputError("y has two columns; give one label for each row.")
+        try:
+            labels, codes = np.unique(self.values, return_inverse=True)
+        except TypeError:
+            raise InputError(MIXED_LABELS) from None
+        if not self.levels:
+            return labels, codes
+        rank = {level: position for position, level in enumerate(self.levels)}
+        order = np.argsort([rank[label] for label in labels])
+        return labels[order], np.argsort(order)[codes]
+
+    def counts(self) -> np.ndarray:
+        """(rows, 2) successes and failures."""
+        if self.form not in ("pair", "counts"):
+            raise InputError("The outcome must be two classes, or cbind(successes, failures).")
+        counts = self.numbers()[0]
+        self._require(counts >= 0, "a count", "is negative")
+        return counts
+
+    def _require(self, sound: np.ndarray, what: str, fault: str) -> None:
+        if not sound.all():
+            row = self.rows[sound.reshape(len(sound), -1).all(axis=1).argmin()]
+            raise InputError(f"y has {what} in row {row} that {fault}; correct it.")
+
+
+def two_classes(design: Design, outcome: Outcome, weights: np.ndarray, *, one_class: bool = False) -> Sample:
+    """A labelled table. A row of counts gives a row for each outcome that occurs in it.
+
+    With `one_class`, an outcome that never varies is accepted.
+    """
+    if outcome.form == "single":
+        return design.sample(*read_labels(outcome.values, len(weights), one_class=one_class), weights)
+    counts = outcome.counts()[:, ::-1] * weights[:, None]
+    at, sides = np.nonzero(counts)
+    weights = read_weights(counts[at, sides], len(at))
+    if not one_class and np.ptp(sides) == 0:
+        raise InputError(f"y has {'successes' if sides[0] else 'failures'} only; two classes are needed.")
+    return design.take(at).sample(np.array([0, 1]), sides == 1, weights)
