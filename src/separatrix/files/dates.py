@@ -12,6 +12,21 @@ _DAYS = [
     *(f"{month} %d{mark} %Y" for mark in ("", ",") for month in ("%b", "%B")),
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_FIRST_DAY, _END_DAY = -719_162, 2_932_897  # the years 1 to 9999
+_UNITS_IN_A_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+OUT_OF_RANGE = (
+    "which is stored as a date but lies outside the calendar; correct the cell, or leave the column out "
+    "with --exclude."
+)
+
+
+def out_of_range(moments: pa.ChunkedArray) -> np.ndarray:
+    """Which stored dates lie outside the years 1 to 9999."""
+    if pa.types.is_date32(moments.type):
+        counts = moments.cast(pa.int32()).to_numpy()
+    else:
+        counts = moments.cast(pa.int64()).to_numpy() / _UNITS_IN_A_DAY[getattr(moments.type, "unit", "ms")]
+    return (counts < _FIRST_DAY) | (counts >= _END_DAY)
 
 
 def days(moments: pa.ChunkedArray) -> np.ndarray:

@@ -1,11 +1,14 @@
 """CSV and its relatives. Cells stay text, in Arrow's compact form, until their column is interpreted."""
 
+import codecs
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +22,10 @@ from separatrix.files.options import ReadOptions
 from separatrix.files.table import Table
 
 _SEPARATORS = ",;\t|"
+_SPACES = "spaces"  # any run of them separates two fields
+_SPACED_FIELD = re.compile(r'(?:"[^"]*"|[^ \t\r\n])+')
 _HEAD_CHARACTERS = _BLOCK_BYTES = 1 << 22
+_THREAD_BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -30,14 +36,33 @@ class _Head:
     rows: list[list[str]]
     ends: list[int]  # the line on which each row ends
     header: int
+    opens_quoted: list[bool]  # whether each row's first field is in quotes
+    aligned: bool  # whether a run of spaces counts as one
 
-    @property
+    @cached_property
     def widths(self) -> Counter[int]:
         return Counter(len(row) for row in self.rows[self.header + 1 :] if layout.filled(row))
 
     def merit(self, wanted: str | None) -> tuple[bool, bool, int]:
         names = self.rows[self.header]
         return bool(wanted and matches(wanted, names)), len(names) > 1, self.widths[len(names)]
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether most rows have a field for each name, and perhaps one for a row name."""
+        width = len(self.rows[self.header])
+        return width > 1 and 2 * (self.widths[width] + self.widths[width + 1]) > self.widths.total()
+
+    def outdoes(self, other: "_Head", wanted: str | None) -> bool:
+        if other.separator == self.separator:
+            return len(self.widths) == 1 and (len(other.widths) > 1 or other.has_shifting_gaps)
+        return self.merit(wanted)[:2] > other.merit(wanted)[:2]
+
+    @property
+    def has_shifting_gaps(self) -> bool:
+        """Whether values stand under empty names beyond the first, as when aligned text is split at each space."""
+        nameless = [k for k, name in enumerate(self.rows[self.header]) if k and not name]
+        return any(row[k : k + 1] not in ([], [""]) for row in self.rows[self.header + 1 :] for k in nameless)
 
 
 def read_delimited(
@@ -46,8 +71,11 @@ def read_delimited(
     """Read a text table from a source that can be opened again. `wanted` is a name in its header."""
     try:
         head = _read_head(open_bytes(), options, wanted)
-        _survey(open_bytes(), options.encoding, head.ends[head.header])
-        return _read_body(open_bytes(), head, options.encoding)
+        encoding = options.encoding
+        has_quotes = _survey(open_bytes(), encoding, head.ends[head.header])
+        if head.aligned:
+            open_bytes, encoding = partial(pa.BufferReader, _single_spaced(open_bytes(), encoding)), "utf-8"
+        return _read_body(open_bytes, head, encoding, has_quotes)
     except UnicodeError:
         raise InputError(
             f"The file is not {options.encoding} text. Name its encoding, as in --encoding cp1252 (Excel's "
@@ -67,29 +95,45 @@ def _read_head(stream: pa.NativeFile, options: ReadOptions, wanted: str | None) 
     except LookupError:
         raise InputError(f"--encoding {options.encoding!r} is unknown; try cp1252 or utf-16.") from None
     with reader:
-        text = io.StringIO(reader.read(_HEAD_CHARACTERS).removeprefix("\ufeff"), newline="")
-    lines = list(islice(text, skipped, skipped + layout.HEAD_ROWS))
+        for _ in range(skipped):
+            if not reader.readline(_HEAD_CHARACTERS):
+                break
+        lines, room = [], _HEAD_CHARACTERS
+        while len(lines) < layout.HEAD_ROWS and (line := reader.readline(room)):
+            lines.append(line if lines else line.removeprefix("\ufeff"))
+            room -= len(line)
     if "\0" in "".join(lines[:1]):  # it decodes, but no text has it
         raise UnicodeError
     if not "".join(lines).strip(_SEPARATORS + '" \r\n'):
         raise InputError(f"The file is empty{f' after --skip-rows {skipped}' if skipped else ''}.")
 
-    heads = []
-    for separator in _given_separator(options.sep) or _SEPARATORS:
-        records = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    def split(separator: str) -> _Head | None:
+        aligned = separator == _SPACES
+        texts, separator = (list(map(_with_single_spaces, lines)), " ") if aligned else (lines, separator)
+        records = csv.reader(texts, delimiter=separator, skipinitialspace=separator != " ")
         try:
-            numbered = [(row, skipped + records.line_num) for row in records]
+            numbered = [(row, records.line_num) for row in records]
         except csv.Error:  # the lines of a wide file are too long for a field, under a wrong separator
-            continue
+            return None
         rows, ends = [row for row, _ in numbered], [end for _, end in numbered]
         header = layout.find_header(rows, wanted, skip_titles=options.skip_rows is None)
-        heads.append(_Head(separator, rows, ends, header))
-    if not heads:
+        opens_quoted = [texts[start].startswith('"') for start in [0, *ends[:-1]]]
+        return _Head(separator, rows, [skipped + end for end in ends], header, opens_quoted, aligned)
+
+    given = _given_separator(options.sep)
+    heads = filter(None, map(split, [given] if given else _SEPARATORS))
+    best, *others = sorted(heads, key=lambda head: head.merit(wanted), reverse=True) or [None]
+    # Spaces also occur within names and values, so they are the last resort.
+    if given == " " or (given is None and not (best and best.merit(wanted)[0])):
+        spaced = split(_SPACES)
+        if spaced and spaced.is_regular and (best is None or spaced.outdoes(best, wanted)):
+            return spaced
+    if best is None:
         raise csv.Error
-    best, *others = sorted(heads, key=lambda head: head.merit(wanted), reverse=True)
-    if others and others[0].merit(wanted) == best.merit(wanted) and len(best.rows[best.header]) > 1:
+    rival = others[0] if others else None
+    if rival and rival.merit(wanted) == best.merit(wanted) and len(best.rows[best.header]) > 1:
         raise InputError(
-            f"The fields could be separated by {best.separator!r} or by {others[0].separator!r}; "
+            f"The fields could be separated by {best.separator!r} or by {rival.separator!r}; "
             "say which with --sep."
         )
     return best
@@ -97,35 +141,59 @@ def _read_head(stream: pa.NativeFile, options: ReadOptions, wanted: str | None) 
 
 def _given_separator(sep: str | None) -> str | None:
     sep = "\t" if sep in ("tab", r"\t") else sep
-    if sep is not None and not (len(sep) == 1 and sep.isascii() and sep not in '"\r\n\0'):
-        raise InputError(f"--sep is {sep!r}; give one character, such as ';', or the word tab.")
+    if sep is not None and sep != _SPACES and not (len(sep) == 1 and sep.isascii() and sep not in '"\r\n\0'):
+        raise InputError(f"--sep is {sep!r}; give one character, such as ';', or the word tab or spaces.")
     return sep
 
 
-def _survey(stream: pa.NativeFile, encoding: str, above: int) -> None:
-    """Check the encoding, the number of rows and the unpacked size, in a quick pass that keeps nothing."""
-    size, rows = 0, -above
+def _with_single_spaces(line: str) -> str:
+    return " ".join(_SPACED_FIELD.findall(line)) + "\n"
+
+
+def _single_spaced(stream: pa.NativeFile, encoding: str) -> bytes:
+    kept = io.BytesIO()
     with io.TextIOWrapper(stream, encoding) as reader:
-        while block := reader.read(1 << 18):
-            size, rows = size + len(block), rows + block.count("\n")
-            limits.check_rows(rows)
+        kept.writelines(_with_single_spaces(line).encode() for line in reader)
+    return kept.getvalue()
+
+
+def _survey(stream: pa.NativeFile, encoding: str, above: int) -> bool:
+    """Check the encoding, the number of rows and the unpacked size, in a quick pass that keeps nothing.
+
+    The result says whether a quotation mark stands below the first `above` lines.
+    """
+    size, feeds, returns, has_quotes = 0, 0, 0, False
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    with pa.transcoding_input_stream(stream, encoding, "utf-8") as source:
+        while block := source.read(1 << 18):
+            decoder.decode(block)
+            if not has_quotes and b'"' in block:
+                passed = max(feeds, returns) + len(block[: block.rindex(b'"') + 1].splitlines())
+                has_quotes = passed > above
+            characters = np.frombuffer(block, np.uint8)
+            size, feeds = size + len(block), feeds + int(np.count_nonzero(characters == ord("\n")))
+            if b"\r" in block:
+                returns += int(np.count_nonzero(characters == ord("\r")))
+            limits.check_rows(max(feeds, returns) - above)
             limits.check_bytes(size)
+    decoder.decode(b"", final=True)
+    return has_quotes
 
 
-def _read_body(stream: pa.NativeFile, head: _Head, encoding: str) -> Table:
+def _read_body(open_bytes: Callable[[], pa.NativeFile], head: _Head, encoding: str, has_quotes: bool) -> Table:
     above = head.ends[head.header]
     names = _fit_header(head, layout.column_names(head.rows[head.header], f"line {above}"))
     limits.check_columns(len(names))
     if not head.widths:
         raise InputError("The file has a header but no rows of data.")
-    cells, uneven = _parse(stream, head.separator, encoding, above, len(names))
+    cells, uneven = _parse(open_bytes, head.separator, encoding, above, len(names), has_quotes)
 
     # Arrow numbers records. A record is a line, except where a quoted cell holds line breaks.
     records = np.arange(len(cells[0]) + len(uneven))
     rows = np.delete(records, [record.number - above - 1 for record in uneven])
     breaks = np.zeros(len(records), dtype=np.int64)
     for column, texts in enumerate(cells):
-        if _contains_any(texts, b'\r\n"'):
+        if has_quotes and _contains_any(texts, b'\r\n"'):
             breaks[rows] += pc.count_substring_regex(texts, r"\r\n?|\n").to_numpy()
             # After a space, Arrow takes quotes for part of the text.
             cells[column] = pc.replace_substring_regex(texts, r'^ +"(.*)" *$', r"\1")
@@ -150,13 +218,24 @@ def _fit_header(head: _Head, names: list[str]) -> list[str]:
     body = [row for row in head.rows[head.header + 1 :] if layout.filled(row)]
     if width > len(names) and not any(layout.filled(row[len(names) :]) for row in body):
         return names + [""] * (width - len(names))
-    if width == len(names) + 1 and [row[0] for row in body] == [str(k + 1) for k in range(len(body))]:
-        return ["", *names]  # R's write.table gives its row numbers no header
+    if width == len(names) + 1 and _has_row_names(head):
+        return ["", *names]
     return names
 
 
+def _has_row_names(head: _Head) -> bool:
+    """Whether each row starts with a name that has no header, as R's write.table and print give it."""
+    body = [k for k in range(head.header + 1, len(head.rows)) if layout.filled(head.rows[k])]
+    firsts = [head.rows[k][0] for k in body]
+    if firsts == [str(k + 1) for k in range(len(body))]:
+        return True
+    if head.separator == "," or len(set(firsts)) < len(firsts):  # a decimal comma also adds a field
+        return False
+    return firsts == [str(k) for k in range(len(body))] or all(head.opens_quoted[k] for k in body)
+
+
 def _parse(
-    stream: pa.NativeFile, separator: str, encoding: str, above: int, width: int
+    open_bytes: Callable[[], pa.NativeFile], separator: str, encoding: str, above: int, width: int, has_quotes: bool
 ) -> tuple[list[pa.ChunkedArray], list[arrow_csv.InvalidRow]]:
     """The columns, and the records of another width up to the first that is not empty."""
     uneven: list[arrow_csv.InvalidRow] = []
@@ -167,20 +246,22 @@ def _parse(
         return "skip"
 
     schema = pa.schema([(str(column), pa.string()) for column in range(width)])
-    reading = arrow_csv.ReadOptions(
-        column_names=schema.names,
-        skip_rows=above,
-        encoding=encoding,
-        block_size=_BLOCK_BYTES,
-        use_threads=False,  # threads do not know their records' numbers
-    )
-    parsing = arrow_csv.ParseOptions(
-        delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+    reading = partial(arrow_csv.ReadOptions, column_names=schema.names, skip_rows=above, encoding=encoding)
+    parsing = partial(
+        arrow_csv.ParseOptions, delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
     )
     converting = arrow_csv.ConvertOptions(column_types=schema, check_utf8=False)
+    # Threads do not know their records' numbers, so a file with an uneven record is read again without them.
+    # Any other encoding is decoded by Python, on one thread.
+    if encoding == "utf-8":
+        with suppress(pa.ArrowInvalid):  # the stream stays open for threads that outlast a failure
+            threaded = reading(block_size=max(_THREAD_BLOCK_BYTES, width << 12))
+            return arrow_csv.read_csv(open_bytes(), threaded, parsing(), converting).columns, []
+
     batches = []
-    with stream:
-        for batch in arrow_csv.open_csv(stream, reading, parsing, converting):
+    with open_bytes() as stream:
+        serial = reading(block_size=_BLOCK_BYTES, use_threads=False)
+        for batch in arrow_csv.open_csv(stream, serial, parsing(invalid_row_handler=set_aside), converting):
             batches.append(batch)
             if uneven and not _is_empty(uneven[-1], separator):
                 break

@@ -1,15 +1,19 @@
 """Opening a file or standard input, and choosing its reader."""
 
+import lzma
 import os
 import sys
-from contextlib import nullcontext
+import zipfile
+import zlib
+from contextlib import nullcontext, suppress
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import pyarrow as pa
 
 from separatrix.core.errors import InputError
+from separatrix.core.text import listing
 from separatrix.files import limits
 from separatrix.files.delimited import read_delimited
 from separatrix.files.options import Format, ReadOptions
@@ -23,19 +27,23 @@ _FORMATS: dict[str, Format] = {
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".sav", ".zsav"], "spss"),
     **dict.fromkeys([".svm", ".svmlight", ".libsvm"], "svmlight"),
+    ".por": "por",
     ".dta": "stata",
     ".sas7bdat": "sas",
     ".xpt": "xport",
 }
 _ONLY_FOR = {"sep": ["csv"], "skip_rows": ["csv", "excel"], "sheet": ["excel"]}
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}  # Arrow unpacks these as it reads
+_PACKED = (*_COMPRESSIONS, ".xz", ".zip")
 
 
 def format_of(path: str | Path, options: ReadOptions) -> Format:
-    file = Path(str(path).lower())
-    return options.format or _FORMATS.get(
-        Path(file.stem if file.suffix in _COMPRESSIONS else file).suffix, "csv"
-    )
+    file = Path(path)
+    name = file.stem if file.suffix.lower() in _PACKED else file.name
+    if file.suffix.lower() == ".zip" and file.is_file():
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(file) as archive:  # reading reports these
+            name = _only_member(archive)
+    return options.format or _FORMATS.get(Path(name).suffix.lower(), "csv")
 
 
 def read_table(path: str | Path, options: ReadOptions, wanted: str | None = None) -> Table:
@@ -48,6 +56,7 @@ def read_table(path: str | Path, options: ReadOptions, wanted: str | None = None
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror or error}.") from None
     if len(table) == 0:
         raise InputError("The file has no rows of data.")
+    table.missing_words = options.missing_words
     return table
 
 
@@ -66,6 +75,8 @@ def _read(path: str | Path, options: ReadOptions, wanted: str | None) -> Table:
     if size == 0:
         raise InputError("The file is empty.")
     limits.check_bytes(size)
+    if file.suffix.lower() in (".xz", ".zip"):
+        piped = _unpack(file if piped is None else BytesIO(piped), file.suffix.lower())
     compression = _COMPRESSIONS.get(file.suffix.lower())
 
     def open_bytes() -> pa.NativeFile:
@@ -78,19 +89,44 @@ def _read(path: str | Path, options: ReadOptions, wanted: str | None) -> Table:
         with open_bytes() as stream:
             piped = _drain(stream)
         if format == "svmlight":
-            return read_svmlight(piped)
+            return read_svmlight(piped if options.encoding == "utf-8" else _recoded(piped, options.encoding))
     with file.open("rb") if piped is None else BytesIO(piped) as stream:
         if format == "excel":
             limits.check_workbook(size)
             return read_workbook(stream, options, wanted)
-        return (
-            read_parquet(stream)
-            if format == "parquet"
-            else read_statistical(stream, format, options.encoding)
+        return read_parquet(stream, options) if format == "parquet" else read_statistical(stream, format, options)
+
+
+def _recoded(contents: bytes, encoding: str) -> bytes:
+    try:
+        return contents.decode(encoding).encode()
+    except (LookupError, UnicodeError):
+        raise InputError(f"The file is not {encoding} text; name its --encoding, such as cp1252.") from None
+
+
+def _unpack(source: Path | BytesIO, suffix: str) -> bytes:
+    try:
+        if suffix == ".xz":
+            with lzma.open(source) as unpacked:
+                return _drain(unpacked)
+        with zipfile.ZipFile(source) as archive, archive.open(_only_member(archive)) as stream:
+            return _drain(stream)
+    except (lzma.LZMAError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        cause = "it has a password" if "password" in str(error) else error
+        raise InputError(f"The file cannot be unpacked ({cause}); give the table itself.") from None
+
+
+def _only_member(archive: zipfile.ZipFile) -> str:
+    """The file in an archive, leaving aside folders and the hidden files that macOS adds."""
+    names = [name for name in archive.namelist() if not name.endswith("/") and Path(name).name[:1] != "."]
+    if len(names) != 1:
+        raise InputError(
+            f"The archive holds {listing(names) or 'no file'}, and one table is needed; unpack it and name the file."
         )
+    return names[0]
 
 
-def _drain(stream: BinaryIO) -> bytes:
+def _drain(stream: IO[bytes]) -> bytes:
     kept = BytesIO()
     while block := stream.read(1 << 24):
         limits.check_bytes(kept.tell() + len(block))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from separatrix.core.errors import InputError
 from separatrix.files.table import Table
 
 _SAMPLE_ROWS = 1_000
-_CAST_ROWS = 20_000
+_CAST_ROWS = 50_000
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
@@ -62,11 +63,18 @@ def plain_numbers(texts: pa.ChunkedArray, decimal: str | None) -> np.ndarray | N
             return None
         texts = pc.replace_substring(texts, ",", ".")
     values = np.empty(len(texts))
+
+    def convert(start: int, rows: int = _CAST_ROWS) -> None:
+        values[start : start + rows] = texts[start : start + rows].cast(pa.float64()).to_numpy()
+
     try:  # a piece at a time, because a cast goes on to the end of its input after a failure
-        for start in range(0, len(texts), _CAST_ROWS):
-            values[start : start + _CAST_ROWS] = (
-                texts[start : start + _CAST_ROWS].cast(pa.float64()).to_numpy()
-            )
+        convert(0, _SAMPLE_ROWS)
+        starts = range(_SAMPLE_ROWS, len(texts), _CAST_ROWS)
+        if len(starts) == 1:
+            convert(starts[0])
+        elif starts:
+            with ThreadPoolExecutor(pa.cpu_count()) as threads:
+                list(threads.map(convert, starts))
     except pa.ArrowInvalid:
         return None
     return values

@@ -1,9 +1,9 @@
 """The options that say how to read a file and which columns to use. The docstrings are the `--help` text."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
-Format = Literal["csv", "excel", "parquet", "stata", "spss", "sas", "xport", "svmlight"]
+Format = Literal["csv", "excel", "parquet", "stata", "spss", "por", "sas", "xport", "svmlight"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,15 +15,18 @@ class ReadOptions:
     format
         The file's format, if its extension does not tell.
     sep
-        The character between fields, or "tab". Found from the first lines if not given.
+        The character between fields, "tab", or "spaces" for aligned text. Found from the first lines if not given.
     decimal
         The decimal mark. Found from the numbers if not given.
     encoding
-        The encoding of a text file, such as cp1252 or utf-16.
+        The encoding of the file's text, such as cp1252 or utf-16.
     skip_rows
         How many lines stand above the header. Found from the first lines if not given.
     sheet
         A workbook's sheet, by name or by number from 1.
+    missing
+        The words and codes for a missing value, separated by commas, in place of NA, null and their like.
+        Give '' for none.
     """
 
     format: Format | None = None
@@ -32,6 +35,25 @@ class ReadOptions:
     encoding: str = "utf-8"
     skip_rows: int | None = None
     sheet: str | None = None
+    missing: str | None = None
+
+    of_version_1: ClassVar[bool] = False
+
+    @property
+    def missing_words(self) -> tuple[str, ...] | None:
+        if self.missing is None:
+            return None
+        return tuple(word.strip() for word in self.missing.split(",") if word.strip())
+
+
+class ReadOptionsOfVersion1(ReadOptions):
+    """Asks for the table that a certificate of version 1 speaks of.
+
+    In it, a labelled column is its text, levels are sorted, NA is missing in every format, and a workbook's
+    errors and merged cells are empty.
+    """
+
+    of_version_1 = True
 
 
 @dataclass(frozen=True, kw_only=True)

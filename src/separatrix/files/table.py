@@ -1,5 +1,6 @@
 """A file's cells, before anyone has said what they mean."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -10,6 +11,22 @@ import pyarrow as pa
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import fold, listing, matches, quoted, tidy
+
+
+@dataclass(frozen=True)
+class ValueLabels:
+    """The codes that Stata or SPSS stores for a column, and the labels that some or all of them have."""
+
+    codes: pa.ChunkedArray  # (rows,)
+    labels: dict[str, str]  # by the code, as text
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """For each labelled code, a name that no other has: its label, with the code if that is shared."""
+        uses = Counter(map(fold, self.labels.values()))
+        return {
+            code: label if uses[fold(label)] == 1 else f"{label} ({code})" for code, label in self.labels.items()
+        }
 
 
 @dataclass
@@ -23,6 +40,13 @@ class Table:
     separator: str | None = None
     matrix: Any = None  # the predictors of an SVMlight file, as CSR with the file's own column numbers
     notes: list[str] = field(default_factory=list)  # what was done to the data, for the user to read
+    missing_words: tuple[str, ...] | None = None  # from --missing
+    has_nulls: bool = False  # whether the format marks a missing value without a word for it
+    empty_cell: str = "is empty"  # what can be said of a cell in which the reader found nothing
+    # These three go by the column's name.
+    value_labels: dict[str, ValueLabels] = field(default_factory=dict)
+    level_orders: dict[str, list[str]] = field(default_factory=dict)  # where the file declares one
+    refusals: dict[str, str] = field(default_factory=dict)  # why a column cannot be used, should it be needed
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -31,12 +55,16 @@ class Table:
         return f"{self.unit} {self.lines[row]}"
 
     def text(self, column: int, row: int) -> str:
-        return cell_text(self.cells[column][int(row)].as_py())
+        cell = self.cells[column][int(row)]
+        try:
+            return cell_text(cell.as_py())
+        except (OverflowError, ValueError):  # a date that Python's calendar lacks
+            return str(cell.value)
 
     def describe(self, column: int, row: int) -> str:
         """The start of a message about one cell."""
         text = self.text(column, row)
-        content = f"has {quoted(text)}" if text else "is empty"
+        content = f"has {quoted(text)}" if text else self.empty_cell
         return f"Column {self.names[column]!r} {content} in {self.place(row)}"
 
     def find_all(self, name: str, wanted_by: str) -> list[int]:
