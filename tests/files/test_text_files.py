@@ -1,10 +1,11 @@
+import csv
 import gzip
 import io
 
 import numpy as np
 import pytest
 
-from separatrix.files import delimited
+from separatrix.files import delimited, numbers
 
 CLEAN = "age,mass,site,y\n34,1061.5,north,sick\n51,80.25,south,well\n47,72,north,well\n62,91.3,east,sick\n"
 VALUES = [[34, 1061.5, 1, 0], [51, 80.25, 0, 1], [47, 72, 1, 0], [62, 91.3, 0, 0]]
@@ -19,6 +20,14 @@ SAME = {
     "no last line end": CLEAN.rstrip(),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
+    "single spaces": CLEAN.replace(",", " "),
+    "aligned": "Ward 3, spring\n\n  " + CLEAN.replace(",", "   ").replace("\n", " \r\n "),
+    "aligned with decimal commas": GERMAN.replace(";", "  "),
+    "printed by pandas": "   "
+    + HEADER.replace(",", "  ")
+    + "".join(f"\n{k}  {row.replace(',', '  ')}" for k, row in enumerate(BODY.split())),
+    "row names in words": HEADER.replace(",", " ")
+    + "".join(f'\n"Ward  {k}" {row.replace(",", " ")}' for k, row in enumerate(BODY.split())),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": GERMAN,
     "thousands points": GERMAN.replace("1061", "1.061"),
@@ -60,14 +69,37 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(load, text):
         (CLEAN.replace("east", "ea\u00dft").encode("cp1252"), {"encoding": "cp1252"}, "--encoding"),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}, "--encoding"),
         (CLEAN.encode("utf-16-le"), {"encoding": "utf-16-le"}, "--encoding"),
-        (CLEAN.replace(",", " "), {"sep": " "}, "--sep"),
+        (CLEAN.replace(",", "~"), {"sep": "~"}, "--sep"),
         ("notes\n" * 150 + CLEAN, {"skip_rows": 150}, "--skip-rows"),
     ],
-    ids=["cp1252", "utf-16", "utf-16 without a mark", "spaces", "long preamble"],
+    ids=["cp1252", "utf-16", "utf-16 without a mark", "tildes", "long preamble"],
 )
 def test_the_option_that_a_refusal_names_cures_it(load, refusal, contents, options, cure):
     assert cure in refusal(contents)
     assert load(contents, **options).X.to_numpy().tolist() == VALUES
+
+
+def test_a_given_space_keeps_empty_fields_unless_the_text_is_aligned(load, refusal):
+    gap = "a b y\n1  0\n2 5 1\n3 6 0\n4 7 1\n"
+    assert load(gap, sep=" ", drop_missing=True).X.to_numpy().tolist() == [[2, 5], [3, 6], [4, 7]]
+    assert "Line 2 has 2 fields" in refusal(gap)
+    for sep in (" ", "spaces"):
+        assert load(" a  b y\n 1 10 0\n20  5 1\n", sep=sep).X.to_numpy().tolist() == [[1, 10], [20, 5]]
+
+
+@pytest.mark.parametrize("remark", ["plain", '"two\nlines"'])
+def test_threads_give_the_rows_and_lines_that_the_csv_module_does(load, refusal, monkeypatch, remark):
+    monkeypatch.setattr(numbers, "_CAST_ROWS", 3_000)
+    values = np.random.default_rng(2).normal(size=30_000).tolist()
+    rows = [f"{x},{remark if k == 20_000 else 'plain'},{k % 2}\n" for k, x in enumerate(values)]
+    text = '"x","remark","y"\n' + "".join(rows)
+    data, records = load(text, exclude=["remark"]), csv.reader(io.StringIO(text))
+    assert data.X["x"].tolist() == values
+    assert data.lines.tolist() == [records.line_num + 1 for _ in records][:-1]
+    last = text.count("\n") + 1
+    assert f"'<5' in line {last}" in refusal(text + "<5,plain,1\n", exclude=["remark"])
+    assert f"Line {last} has 2 fields" in refusal(text + "5,1\n")
+    assert "--encoding" in refusal(text.encode() + b"5,\xe9,1\n")
 
 
 def test_two_possible_separators_are_not_guessed(load, refusal):

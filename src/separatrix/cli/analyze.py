@@ -23,6 +23,7 @@ from separatrix.cli.arguments import (
     load,
     read_resolution,
     read_search,
+    with_notes_told,
 )
 from separatrix.cli.progress import compile_notice, live_bounds
 from separatrix.cli.terminal import show
@@ -69,7 +70,13 @@ def analyze(
     )
     paths.check_csv_name(rows, "--rows")
     tolerance = read_resolution(resolution)
-    dataset = load(file, columns, reading, keep_table=bool(rows or report))
+    keep_table = bool(rows or report)
+    if checkpoint is not None and checkpoint.exists():
+        from separatrix.workflows.version_1 import resumed_dataset
+
+        dataset = with_notes_told(resumed_dataset(checkpoint, file, columns, reading, keep_table=keep_table))
+    else:
+        dataset = load(file, columns, reading, keep_table=keep_table)
 
     from separatrix.report.analyze import as_csv, as_json, as_text
     from separatrix.workflows import analyze as workflow

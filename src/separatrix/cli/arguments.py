@@ -94,7 +94,10 @@ def load(file: str, columns: DataOptions, reading: ReadOptions, **wanted: bool) 
     """Read the data, and tell the user what was done to them."""
     from separatrix.files.dataset import load_dataset
 
-    dataset = load_dataset(file, columns, reading, **wanted)
+    return with_notes_told(load_dataset(file, columns, reading, **wanted))
+
+
+def with_notes_told(dataset: "Dataset") -> "Dataset":
     for note in dataset.notes:
         tell(f"Note: {note}")
     return dataset

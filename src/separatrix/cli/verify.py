@@ -12,8 +12,8 @@ from separatrix.cli.arguments import (
     DataFile,
     Json,
     Reading,
-    load,
     read_resolution,
+    with_notes_told,
 )
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.terminal import show
@@ -52,11 +52,12 @@ def verify(
     resolution = read_resolution(resolution)
     with paths.opening(certificate, "certificate"):
         proof = sx.load_certificate(certificate)
-    dataset = load(file, columns, reading, version_1=proof.centre is None)
 
     from separatrix.report.verify import lines, record
     from separatrix.workflows import verify as workflow
+    from separatrix.workflows.version_1 import certified_dataset
 
+    dataset = with_notes_told(certified_dataset(proof, file, columns, reading))
     try:
         with nullcontext() if strict else compile_notice():
             result = workflow.verify(proof, dataset, resolution, strict=strict)

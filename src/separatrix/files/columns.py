@@ -1,6 +1,7 @@
 """What a column holds: numbers, dates or categories. A column that could be taken two ways is refused."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,11 @@ from separatrix.data.columns import Column, Kind
 from separatrix.data.inputs import LARGEST
 from separatrix.files import dates, limits
 from separatrix.files.numbers import looks_numeric, matching, plain_numbers, written_numbers
-from separatrix.files.table import Table
+from separatrix.files.table import Table, cell_text
 
-_MISSING = ["", ".", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null"]
-_MISSING += ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]  # a spreadsheet's errors
+MISSING_WORDS = (".", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null")
+# An empty cell and a spreadsheet's errors are missing whatever --missing says.
+_NO_VALUE = ("", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?)?$"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_OR_TIME = (
@@ -29,16 +31,20 @@ _OTHER_USES = "If its values are categories, name it in --categorical; to leave 
 def interpret(table: Table, column: int, decimal: str | None, kind: Kind | None = None) -> Column:
     """Read a column as `kind`, or as what it plainly is."""
     name, cells = table.names[column], table.cells[column]
+    if name in table.refusals:
+        raise InputError(table.refusals[name])
     if kind in ("text", "category"):
-        return _categories(table, column, _texts(table, column), kind)
+        return categories(table, column, _level_texts(table, column), kind)
     if pa.types.is_dictionary(cells.type) and kind is None:  # the file itself declares a factor
-        return _factor(table, column, _texts(table, column))
+        return _factor(table, column, _level_texts(table, column))
     if (pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)) and kind != "number":
+        if (outside := dates.out_of_range(cells)).any():
+            raise InputError(f"{table.describe(column, int(outside.argmax()))}, {dates.OUT_OF_RANGE}")
         return Column(name, "date", dates.days(cells))
     if kind != "date" and (values := _clean_numbers(cells, decimal)) is not None:
         return _numbers(table, column, values)
 
-    texts = _texts(table, column)
+    texts = trimmed_texts(table, column, missing_words(table))
     if kind != "date" and (values := plain_numbers(texts, decimal)) is not None:
         return _numbers(table, column, values)
     present = texts.is_valid().to_numpy()
@@ -51,18 +57,46 @@ def interpret(table: Table, column: int, decimal: str | None, kind: Kind | None 
     if kind == "number" or (present & ~stray).any():
         raise _stray_text(table, column, stray, present, offer_other_uses=kind is None)
     _refuse_disguised_numbers(table, column, texts, present)
-    return _factor(table, column, texts)
+    return _factor(table, column, _level_texts(table, column) if table.has_nulls else texts)
 
 
 def interpret_labels(table: Table, column: int, decimal: str | None) -> Column:
     """Read a column of class labels: as numbers if all of them are, else as text."""
     try:
-        return interpret(table, column, decimal, "number")
+        return _spelled_labels(table, column, interpret(table, column, decimal, "number"))
     except InputError:
         labels = interpret(table, column, decimal, "text")
         if all(map(looks_numeric, labels.levels)):  # an infinity, or a mix of decimal marks
             raise
+    if labels.name in table.value_labels:
         return labels
+    # Only codes say which class is the later one. The order of a Parquet file's categories does not.
+    order = sorted(range(len(labels.levels)), key=lambda level: natural_order(fold(labels.levels[level])))
+    positions = np.append(np.argsort(order), -1).astype(np.int32)
+    return Column(labels.name, labels.kind, positions[labels.values], tuple(labels.levels[k] for k in order))
+
+
+def _spelled_labels(table: Table, column: int, numbers: Column) -> Column:
+    """Labels such as 01 and 02 stay as they are written, in the order of their values."""
+    cells = table.cells[column]
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        return numbers
+    if pc.count_distinct(cells.cast(pa.string())).as_py() > limits.LEVELS:
+        return numbers
+    spellings = {text.strip() for text in pc.unique(cells).drop_null().to_pylist() if isinstance(text, str)}
+    spellings = {text for text in spellings if looks_numeric(text)} - {*missing_words(table)}
+    if not all(re.fullmatch("[0-9]+", text) for text in spellings):
+        return numbers
+    spelling_of = {float(text): text for text in spellings}
+    if len(spelling_of) < len(spellings) or all(cell_text(v) == text for v, text in spelling_of.items()):
+        return numbers
+    values = np.unique(numbers.values[~numbers.missing])
+    positions = np.where(numbers.missing, -1, np.searchsorted(values, numbers.values)).astype(np.int32)
+    return Column(numbers.name, "text", positions, tuple(spelling_of[value] for value in values.tolist()))
+
+
+def missing_words(table: Table) -> Sequence[str]:
+    return MISSING_WORDS if table.missing_words is None else table.missing_words
 
 
 def _clean_numbers(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:
@@ -73,8 +107,21 @@ def _clean_numbers(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray | 
     return plain_numbers(cells, decimal) if pa.types.is_string(cells.type) else None
 
 
-def _texts(table: Table, column: int) -> pa.ChunkedArray:
-    """The trimmed cells, null where they are missing."""
+def _level_texts(table: Table, column: int) -> pa.ChunkedArray:
+    """The cells as categories. Where a format has its own mark for a missing value, NA is a level."""
+    if not table.has_nulls or table.missing_words is not None:
+        return trimmed_texts(table, column, missing_words(table))
+    texts = trimmed_texts(table, column, ())
+    if words := [word for word in pc.unique(texts).to_pylist() if word in MISSING_WORDS]:
+        table.notes.append(
+            f"Column {table.names[column]!r} has {listing(words)} as a level; "
+            "if that stands for a missing value, name it in --missing."
+        )
+    return texts
+
+
+def trimmed_texts(table: Table, column: int, absent: Sequence[str]) -> pa.ChunkedArray:
+    """The trimmed cells, null where they have no value or hold one of the words `absent`."""
     cells = table.cells[column]
     try:
         texts = pc.utf8_trim_whitespace(cells.cast(pa.string()))
@@ -87,10 +134,24 @@ def _texts(table: Table, column: int) -> pa.ChunkedArray:
         raise InputError(
             f"Column {table.names[column]!r} holds durations; store them as numbers, or use --exclude."
         )
-    return pc.if_else(pc.is_in(texts, pa.array(_MISSING)), None, texts)
+    is_missing = pc.is_in(texts, pa.array([*_NO_VALUE, *absent]))
+    if codes := _missing_codes(absent):  # -999 stands for -999.0 too
+        is_missing = pc.or_(is_missing, np.isin(written_numbers(texts, None), codes))
+    if labelled := table.value_labels.get(table.names[column]):
+        is_missing = pc.or_(is_missing, labelled.among(absent))
+    return pc.if_else(is_missing, None, texts)
+
+
+def _missing_codes(words: Sequence[str]) -> list[float]:
+    return [float(word) for word in words if re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?", word)]
 
 
 def _numbers(table: Table, column: int, values: np.ndarray) -> Column:
+    if table.missing_words:
+        is_missing = np.isin(values, np.array(_missing_codes(table.missing_words), values.dtype))
+        if labelled := table.value_labels.get(table.names[column]):
+            is_missing |= labelled.among(table.missing_words)
+        values = np.where(is_missing, np.nan, values)
     huge = np.abs(values) > np.float64(LARGEST)
     if huge.any():
         raise InputError(
@@ -154,7 +215,7 @@ def _stray_text(
             f"{table.describe(column, number)} but {quoted(table.text(column, row))} in {table.place(row)}"
         )
         return InputError(f"{fault}, so it mixes numbers and text. {_OTHER_USES}")
-    cure = "Correct the cell, or empty it and pass --drop-missing."
+    cure = "Correct the cell or, if it means no value, name it in --missing and pass --drop-missing."
     if row == 0 and stray.sum() == 1:
         cure = "Correct the cell, or delete the row if it holds units or a second header."
     if offer_other_uses:
@@ -186,10 +247,10 @@ def _factor(table: Table, column: int, texts: pa.ChunkedArray) -> Column:
             f"every row, such as {quoted(table.text(column, int(present.argmax())))}, so it would separate "
             "any classes. Name it in --id to label the rows with it, or in --exclude."
         )
-    return _categories(table, column, texts, "text")
+    return categories(table, column, texts, "text")
 
 
-def _categories(table: Table, column: int, texts: pa.ChunkedArray, kind: Kind) -> Column:
+def categories(table: Table, column: int, texts: pa.ChunkedArray, kind: Kind) -> Column:
     name = table.names[column]
     tally = pc.value_counts(texts.drop_null())
     spellings = tally.field("values")
@@ -204,7 +265,8 @@ def _categories(table: Table, column: int, texts: pa.ChunkedArray, kind: Kind) -
     if merged := next((list(dict.fromkeys(v)) for v in variants.values() if len(set(v)) > 1), None):
         table.notes.append(f"In column {name!r}, spellings such as {listing(merged)} count as one label.")
 
-    keys = sorted(variants, key=natural_order)
+    declared = {key(level): position for position, level in enumerate(table.level_orders.get(name, ()))}
+    keys = sorted(variants, key=lambda level: (declared.get(level, len(declared)), natural_order(level)))
     level_of = {key: level for level, key in enumerate(keys)}
     levels = np.array([level_of[key(spelling)] for spelling in spellings.to_pylist()] + [-1], dtype=np.int32)
     codes = levels[pc.index_in(texts, spellings).fill_null(-1).to_numpy()]

@@ -25,7 +25,7 @@ _SEPARATORS = ",;\t|"
 _SPACES = "spaces"  # any run of them separates two fields
 _SPACED_FIELD = re.compile(r'(?:"[^"]*"|[^ \t\r\n])+')
 _HEAD_CHARACTERS = _BLOCK_BYTES = 1 << 22
-_THREAD_BLOCK_BYTES = 1 << 20
+_THREAD_BLOCK_BYTES = 1 << 18  # small enough to stay in the cache
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class _Head:
 
     @property
     def has_shifting_gaps(self) -> bool:
-        """Whether values stand under empty names beyond the first, as when aligned text is split at each space."""
+        """Whether values stand under empty names, as they do when aligned text is split at every space."""
         nameless = [k for k, name in enumerate(self.rows[self.header]) if k and not name]
         return any(row[k : k + 1] not in ([], [""]) for row in self.rows[self.header + 1 :] for k in nameless)
 
@@ -180,7 +180,9 @@ def _survey(stream: pa.NativeFile, encoding: str, above: int) -> bool:
     return has_quotes
 
 
-def _read_body(open_bytes: Callable[[], pa.NativeFile], head: _Head, encoding: str, has_quotes: bool) -> Table:
+def _read_body(
+    open_bytes: Callable[[], pa.NativeFile], head: _Head, encoding: str, has_quotes: bool
+) -> Table:
     above = head.ends[head.header]
     names = _fit_header(head, layout.column_names(head.rows[head.header], f"line {above}"))
     limits.check_columns(len(names))
@@ -235,7 +237,12 @@ def _has_row_names(head: _Head) -> bool:
 
 
 def _parse(
-    open_bytes: Callable[[], pa.NativeFile], separator: str, encoding: str, above: int, width: int, has_quotes: bool
+    open_bytes: Callable[[], pa.NativeFile],
+    separator: str,
+    encoding: str,
+    above: int,
+    width: int,
+    has_quotes: bool,
 ) -> tuple[list[pa.ChunkedArray], list[arrow_csv.InvalidRow]]:
     """The columns, and the records of another width up to the first that is not empty."""
     uneven: list[arrow_csv.InvalidRow] = []

@@ -94,7 +94,11 @@ def _read(path: str | Path, options: ReadOptions, wanted: str | None) -> Table:
         if format == "excel":
             limits.check_workbook(size)
             return read_workbook(stream, options, wanted)
-        return read_parquet(stream, options) if format == "parquet" else read_statistical(stream, format, options)
+        return (
+            read_parquet(stream, options)
+            if format == "parquet"
+            else read_statistical(stream, format, options)
+        )
 
 
 def _recoded(contents: bytes, encoding: str) -> bytes:
@@ -121,7 +125,8 @@ def _only_member(archive: zipfile.ZipFile) -> str:
     names = [name for name in archive.namelist() if not name.endswith("/") and Path(name).name[:1] != "."]
     if len(names) != 1:
         raise InputError(
-            f"The archive holds {listing(names) or 'no file'}, and one table is needed; unpack it and name the file."
+            f"The archive holds {listing(names) or 'no file'}, and one table is needed; "
+            "unpack it and name the file."
         )
     return names[0]
 

@@ -7,6 +7,7 @@ import numpy as np
 from separatrix.core.errors import InputError
 from separatrix.core.text import counted, listing
 from separatrix.data.columns import Column
+from separatrix.files.columns import MISSING_WORDS
 from separatrix.files.table import Table
 
 _COSTLY = 0.2  # a predictor that lacks this share of its values may not be worth the rows
@@ -25,7 +26,8 @@ def complete_rows(
     for position, missing in gaps.items():
         if missing.all():
             cure = ", or leave it out with --exclude" if position in optional else ""
-            raise InputError(f"Column {table.names[position]!r} has no values; fill it in{cure}.")
+            fault = f"Column {table.names[position]!r} has no values; fill it in{cure}."
+            raise InputError(fault + _as_a_level(table, columns[position], position, 0))
     incomplete = _any_of(gaps.values(), len(table))
     lost, hint = f"{incomplete.sum():,} of {len(table):,}", _hint(table, gaps, optional)
     if not drop_missing:
@@ -33,7 +35,8 @@ def complete_rows(
         position = next(position for position, missing in gaps.items() if missing[row])
         raise InputError(
             f"{table.describe(position, row)}, a missing value. Fill it in, or pass --drop-missing to leave "
-            f"out every row that lacks a value ({lost}).{hint}"
+            f"out every row that lacks a value ({lost})."
+            f"{_as_a_level(table, columns[position], position, row)}{hint}"
         )
     worst = sorted(gaps, key=lambda position: -gaps[position].sum())
     where = ", ".join(
@@ -42,8 +45,18 @@ def complete_rows(
     if incomplete.all():
         cure = "leave such columns out with --exclude" if optional else "fill them in"
         raise InputError(f"Every row lacks a value ({where}); {cure}.")
-    table.notes.append(f"Dropped {lost} rows for missing values ({where}).{hint}")
+    offers = (_as_a_level(table, columns[k], k, int(gaps[k].argmax())) for k in worst)
+    words = next(filter(None, offers), "")
+    table.notes.append(f"Dropped {lost} rows for missing values ({where}).{words}{hint}")
     return np.flatnonzero(~incomplete)
+
+
+def _as_a_level(table: Table, column: Column, position: int, row: int) -> str:
+    """NA may be North America."""
+    word = table.text(position, row)
+    if not column.has_levels or table.missing_words is not None or word not in MISSING_WORDS:
+        return ""
+    return f" If {word!r} is a level of {column.name!r}, keep it with --missing ''."
 
 
 def _hint(table: Table, gaps: dict[int, np.ndarray], optional: Collection[int]) -> str:

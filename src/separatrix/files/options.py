@@ -15,7 +15,8 @@ class ReadOptions:
     format
         The file's format, if its extension does not tell.
     sep
-        The character between fields, "tab", or "spaces" for aligned text. Found from the first lines if not given.
+        The character between fields, "tab", or "spaces" for aligned text. Found from the first lines if
+        not given.
     decimal
         The decimal mark. Found from the numbers if not given.
     encoding

@@ -44,7 +44,7 @@ def from_target(
             f"two. The rarest is {quoted(labels[rarest])}, first in {table.place(rows[codes == rarest][0])}. "
             "Correct the labels, or set one class against the rest with --positive."
         )
-    chosen = 1 if positive is None else find_label(positive, labels, target.name, "--positive")
+    chosen = 1 if positive is None else _find_class(table, target.name, positive, labels)
     others = labels[:chosen] + labels[chosen + 1 :]
     if len(others) > 1:
         table.notes.append(
@@ -65,6 +65,15 @@ def from_counts(
     of_failures: bool = False,
 ) -> Response:
     """With `of_failures`, the second column counts the failures alone."""
+    shares = successes.values[rows]
+    if ((shares >= 0) & (shares <= 1)).all():
+        _require(
+            table,
+            successes,
+            rows,
+            shares % 1 == 0,
+            "these are proportions, and --successes takes counts: multiply them by the number of trials",
+        )
     for column in (successes, trials):
         values = column.values[rows]
         _require(
@@ -92,11 +101,22 @@ def find_label(wanted: str, labels: list[Label], column: str, option: str) -> in
     if found := matches(wanted, [cell_text(label) for label in labels]):
         return found[0]
     try:
-        return labels.index(float(wanted))
+        values = [float(label) if str(label).isdecimal() else label for label in labels]  # 1 names 01
+        return values.index(float(wanted))
     except ValueError:
         raise InputError(
             f"{option} names {wanted!r}, but column {column!r} holds {listing(labels)}."
         ) from None
+
+
+def _find_class(table: Table, column: str, wanted: str, labels: list[Label]) -> int:
+    """The class that --positive names, by its code or its label if the file has both."""
+    shown = [cell_text(label) for label in labels]
+    if (labelled := table.value_labels.get(column)) and not matches(wanted, shown):
+        for code, name in labelled.names.items():
+            if matches(wanted, [code, name]) and (found := matches(name, shown) or matches(code, shown)):
+                return found[0]
+    return find_label(wanted, labels, column, "--positive")
 
 
 def _require(table: Table, column: Column, rows: np.ndarray, sound: np.ndarray, rule: str) -> None:

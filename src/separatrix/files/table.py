@@ -1,6 +1,7 @@
 """A file's cells, before anyone has said what they mean."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import fold, listing, matches, quoted, tidy
@@ -25,8 +27,16 @@ class ValueLabels:
         """For each labelled code, a name that no other has: its label, with the code if that is shared."""
         uses = Counter(map(fold, self.labels.values()))
         return {
-            code: label if uses[fold(label)] == 1 else f"{label} ({code})" for code, label in self.labels.items()
+            code: label if uses[fold(label)] == 1 else f"{label} ({code})"
+            for code, label in self.labels.items()
         }
+
+    def among(self, words: Sequence[str]) -> np.ndarray:
+        """Which rows have one of `words` as their code or its label."""
+        distinct = pc.unique(self.codes)
+        codes = map(cell_text, distinct.to_pylist())
+        named = np.array([code in words or self.labels.get(code) in words for code in codes], bool)
+        return named[pc.index_in(self.codes, distinct).to_numpy()]
 
 
 @dataclass
@@ -66,6 +76,12 @@ class Table:
         text = self.text(column, row)
         content = f"has {quoted(text)}" if text else self.empty_cell
         return f"Column {self.names[column]!r} {content} in {self.place(row)}"
+
+    def codes_of(self, name: str) -> dict[str, str]:
+        """If the column shows labels in place of its codes, the name of each code's level."""
+        return (
+            self.value_labels[name].names if name in self.value_labels and name in self.level_orders else {}
+        )
 
     def find_all(self, name: str, wanted_by: str) -> list[int]:
         """The columns called `name`, of which there is at least one."""

@@ -67,7 +67,8 @@ def read_statistical(stream: BinaryIO, format: str, options: ReadOptions) -> Tab
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
             if "character set" in str(error) or "encoding" in str(error):
                 raise InputError(
-                    f"The file's text cannot be read as {options.encoding}; name its --encoding, such as cp1252."
+                    f"The file's text cannot be read as {options.encoding}; "
+                    "name its --encoding, such as cp1252."
                 ) from None
             raise _unreadable(format, error) from None
         except (OverflowError, ValueError) as error:
@@ -125,7 +126,9 @@ def _labelled(
     table: Table, name: str, codes: pa.ChunkedArray, labels: dict[Any, str], options: ReadOptions
 ) -> pa.ChunkedArray:
     """The cells to show for a column that has value labels. Its codes and labels are kept in `table`."""
-    found = ValueLabels(codes, {cell_text(code): tidy(label) for code, label in labels.items() if tidy(label)})
+    found = ValueLabels(
+        codes, {cell_text(code): tidy(label) for code, label in labels.items() if tidy(label)}
+    )
     distinct = pc.unique(codes.drop_null()).sort()
     used = [cell_text(code) for code in distinct.to_pylist()]
     if options.of_version_1:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from separatrix.certificates.verified import Verified
-from separatrix.core.text import amount
+from separatrix.core.text import amount, counted
 from separatrix.files.response import Response
 from separatrix.workflows.verify import Verification
 
@@ -15,13 +15,17 @@ _SUBJECTS = {
 
 
 def record(result: Verification) -> dict[str, Any]:
-    return {**_record(result.proved), "companions": [_record(claim) for claim in result.proved.companions]}
+    claims = {**_record(result.proved), "companions": [_record(claim) for claim in result.proved.companions]}
+    left_out = result.dataset.left_out_by_version_1
+    return claims | ({"rows_left_out": left_out} if left_out else {})
 
 
 def lines(result: Verification) -> list[str]:
     dataset, proved, resolution, strict = result
     claims = sorted((proved, *proved.companions), key=lambda claim: list(_SUBJECTS).index(claim.quantity))
     restriction = ", with an intercept" if dataset.design.fit_intercept else ", without an intercept"
+    if left_out := dataset.left_out_by_version_1:
+        restriction = f", less {counted(left_out, 'row')} that its release took for incomplete{restriction}"
     if finer := [claim.resolution for claim in claims if claim.resolution != resolution]:
         restriction += f", at the finer resolution {min(finer):g}"
     return [

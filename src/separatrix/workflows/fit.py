@@ -55,6 +55,8 @@ class Fit:
             "target": dataset.response.name,
             "positive": self.cases.labels[1],
             "id": dataset.id_name,
+            "codes": dataset.codes,
+            "missing": dataset.missing,
         }
         save_model(self.estimator, path, table)
 

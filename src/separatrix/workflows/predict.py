@@ -1,6 +1,7 @@
 """Predict the class of each row of a file with a saved model."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,11 +37,13 @@ def predict(
     """This workflow reads the file itself, since the model says which columns to read and how."""
     stored = stored_table(model) if isinstance(stored_table(model), dict) else {}
     coding = Coding.from_json(stored.get("terms")) if stored else _numbers_by_name(model)
+    if reading.missing is None and isinstance(stored.get("missing"), str):
+        reading = replace(reading, missing=stored["missing"])
     table = read_table(file, reading, coding.terms[0].column)
     terms = coding.terms if table.matrix is None else ()
     positions = [table.find(term.column, "the model") for term in terms]
     numeric = [position for position, term in zip(positions, terms, strict=True) if term.kind == "number"]
-    features = read_columns(coding, table, reading.decimal or find_decimal(table, numeric))
+    features = read_columns(coding, table, reading.decimal or find_decimal(table, numeric), _codes(stored))
     rows = complete_rows(table, dict(zip(positions, features, strict=True)), drop_missing=drop_missing)
 
     if id_name is None and isinstance(stored.get("id"), str) and matches(stored["id"], table.names):
@@ -56,6 +59,16 @@ def predict(
     return Predictions(
         [names, *((free_name(name, names[:1]), cells) for name, cells in answers)], table.notes
     )
+
+
+def _codes(stored: dict[str, Any]) -> dict[str, dict[str, str]]:
+    codes = stored.get("codes", {})
+    if not isinstance(codes, dict) or not all(
+        isinstance(levels, dict) and all(isinstance(level, str) for level in levels.values())
+        for levels in codes.values()
+    ):
+        raise InputError("The stored description of the columns is damaged; make the file again.")
+    return codes
 
 
 def _numbers_by_name(model: Estimator) -> Coding:
