@@ -82,9 +82,10 @@ def _spelled_labels(table: Table, column: int, numbers: Column) -> Column:
     cells = table.cells[column]
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return numbers
-    if pc.count_distinct(cells.cast(pa.string())).as_py() > limits.LEVELS:
+    distinct = pc.unique(cells.cast(pa.string())).drop_null()
+    if len(distinct) > limits.LEVELS:
         return numbers
-    spellings = {text.strip() for text in pc.unique(cells).drop_null().to_pylist() if isinstance(text, str)}
+    spellings = {text.strip() for text in distinct.to_pylist()}
     spellings = {text for text in spellings if looks_numeric(text)} - {*missing_words(table)}
     if not all(re.fullmatch("[0-9]+", text) for text in spellings):
         return numbers
@@ -153,8 +154,8 @@ def _numbers(table: Table, column: int, values: np.ndarray) -> Column:
         if labelled := table.value_labels.get(table.names[column]):
             is_missing |= labelled.among(table.missing_words)
         values = np.where(is_missing, np.nan, values)
-    huge = np.abs(values) > np.float64(LARGEST)
-    if huge.any():
+    if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > np.float64(LARGEST):
+        huge = np.abs(values) > np.float64(LARGEST)
         raise InputError(
             f"{table.describe(column, int(huge.argmax()))}; numbers must be finite and below {LARGEST:g}. "
             "Correct the cell, or empty it and pass --drop-missing."

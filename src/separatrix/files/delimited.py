@@ -98,7 +98,8 @@ def _read_head(stream: pa.NativeFile, options: ReadOptions, wanted: str | None) 
         for _ in range(skipped):
             if not reader.readline(_HEAD_CHARACTERS):
                 break
-        lines, room = [], _HEAD_CHARACTERS
+        lines: list[str] = []
+        room = _HEAD_CHARACTERS
         while len(lines) < layout.HEAD_ROWS and (line := reader.readline(room)):
             lines.append(line if lines else line.removeprefix("\ufeff"))
             room -= len(line)
@@ -121,8 +122,9 @@ def _read_head(stream: pa.NativeFile, options: ReadOptions, wanted: str | None) 
         return _Head(separator, rows, [skipped + end for end in ends], header, opens_quoted, aligned)
 
     given = _given_separator(options.sep)
-    heads = filter(None, map(split, [given] if given else _SEPARATORS))
-    best, *others = sorted(heads, key=lambda head: head.merit(wanted), reverse=True) or [None]
+    heads = [head for separator in ([given] if given else _SEPARATORS) if (head := split(separator))]
+    heads.sort(key=lambda head: head.merit(wanted), reverse=True)
+    best = heads[0] if heads else None
     # Spaces also occur within names and values, so they are the last resort.
     if given == " " or (given is None and not (best and best.merit(wanted)[0])):
         spaced = split(_SPACES)
@@ -130,7 +132,7 @@ def _read_head(stream: pa.NativeFile, options: ReadOptions, wanted: str | None) 
             return spaced
     if best is None:
         raise csv.Error
-    rival = others[0] if others else None
+    rival = heads[1] if len(heads) > 1 else None
     if rival and rival.merit(wanted) == best.merit(wanted) and len(best.rows[best.header]) > 1:
         raise InputError(
             f"The fields could be separated by {best.separator!r} or by {rival.separator!r}; "

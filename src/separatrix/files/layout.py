@@ -79,7 +79,7 @@ def _only_names(row: Sequence[str]) -> bool:
 def _blank(cells: pa.ChunkedArray) -> np.ndarray:
     if not pa.types.is_string(cells.type):
         return cells.is_null().to_numpy()
-    return pc.equal(pc.utf8_trim_whitespace(cells), "").fill_null(True).to_numpy()
+    return pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)).fill_null(True).to_numpy()
 
 
 def _refuse_totals(table: Table) -> None:
