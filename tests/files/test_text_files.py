@@ -5,7 +5,10 @@ import io
 import numpy as np
 import pytest
 
+from separatrix.core.errors import InputError
 from separatrix.files import delimited, numbers
+from separatrix.files.dataset import load_dataset
+from separatrix.files.options import DataOptions
 
 CLEAN = "age,mass,site,y\n34,1061.5,north,sick\n51,80.25,south,well\n47,72,north,well\n62,91.3,east,sick\n"
 VALUES = [[34, 1061.5, 1, 0], [51, 80.25, 0, 1], [47, 72, 1, 0], [62, 91.3, 0, 0]]
@@ -102,6 +105,47 @@ def test_threads_give_the_rows_and_lines_that_the_csv_module_does(load, refusal,
     assert "--encoding" in refusal(text.encode() + b"5,\xe9,1\n")
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_converting_while_parsing_changes_no_result_and_no_message(tmp_path, seed):
+    odd = [
+        "",
+        " ",
+        "NA",
+        "nan",
+        "-inf",
+        "1e999",
+        " 2.50",
+        '"3.0"',
+        '"1,5"',
+        '"1,234"',
+        "+.5",
+        "1_0",
+        "0x1",
+        "Total",
+    ]
+    rng, path = np.random.default_rng(seed), tmp_path / "data.csv"
+
+    def outcome(options, keep_table):
+        try:
+            data = load_dataset(path, options, keep_table=keep_table)
+        except InputError as error:
+            return str(error)
+        return data.design.names, data.X.to_numpy().tolist(), data.row_names(data.response.rows), data.notes
+
+    for _ in range(40):
+        cells = [
+            [f"{k:03}", f"{rng.normal():.3f}", f"{k % 3}.0", f"{k % 4}.50", f"0{k % 2}"] for k in range(30)
+        ]
+        for _ in range(rng.integers(3)):
+            cells[rng.choice([2, 25, 29])][rng.integers(5)] = rng.choice([*odd, "-1.0"])
+        cells.insert(24, [[""], [""] * 5, ["NA"] * 5, cells[0]][rng.integers(4)])
+        path.write_text("id,x,g,w,y\n" + "".join(",".join(row) + "\n" for row in cells))
+        options = DataOptions(
+            target="y", id="ID", weight="w", categorical=("g",) * (seed % 2), drop_missing=seed > 1
+        )
+        assert outcome(options, False) == outcome(options, True)
+
+
 def test_two_possible_separators_are_not_guessed(load, refusal):
     text = "a;b,y,c;y;d\n1;2,0,3;1;4\n5;6,1,7;0;8\n"
     assert "--sep" in refusal(text)
@@ -117,6 +161,10 @@ def test_a_mark_before_three_digits_is_not_guessed(load, refusal, text):
 def test_other_numbers_settle_the_mark(load):
     assert load("x;z;y\n1.234;0,5;0\n5;1;1\n").X["x"][0] == 1234
     assert load("x;z;y\n1.234;0.5;0\n5;1;1\n").X["x"][0] == 1.234
+
+
+def test_grouped_thousands_settle_the_mark_between_commas_too(load):
+    assert load("x,z,y\n1.234,1.234.567,0\n5,1,1\n").X["x"][0] == 1234
 
 
 def test_a_comma_far_below_whole_numbers_is_not_guessed(refusal):

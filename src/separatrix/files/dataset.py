@@ -83,7 +83,8 @@ def load_dataset(
     """Read the file at `path`, or standard input for "-". Its raw cells are let go, unless `keep_table`."""
     reading = reading or ReadOptions()
     options = with_target(options, format_of(path, reading))
-    table = read_table(path, reading, options.target or options.successes)
+    spelled = None if keep_table else [options.target or "", options.id or "", *options.categorical]
+    table = read_table(path, reading, options.target or options.successes, spelled)
     roles = find_roles(table, options)
     features = [] if table.matrix is not None else find_features(table, options, roles)
     model = None

@@ -1,14 +1,18 @@
-"""CSV and its relatives. Cells stay text, in Arrow's compact form, until their column is interpreted."""
+"""CSV and its relatives. Cells stay text, in Arrow's compact form, until their column is interpreted.
+
+On request, columns of plain numbers are converted while the file is parsed, which saves time and memory.
+Their text is read again if a message has to quote it.
+"""
 
 import codecs
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import counted, matches, quoted
+from separatrix.core.text import counted, fold, matches, quoted
 from separatrix.files import layout, limits
 from separatrix.files.options import ReadOptions
 from separatrix.files.table import Table
@@ -24,6 +28,7 @@ from separatrix.files.table import Table
 _SEPARATORS = ",;\t|"
 _SPACES = "spaces"  # any run of them separates two fields
 _SPACED_FIELD = re.compile(r'(?:"[^"]*"|[^ \t\r\n])+')
+_PLAIN_NUMBER = re.compile(r"([-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?)?")
 _HEAD_CHARACTERS = _BLOCK_BYTES = 1 << 22
 _THREAD_BLOCK_BYTES = 1 << 18  # small enough to stay in the cache
 
@@ -66,16 +71,27 @@ class _Head:
 
 
 def read_delimited(
-    open_bytes: Callable[[], pa.NativeFile], options: ReadOptions, wanted: str | None
+    open_bytes: Callable[[], pa.NativeFile],
+    options: ReadOptions,
+    wanted: str | None,
+    spelled: Sequence[str] | None = None,
 ) -> Table:
-    """Read a text table from a source that can be opened again. `wanted` is a name in its header."""
+    """Read a text table from a source that can be opened again. `wanted` is a name in its header.
+
+    Given `spelled`, only the columns that these options mention are sure to stay text.
+    """
     try:
         head = _read_head(open_bytes(), options, wanted)
         encoding = options.encoding
         has_quotes = _survey(open_bytes(), encoding, head.ends[head.header])
         if head.aligned:
             open_bytes, encoding = partial(pa.BufferReader, _single_spaced(open_bytes(), encoding)), "utf-8"
-        return _read_body(open_bytes, head, encoding, has_quotes)
+        read = partial(_read_body, open_bytes, head, encoding, has_quotes)
+        if spelled is None or options.decimal == "," or options.missing is not None:
+            return read([])
+        table = read(_number_columns(head, spelled))
+        table.as_written = cache(partial(read, []))
+        return table
     except UnicodeError:
         raise InputError(
             f"The file is not {options.encoding} text. Name its encoding, as in --encoding cp1252 (Excel's "
@@ -141,6 +157,21 @@ def _read_head(stream: pa.NativeFile, options: ReadOptions, wanted: str | None) 
     return best
 
 
+def _number_columns(head: _Head, spelled: Sequence[str]) -> list[int]:
+    """The columns that start with plain numbers, in a file where a decimal comma would need quotes."""
+    names = head.rows[head.header]
+    mentioned = {fold(part) for option in spelled for part in (option, *option.split(","))}
+    if head.separator != "," or set(head.widths) != {len(names)}:
+        return []
+    body = [row for row in head.rows[head.header + 1 :][:20] if len(row) == len(names)]
+    return [
+        column
+        for column, name in enumerate(names)
+        if fold(name) not in mentioned and all(_PLAIN_NUMBER.fullmatch(row[column]) for row in body)
+        if any(row[column] for row in body)
+    ]
+
+
 def _given_separator(sep: str | None) -> str | None:
     sep = "\t" if sep in ("tab", r"\t") else sep
     if sep is not None and sep != _SPACES and not (len(sep) == 1 and sep.isascii() and sep not in '"\r\n\0'):
@@ -183,21 +214,21 @@ def _survey(stream: pa.NativeFile, encoding: str, above: int) -> bool:
 
 
 def _read_body(
-    open_bytes: Callable[[], pa.NativeFile], head: _Head, encoding: str, has_quotes: bool
+    open_bytes: Callable[[], pa.NativeFile], head: _Head, encoding: str, has_quotes: bool, numbers: list[int]
 ) -> Table:
     above = head.ends[head.header]
     names = _fit_header(head, layout.column_names(head.rows[head.header], f"line {above}"))
     limits.check_columns(len(names))
     if not head.widths:
         raise InputError("The file has a header but no rows of data.")
-    cells, uneven = _parse(open_bytes, head.separator, encoding, above, len(names), has_quotes)
+    cells, uneven = _parse(open_bytes, head.separator, encoding, above, len(names), has_quotes, numbers)
 
     # Arrow numbers records. A record is a line, except where a quoted cell holds line breaks.
     records = np.arange(len(cells[0]) + len(uneven))
     rows = np.delete(records, [record.number - above - 1 for record in uneven])
     breaks = np.zeros(len(records), dtype=np.int64)
     for column, texts in enumerate(cells):
-        if has_quotes and _contains_any(texts, b'\r\n"'):
+        if has_quotes and pa.types.is_string(texts.type) and _contains_any(texts, b'\r\n"'):
             breaks[rows] += pc.count_substring_regex(texts, r"\r\n?|\n").to_numpy()
             # After a space, Arrow takes quotes for part of the text.
             cells[column] = pc.replace_substring_regex(texts, r'^ +"(.*)" *$', r"\1")
@@ -245,8 +276,12 @@ def _parse(
     above: int,
     width: int,
     has_quotes: bool,
+    numbers: list[int],
 ) -> tuple[list[pa.ChunkedArray], list[arrow_csv.InvalidRow]]:
-    """The columns, and the records of another width up to the first that is not empty."""
+    """The columns, and the records of another width up to the first that is not empty.
+
+    The columns `numbers` are converted if their cells are plain numbers or empty, and no cell has a comma.
+    """
     uneven: list[arrow_csv.InvalidRow] = []
 
     def set_aside(record: arrow_csv.InvalidRow) -> str:
@@ -263,8 +298,16 @@ def _parse(
     # Threads do not know their records' numbers, so a file with an uneven record is read again without them.
     # Any other encoding is decoded by Python, on one thread.
     if encoding == "utf-8":
-        with suppress(pa.ArrowInvalid):  # the stream stays open for threads that outlast a failure
-            threaded = reading(block_size=max(_THREAD_BLOCK_BYTES, width << 12))
+        threaded = reading(block_size=max(_THREAD_BLOCK_BYTES, width << 12))
+        if numbers:
+            types = dict.fromkeys(schema.names, pa.string()) | {str(k): pa.float64() for k in numbers}
+            typed = arrow_csv.ConvertOptions(column_types=types, check_utf8=False, null_values=[""])
+            with suppress(pa.ArrowInvalid):  # the stream stays open for threads that outlast a failure
+                cells = arrow_csv.read_csv(open_bytes(), threaded, parsing(), typed).columns
+                texts = (column for column in cells if pa.types.is_string(column.type))
+                if not (has_quotes and any(_contains_any(column, b",") for column in texts)):
+                    return cells, []
+        with suppress(pa.ArrowInvalid):
             return arrow_csv.read_csv(open_bytes(), threaded, parsing(), converting).columns, []
 
     batches = []

@@ -5,6 +5,7 @@ import os
 import sys
 import zipfile
 import zlib
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from io import BytesIO
 from pathlib import Path
@@ -46,12 +47,17 @@ def format_of(path: str | Path, options: ReadOptions) -> Format:
     return options.format or _FORMATS.get(Path(name).suffix.lower(), "csv")
 
 
-def read_table(path: str | Path, options: ReadOptions, wanted: str | None = None) -> Table:
-    """Read the file at `path`, or standard input for "-". `wanted` is a name in its header."""
+def read_table(
+    path: str | Path, options: ReadOptions, wanted: str | None = None, spelled: Sequence[str] | None = None
+) -> Table:
+    """Read the file at `path`, or standard input for "-". `wanted` is a name in its header.
+
+    Given `spelled`, a CSV file's numbers may come converted, except in the columns that it mentions.
+    """
     if (options.skip_rows or 0) < 0:
         raise InputError(f"--skip-rows is {options.skip_rows}; give a number of lines, 0 or more.")
     try:
-        table = _read(path, options, wanted)
+        table = _read(path, options, wanted, spelled)
     except OSError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror or error}.") from None
     if len(table) == 0:
@@ -60,7 +66,7 @@ def read_table(path: str | Path, options: ReadOptions, wanted: str | None = None
     return table
 
 
-def _read(path: str | Path, options: ReadOptions, wanted: str | None) -> Table:
+def _read(path: str | Path, options: ReadOptions, wanted: str | None, spelled: Sequence[str] | None) -> Table:
     format = format_of(path, options)
     for option, formats in _ONLY_FOR.items():
         if getattr(options, option) is not None and format not in formats:
@@ -84,7 +90,7 @@ def _read(path: str | Path, options: ReadOptions, wanted: str | None) -> Table:
         return pa.input_stream(source, compression)
 
     if format == "csv":
-        return read_delimited(open_bytes, options, wanted)
+        return read_delimited(open_bytes, options, wanted, spelled)
     if format == "svmlight" or compression:
         with open_bytes() as stream:
             piped = _drain(stream)

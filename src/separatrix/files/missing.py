@@ -53,8 +53,9 @@ def complete_rows(
 
 def _as_a_level(table: Table, column: Column, position: int, row: int) -> str:
     """NA may be North America."""
-    word = table.text(position, row)
-    if not column.has_levels or table.missing_words is not None or word not in MISSING_WORDS:
+    if not column.has_levels or table.missing_words is not None:
+        return ""
+    if (word := table.text(position, row)) not in MISSING_WORDS:
         return ""
     return f" If {word!r} is a level of {column.name!r}, keep it with --missing ''."
 

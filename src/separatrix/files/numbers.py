@@ -43,6 +43,9 @@ def find_decimal(table: Table, columns: Sequence[int]) -> str | None:
     sample = _plain_characters(pc.utf8_trim_whitespace(pa.chunked_array([cells], pa.string())))
     point, comma = (matching(sample, _PATTERNS[mark]) for mark in ".,")
     points, commas = np.count_nonzero(point & ~comma), np.count_nonzero(comma & ~point)
+    if commas > points and table.as_written is not None:  # numbers were converted too soon
+        table.cells, table.as_written = table.as_written().cells, None
+        return find_decimal(table, columns)
     if points or commas:
         return "," if commas > points else "."
     # Where fields end in semicolons, 1.234 is as likely to be a whole number as 1,234 is anywhere.

@@ -1,7 +1,7 @@
 """A file's cells, before anyone has said what they mean."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -53,6 +53,7 @@ class Table:
     missing_words: tuple[str, ...] | None = None  # from --missing
     has_nulls: bool = False  # whether the format marks a missing value without a word for it
     empty_cell: str = "is empty"  # what can be said of a cell in which the reader found nothing
+    as_written: Callable[[], "Table"] | None = None  # reads a text file again, with its numbers as text
     # These three go by the column's name.
     value_labels: dict[str, ValueLabels] = field(default_factory=dict)
     level_orders: dict[str, list[str]] = field(default_factory=dict)  # where the file declares one
@@ -66,6 +67,8 @@ class Table:
 
     def text(self, column: int, row: int) -> str:
         cell = self.cells[column][int(row)]
+        if self.as_written is not None and pa.types.is_floating(cell.type):
+            return self.as_written().text(column, row)
         try:
             return cell_text(cell.as_py())
         except (OverflowError, ValueError):  # a date that Python's calendar lacks
