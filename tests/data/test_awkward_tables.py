@@ -52,6 +52,12 @@ def test_planted_rules_fewer_columns_and_other_orders(batch):
     assert proved > 0.6 and decided > 0.9
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", [637, 1075, 1316, 2559, 7580])
+def test_dependences_at_the_edge_of_the_resolution(seed):
+    check_properties(seed)
+
+
 @pytest.mark.parametrize("name", ["chain.csv", "duration.parquet"])
 def test_a_column_that_matters_is_not_dropped_in_any_order(name):
     X = pd.read_parquet(CASES / name) if "parquet" in name else pd.read_csv(CASES / name)

@@ -182,7 +182,7 @@ class _Span:
                 if is_on_plane and self._passes(j, combination):
                     self.combinations[j] = combination
                     continue
-                self._well_conditioned &= square > CLEAR * whole
+                self._well_conditioned &= square > CLEAR * whole and not is_on_plane
             if not is_on_plane:  # otherwise its residual is noise, and serves no later combination
                 self._basis[k, : k + 1] = np.append(-combination, 1.0) / np.sqrt(max(square, EPS**4))
             self.kept.append(j)
