@@ -124,7 +124,7 @@ def test_a_model_of_labels_reads_codes_labels_and_renumbered_labels(fit, predict
 def test_a_model_remembers_what_is_missing(fit, predict, run, saved):
     assert len(predict(fit(CASES / "level_na.parquet"), CASES / "level_na.csv")) == 60
     file = saved(CLEAN.assign(age=[-999, *CLEAN.age[1:]]))
-    model = fit(file, "--missing", "-999", "--drop-missing")
+    model = fit(file, "--missing", "-999,-99", "--drop-missing")
     assert "'-999' in line 2, a missing value" in run("predict", model, file)[2]
 
 

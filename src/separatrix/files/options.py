@@ -1,7 +1,9 @@
 """The options that say how to read a file and which columns to use. The docstrings are the `--help` text."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
+
+from cyclopts import Parameter
 
 Format = Literal["csv", "excel", "parquet", "stata", "spss", "por", "sas", "xport", "svmlight"]
 
@@ -36,7 +38,7 @@ class ReadOptions:
     encoding: str = "utf-8"
     skip_rows: int | None = None
     sheet: str | None = None
-    missing: str | None = None
+    missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
 
     of_version_1: ClassVar[bool] = False
 
