@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from separatrix.api.results import ErrorBounds
 from separatrix.core.errors import InputError
-from separatrix.data.inputs import Sample, read_labels, read_weights
+from separatrix.data.inputs import Sample, read_labels
 from separatrix.data.matrices import dense
 from separatrix.data.reading import read_data
 from separatrix.report.charts import models, rules
@@ -105,8 +105,8 @@ def calibration(
 ) -> Axes:
     """Observed against predicted probabilities, for the model's `priors`. Give rows that it has not seen."""
     _check_model(model, "predict_proba", "gives no probabilities")
+    X, positive, weights, costs_priors = _cases(model, X, y, sample_weight, missing)
     probability = model.predict_proba(X)[:, 1]
-    positive, weights, costs_priors = _outcomes(model, y, sample_weight, len(probability))
     models.calibration(ax := _axis(ax), probability, positive, weights, costs_priors, model.classes_[1])
     return ax
 
@@ -122,8 +122,8 @@ def expected_cost(
 ) -> Axes:
     """The cost per case under the model's `costs` and `priors`. Give rows that it has not seen."""
     _check_model(model, "costs", "is not one of separatrix's classifiers")
+    X, positive, weights, costs_priors = _cases(model, X, y, sample_weight, missing)
     predicted = model.predict(X) == model.classes_[1]
-    positive, weights, costs_priors = _outcomes(model, y, sample_weight, len(predicted))
     missed = np.bincount(positive, weights * (predicted != positive)) / weights.sum()
     cost = float(missed @ (costs_priors.costs * costs_priors.to_population))
     models.expected_cost(ax := _axis(ax), cost, costs_priors, model.classes_)
@@ -169,16 +169,19 @@ def _check_model(model: Any, needed: str, lack: str) -> None:
         raise InputError(f"A {type(model).__name__} {lack}; give a TunedSVC or TunedKernelLogistic.")
 
 
-def _outcomes(
-    model: Any, y: Any, sample_weight: Any, rows: int
-) -> tuple[np.ndarray, np.ndarray, CostsAndPriors]:
-    classes, positive = read_labels(y, rows)
+def _cases(
+    model: Any, X: Any, y: Any, sample_weight: Any, missing: str
+) -> tuple[Any, np.ndarray, np.ndarray, CostsAndPriors]:
+    """The rows to predict, with their classes and weights."""
+    from separatrix.api.estimators.validation import read_scored
+
+    X, y, weights = read_scored(model, X, y, sample_weight, missing)
+    classes, positive = read_labels(y, len(weights))
     _check_classes(classes, model.classes_)
-    weights = read_weights(sample_weight, rows)
     if not (totals := np.bincount(positive, weights)).all():
         raise InputError("One class has a total weight of zero; both must occur.")
     costs, priors = getattr(model, "costs", None), getattr(model, "priors", None)
-    return positive, weights, CostsAndPriors.read(costs, priors, classes, totals)
+    return X, positive, weights, CostsAndPriors.read(costs, priors, classes, totals)
 
 
 def _check_classes(given: np.ndarray, expected: np.ndarray) -> None:

@@ -146,7 +146,7 @@ def test_ctrl_c_saves_the_best_so_far(fit, tmp_path, monkeypatch):
         (("--lambda", "0"), "--lambda is 0"),
         (("--max-memory", "lots"), "--max-memory is 'lots'"),
         (("--plot", "path.doc"), ".png"),
-        (("--formula", "status ~ log(age)"), "no --formula"),
+        (("--formula", "status ~ age.clip(30)"), "cannot be saved"),
     ],
 )
 def test_bad_options_are_named_and_an_old_model_is_kept(fit, tmp_path, options, message):

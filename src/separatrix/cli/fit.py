@@ -78,6 +78,7 @@ def fit(
     ----------
     model
         A support vector machine, kernel logistic regression, or the linear rule with the fewest errors.
+        The first two take more than two classes.
     cost
         LABEL=V: what it costs to misclassify a true member of that class. The default is 1.
     prior
@@ -105,12 +106,15 @@ def fit(
     tuning = {"kernel": kernel, "criterion": criterion, "lam": lam, "gamma": gamma, "max_memory": max_memory}
     tuning = {name: value for name, value in tuning.items() if value is not None}
     _check_tuning(model, tuning, plot)
-    if columns.formula is not None:
-        raise InputError(
-            "This command takes no --formula: a formula is code, and a saved model holds none. "
-            "Add the terms to the file as columns, and choose them with --features."
-        )
-    dataset = load(file, columns, reading)
+    dataset = load(file, columns, reading, many_classes=model != "linear")
+    if (count := len(dataset.response.classes)) > 2:
+        for option in (
+            name for name, given in [("--cost", cost), ("--prior", prior), ("--plot", plot)] if given
+        ):
+            raise InputError(
+                f"{option} needs two classes, and column {dataset.response.name!r} has {count}; "
+                "leave it out, or set one class against the rest with --positive."
+            )
 
     from separatrix.report.fit import as_json, as_text
     from separatrix.workflows import fit as workflow

@@ -1,6 +1,6 @@
 """How columns become predictors. A coding is learnt from one table and can be applied to another."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, get_args
@@ -71,6 +71,21 @@ class Coding:
         if not (isinstance(stored, list) and stored and all(map(_is_term, stored))):
             raise InputError("The stored description of the columns is damaged; make the file again.")
         return cls(tuple(Term(term["column"], term["kind"], tuple(term["levels"])) for term in stored))
+
+    def to_record(self) -> dict[str, Any]:
+        """What a model file holds of the coding. Refuses a formula that would need code."""
+        formula = self.formula and self.formula.to_json()
+        return {"terms": self.to_json(), "formula": formula, "fit_intercept": self.fit_intercept}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Coding":
+        """Version 1 of the model format has the terms alone."""
+        terms, formula = cls.from_json(record.get("terms")).terms, None
+        if record.get("formula") is not None:
+            from separatrix.data.formulas.fitted import FittedFormula
+
+            formula = FittedFormula.from_json(record["formula"], [term.column for term in terms])
+        return cls(terms, formula, bool(record.get("fit_intercept", True)))
 
     def design(self, table: Source, columns: Sequence[Column], rows: np.ndarray) -> Any:
         """The predictors of `rows`, in which nothing is missing, from the terms' `columns` of `table`.

@@ -30,7 +30,9 @@ class Design:
 
     @classmethod
     def of(cls, coding: Coding, X: Any, rows: np.ndarray) -> "Design":
-        """`X`, which a coding without a formula made of `rows`."""
+        """`X`, which `coding` made of `rows`. A formula's own terms are known only where it is learnt."""
+        if coding.formula is not None:
+            return cls(X, coding.names, rows, coding.fit_intercept, coding=coding)
         factors = [term for term in coding.terms if term.levels]
         if factors:
             refuse_equal_names(coding.names)

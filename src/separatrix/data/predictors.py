@@ -87,7 +87,4 @@ class Columns:
             return self._model.design(self.columns, rows, rows)
         columns = list(self.columns.values())
         coding = self._coding or Coding.learn(columns, rows, fit_intercept=self._fit_intercept)
-        X = coding.design(self._frame, columns, rows)
-        if coding.formula is not None:
-            return Design(X, coding.names, rows, coding.fit_intercept, coding=coding)
-        return Design.of(coding, X, rows)
+        return Design.of(coding, coding.design(self._frame, columns, rows), rows)

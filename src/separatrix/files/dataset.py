@@ -79,6 +79,7 @@ def load_dataset(
     *,
     keep_table: bool = False,
     version_1: bool = False,
+    many_classes: bool = False,
 ) -> Dataset:
     """Read the file at `path`, or standard input for "-". Its raw cells are let go, unless `keep_table`."""
     reading = reading or ReadOptions()
@@ -100,7 +101,9 @@ def load_dataset(
 
     weights = read_weights(table, used[roles["weight"]], rows) if "weight" in roles else None
     if "target" in roles:
-        response = from_target(table, used[roles["target"]], rows, weights, options.positive)
+        response = from_target(
+            table, used[roles["target"]], rows, weights, options.positive, many=many_classes
+        )
     else:
         other = "trials" if "trials" in roles else "failures"
         successes, others = used[roles["successes"]], used[roles[other]]

@@ -11,6 +11,8 @@ from separatrix.files.table import Table, cell_text
 
 Label = str | int | float
 
+MOST_CLASSES = 50  # a model is tuned for each pair
+
 
 @dataclass(frozen=True)
 class Response:
@@ -19,14 +21,27 @@ class Response:
     rows: np.ndarray  # (observations,) the row of the table that each comes from
     positive: np.ndarray  # (observations,) whether its class is classes[1]
     weights: np.ndarray | None
-    classes: tuple[Label, Label]
+    classes: tuple[Label, ...]  # two, unless there are `codes`
     name: str  # of the column that holds the labels or the successes
     grouped: bool = False
+    codes: np.ndarray | None = None  # (observations,) with more than two classes, each one's among them
+
+    @property
+    def sides(self) -> np.ndarray:
+        """Each observation's position in `classes`."""
+        return self.positive.astype(np.intp) if self.codes is None else self.codes
 
 
 def from_target(
-    table: Table, target: Column, rows: np.ndarray, weights: np.ndarray | None, positive: str | None
+    table: Table,
+    target: Column,
+    rows: np.ndarray,
+    weights: np.ndarray | None,
+    positive: str | None,
+    *,
+    many: bool = False,
 ) -> Response:
+    """With `many`, more than two classes are accepted unless they look like measurements or typing errors."""
     distinct, codes, counts = np.unique(target.values[rows], return_inverse=True, return_counts=True)
     labels: list[Label] = [
         target.levels[value] if target.has_levels else int(value) if value.is_integer() else value
@@ -38,10 +53,16 @@ def from_target(
             f"Column {target.name!r} has one class only ({quoted(labels[0])}){among}; --target needs two."
         )
     if len(labels) > 2 and positive is None:
-        rarest = int(counts.argmin())
+        rarest, needs = int(counts.argmin()), "two"
+        if many:
+            needs = f"at most {MOST_CLASSES}, each in two rows or more and none a fraction"
+            if len(labels) <= MOST_CLASSES and counts[rarest] > 1 and float not in map(type, labels):
+                response = Response(rows, codes == 1, weights, tuple(labels), target.name, codes=codes)
+                return _with_every_class(response)
         raise InputError(
             f"Column {target.name!r} has {len(labels):,} classes ({listing(labels, 5)}) and --target needs "
-            f"two. The rarest is {quoted(labels[rarest])}, first in {table.place(rows[codes == rarest][0])}. "
+            f"{needs}. The rarest is {quoted(labels[rarest])}, "
+            f"first in {table.place(rows[codes == rarest][0])}. "
             "Correct the labels, or set one class against the rest with --positive."
         )
     chosen = 1 if positive is None else _find_class(table, target.name, positive, labels)
@@ -52,7 +73,7 @@ def from_target(
         )
     name = cell_text(labels[chosen])
     classes = (others[0], labels[chosen]) if len(others) == 1 else (f"not {name}", name)
-    return _with_both_classes(Response(rows, codes == chosen, weights, classes, target.name))
+    return _with_every_class(Response(rows, codes == chosen, weights, classes, target.name))
 
 
 def from_counts(
@@ -87,7 +108,7 @@ def from_counts(
     counts = np.column_stack([tried - won, won]) * (1 if weights is None else weights[:, None])
     at, side = np.nonzero(counts)
     response = Response(rows[at], side == 1, counts[at, side], ("failure", "success"), successes.name, True)
-    return _with_both_classes(response)
+    return _with_every_class(response)
 
 
 def read_weights(table: Table, column: Column, rows: np.ndarray) -> np.ndarray:
@@ -124,12 +145,12 @@ def _require(table: Table, column: Column, rows: np.ndarray, sound: np.ndarray, 
         raise InputError(f"{table.describe(table.names.index(column.name), rows[sound.argmin()])}; {rule}.")
 
 
-def _with_both_classes(response: Response) -> Response:
-    counting = response.positive if response.weights is None else response.positive[response.weights > 0]
+def _with_every_class(response: Response) -> Response:
+    counting = response.sides if response.weights is None else response.sides[response.weights > 0]
     for side, label in enumerate(response.classes):
         if not (counting == side).any():
             raise InputError(
                 f"The class {quoted(label)} of column {response.name!r} has a total weight of zero; "
-                "both classes must occur."
+                f"{'both classes' if response.codes is None else 'every class'} must occur."
             )
     return response

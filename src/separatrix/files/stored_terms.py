@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import fold, tidy
@@ -40,13 +42,24 @@ def read_columns(
 
 
 def _as_numbers(table: Table, column: int, term: Term, decimal: str | None) -> Column:
-    """A labelled column gives its codes, unless its labels are numbers themselves."""
+    """A labelled column gives its codes, unless its labels are numbers themselves. True counts as 1."""
     try:
         return interpret(table, column, decimal, term.kind)
     except InputError:
+        if term.kind == "number" and (truths := _truths(table, column)) is not None:
+            return Column(table.names[column], "number", truths)
         if table.names[column] not in table.level_orders or table.names[column] not in table.value_labels:
             raise
     return interpret(_with_codes(table, column), column, decimal, term.kind)
+
+
+def _truths(table: Table, column: int) -> np.ndarray | None:
+    """A column of true and false as 1 and 0, which is how a model from Python saw it."""
+    if table.names[column] in table.value_labels:
+        return None
+    texts = pc.utf8_lower(trimmed_texts(table, column, missing_words(table)))
+    values = pc.index_in(texts, pa.array(["false", "true"]))
+    return values.cast(pa.float64()).to_numpy() if values.null_count == texts.null_count else None
 
 
 def _with_codes(table: Table, column: int) -> Table:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.core.text import amount, counted, listing, quoted
+from separatrix.core.text import amount, counted, listing, quoted, series
 from separatrix.files.dataset import Dataset
 from separatrix.report.layout import sentences
 from separatrix.workflows.inequality import MOST_TERMS, Inequality, written
@@ -34,11 +34,12 @@ def data_size(dataset: Dataset) -> str:
     size = counted(len(dataset.lines) - len(dataset.dropped), "row")
     if len(dataset.dropped):
         size += f" ({len(dataset.dropped):,} more dropped)"
-    names = OUTCOMES if response.grouped else [f"with {class_name(dataset, side)}" for side in (0, 1)]
+    sides = range(len(response.classes))
+    names = OUTCOMES if response.grouped else [f"with {class_name(dataset, side)}" for side in sides]
     shares = [f"{amount(total)} {name}" for total, name in zip(class_totals(dataset), names, strict=True)]
     weighted = "by weight, " if response.weights is not None and not response.grouped else ""
     predictors = counted(len(dataset.design.names), "predictor")
-    return f"{size} and {predictors}; {weighted}{shares[0]} and {shares[1]}"
+    return f"{size} and {predictors}; {weighted}{series(shares, 12)}"
 
 
 def recodings(dataset: Dataset) -> list[str]:
@@ -93,4 +94,4 @@ def class_name(dataset: Dataset, side: int) -> str:
 
 
 def class_totals(dataset: Dataset) -> list[float]:
-    return np.bincount(dataset.response.positive, dataset.response.weights).tolist()
+    return np.bincount(dataset.response.sides, dataset.response.weights).tolist()

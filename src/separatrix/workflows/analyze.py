@@ -97,7 +97,9 @@ def analyze(
     """
     design, response, sample = dataset.design, dataset.response, dataset.sample()
     first, second = map(cell_text, response.classes)
-    wording = Wording(None if response.grouped else response.name, (first, second), design.references)
+    wording = Wording(
+        None if response.grouped else response.name, (first, second), design.references, dates=design.dates
+    )
     options = Options.of(time_limit, None, jobs, seed, **others)
     clock, separation, overlap, obstacle = options.clock, None, None, None
     for_overlap = replace(options, progress=False, checkpoint=None)

@@ -20,7 +20,7 @@ class Cases:
     """A dataset in the units that are held out one by one."""
 
     X: Any
-    side: np.ndarray  # 1 for the positive class
+    side: np.ndarray  # the position in `labels`; of two classes, 1 for the positive one
     weights: np.ndarray
     groups: np.ndarray | None
     labels: list[Label]  # of one type
@@ -41,7 +41,11 @@ class Cases:
             names, name_of = np.unique(dataset.row_names(lines), return_inverse=True)
             groups = name_of[line_of[at]] if 1 < len(names) < len(lines) else None
         labels = np.array(response.classes).tolist()
-        return cls(X, response.positive[at].astype(np.intp), weights, groups, labels, dataset)
+        return cls(X, response.sides[at], weights, groups, labels, dataset)
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.labels) == 2
 
     @property
     def y(self) -> np.ndarray:

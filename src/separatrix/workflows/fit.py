@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ from sklearn.base import clone
 from separatrix.api.estimators.loading import Estimator
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.saving import save_model
-from separatrix.api.estimators.tuned import TunedKernelLogistic, TunedSVC
+from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC
 from separatrix.api.estimators.validation import take_rows
 from separatrix.core.cluster import if_alive
-from separatrix.core.errors import Interrupted
+from separatrix.core.errors import InputError, Interrupted
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.workflows.calibration import HeldOutProbabilities, held_out
 from separatrix.workflows.cases import FOLDS, Cases
@@ -36,6 +37,13 @@ class Fit:
         return self.cases.costs_priors(self.estimator)
 
     @property
+    def priors(self) -> np.ndarray:
+        """Each class's share of the population."""
+        if self.cases.is_binary:
+            return self.costs_priors.priors
+        return np.bincount(self.cases.side, self.cases.weights) / self.cases.weights.sum()
+
+    @property
     def rule(self) -> Inequality:
         """A linear model's hyperplane, turned towards the positive class."""
         model = self.estimator
@@ -51,9 +59,9 @@ class Fit:
         """Write the model, with what `predict` needs to find its columns in another file."""
         dataset = self.cases.dataset
         table = {
-            "terms": dataset.coding.to_json(),
+            **dataset.coding.to_record(),
             "target": dataset.response.name,
-            "positive": self.cases.labels[1],
+            "positive": self.cases.labels[1] if self.cases.is_binary else None,
             "id": dataset.id_name,
             "codes": dataset.codes,
             "missing": dataset.missing,
@@ -63,16 +71,61 @@ class Fit:
 
 def fit(cases: Cases, model: str, **parameters: Any) -> Fit:
     """Fit `ESTIMATORS[model](**parameters)`. After Ctrl-C, the best fit so far is returned."""
+    cases.dataset.coding.to_record()  # a formula that cannot be saved is refused before the work
     estimator, interrupted = ESTIMATORS[model](**parameters), False
     try:
         if isinstance(estimator, MinErrorClassifier):
-            return _fit_linear(estimator, cases)
+            return _fit_linear(estimator.set_params(fit_intercept=cases.dataset.design.fit_intercept), cases)
+        if not cases.is_binary:
+            return _fit_many_classes(estimator, cases)
         estimator.fit(cases.X, cases.y, cases.weights, cases.groups)
     except Interrupted:
         interrupted = True
     finally:
         estimator.set_params(client=None)  # later refits run on this machine
     return Fit(cases, estimator, estimator.estimated_error_, estimator.estimated_cost_, interrupted)
+
+
+def _fit_many_classes(estimator: TunedKernelClassifier, cases: Cases) -> Fit:
+    """The fit has half of a time limit. For the error, each pair is refitted at its settings by folds."""
+    limit, y, pairs = estimator.time_limit, cases.y, pairs_of(cases)
+    try:
+        estimator.set_params(time_limit=limit and limit / 2).fit(cases.X, y, cases.weights, cases.groups)
+    except Interrupted:
+        return Fit(cases, estimator, None, None, True)
+    refit = clone(estimator).set_params(
+        time_limit=limit and limit / (2 * FOLDS * len(pairs)), progress=False, client=None
+    )
+    worst = np.ones((len(y), len(cases.labels)))  # each class's least probability against another
+    try:
+        for kept, held in cases.folds(estimator.random_state):
+            for pair, lam, gamma in zip(pairs, estimator.lam_, estimator.gamma_, strict=True):
+                refit.set_params(lam=lam, gamma=None if np.isnan(gamma) else gamma)
+                shares = _pair_probabilities(refit, cases, pair, kept, held)
+                worst[np.ix_(held, pair)] = np.minimum(worst[np.ix_(held, pair)], shares)
+    except KeyboardInterrupt:
+        return Fit(cases, estimator, None, None, True)
+    error = float(np.average(worst.argmax(axis=1) != cases.side, weights=cases.weights))
+    return Fit(cases, estimator, error, error, False)
+
+
+def pairs_of(cases: Cases) -> list[tuple[int, int]]:
+    """The pairs of classes, as positions in `cases.labels`, in the order of an estimator's attributes."""
+    return list(combinations(np.argsort(cases.labels).tolist(), 2))
+
+
+def _pair_probabilities(
+    refit: TunedKernelClassifier, cases: Cases, pair: tuple[int, int], kept: np.ndarray, held: np.ndarray
+) -> np.ndarray:
+    """(held, 2) from a fit to the kept rows of these two classes. With too few of them, their shares."""
+    kept = kept[np.isin(cases.side[kept], pair)]
+    second, weights = cases.side[kept] == pair[1], cases.weights[kept]
+    groups = None if cases.groups is None else cases.groups[kept]
+    try:
+        refit.fit(take_rows(cases.X, kept), second, weights, groups)
+    except InputError:
+        return np.bincount(second, weights, minlength=2) / (weights.sum() or 1.0)
+    return refit.predict_proba(take_rows(cases.X, held))
 
 
 def _fit_linear(estimator: MinErrorClassifier, cases: Cases) -> Fit:

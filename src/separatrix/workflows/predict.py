@@ -1,6 +1,5 @@
 """Predict the class of each row of a file with a saved model."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from separatrix.core.errors import InputError
 from separatrix.core.text import matches
 from separatrix.data.coding import Coding
 from separatrix.data.columns import Term
+from separatrix.data.design import Design
 from separatrix.files.formats import read_table
 from separatrix.files.missing import complete_rows
 from separatrix.files.numbers import find_decimal
@@ -35,8 +35,8 @@ def predict(
     model: Estimator, file: str, reading: ReadOptions, id_name: str | None, *, drop_missing: bool
 ) -> Predictions:
     """This workflow reads the file itself, since the model says which columns to read and how."""
-    stored = stored_table(model) if isinstance(stored_table(model), dict) else {}
-    coding = Coding.from_json(stored.get("terms")) if stored else _numbers_by_name(model)
+    stored = stored_table(model) or {}
+    coding = Coding.from_record(stored) if stored else _numbers_by_name(model)
     if reading.missing is None and isinstance(stored.get("missing"), str):
         reading = replace(reading, missing=stored["missing"])
     table = read_table(file, reading, coding.terms[0].column)
@@ -53,9 +53,8 @@ def predict(
     else:
         column = table.find(id_name, "--id")
         names = table.names[column], table.cells[column].take(rows)
-    with warnings.catch_warnings():  # the coding has matched the columns, and a sparse design has no names
-        warnings.filterwarnings("ignore", ".*feature names")
-        answers = _answers(model, predictors(coding, table, features, rows), stored.get("positive"))
+    design = Design.of(coding, predictors(coding, table, features, rows), rows)
+    answers = _answers(model, design, stored.get("positive"))
     return Predictions(
         [names, *((free_name(name, names[:1]), cells) for name, cells in answers)], table.notes
     )

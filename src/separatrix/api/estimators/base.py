@@ -4,6 +4,7 @@ import copy
 import os
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from separatrix.api.estimators.saving import save_model
@@ -13,6 +14,15 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
     """A `client` is a live connection, so clones share it and pickles leave it out."""
 
     client: Any
+
+    @property
+    def predictor_names_(self) -> np.ndarray:
+        """The columns that the model works with: `feature_names_in_`, with factors and formulas expanded."""
+        if (coding := getattr(self, "_coding", None)) is not None:
+            return np.array(coding.names, dtype=object)
+        if hasattr(self, "feature_names_in_"):
+            return self.feature_names_in_
+        return np.array([f"x{j}" for j in range(self.n_features_in_)], dtype=object)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `load_model` reads without running any code from it."""

@@ -12,8 +12,10 @@ from scipy import sparse
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.saving import FORMAT, VERSION, Record
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC
+from separatrix.api.estimators.validation import remember_columns
 from separatrix.core.archive import DAMAGE, read_archive
 from separatrix.core.errors import InputError
+from separatrix.data.coding import Coding
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Machine, Tuning
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Expansion, Kernel
@@ -32,7 +34,7 @@ def load_model(path: str | os.PathLike[str]) -> Estimator:
             header = read_archive(stream)
             if header["format"] != FORMAT:
                 raise ValueError("it has another format")
-            if header["version"] == VERSION:
+            if header["version"] in range(1, VERSION + 1):
                 return _unpack(header)
         except (*DAMAGE, AttributeError) as error:
             raise InputError(
@@ -40,7 +42,7 @@ def load_model(path: str | os.PathLike[str]) -> Estimator:
             ) from None
     raise InputError(
         f"{shown} is in version {header['version']!r} of the model format, and this release reads "
-        f"version {VERSION}; upgrade separatrix."
+        f"versions up to {VERSION}; upgrade separatrix."
     )
 
 
@@ -55,7 +57,7 @@ def _unpack(header: Record) -> Estimator:
     if header["feature_names"] is not None:
         model.feature_names_in_ = np.array(header["feature_names"], dtype=object).reshape(columns)
     if header["table"] is not None:
-        model._table = header["table"]
+        _adopt_table(model, header["table"])
     fit = header["fit"]
     if isinstance(model, MinErrorClassifier):
         model.classes_, model.class_factors_ = classes.reshape(2), _pair(fit, "class_factors")
@@ -72,6 +74,17 @@ def _unpack(header: Record) -> Estimator:
     machines = tuple(_unpack_machine(machine, columns, scaling) for machine in fit["machines"])
     model._adopt(Classifier(scaling, machines), classes, str(fit["criterion"]))
     return model
+
+
+def _adopt_table(model: Estimator, table: Record) -> None:
+    """A model from `separatrix fit` has a target, and its `feature_names_in_` name its predictors."""
+    model._table, coding = table, Coding.from_record(table)
+    if len(coding.names) != model.n_features_in_:
+        raise ValueError("its terms do not give its predictors")
+    if "target" not in table:
+        remember_columns(model, coding)
+    elif not coding.changes_nothing:
+        model._coding = coding
 
 
 def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Machine:

@@ -9,7 +9,6 @@ from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_seed
 from separatrix.core.errors import InputError, Interrupted
-from separatrix.data.inputs import read_features
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.rows import merge_equal
 
@@ -41,6 +40,8 @@ class MinErrorClassifier(BaseClassifier):
     ----------
     classes_ : array of shape (2,)
     coef_ : array of shape (1, columns)
+    predictor_names_ : array of shape (columns,)
+        The names that go with `coef_`, with a frame's factors as dummies.
     intercept_ : array of shape (1,)
     lower_, upper_ : int or float
         Bounds on the least weight of errors; this hyperplane's is `upper_`. It counts the training rows,
@@ -70,13 +71,17 @@ class MinErrorClassifier(BaseClassifier):
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
         self.client = client
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Ctrl-C keeps the best rule so far and raises `Interrupted`, whose `result` is this estimator."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit to X and y, a formula and a frame, or a statsmodels model.
+
+        Ctrl-C keeps the best rule so far and raises `Interrupted`, whose `result` is this estimator.
+        """
         from separatrix.api.fewest import min_errors
 
-        validation.forget_fit(self)
-        X = validation.check_X(self, X, reset=True)  # not yet float64: the types set the resolution
-        classes, labels, weights = validation.read_y(y, sample_weight, X.shape[0])
+        design, y, sample_weight, _ = validation.read_training(
+            self, X, y, sample_weight, fit_intercept=bool(self.fit_intercept)
+        )
+        classes, labels, weights = validation.read_y(y, sample_weight, len(design.rows))
         if len(classes) > 2:
             raise InputError(
                 f"Only binary classification is supported, and y has {len(classes)} classes; "
@@ -85,11 +90,11 @@ class MinErrorClassifier(BaseClassifier):
         factors = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights)).factors
         # Merged rows come in an order of their own, so neither shuffling nor repeating changes the rule.
         cases = np.flatnonzero(weights)
-        distinct, position = merge_equal(read_features(X)[0], labels, cases)
+        distinct, position = merge_equal(design.matrix, labels, cases)
         interrupted = False
         try:
             result = min_errors(
-                validation.take_rows(X, distinct),
+                design.take(distinct),
                 labels[distinct],
                 sample_weight=np.bincount(position, weights[cases]) * factors[labels[distinct]],
                 method=self.method,
@@ -113,7 +118,7 @@ class MinErrorClassifier(BaseClassifier):
     def decision_function(self, X: Any) -> np.ndarray:
         """Positive exactly where `predict` gives `classes_[1]`."""
         check_is_fitted(self, "coef_")
-        return validation.read_X(self, X, reset=False) @ self.coef_[0] + self.intercept_[0]
+        return validation.read_X(self, X) @ self.coef_[0] + self.intercept_[0]
 
     def predict(self, X: Any) -> np.ndarray:
         second = self.decision_function(X) > 0

@@ -17,7 +17,7 @@ from separatrix.solvers.kernel.decision import CostsAndPriors, by_label
 from separatrix.solvers.kernel.functions import Kernel
 from separatrix.solvers.kernel.points import Indices, Points, Scaling
 
-FORMAT, VERSION = "separatrix model", 1
+FORMAT, VERSION = "separatrix model", 2
 LINEAR = "MinErrorClassifier"
 KINDS = (LINEAR, "TunedSVC", "TunedKernelLogistic")
 
@@ -25,15 +25,16 @@ Record: TypeAlias = dict[str, Any]
 
 
 def stored_table(model: Any) -> Any:
-    """What a loaded model's file says of the table that it was fitted to, or None."""
-    return getattr(model, "_table", None)
+    """What a model's file says, or would say, of the table that it was fitted to; or None."""
+    coding = getattr(model, "_coding", None)
+    return getattr(model, "_table", None) or (coding and coding.to_record())
 
 
 def save_model(model: Any, path: str | os.PathLike[str], table: dict[str, Any] | None = None) -> None:
     """`table` says how a file's columns became the model's. A loaded model keeps the one that it had."""
     check_is_fitted(model)
     kind = next(base.__name__ for base in type(model).__mro__ if base.__name__ in KINDS)
-    names = getattr(model, "feature_names_in_", None)
+    names = model.predictor_names_ if hasattr(model, "feature_names_in_") else None
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -41,7 +42,7 @@ def save_model(model: Any, path: str | os.PathLike[str], table: dict[str, Any] |
         "estimator": kind,
         "parameters": _plain_parameters(model),
         "classes": _plain_classes(model.classes_),
-        "n_features": model.n_features_in_,
+        "n_features": model.n_features_in_ if names is None else len(names),
         "feature_names": None if names is None else names.tolist(),
         "table": table or stored_table(model),
         "fit": _pack_linear(model) if kind == LINEAR else _pack_kernel(model),

@@ -62,6 +62,8 @@ SHARED_DOCUMENTATION = """
     Attributes
     ----------
     classes_ : array
+    predictor_names_ : array of str
+        The columns that the kernel sees, with a frame's factors as dummies.
     C_, lam_, gamma_ : float
         What was chosen. `gamma_` applies to the scaled columns, and is NaN for a kernel without a width.
     criterion_ : str
@@ -124,16 +126,16 @@ class TunedKernelClassifier(BaseClassifier):
     def _has_costs_or_priors(self) -> bool:
         return any(isinstance(given, np.ndarray) or given for given in (self.costs, self.priors))
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Tune and fit.
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Tune and fit, on X and y, a formula and a frame, or a statsmodels model.
 
         A row is held out whole, with its `sample_weight`. Rows with equal `groups` are held out together.
         Ctrl-C keeps the best fit so far and raises `Interrupted`, whose `result` is this estimator.
         """
         settings, needs_folds = self._settings(groups)
         clock = Clock(self.time_limit)
-        validation.forget_fit(self)
-        X = self._read(X, reset=True)
+        design, y, sample_weight, groups = validation.read_training(self, X, y, sample_weight, groups)
+        X = self._checked(design.matrix, training=True)
         classes, labels, weights = validation.read_y(y, sample_weight, X.shape[0])
         costs_priors = None
         if len(classes) == 2:
@@ -180,7 +182,7 @@ class TunedKernelClassifier(BaseClassifier):
     def decision_function(self, X: Any) -> np.ndarray:
         """Positive exactly where `predict` gives `classes_[1]`. With more classes, a column for each."""
         check_is_fitted(self)
-        values = self._read(X, reset=False)
+        values = self._checked(validation.read_X(self, X), training=False)
         with one_blas_thread(), ThreadPool(thread_count(self.n_jobs)) as pool:
             return self._classifier.decision(values, pool.shared_map)
 
@@ -203,9 +205,8 @@ class TunedKernelClassifier(BaseClassifier):
             raise InputError("plot_path draws two classes; with more, plot a pair's rows of path_.")
         return plot_path(self.path_, self.criterion_, (self.gamma_, self.lam_, self.score_), ax)
 
-    def _read(self, X: Any, *, reset: bool) -> Any:
-        values = validation.read_X(self, X, reset=reset)
-        return validation.read_precomputed(values, training=reset) if self.kernel == "precomputed" else values
+    def _checked(self, X: Any, *, training: bool) -> Any:
+        return validation.read_precomputed(X, training=training) if self.kernel == "precomputed" else X
 
     def _adopt(self, classifier: Classifier, classes: np.ndarray, criterion: str) -> None:
         def by_pair(values: list[Any]) -> Any:

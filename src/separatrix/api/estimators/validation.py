@@ -1,6 +1,6 @@
-"""Reading an estimator's data the way scikit-learn does, with this package's messages."""
+"""Reading an estimator's data: in this package's forms, and with the checks that scikit-learn expects."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,21 +10,85 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from separatrix.core.errors import InputError
+from separatrix.core.text import listing
 from separatrix.data import inputs
+from separatrix.data.coding import Coding
+from separatrix.data.design import Design
 from separatrix.data.inputs import Matrix
+from separatrix.data.models import is_model
+from separatrix.data.predictors import holds_numbers_only
+from separatrix.data.reading import NO_OUTCOME, Data, read_data, read_design
 from separatrix.solvers.kernel.rows import assign_folds
 
 
-def forget_fit(estimator: Any) -> None:
+class Training(NamedTuple):
+    design: Design
+    y: Any
+    sample_weight: Any
+    groups: Any
+
+
+def read_training(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None, *, fit_intercept: bool = True
+) -> Training:
+    """The data of `fit`, in any form. The estimator forgets its last fit, and remembers these columns."""
+    _forget_fit(estimator)
+    vectors: dict[str, Any] = {"sample_weight": sample_weight, "groups": groups}
+    names_columns = any(isinstance(vector, str) for vector in vectors.values())
+    if isinstance(X, str) or (y is None and is_model(X)):
+        data = read_data(X, y, missing=None, fit_intercept=fit_intercept, **vectors)
+        design, groups = data.design, data.vectors.get("groups")
+        y, sample_weight = _one_label_each(data)
+    else:
+        X = _check_X(estimator, X, reset=True)
+        inputs.check_alignment(inputs.index_of(X), y=y, **vectors)
+        if names_columns:
+            data = read_data(X, NO_OUTCOME, missing=None, fit_intercept=fit_intercept, **vectors)
+            design, sample_weight, groups = data.design, data.weights, data.vectors.get("groups")
+        else:
+            design = read_design(X, fit_intercept=fit_intercept)
+    if not design.names:
+        raise InputError("No column is left to predict from.")
+    if (coding := design.coding) is None:
+        if is_model(X):
+            estimator.feature_names_in_ = np.array(design.names, dtype=object)
+        estimator.n_features_in_ = len(design.names)
+    elif names_columns or not coding.changes_nothing:
+        if coding.formula is not None:
+            coding.formula.check_rowwise()
+        remember_columns(estimator, coding)
+    return Training(design, y, sample_weight, groups)
+
+
+def remember_columns(estimator: Any, coding: Coding) -> None:
+    estimator._coding, estimator.n_features_in_ = coding, len(coding.terms)
+    estimator.feature_names_in_ = np.array([term.column for term in coding.terms], dtype=object)
+
+
+def _one_label_each(data: Data) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and weights. A statsmodels model gives its labels as counts."""
+    if data.outcome.form == "single":
+        return data.outcome.values, data.weights
+    counts = data.outcome.counts()
+    if counts.all(axis=1).any():
+        raise InputError(
+            "An estimator takes one label for each row. Give grouped data as a row for the successes and a "
+            "row for the failures, with their counts as sample_weight."
+        )
+    labels = np.array(data.outcome.class_names or (0, 1))[(counts[:, 0] > 0).astype(np.intp)]
+    return labels, data.weights * counts.sum(axis=1)
+
+
+def _forget_fit(estimator: Any) -> None:
     """Remove the fitted rule, so that a failed fit cannot leave it beside the new column names."""
-    for name in ("_classifier", "_table", "coef_"):
+    for name in ("_classifier", "_table", "_coding", "coef_", "feature_names_in_"):
         vars(estimator).pop(name, None)
 
 
-def check_X(estimator: Any, X: Any, *, reset: bool) -> Any:
+def _check_X(estimator: Any, X: Any, *, reset: bool) -> Any:
     """A frame, array or sparse matrix, whose columns are recorded with `reset` and otherwise compared."""
     try:
-        if not hasattr(X, "columns") and not np.ma.isMaskedArray(X):
+        if not inputs.is_frame(X) and not np.ma.isMaskedArray(X):
             X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
     except ValueError as error:
@@ -37,9 +101,43 @@ def check_X(estimator: Any, X: Any, *, reset: bool) -> Any:
     return X
 
 
-def read_X(estimator: Any, X: Any, *, reset: bool) -> Matrix:
-    """The same, as finite float64 values."""
-    return inputs.read_features(check_X(estimator, X, reset=reset))[0]
+def read_X(estimator: Any, X: Any) -> Matrix:
+    """New rows as finite float64 values, coded as those of the fit were. A `Design` is coded already."""
+    if isinstance(X, Design):
+        return X.matrix
+    coding = getattr(estimator, "_coding", None)
+    if coding is not None and not _is_coded(estimator, coding, X):
+        if not inputs.is_frame(X):
+            raise InputError(
+                "X has no column names; give a data frame with the columns of feature_names_in_."
+            )
+        return read_design(X, coding=coding).matrix
+    return inputs.read_features(_check_X(estimator, X, reset=False))[0]
+
+
+def read_scored(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, missing: str
+) -> tuple[Any, np.ndarray, np.ndarray]:
+    """Labelled rows in any form, for a fitted estimator: what to predict, the labels and their weights."""
+    table, coding = y if isinstance(X, str) else X, getattr(estimator, "_coding", None)
+    if not hasattr(estimator, "predictor_names_"):  # such as a pipeline, which codes its own columns
+        labels = inputs.as_array(y)
+        return X, labels, inputs.read_weights(sample_weight, len(labels))
+    if coding is not None and _is_coded(estimator, coding, table):
+        coding = None
+    data = read_data(X, y, sample_weight=sample_weight, missing=missing, coding=coding)
+    names, wanted = data.design.names, estimator.predictor_names_.tolist()
+    is_named = inputs.is_frame(table) and hasattr(estimator, "feature_names_in_")
+    if len(names) != len(wanted) or (is_named and names != wanted):
+        raise InputError(f"The model takes the columns {listing(wanted)}; give those, in that order.")
+    return data.design, *_one_label_each(data)
+
+
+def _is_coded(estimator: Any, coding: Coding, X: Any) -> bool:
+    """A model from `separatrix fit` takes its predictors as numbers, as well as the file's own columns."""
+    if "target" not in getattr(estimator, "_table", {}):
+        return False
+    return not inputs.is_frame(X) or (list(inputs.column_names(X)) == coding.names and holds_numbers_only(X))
 
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:

@@ -12,7 +12,7 @@ from separatrix.files.options import DataOptions, ReadOptions
 from separatrix.report.charts import models
 from separatrix.report.dataset import data_size
 from separatrix.report.fit import as_text
-from separatrix.report.page import Block, Card, Chart, Code, Page, Section
+from separatrix.report.page import Block, Card, Chart, Code, Page, Section, TableBlock
 from separatrix.report.sections import Source, chart_labels, data_section, rule_section
 from separatrix.workflows.fit import Fit
 from separatrix.workflows.inequality import shortened
@@ -25,6 +25,9 @@ def page(fit: Fit, source: Source, options: Mapping[str, Any]) -> Page:
     choice = " ".join(as_text.about_choice(fit))
     if isinstance(fit.estimator, MinErrorClassifier):
         model = [_linear_rule(fit, choice)]
+    elif not fit.cases.is_binary:
+        header, *pairs = as_text.pair_table(fit)
+        model = [Section("The tuning", [choice, TableBlock(header, pairs), *as_text.about_estimate(fit)])]
     else:
         model = [_tuning(fit.estimator, choice), _calibration(fit)]
     return Page(
@@ -53,7 +56,7 @@ def _cards(fit: Fit, kind: str) -> list[Card]:
 
 
 def _cost(fit: Fit) -> list[Section]:
-    if fit.cost is None:
+    if fit.cost is None or not fit.cases.is_binary:
         return []
     labels = chart_labels(fit.cases.dataset)
     draw = partial(models.expected_cost, cost=fit.cost, costs_priors=fit.costs_priors, labels=labels)
@@ -66,7 +69,7 @@ def _cost(fit: Fit) -> list[Section]:
 def _linear_rule(fit: Fit, choice: str) -> Section:
     dataset = fit.cases.dataset
     sample = dataset.sample()
-    rule = shortened(fit.rule, sample, fit_intercept=True)
+    rule = shortened(fit.rule, sample, fit_intercept=dataset.design.fit_intercept)
     wrong = np.flatnonzero((sample.X @ rule.coef > rule.threshold) != sample.positive)
     section = rule_section(dataset, sample, rule, wrong, is_optimal=fit.estimator.is_optimal_)
     return section._replace(blocks=[choice, *section.blocks, as_text.SHORTENED * bool(rule.coef.any())])

@@ -5,7 +5,7 @@ from typing import Any
 
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.report.dataset import data_record
-from separatrix.workflows.fit import Fit
+from separatrix.workflows.fit import Fit, pairs_of
 
 
 def record(fit: Fit) -> dict[str, Any]:
@@ -20,24 +20,36 @@ def record(fit: Fit) -> dict[str, Any]:
             "intercept": -fit.rule.threshold,
         }
     else:
-        chosen = {
-            "kernel": model.kernel,
-            "criterion": model.criterion_,
-            "lambda": model.lam_,
-            "C": model.C_,
-            "gamma": None if math.isnan(model.gamma_) else model.gamma_,
-            "score": model.score_,
-            "gacv": model.gacv_,
-            "approximation": model.approximation_,
-        }
+        chosen = {"kernel": model.kernel, "criterion": model.criterion_}
+        if fit.cases.is_binary:
+            chosen |= _settings(model.lam_, model.C_, model.gamma_, model.score_, model.gacv_)
+        else:
+            settings = map(_settings, model.lam_, model.C_, model.gamma_, model.score_, model.gacv_)
+            chosen["pairs"] = [
+                {"classes": [fit.cases.labels[side] for side in pair], **its, "estimated_error": error}
+                for pair, its, error in zip(
+                    pairs_of(fit.cases), settings, model.estimated_error_, strict=True
+                )
+            ]
+        chosen["approximation"] = model.approximation_
     return {
         "data": data_record(dataset),
         "estimator": type(model).__name__,
         "classes": fit.cases.labels,
-        "costs": fit.costs_priors.costs.tolist(),
-        "priors": fit.costs_priors.priors.tolist(),
+        "costs": fit.costs_priors.costs.tolist() if fit.cases.is_binary else [1.0] * len(fit.priors),
+        "priors": fit.priors.tolist(),
         "chosen": chosen,
         "estimated_error": fit.error,
         "estimated_cost": fit.cost,
         "interrupted": fit.interrupted,
+    }
+
+
+def _settings(lam: float, C: float, gamma: float, score: float, gacv: float) -> dict[str, Any]:
+    return {
+        "lambda": lam,
+        "C": C,
+        "gamma": None if math.isnan(gamma) else gamma,
+        "score": score,
+        "gacv": gacv,
     }

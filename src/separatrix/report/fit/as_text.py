@@ -8,7 +8,7 @@ from separatrix.core.text import amount
 from separatrix.report.dataset import about_data, about_rule, class_name
 from separatrix.report.layout import paragraphs, wrapped
 from separatrix.workflows.cases import FOLDS
-from separatrix.workflows.fit import Fit
+from separatrix.workflows.fit import Fit, pairs_of
 from separatrix.workflows.inequality import shortened
 
 SHORTENED = "With its numbers shortened, it may differ from the saved model on new rows near the cut."
@@ -19,18 +19,39 @@ _KERNELS = {"rbf": "Gaussian", "linear": "linear", "poly": "cubic"}
 def lines(fit: Fit) -> list[str]:
     dataset, rule = fit.cases.dataset, []
     if isinstance(fit.estimator, MinErrorClassifier):
-        rule = about_rule(dataset, shortened(fit.rule, dataset.sample(), fit_intercept=True))
+        rule = about_rule(
+            dataset, shortened(fit.rule, dataset.sample(), fit_intercept=dataset.design.fit_intercept)
+        )
         rule += [SHORTENED] * (len(rule) > 1)
     return paragraphs(
         about_data(dataset),
         wrapped(about_costs(fit)),
         wrapped(about_choice(fit)),
         rule,
+        [] if fit.cases.is_binary else _aligned(pair_table(fit)),
         wrapped([*about_error(fit), *about_estimate(fit)]),
     )
 
 
+def pair_table(fit: Fit) -> list[tuple[str, ...]]:
+    """A header, then what was chosen for each pair of classes."""
+    model, labels = fit.estimator, fit.cases.labels
+    rows = [("Classes", "lambda", "gamma", f"{model.criterion_} score", "Error between them")]
+    for k, (first, second) in enumerate(pairs_of(fit.cases)):
+        width = "-" if math.isnan(model.gamma_[k]) else f"{model.gamma_[k]:.3g}"
+        figures = f"{model.lam_[k]:.3g}", width, f"{model.score_[k]:.4f}", f"{model.estimated_error_[k]:.1%}"
+        rows.append((f"{labels[first]} and {labels[second]}", *figures))
+    return rows
+
+
+def _aligned(table: list[tuple[str, ...]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+
+
 def about_costs(fit: Fit) -> list[str]:
+    if not fit.cases.is_binary:
+        return []
     costs_priors, (negative, positive), said = fit.costs_priors, fit.cases.labels, []
     if fit.estimator.costs:
         said.append(
@@ -54,19 +75,23 @@ def about_choice(fit: Fit) -> list[str]:
 def _about_kernel(model: TunedKernelClassifier) -> list[str]:
     is_svm, candidates = isinstance(model, TunedSVC), len(model.path_["C"])
     kind = "support vector machine" if is_svm else "kernel logistic regression"
+    opening = f"Model: {kind} with a {_KERNELS[model.kernel]} kernel, on standardised columns."
+    approximation = [f"Approximated: {model.approximation_}."] if model.approximation_ else []
+    if len(model.classes_) > 2:
+        return [opening, "Each pair of classes has its own rule, tuned apart.", *approximation]
     width = "" if math.isnan(model.gamma_) else f", gamma = {model.gamma_:.3g}"
     score = f"{model.criterion_} score"
     rank = f"Of {candidates:,} candidates it has the least {score}," if candidates > 1 else f"Its {score} is"
     weighted = _WEIGHTED if model.costs or model.priors else ""
     said = [
-        f"Model: {kind} with a {_KERNELS[model.kernel]} kernel, on standardised columns.",
+        opening,
         f"Chosen: lambda = {model.lam_:.3g} (C = {model.C_:.4g}){width}.",
         f"{rank} {model.score_:.4f}: {_measure(model)}{weighted}.",
     ]
     if model.criterion_ != "gacv":
         remark = "is no error rate, and grows with C" if is_svm else "also estimates the log loss"
         said.append(f"GACV there is {model.gacv_:.4g}. That criterion was not used; it {remark}.")
-    return said + ([f"Approximated: {model.approximation_}."] if model.approximation_ else [])
+    return said + approximation
 
 
 def _measure(model: TunedKernelClassifier) -> str:
@@ -91,10 +116,10 @@ def _about_linear(model: MinErrorClassifier) -> list[str]:
 def about_error(fit: Fit) -> list[str]:
     if fit.error is None:
         return ["There was no time to estimate the error on new data."]
-    dataset, priors = fit.cases.dataset, fit.costs_priors.priors
+    dataset, priors = fit.cases.dataset, fit.priors
     said = [
         f"Estimated error on new data: {fit.error:.1%}. "
-        f"Always predicting {class_name(dataset, int(priors.argmax()))} gives {priors.min():.1%}."
+        f"Always predicting {class_name(dataset, int(priors.argmax()))} gives {1 - priors.max():.1%}."
     ]
     if fit.estimator.costs:
         losses = fit.costs_priors.costs * priors
@@ -111,6 +136,6 @@ def about_estimate(fit: Fit) -> list[str]:
         return []
     if isinstance(model, MinErrorClassifier):
         return [f"The estimate comes from {how}."]
-    if not isinstance(model, TunedSVC) and model.criterion_ != "cv":
+    if not isinstance(model, TunedSVC) and model.criterion_ != "cv" and fit.cases.is_binary:
         how = "approximate leave-one-out"
     return [f"The estimate comes from {how} on the rows that guided the choice, so it may be a little low."]
