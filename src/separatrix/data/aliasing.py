@@ -159,9 +159,10 @@ class _Span:
         if len(others):  # the kept columns span every row
             Z = scale_rows(self.Z, np.sqrt(self.weights))
             square, rest = dense(Z[:, self.kept]), dense(Z[:, others])
-            solved = (
-                np.linalg.solve(square, rest) if self._well_conditioned else np.linalg.lstsq(square, rest)[0]
-            )
+            try:
+                solved = np.linalg.solve(square, rest)
+            except np.linalg.LinAlgError:  # a column was kept that only rounding sets apart
+                solved = np.linalg.lstsq(square, rest)[0]
             self.combinations |= zip(others.tolist(), solved.T, strict=True)
         return self._aliasing(self.combinations)
 
