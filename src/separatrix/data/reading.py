@@ -156,7 +156,8 @@ def _left_side(formula: str, frame: "Frame") -> tuple[Any, Form, str | None, Gap
     from separatrix.data.formulas.fitted import run
     from separatrix.data.formulas.parsing import LeftSide, explained
 
-    left, parts, series = LeftSide(formula), [], {}
+    left, parts = LeftSide(formula), []
+    series: dict[int, Any] = {}
     if not left.parts:
         raise InputError("The formula has no outcome; write its column before the ~, as in 'y ~ age + site'.")
     for part in left.parts:

@@ -102,7 +102,8 @@ def _fit_many_classes(estimator: TunedKernelClassifier, cases: Cases) -> Fit:
             for pair, lam, gamma in zip(pairs, estimator.lam_, estimator.gamma_, strict=True):
                 refit.set_params(lam=lam, gamma=None if np.isnan(gamma) else gamma)
                 shares = _pair_probabilities(refit, cases, pair, kept, held)
-                worst[np.ix_(held, pair)] = np.minimum(worst[np.ix_(held, pair)], shares)
+                cells = held[:, None], np.array(pair)
+                worst[cells] = np.minimum(worst[cells], shares)
     except KeyboardInterrupt:
         return Fit(cases, estimator, None, None, True)
     error = float(np.average(worst.argmax(axis=1) != cases.side, weights=cases.weights))

@@ -104,13 +104,14 @@ class FittedFormula:
     def apply(self, columns: Mapping[str, Column], place: Callable[[int], str]) -> list[np.ndarray]:
         """The design's columns. `place` names a row for a message."""
         self.check_rowwise()
-        rows, blocks = len(next(iter(columns.values())).values) if columns else 0, []
+        rows = len(next(iter(columns.values())).values) if columns else 0
+        blocks: list[np.ndarray] = []
         with np.errstate(all="ignore"):
             for product in self.products:
                 parts = [factor.blocks(columns, rows, place) for factor in reversed(product.factors)]
                 for choice in itertools.islice(itertools.product(*parts), len(self.names) + 1 - len(blocks)):
-                    block = functools.reduce(np.multiply, reversed(choice), product.scale)
-                    blocks.append(np.broadcast_to(block, rows))
+                    values = functools.reduce(np.multiply, reversed(choice), product.scale)
+                    blocks.append(np.broadcast_to(values, rows))
         if len(blocks) != len(self.names):
             raise InputError("The model's formula does not give its columns; fit and save the model again.")
         for name, block in zip(self.names, blocks, strict=True):

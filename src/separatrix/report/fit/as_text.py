@@ -36,7 +36,9 @@ def lines(fit: Fit) -> list[str]:
 def pair_table(fit: Fit) -> list[tuple[str, ...]]:
     """A header, then what was chosen for each pair of classes."""
     model, labels = fit.estimator, fit.cases.labels
-    rows = [("Classes", "lambda", "gamma", f"{model.criterion_} score", "Error between them")]
+    rows: list[tuple[str, ...]] = [
+        ("Classes", "lambda", "gamma", f"{model.criterion_} score", "Error between them")
+    ]
     for k, (first, second) in enumerate(pairs_of(fit.cases)):
         width = "-" if math.isnan(model.gamma_[k]) else f"{model.gamma_[k]:.3g}"
         figures = f"{model.lam_[k]:.3g}", width, f"{model.score_[k]:.4f}", f"{model.estimated_error_[k]:.1%}"
