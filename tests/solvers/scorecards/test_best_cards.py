@@ -45,7 +45,7 @@ def recount(card, met, signed):
 
 def tied_table(seed):
     rng = np.random.default_rng(seed)
-    rows, columns = rng.choice([6, 25, 70, 200]), rng.integers(1, 8)
+    rows, columns = rng.choice([6, 25, 70, 300]), rng.integers(1, 8)
     met = rng.random((rows, columns)) < rng.uniform(0.2, 0.8, columns)
     a, b = met[:, 0], met[:, -1]
     dependent = np.column_stack([a, ~b, a & b, a ^ b, a | ~a, a & ~a])
@@ -70,6 +70,7 @@ def assert_agrees(met, signed, k, max_points, **options):
 @pytest.mark.parametrize("seed", range(60))
 def test_the_shortlist_is_that_of_trying_every_card(seed, monkeypatch):
     monkeypatch.setattr(search, "TASK_WORDS", [1, 1e9][seed % 2])
+    monkeypatch.setattr(search, "GROUPED_FROM", [0, 0, 256][seed // 2 % 3])
     k, max_points = [(1, 3), (2, 5), (3, 3), (4, 2), (5, 1)][seed % 5]
     assert_agrees(*tied_table(seed), k, max_points, threads=1 + seed % 3, length=[6, 6, 1, 30][seed % 4])
 

@@ -1,6 +1,7 @@
 """Weighted rows as bitsets, so that a sum over the rows that meet some conditions is a count of bits."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
+from separatrix.core.jit import kernel
 from separatrix.core.simd import WIDTH, Float64x8
 
 WORD = 64
@@ -26,6 +28,8 @@ class Bitsets:
     weights: np.ndarray  # (words,) whole numbers as floats, negative in the first class
     names: np.ndarray  # (conditions,) the caller's number for each
     negated: np.ndarray  # (conditions,) 1 where the bits are those of its opposite
+    met: np.ndarray  # (rows, conditions) the same as booleans, sorted by weight
+    word_of: np.ndarray  # (rows,)
 
     @classmethod
     def of(cls, met: np.ndarray, signed: np.ndarray, names: np.ndarray) -> "Bitsets":
@@ -33,15 +37,37 @@ class Bitsets:
         negated = 2 * np.count_nonzero(met, axis=0)[names] > len(met)
         met = met[:, names] ^ negated
         order = np.lexsort((*np.packbits(met[:, :WORD], axis=1).T[::-1], signed))
-        _, first, counts = np.unique(signed[order], return_index=True, return_counts=True)
-        places = (np.arange(len(order)) - np.repeat(first, counts)) % WORD
-        starts = np.flatnonzero(places == 0)
-        own = np.uint64(1) << places.astype(np.uint64)
-        bits = np.zeros((len(starts), met.shape[1] + WIDTH), np.uint64)
+        met, signed = np.ascontiguousarray(met[order]), signed[order]
+        _, first, counts = np.unique(signed, return_index=True, return_counts=True)
+        opens_word = (np.arange(len(met)) - np.repeat(first, counts)) % WORD == 0
+        word_of, weights = np.cumsum(opens_word) - 1, signed[opens_word].astype(np.float64)
+        bits, used = _packed(met, np.arange(len(met)), word_of)
+        return cls(bits, used, weights, names, negated.astype(np.int64), met, word_of)
+
+    def grouped_by(self, columns: Sequence[int]) -> "Bitsets":
+        """The same rows, sorted by up to eight columns, so that each of their cells lies in few words."""
+        key = np.packbits(self.met[:, list(columns[:8])], axis=1)[:, 0]
+        order = np.lexsort((key, self.weights[self.word_of]))
+        return replace(self, bits=_packed(self.met, order, self.word_of)[0])
+
+
+def _packed(met: np.ndarray, order: np.ndarray, word_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    bits = np.zeros((word_of[-1] + 1, met.shape[1] + WIDTH), np.uint64)
+    used = np.zeros(len(bits), np.uint64)
+    _pack(met, order, word_of, bits, used)
+    return bits, used
+
+
+@kernel
+def _pack(
+    met: np.ndarray, order: np.ndarray, word_of: np.ndarray, bits: np.ndarray, used: np.ndarray
+) -> None:
+    for at in range(len(order)):
+        word, row = word_of[at], order[at]
+        bit = used[word] + np.uint64(1)
+        used[word] |= bit
         for j in range(met.shape[1]):
-            bits[:, j] = np.add.reduceat(own * met[order, j], starts)
-        weights = signed[order[starts]].astype(np.float64)
-        return cls(bits, np.add.reduceat(own, starts), weights, names, negated.astype(np.int64))
+            bits[word, j] |= bit if met[row, j] else np.uint64(0)
 
 
 @intrinsic

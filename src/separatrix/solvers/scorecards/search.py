@@ -24,7 +24,8 @@ from separatrix.solvers.scorecards.bitsets import WORD, Bitsets
 from separatrix.solvers.scorecards.points import NO_LIMIT
 from separatrix.solvers.scorecards.subsets import NEARLY, Card, scan
 
-TASK_WORDS = 3e7  # a task counts the bits of about this many words, in some 10 ms
+TASK_WORDS = 1e8  # a task counts the bits of at most about this many words, in some 20 ms
+GROUPED_FROM = 4 * WORD  # with this many rows of each weight, a task sorts them by its own prefixes
 LOCAL_SHARE, LISTING_SHARE, BOUNDING_SHARE = 0.25, 0.5, 0.6  # of the time that is left when each begins
 
 
@@ -145,6 +146,8 @@ class _Search:
         finished: list[tuple[int, int]] = []
 
         def run(prefixes: np.ndarray, known: list[Card], table: Bitsets, stop: np.ndarray) -> tuple[int, int]:
+            if prefixes.size and len(table.met) > GROUPED_FROM * len(np.unique(table.weights)):
+                table = table.grouped_by(list(dict.fromkeys(prefixes.T.ravel().tolist())))
             options = {"length": aim, "ceiling": ceiling, "max_points": self.max_points}
             better, least = scan(table, prefixes, known, anywhere=anywhere, stop=stop, **options)
             found.append(better)
