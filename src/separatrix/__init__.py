@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from separatrix.api.depth import regression_depth as regression_depth
     from separatrix.api.estimators.loading import load_model as load_model
     from separatrix.api.estimators.min_error import MinErrorClassifier as MinErrorClassifier
+    from separatrix.api.estimators.scorecard import ScorecardClassifier as ScorecardClassifier
     from separatrix.api.estimators.tuned import TunedKernelLogistic as TunedKernelLogistic
     from separatrix.api.estimators.tuned import TunedSVC as TunedSVC
     from separatrix.api.fewest import min_errors as min_errors
@@ -48,6 +49,7 @@ _HOMES = {
     "InputError": "core.errors",
     "Interrupted": "core.errors",
     "MinErrorClassifier": "api.estimators.min_error",
+    "ScorecardClassifier": "api.estimators.scorecard",
     "Separation": "api.separation.result",
     "TunedKernelLogistic": "api.estimators.tuned",
     "TunedSVC": "api.estimators.tuned",

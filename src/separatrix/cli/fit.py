@@ -20,7 +20,6 @@ from separatrix.cli.arguments import (
     Json,
     Reading,
     Scheduler,
-    Seconds,
     Seed,
     connection,
     load,
@@ -29,6 +28,7 @@ from separatrix.cli.arguments import (
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.terminal import show, tell
 from separatrix.core.errors import InputError, Interrupted, Message, reworded
+from separatrix.core.progress import status_line
 
 if TYPE_CHECKING:
     from separatrix.files.response import Label
@@ -39,10 +39,12 @@ Assignments = Annotated[
     tuple[str, ...], Parameter(group=MODEL, show_default=False, allow_leading_hyphen=True)
 ]
 Criterion = Literal["cv", "gacv", "xi-alpha", "span", "alo", "ran-gacv"]
+_SEARCHING = "Searching for the best card (Ctrl-C to stop)"
+_CARD_LIMITS = ("max_conditions", "max_points", "max_cuts")
 # The option for each of the estimators' parameters.
 _FLAGS = {
     name: "--" + name.replace("_", "-")
-    for name in ("kernel", "criterion", "gamma", "max_memory", "time_limit")
+    for name in ("kernel", "criterion", "gamma", "max_memory", "time_limit", *_CARD_LIMITS)
 }
 _FLAGS["lam"] = "--lambda"
 
@@ -55,14 +57,17 @@ def fit(
         Path, Parameter(group=OUTPUT, help="The model file to write, for `separatrix predict`.")
     ],
     columns: Columns = NO_COLUMNS,
-    model: Annotated[Literal["svm", "logistic", "linear"], Parameter(group=MODEL)] = "svm",
+    model: Annotated[Literal["svm", "logistic", "linear", "scorecard"], Parameter(group=MODEL)] = "svm",
     cost: Assignments = (),
     prior: Assignments = (),
     kernel: Annotated[Literal["rbf", "linear", "poly"] | None, Parameter(group=MODEL)] = None,
     criterion: Annotated[Criterion | None, Parameter(group=MODEL)] = None,
     lam: Annotated[float | None, Parameter(name="--lambda", group=MODEL)] = None,
     gamma: Annotated[float | None, Parameter(group=MODEL)] = None,
-    time_limit: Seconds = math.inf,
+    max_conditions: Annotated[int | None, Parameter(group=MODEL)] = None,
+    max_points: Annotated[int | None, Parameter(group=MODEL)] = None,
+    max_cuts: Annotated[int | None, Parameter(group=MODEL)] = None,
+    time_limit: Annotated[float | None, Parameter(group=SEARCH)] = None,
     max_memory: Annotated[str | None, Parameter(group=SEARCH)] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -77,8 +82,8 @@ def fit(
     Parameters
     ----------
     model
-        A support vector machine, kernel logistic regression, or the linear rule with the fewest errors.
-        The first two take more than two classes.
+        A support vector machine, kernel logistic regression, or the linear rule or the points card with the
+        fewest errors. The first two take more than two classes.
     cost
         LABEL=V: what it costs to misclassify a true member of that class. The default is 1.
     prior
@@ -92,8 +97,15 @@ def fit(
         Fix the penalty, which is otherwise tuned.
     gamma
         Fix the kernel's width on the standardised columns, which is otherwise tuned.
+    max_conditions
+        The most yes/no conditions on a scorecard; the default is 5.
+    max_points
+        The most points for one condition; the default is 5.
+    max_cuts
+        At how many places a scorecard may cut a column of numbers; the default is 3, near its quartiles.
     time_limit
         Seconds, after which the best fit so far is saved. The linear rule, if unproved, uses them all.
+        The default is 60 for a scorecard, and otherwise inf.
     max_memory
         The room for kernel values; the default is 1GB. Larger problems are approximated.
     plot
@@ -101,12 +113,13 @@ def fit(
     report
         Write a self-contained HTML page with the tuning, the calibration and the expected cost.
     """
-    limit = read_search(time_limit, seed, jobs)
+    limit = read_search(math.inf if time_limit is None else time_limit, seed, jobs)
     paths.check_outputs({"--output": output, "--plot": plot, "--report": report}, file)
     tuning = {"kernel": kernel, "criterion": criterion, "lam": lam, "gamma": gamma, "max_memory": max_memory}
+    tuning |= dict(zip(_CARD_LIMITS, (max_conditions, max_points, max_cuts), strict=True))
     tuning = {name: value for name, value in tuning.items() if value is not None}
-    _check_tuning(model, tuning, plot)
-    dataset = load(file, columns, reading, many_classes=model != "linear")
+    _check_tuning(model, tuning, plot, scheduler)
+    dataset = load(file, columns, reading, many_classes=model in ("svm", "logistic"))
     if (count := len(dataset.response.classes)) > 2:
         for option in (
             name for name, given in [("--cost", cost), ("--prior", prior), ("--plot", plot)] if given
@@ -126,11 +139,15 @@ def fit(
             raise InputError(f"--criterion {criterion} cannot keep rows with the same --id together; use cv.")
         tell("Note: Rows with the same --id are held out together.")
     costs, priors = _read_assignments(cost, "--cost", cases), _read_assignments(prior, "--prior", cases)
-    search = {"time_limit": limit, "n_jobs": jobs, "random_state": seed, "progress": sys.stderr.isatty()}
+    search: dict[str, Any] = {"n_jobs": jobs, "random_state": seed}
+    search |= {} if time_limit is None else {"time_limit": limit}
     with connection(scheduler) as client, compile_notice(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        if model != "scorecard":
+            search |= {"client": client, "progress": sys.stderr.isatty()}
         try:
-            result = workflow.fit(cases, model, costs=costs, priors=priors, client=client, **search, **tuning)
+            with status_line(_SEARCHING, shown=model == "scorecard" and sys.stderr.isatty(), transient=True):
+                result = workflow.fit(cases, model, costs=costs, priors=priors, **search, **tuning)
         except (InputError, MemoryError) as error:
             if not any(isinstance(text, Message) for text in error.args):
                 raise
@@ -155,18 +172,22 @@ def fit(
 
             options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
             options |= {_FLAGS[name][2:]: value for name, value in tuning.items()}
-            options |= {"time_limit": limit, "seed": seed, "output": output}
+            options |= {"time_limit": time_limit, "seed": seed, "output": output}
             with paths.writing(report, "report"):
                 as_html.page(result, sections.Source(file, columns, reading), options).save(report)
     if result.interrupted:
         raise Interrupted(result)
 
 
-def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None) -> None:
-    if model == "linear" and (tuning or plot):
-        raise InputError(
-            f"{[*map(_FLAGS.get, tuning), '--plot'][0]} is for --model svm or logistic; leave it out."
-        )
+def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None, scheduler: str | None) -> None:
+    for_cards = [_FLAGS[name] for name in tuning if name in _CARD_LIMITS]
+    for_kernels = [_FLAGS[name] for name in tuning if name not in _CARD_LIMITS] + ["--plot"] * bool(plot)
+    if for_cards and model != "scorecard":
+        raise InputError(f"{for_cards[0]} is for --model scorecard; add that, or leave it out.")
+    if for_kernels and model not in ("svm", "logistic"):
+        raise InputError(f"{for_kernels[0]} is for --model svm or logistic; leave it out.")
+    if scheduler is not None and model == "scorecard":
+        raise InputError("A scorecard is found on this machine's threads; leave --scheduler out.")
     if tuning.get("kernel") == "linear" and "gamma" in tuning:
         raise InputError("--gamma is for --kernel rbf or poly; leave it out.")
     for name in tuning.keys() & {"lam", "gamma"}:

@@ -64,7 +64,12 @@ class Folded(NamedTuple):
     blocks: Sequence["Block"]
 
 
-Block = str | TableBlock | Code | Bullets | Folded
+class SideBySide(NamedTuple):
+    left: Sequence["Block"]
+    right: Sequence["Block"]
+
+
+Block = str | TableBlock | Code | Bullets | Folded | SideBySide
 
 
 class Section(NamedTuple):
@@ -88,6 +93,7 @@ class Page:
     verdict: str
     cards: Sequence[Card]
     sections: Sequence[Section]
+    is_compact: bool = False  # whether it is printed small, to fit one sheet
 
     def save(self, path: str | os.PathLike[str]) -> None:
         environment = Environment(

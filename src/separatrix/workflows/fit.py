@@ -1,7 +1,7 @@
 """Fit a classifier to a table's rows, and estimate its error on new ones."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -12,6 +12,7 @@ from sklearn.base import clone
 from separatrix.api.estimators.loading import Estimator
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.saving import save_model
+from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC
 from separatrix.api.estimators.validation import take_rows
 from separatrix.core.cluster import if_alive
@@ -21,7 +22,12 @@ from separatrix.workflows.calibration import HeldOutProbabilities, held_out
 from separatrix.workflows.cases import FOLDS, Cases
 from separatrix.workflows.inequality import Inequality
 
-ESTIMATORS: dict[str, Any] = {"svm": TunedSVC, "logistic": TunedKernelLogistic, "linear": MinErrorClassifier}
+ESTIMATORS: dict[str, Any] = {
+    "svm": TunedSVC,
+    "logistic": TunedKernelLogistic,
+    "linear": MinErrorClassifier,
+    "scorecard": ScorecardClassifier,
+}
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,8 @@ def fit(cases: Cases, model: str, **parameters: Any) -> Fit:
     """Fit `ESTIMATORS[model](**parameters)`. After Ctrl-C, the best fit so far is returned."""
     cases.dataset.coding.to_record()  # a formula that cannot be saved is refused before the work
     estimator, interrupted = ESTIMATORS[model](**parameters), False
+    if isinstance(estimator, ScorecardClassifier):
+        return _fit_scorecard(estimator, cases)
     try:
         if isinstance(estimator, MinErrorClassifier):
             return _fit_linear(estimator.set_params(fit_intercept=cases.dataset.design.fit_intercept), cases)
@@ -83,6 +91,18 @@ def fit(cases: Cases, model: str, **parameters: Any) -> Fit:
         interrupted = True
     finally:
         estimator.set_params(client=None)  # later refits run on this machine
+    return Fit(cases, estimator, estimator.estimated_error_, estimator.estimated_cost_, interrupted)
+
+
+def _fit_scorecard(estimator: ScorecardClassifier, cases: Cases) -> Fit:
+    """The card gets the design, and not its bare matrix, to speak of the file's levels and dates."""
+    design, interrupted = replace(cases.dataset.design, X=cases.X, rows=np.arange(len(cases.side))), False
+    try:
+        estimator.set_params(cv=FOLDS, pos_label=cases.labels[1]).fit(
+            design, cases.y, cases.weights, cases.groups
+        )
+    except Interrupted:
+        interrupted = True
     return Fit(cases, estimator, estimator.estimated_error_, estimator.estimated_cost_, interrupted)
 
 

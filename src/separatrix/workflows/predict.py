@@ -9,6 +9,7 @@ import pyarrow as pa
 from separatrix.api.estimators.loading import Estimator
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.saving import stored_table
+from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import probabilities_at
 from separatrix.core.errors import InputError
 from separatrix.core.text import matches
@@ -85,8 +86,11 @@ def _answers(model: Estimator, X: Any, positive: Any) -> Columns:
     names = [cell_text(label) for label in labels]
     columns = {"prediction": pa.array(names).take(chosen)}
     if not isinstance(model, MinErrorClassifier):
-        probabilities = probabilities_at(model, values).T
+        is_card = isinstance(model, ScorecardClassifier)
+        probabilities = (model.predict_proba(X) if is_card else probabilities_at(model, values)).T
         columns |= {f"probability_{name}": p for name, p in zip(names, probabilities, strict=True)}
     if values.ndim == 1:
         columns["score"] = -values if positive == labels[0] else values
+    if isinstance(model, ScorecardClassifier):
+        columns["points"] = model.total_points(X)
     return [(name, pa.chunked_array([cells])) for name, cells in columns.items()]

@@ -1,4 +1,4 @@
-"""What all three estimators share: how they are saved and copied."""
+"""What all the estimators share: how they are saved and copied."""
 
 import copy
 import os
@@ -29,9 +29,10 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         save_model(self, path)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "client": None}
+        return super().__getstate__() | ({"client": None} if hasattr(self, "client") else {})
 
     def __sklearn_clone__(self) -> Self:
         clone = BaseEstimator.__sklearn_clone__(copy.copy(self))
-        clone.client = self.client
+        if hasattr(self, "client"):
+            clone.client = self.client
         return clone

@@ -11,8 +11,10 @@ from scipy import sparse
 
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.saving import FORMAT, VERSION, Record
+from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC
 from separatrix.api.estimators.validation import remember_columns
+from separatrix.api.scorecards.result import FittedCard
 from separatrix.core.archive import DAMAGE, read_archive
 from separatrix.core.errors import InputError
 from separatrix.data.coding import Coding
@@ -21,9 +23,11 @@ from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Expansion, Kernel
 from separatrix.solvers.kernel.points import Indices, Points, Scaling, Vectors
 
-ESTIMATORS = {kind.__name__: kind for kind in (TunedSVC, TunedKernelLogistic, MinErrorClassifier)}
+ESTIMATORS = {
+    kind.__name__: kind for kind in (TunedSVC, TunedKernelLogistic, MinErrorClassifier, ScorecardClassifier)
+}
 
-Estimator: TypeAlias = TunedKernelClassifier | MinErrorClassifier
+Estimator: TypeAlias = TunedKernelClassifier | MinErrorClassifier | ScorecardClassifier
 
 
 def load_model(path: str | os.PathLike[str]) -> Estimator:
@@ -64,6 +68,9 @@ def _unpack(header: Record) -> Estimator:
         model.coef_ = _reals(fit, "coef", columns)[None, :]
         model.intercept_ = np.array([_number(fit, "intercept")])
         model.lower_, model.upper_, model.is_optimal_ = fit["lower"], fit["upper"], bool(fit["is_optimal"])
+        return model
+    if isinstance(model, ScorecardClassifier):
+        model._adopt(FittedCard.from_record(fit, columns), classes.reshape(2), (0, 1).index(fit["positive"]))
         return model
     if classes.ndim != 1 or not 0 < len(fit["machines"]) == math.comb(len(classes), 2):
         raise ValueError("the classes do not match the machines")

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_seed
-from separatrix.core.errors import InputError, Interrupted
+from separatrix.core.errors import Interrupted
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.rows import merge_equal
 
@@ -82,11 +82,7 @@ class MinErrorClassifier(BaseClassifier):
             self, X, y, sample_weight, fit_intercept=bool(self.fit_intercept)
         )
         classes, labels, weights = validation.read_y(y, sample_weight, len(design.rows))
-        if len(classes) > 2:
-            raise InputError(
-                f"Only binary classification is supported, and y has {len(classes)} classes; "
-                "compare two, or wrap this estimator in sklearn.multiclass.OneVsOneClassifier."
-            )
+        validation.require_two_classes(classes)
         factors = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights)).factors
         # Merged rows come in an order of their own, so neither shuffling nor repeating changes the rule.
         cases = np.flatnonzero(weights)

@@ -18,8 +18,8 @@ from separatrix.solvers.kernel.functions import Kernel
 from separatrix.solvers.kernel.points import Indices, Points, Scaling
 
 FORMAT, VERSION = "separatrix model", 2
-LINEAR = "MinErrorClassifier"
-KINDS = (LINEAR, "TunedSVC", "TunedKernelLogistic")
+LINEAR, SCORECARD = "MinErrorClassifier", "ScorecardClassifier"
+KINDS = (LINEAR, SCORECARD, "TunedSVC", "TunedKernelLogistic")
 
 Record: TypeAlias = dict[str, Any]
 
@@ -45,7 +45,7 @@ def save_model(model: Any, path: str | os.PathLike[str], table: dict[str, Any] |
         "n_features": model.n_features_in_ if names is None else len(names),
         "feature_names": None if names is None else names.tolist(),
         "table": table or stored_table(model),
-        "fit": _pack_linear(model) if kind == LINEAR else _pack_kernel(model),
+        "fit": {LINEAR: _pack_linear, SCORECARD: _pack_scorecard}.get(kind, _pack_kernel)(model),
     }
     write_archive(path, header)
 
@@ -87,6 +87,10 @@ def _pack_linear(model: Any) -> Record:
         "is_optimal": bool(model.is_optimal_),
         "class_factors": model.class_factors_,
     }
+
+
+def _pack_scorecard(model: Any) -> Record:
+    return {"positive": model._positive, **model._fitted.to_record()}
 
 
 def _pack_kernel(model: Any) -> Record:

@@ -35,7 +35,9 @@ def read_training(
     _forget_fit(estimator)
     vectors: dict[str, Any] = {"sample_weight": sample_weight, "groups": groups}
     names_columns = any(isinstance(vector, str) for vector in vectors.values())
-    if isinstance(X, str) or (y is None and is_model(X)):
+    if isinstance(X, Design):
+        design = X
+    elif isinstance(X, str) or (y is None and is_model(X)):
         data = read_data(X, y, missing=None, fit_intercept=fit_intercept, **vectors)
         design, groups = data.design, data.vectors.get("groups")
         y, sample_weight = _one_label_each(data)
@@ -53,7 +55,7 @@ def read_training(
         if is_model(X):
             estimator.feature_names_in_ = np.array(design.names, dtype=object)
         estimator.n_features_in_ = len(design.names)
-    elif names_columns or not coding.changes_nothing:
+    elif names_columns or isinstance(X, Design) or not coding.changes_nothing:
         if coding.formula is not None:
             coding.formula.check_rowwise()
         remember_columns(estimator, coding)
@@ -81,7 +83,7 @@ def _one_label_each(data: Data) -> tuple[np.ndarray, np.ndarray]:
 
 def _forget_fit(estimator: Any) -> None:
     """Remove the fitted rule, so that a failed fit cannot leave it beside the new column names."""
-    for name in ("_classifier", "_table", "_coding", "coef_", "feature_names_in_"):
+    for name in ("_classifier", "_fitted", "_table", "_coding", "coef_", "feature_names_in_"):
         vars(estimator).pop(name, None)
 
 
@@ -171,6 +173,14 @@ def read_y(y: Any, sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarra
         among = "" if weights.all() else " among the rows with weight"
         raise InputError(f"y has one class only{among} ({classes.tolist()[0]!r}); two are needed.")
     return classes, np.searchsorted(classes, labels).clip(max=len(classes) - 1), weights
+
+
+def require_two_classes(classes: np.ndarray) -> None:
+    if len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported, and y has {len(classes)} classes; "
+            "compare two, or wrap this estimator in sklearn.multiclass.OneVsOneClassifier."
+        )
 
 
 def read_splits(

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from separatrix.api.estimators.min_error import MinErrorClassifier
+from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.files.options import DataOptions, ReadOptions
 from separatrix.report.charts import models
 from separatrix.report.dataset import data_size
-from separatrix.report.fit import as_text
+from separatrix.report.fit import as_text, scorecard_page
 from separatrix.report.page import Block, Card, Chart, Code, Page, Section, TableBlock
 from separatrix.report.sections import Source, chart_labels, data_section, rule_section
 from separatrix.workflows.fit import Fit
@@ -22,6 +23,8 @@ _MODELS = {"svm": "SVM", "logistic": "kernel logistic", "linear": "linear rule"}
 
 def page(fit: Fit, source: Source, options: Mapping[str, Any]) -> Page:
     """`options` are those of the command, by the names of their flags."""
+    if isinstance(fit.estimator, ScorecardClassifier):
+        return scorecard_page.page(fit, source, _reproduction(source, options))
     choice = " ".join(as_text.about_choice(fit))
     if isinstance(fit.estimator, MinErrorClassifier):
         model = [_linear_rule(fit, choice)]

@@ -4,7 +4,9 @@ import math
 from typing import Any
 
 from separatrix.api.estimators.min_error import MinErrorClassifier
+from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.report.dataset import data_record
+from separatrix.report.fit import scorecard
 from separatrix.workflows.fit import Fit, pairs_of
 
 
@@ -19,6 +21,8 @@ def record(fit: Fit) -> dict[str, Any]:
             "coef": fit.rule.coef.tolist(),
             "intercept": -fit.rule.threshold,
         }
+    elif isinstance(model, ScorecardClassifier):
+        chosen = scorecard.record(fit)
     else:
         chosen = {"kernel": model.kernel, "criterion": model.criterion_}
         if fit.cases.is_binary:

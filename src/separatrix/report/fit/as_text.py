@@ -3,9 +3,11 @@
 import math
 
 from separatrix.api.estimators.min_error import MinErrorClassifier
+from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedSVC
 from separatrix.core.text import amount
-from separatrix.report.dataset import about_data, about_rule, class_name
+from separatrix.report.dataset import about_data, about_rule, class_name, data_size
+from separatrix.report.fit import scorecard
 from separatrix.report.layout import paragraphs, wrapped
 from separatrix.workflows.cases import FOLDS
 from separatrix.workflows.fit import Fit, pairs_of
@@ -18,6 +20,8 @@ _KERNELS = {"rbf": "Gaussian", "linear": "linear", "poly": "cubic"}
 
 def lines(fit: Fit) -> list[str]:
     dataset, rule = fit.cases.dataset, []
+    if isinstance(fit.estimator, ScorecardClassifier):
+        return paragraphs(wrapped([f"Data: {data_size(dataset)}.", *about_costs(fit)]), scorecard.lines(fit))
     if isinstance(fit.estimator, MinErrorClassifier):
         rule = about_rule(
             dataset, shortened(fit.rule, dataset.sample(), fit_intercept=dataset.design.fit_intercept)

@@ -1,0 +1,37 @@
+"""The page of `separatrix fit --model scorecard --report`. It is meant to print on one sheet."""
+
+from separatrix.api.scorecards.wording import Rows
+from separatrix.core.text import counted
+from separatrix.report.dataset import data_size
+from separatrix.report.fit.as_text import about_costs
+from separatrix.report.fit.scorecard import INTERRUPTED, wording
+from separatrix.report.page import Block, Bullets, Folded, Page, Section, SideBySide, TableBlock
+from separatrix.report.sections import Source
+from separatrix.workflows.fit import Fit
+
+
+def page(fit: Fit, source: Source, reproduction: Section) -> Page:
+    dataset, said = fit.cases.dataset, wording(fit)
+    candidates = said.fitted.found.candidates
+    card = SideBySide([_table(said.points(), wraps=True), said.about_risks()], [_table(said.risks())])
+    quality: list[Block] = [
+        said.bounds(),
+        said.held_out() or INTERRUPTED,
+        said.about_alternatives(),
+        _table(said.alternatives(), wraps=True),
+        Folded(f"The {counted(len(candidates), 'candidate')}", ["; ".join(candidates)]),
+        Folded("How the file was read", [Bullets(dataset.notes)]) if dataset.notes else "",
+        Folded(reproduction.title, reproduction.blocks),
+    ]
+    return Page(
+        title=f"A scorecard for {source.name}",
+        subtitle=" ".join([f"{data_size(dataset)}.", *about_costs(fit)]),
+        verdict=said.rule(),
+        cards=[],
+        sections=[Section("The card", [card]), Section("How good it is", quality)],
+        is_compact=True,
+    )
+
+
+def _table(rows: Rows, *, wraps: bool = False) -> Block:
+    return TableBlock(rows[0], rows[1:], wraps) if rows else ""
