@@ -82,6 +82,19 @@ def test_the_more_precise_of_two_copies_decides():
     assert {sx.check_separation(X[list(order)], [0, 1, 0, 1]).kind for order in ("ab", "ba")} == {"none"}
 
 
+@pytest.mark.parametrize("strict", [False, True])
+def test_rows_that_only_a_dependent_column_parts_are_separated(strict):
+    b, c = np.array([-3e-10, 3e-10, -1, -2, -3, 1, 2, 3]), 50.0 * np.array([0, 0, 1, -2, 3, -1, 2, -3])
+    narrow, start = np.append([-1e-6, 1e-6], b[2:]), np.array([50, 50, 61, 38, 73, 49, 62, 27])
+    for X in (
+        np.column_stack([b + c, c, b]),
+        np.column_stack([start, start + narrow, narrow]).astype(np.float32),
+    ):
+        for order in permutations(range(3)):
+            s = sx.check_separation(X[:, order], b > 0)
+            assert s.kind == sx.verify(s.certificate, X[:, order], b > 0, strict=strict).kind == "complete"
+
+
 def test_estimates_are_those_of_the_earlier_columns():
     import statsmodels.api as sm
 
@@ -107,8 +120,9 @@ def test_wild_cells_do_not_tie_a_dummy(codes, unit, store):
     assert (sx.min_errors(X, y).upper, sx.check_separation(X, y).kind) == (0, "complete")
 
 
-def test_any_share_of_codes_leaves_whole_numbers_apart():
-    X, y = np.array([[0], [1], [1e13]]), [0, 1, 1]
+@pytest.mark.parametrize("values", [[0, 1, 1e13], [0, 0.5, 1e20], [0.001, 0.002, 999999999]])
+def test_any_share_of_codes_leaves_other_values_apart(values):
+    X, y = np.array(values)[:, None], [0, 1, 1]
     assert sx.min_errors(X, y, sample_weight=[20, 20, 60]).upper == 0
 
 

@@ -54,7 +54,7 @@ def check_boxes(proof: BoxProof, problem: Problem) -> int:
             its_certificates = [
                 farkas for _, farkas in zip(range(-reference), farkas_certificates, strict=False)
             ]
-            _check_exactly(
+            _check_referred_leaf(
                 tree, box[0], box[1], trees[reference] if reference > 0 else None, its_certificates
             )
     return trees[0].claim
@@ -152,7 +152,7 @@ def _check_closed(tree: _Tree, part: tuple[np.ndarray, np.ndarray]) -> np.ndarra
     return referred
 
 
-def _check_exactly(
+def _check_referred_leaf(
     tree: _Tree,
     centre: np.ndarray,
     half: np.ndarray,

@@ -16,7 +16,7 @@ from separatrix.data.problem import Problem
 
 def check_cores(proof: CoreProof, problem: Problem, rows: np.ndarray) -> int:
     """The integer weight of `rows` that every hyperplane in their independent columns must get wrong."""
-    kept = problem.kept if len(rows) == len(problem.origin) else problem.alias(rows, problem.kept).kept
+    kept = problem.kept if len(rows) == len(problem.origin) else problem.alias(rows).kept
     unused, proved = np.zeros_like(problem.weights.integers), 0
     unused[rows] = problem.weights.integers[rows]
     for core, v in zip(

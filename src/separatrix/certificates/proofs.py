@@ -16,16 +16,16 @@ from separatrix.core.errors import CertificateError
 
 @dataclass(frozen=True, eq=False)
 class BoxProof:
-    """Trees of boxes. Tree 0 holds every row; the others are lemmas about flats."""
+    """Trees of boxes. Tree 0 holds every row; the others are lemmas about tied rows."""
 
-    claims: tuple[int, ...]  # for each tree, the weight of its rows that every hyperplane gets wrong
+    claims: tuple[int, ...]  # for each tree, the weight of its rows that count under any theta
     sizes: np.ndarray  # (trees, 4) rows, kept columns, tokens, references
     rows: np.ndarray
     kept: np.ndarray
     matrices: np.ndarray  # for each tree its basis, then the dropped columns in terms of the kept
     tokens: np.ndarray
     references: np.ndarray  # 0 for no help, t > 0 for tree t, -k for the next k Farkas certificates
-    knot_sizes: np.ndarray
+    knot_sizes: np.ndarray  # the local Farkas certificates
     knot_rows: np.ndarray
     knot_multipliers: np.ndarray
 

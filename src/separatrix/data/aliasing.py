@@ -77,12 +77,12 @@ class Aliasing(NamedTuple):
         return null
 
 
-def alias(cells: Cells) -> Aliasing:
+def alias(cells: Cells, noisier: float = NOISIER) -> Aliasing:
     rows, columns = cells.Z.shape
     order = np.arange(columns)
     first = found = _Span(cells).take(order)
     for _ in range(MOST_EXCHANGES):
-        if len(noisy := _noisier(cells, found)) == 0:
+        if len(noisy := _noisier(cells, found, noisier)) == 0:
             break
         order = np.concatenate([order[~np.isin(order, noisy)], noisy])
         found = _Span(cells).take(order)
@@ -94,14 +94,14 @@ def alias(cells: Cells) -> Aliasing:
     return found
 
 
-def _noisier(cells: Cells, aliasing: Aliasing) -> np.ndarray:
+def _noisier(cells: Cells, aliasing: Aliasing, noisier: float) -> np.ndarray:
     """Kept columns that should go in place of a dropped one: the last of each combination's largest terms."""
     kept, dropped = aliasing.kept, aliasing.dropped
     if aliasing.dependence.size == 0:
         return kept[:0]
     terms = np.abs(aliasing.dependence) * cells.typical[kept, None]
     largest = terms.max(axis=0)
-    factor = NOISIER_IF_SQUARE if len(kept) > max(20, cells.Z.shape[0] / 2) else NOISIER
+    factor = NOISIER_IF_SQUARE if len(kept) > max(20, cells.Z.shape[0] / 2) else noisier
     last = len(kept) - 1 - (terms >= largest / 4)[::-1].argmax(axis=0)
     return np.unique(kept[last[(largest > factor * cells.typical[dropped]) & (cells.typical[dropped] > 0)]])
 

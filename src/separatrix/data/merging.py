@@ -16,7 +16,7 @@ class Merged(NamedTuple):
     origin: np.ndarray  # the first row at that point
     signs: np.ndarray
     integer_weights: np.ndarray
-    forced: int  # the integer weight that no hyperplane gets right, and that are left out
+    forced: int  # the integer weight that no hyperplane gets right, and that is left out
 
 
 def merge(

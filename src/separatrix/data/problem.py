@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.core.errors import InputError
-from separatrix.data.aliasing import MOST_RANK, Aliasing, Cells, alias
+from separatrix.data.aliasing import MOST_RANK, NOISIER, Aliasing, Cells, alias
 from separatrix.data.inputs import EPS, Matrix, Sample
 from separatrix.data.matrices import centred, dense, row_norms
 from separatrix.data.merging import merge, signed_rows
@@ -115,7 +115,9 @@ class Problem:
         rows, columns = self.Z.shape
         return Aliasing.none(columns) if columns > MOST_COLUMNS_TO_ALIAS or rows == 0 else self.alias()
 
-    def alias(self, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> Aliasing:
+    def alias(
+        self, rows: np.ndarray | None = None, columns: np.ndarray | None = None, noisier: float = NOISIER
+    ) -> Aliasing:
         """Independent ones among `columns`, on `rows`. Both rise, and by default are all that matter."""
         origin = self.origin if rows is None else self.origin[rows]
         distinct = np.diff(origin, prepend=-1) > 0  # a point with both labels is needed once
@@ -134,7 +136,7 @@ class Problem:
 
         typical = self.typical_delta[columns] + relative
         cells = Cells(Z, typical, floor, tau, lambda some: self.block(chosen[some], columns)[1])
-        return alias(cells).within(columns)
+        return alias(cells, noisier).within(columns)
 
     def with_aliasing(self) -> "Problem":
         """This problem, reduced without `cancel`, with its independent columns chosen."""
@@ -266,8 +268,9 @@ def reduce(
     tolerance: Tolerance | None = None,
     units: Units | None = None,
 ) -> Problem:
-    """Reduce a sample. Without `cancel`, a point with both labels stays as two rows and nothing is forced.
+    """Reduce a sample: with `cancel` for n_co, and without it for n_overlap and separation.
 
+    Without `cancel`, a point with both labels stays as two rows and nothing is forced.
     Without an intercept, `origin` is a point other than zero for hyperplanes to pass through.
     A `tolerance` and `units` stand in for the sample's own.
     """

@@ -27,7 +27,8 @@ BLOCK_CELLS = 1 << 20  # large arrays are worked through in blocks of this size
 WILD = 1000  # cells may be wild only if the others lie within the spread over this
 MOST_WILD = 0.25  # of the weight
 SPREAD, MIDDLE, IS_SUSPECT = range(3)  # the summary of a column
-MOST_CODES = 12  # distinct values in a column of whole numbers where any share of the cells may be wild
+SMALL = 1e-6  # a wider range of values is no rounding error, in ordinary units
+MOST_CODES = 12  # distinct values in a column where any share of the cells may be wild
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,9 @@ def _ordinary(values: np.ndarray, weights: np.ndarray, spread: float) -> np.ndar
     """Which cells are not wild. A cell is far from a point if the distance is over spread / WILD.
 
     Cells far from the weighted median are wild if they are few, and do not outweigh the near ones that differ
-    from it. Failing that, in a column of few values, those far from 0 are wild if the rest are whole numbers.
-    The conditions keep rounding errors around a common value from passing for the column's true scale.
+    from it. Failing that, in a column of few values, those far from 0 are wild if the rest are whole numbers,
+    or have a range that is not small in itself but is beside the spread. The conditions keep rounding errors
+    around a common value from passing for the column's true scale.
     """
     median = np.quantile(values, 0.5, method="inverted_cdf", weights=weights)
     is_near = np.abs(values - median) <= spread / WILD
@@ -122,8 +124,9 @@ def _ordinary(values: np.ndarray, weights: np.ndarray, spread: float) -> np.ndar
         return is_near
     is_near = np.abs(values) <= spread / WILD
     small = np.unique(values[is_near])
-    are_codes = len(small) > 1 and (small == small.round()).all() and len(np.unique(values)) <= MOST_CODES
-    return is_near | (not are_codes)
+    if len(small) < 2 or len(np.unique(values)) > MOST_CODES:
+        return np.ones(len(values), bool)
+    return is_near | (not ((small == small.round()).all() or SMALL <= np.ptp(small) <= SMALL * spread))
 
 
 def _fewest_ordinary(weights: np.ndarray | None) -> int:

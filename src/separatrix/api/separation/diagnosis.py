@@ -15,7 +15,7 @@ from separatrix.core.threads import one_blas_thread
 from separatrix.data.problem import Problem
 from separatrix.solvers.separation import cone
 from separatrix.solvers.separation.estimates import estimates
-from separatrix.solvers.separation.verdict import separate
+from separatrix.solvers.separation.verdict import separate_all
 from separatrix.solvers.separation.wide import separate_wide
 
 NO_DETAILS = (TimeoutError, ArithmeticError, InputError)  # why a verdict may come without its details
@@ -39,7 +39,9 @@ class Diagnosis:
         names = problem.sample.names
         self._term_of = _terms_of_columns(names, terms)
         try:
-            verdict = separate_wide(problem, clock) if problem.is_wide else separate(problem, clock)
+            problem, verdict = (
+                (problem, separate_wide(problem, clock)) if problem.is_wide else separate_all(problem, clock)
+            )
         except ArithmeticError as error:
             if cell := problem.wild_cell():
                 raise ArithmeticError(

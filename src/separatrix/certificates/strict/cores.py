@@ -39,13 +39,10 @@ def check_cores(proof: CoreProof, table: ExactTable, rows: np.ndarray) -> int:
 
 
 def _choices_of_columns(table: ExactTable, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """Columns that span the table, and of these, some that span `rows`: in order, or the finest first."""
-    Z, delta = table.block(table.rows)
+    """Columns of which all others are combinations on `rows`: in order, or the finest first."""
+    Z, delta = table.block(rows)
     for order in np.arange(table.width), np.argsort(np.median(delta.astype(float), axis=0), kind="stable"):
-        kept = order[spanning_columns(Z[:, order], delta[:, order])]
-        if len(rows) < len(Z):
-            kept = kept[spanning_columns(Z[rows][:, kept], delta[rows][:, kept])]
-        yield kept
+        yield order[spanning_columns(Z[:, order], delta[:, order])]
 
 
 def _is_core(Z: np.ndarray, delta: np.ndarray, kept: np.ndarray, multipliers: np.ndarray) -> bool:

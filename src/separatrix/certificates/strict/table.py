@@ -118,7 +118,9 @@ def spread(x: np.ndarray, weights: np.ndarray) -> float:
         wild, near = distances > reach, (distances > 0) & (distances <= reach)
         if not 0 < weights[wild].sum() <= min(Fraction(total, 4), weights[near].sum()):
             wild, codes = np.abs(x) > reach, x[np.abs(x) <= reach]
-            if not (wild.any() and len(x) <= 12 and len(codes) >= 2 and (codes % 1 == 0).all()):
+            if not (wild.any() and len(x) <= 12 and len(codes) >= 2):
+                return size
+            if not ((codes % 1 == 0).all() or 1e-6 <= np.ptp(codes) <= 1e-6 * size):
                 return size
         x, weights = x[~wild], weights[~wild]
 

@@ -50,7 +50,7 @@ class Vertex(NamedTuple):
     theta: np.ndarray  # (p,)
     slack: np.ndarray  # (n,) z_i . theta - level_i
     side: np.ndarray  # (n,) +1 above the level, -1 below it, 0 in the basis
-    basis: np.ndarray  # (p,) a row, or PIN
+    basis: np.ndarray  # (p,) a row, or ARTIFICIAL
     edges: np.ndarray  # (p, p) edges[k] raises basis[k] by 1 and holds the rest of the basis
     duals: np.ndarray  # (p,) the u of the basis
 

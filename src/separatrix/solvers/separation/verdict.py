@@ -4,7 +4,7 @@ Only a working set is split. If some rows overlap, so do all rows in their span,
 settles the matter. Rows that contradict the working set's answer join it, until none is left.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,6 +54,17 @@ def separate(problem: Problem, clock: Clock, rows: np.ndarray | None = None) -> 
         worst = np.argsort(-objections, kind="stable")[: min(size, np.count_nonzero(objections))]
         working = np.union1d(working, rows[worst])
     raise undecided()
+
+
+def separate_all(problem: Problem, clock: Clock) -> tuple[Problem, Verdict]:
+    """The verdict on all rows, and the problem that it speaks of, which may keep other columns."""
+    try:
+        return problem, separate(problem, clock)
+    except ArithmeticError:
+        precise = replace(problem, aliasing=problem.alias(noisier=1.5))
+        if np.array_equal(precise.kept, problem.kept):
+            raise
+        return precise, separate(precise, clock)
 
 
 def _first_rows(problem: Problem, rows: np.ndarray, size: int) -> np.ndarray:
@@ -106,7 +117,11 @@ def _checked(
     if len(rest) == 0:
         return Verdict(theta, rows, rest, Aliasing.of(rest), None)
     aliasing, proof = problem.alias(rest, problem.kept), _proof(working, part)
-    if not is_core(*problem.block(proof.rows, aliasing.kept), proof.multipliers):
+    # A column that the whole table can do without may be the only one precise enough to part the rest.
+    columns = aliasing.kept if len(problem.kept) == len(theta) else problem.alias(rest).kept
+    if len(columns) != len(aliasing.kept) or not is_core(
+        *problem.block(proof.rows, columns), proof.multipliers
+    ):
         raise undecided()
     return Verdict(theta, rows[~is_rest], rest, aliasing, proof)
 

@@ -1,4 +1,4 @@
-"""Cones of directions for the measured columns.
+"""Cones of directions for the measured columns, which are those with more than two values.
 
 Once the direction of the few measured columns is nearly fixed, rows that agree in every dummy are
 ordered along it, and conflicts become small and many. Cones start as orthants and are then bisected.

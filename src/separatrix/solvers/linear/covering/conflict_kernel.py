@@ -47,7 +47,7 @@ class PricingProblem(NamedTuple):
     members: np.ndarray
     scaling: np.ndarray
     signs: np.ndarray  # 0 for a constraint
-    floors: np.ndarray  # the most that chance adds to a price
+    floors: np.ndarray  # the most random noise that is added to each price
     delta: np.ndarray  # (3, p) floor, relative and shift
     has_intercept: bool
 
@@ -84,7 +84,7 @@ def pack(conflicts: Conflicts, count: int, state: PackingState, passes: int) -> 
 
 @reordering_kernel
 def make_feasible(conflicts: Conflicts, count: int, state: PackingState, feasible: np.ndarray) -> float:
-    """Write shares that overload no row, near the list's own, and return their sum."""
+    """Write shares that overload no row, near the present ones; return their sum. Overwrites `raw_prices`."""
     starts, members, _, shares = conflicts
     inverse_weights, loads, _, used = state
     for i in range(len(loads)):
@@ -142,6 +142,7 @@ def price_conflicts(
         for i in range(n):
             cost = prices[candidates.members[i]] + noise[offset + i] * candidates.floors[i]
             vertex.slack[i], vertex.side[i], caps[i] = cost, 1.0, HARD
+        # The seed starts far below its level and stays there, so its multiplier is its cap of 1.
         vertex.slack[seed], vertex.side[seed], caps[seed] = -1e7, -1.0, 1.0
         for k in range(p):
             vertex.basis[k], vertex.theta[k] = ARTIFICIAL, 0.0

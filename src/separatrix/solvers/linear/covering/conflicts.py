@@ -4,8 +4,10 @@ A conflict is a set of rows that no hyperplane gets all right, so the errors mus
 conflict. The linear relaxation of that covering problem has a dual that packs conflicts within the rows'
 weights, and any feasible packing is a lower bound. `packing.py` finds one, adding conflicts as it needs them.
 
-A node fixes some rows as right and some as wrong, and may confine theta to a cone by branching constraints
-c . theta >= 0. Its bound is the weight fixed as wrong plus a packing among the other rows. Branching first
+So each conflict is a cut of the covering LP, and a column of its dual.
+
+A node fixes some rows as right, gives some up, and may confine theta to a cone by branching constraints
+c . theta >= 0. Its bound is the weight given up plus a packing among the other rows. Branching first
 bisects the cone, which makes conflicts smaller, and then fixes the row whose relaxed value is most
 fractional.
 """
@@ -47,7 +49,7 @@ from separatrix.solvers.linear.heuristics.margin import widest
 MOST_POOL_BYTES = 1 << 28  # past this, new nodes wait without conflicts and find them again
 MOST_OPEN = 200_000  # past this, the search goes depth first
 MOST_RECORDED = 1 << 26  # members of conflicts in one certificate
-NARROW = 0.2  # radians: cones are bisected down to this, and then rows are branched on
+NARROW = 0.2  # radians for each further axis: cones are bisected down to this, and then rows are branched on
 
 
 class _Job(NamedTuple):
@@ -60,7 +62,7 @@ class _Job(NamedTuple):
 class ConflictSearch:
     def __init__(self, bounds: Bounds, rng: np.random.Generator, *, record: bool) -> None:
         self.bounds, self.problem, self.rng, self.record = bounds, bounds.problem, rng, record
-        self.ceiling = bounds.incumbent.errors
+        self.ceiling = bounds.incumbent.errors  # the most that this search can prove
         self.progress: list[tuple[float, int]] = [(0.0, 0)]  # nominal seconds, and the bound by then
         self._axes = measured_axes(self.problem)
         self._heaviest = int(self.problem.weights.integers.max())

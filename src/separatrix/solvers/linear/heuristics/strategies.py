@@ -39,22 +39,23 @@ class Heuristics:
     is_spent = False
 
     def __init__(self, bounds: Bounds, rng: np.random.Generator, *, width: int, kept: int) -> None:
-        """Feed up to `width` runs of each strategy at once. A process keeps `kept` between tasks."""
-        self.bounds, self.rng, self.width, self.kept = bounds, rng, width, kept
+        """Feed up to `width` runs of each strategy at once. A process keeps `kept` paused runs."""
+        self.bounds, self.rng, self.width, self.paused_runs = bounds, rng, width, kept
         self.space = _space(bounds.problem)
         self.seconds = self.seconds_to_last_gain = 0.0
         pivoting: Strategy = give_up_rows if bounds.problem.ties_cost else reweighted_l1
         strategies = [smooth, anneal, pivoting if self.space.p <= MOST_COLUMNS_TO_PIVOT else centre]
         self._records = [_Record(strategy) for strategy in strategies]
+        self._smoothing, self._annealing = self._records[:2]
         self._leader: _Record | None = None
 
     @property
     def has_warmed_up(self) -> bool:
         """Whether the best hyperplane is good enough for proofs to aim at."""
-        return self._records[1].offers > 0
+        return self._annealing.offers > 0
 
     def propose(self, seconds: float) -> Task | None:
-        smoothing = self._records[0]
+        smoothing = self._smoothing
         ready = [record for record in self._records if record.running < self._most_runs(record)]
         if smoothing.offers < 2:  # the logistic fit comes first
             ready = [] if smoothing.running else [smoothing]
@@ -69,7 +70,7 @@ class Heuristics:
         advance = partial(
             _advance,
             record.strategy,
-            run % self.kept,
+            run % self.paused_runs,
             int(self.rng.integers(1 << 62)),
             self.bounds.incumbent,
             seconds,
