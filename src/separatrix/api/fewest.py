@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from separatrix.api.finishing import bounds_of, final_rule
+from separatrix.api.finishing import bounds_of, final_rule, short_rule
 from separatrix.api.results import ErrorBounds, Origin
-from separatrix.core.errors import InputError, Interrupted
+from separatrix.core.errors import InputError, Interrupted, Mention, Message
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.inputs import Sample
 from separatrix.data.problem import Problem, prepare
@@ -20,6 +21,8 @@ from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.run import Options, Progress, enter_verdict, initial_bounds, solve
 from separatrix.solvers.separation.verdict import separate
 
+MOST_FEATURES = 15  # with the intercept, the most columns that boxes are laid in
+
 
 def min_errors(
     X: Any,
@@ -27,6 +30,7 @@ def min_errors(
     *,
     sample_weight: Any = None,
     missing: str = "raise",
+    max_features: int | None = None,
     method: Any = "auto",
     time_limit: float | None = 10.0,
     max_rounds: int | None = None,
@@ -54,6 +58,8 @@ def min_errors(
         Integer weights equal repeated rows, and zero equals absence.
     missing : {"raise", "drop"}
         Whether a row that lacks a value is refused or left out. Positions still count it.
+    max_features : int, optional
+        Consider only rules with at most so many non-zero coefficients beside the intercept. A dummy is one.
     method : "auto", a name or an object from `separatrix.methods`
         The names of the paper's methods are "projections", "mle", "heuristic", "svm" and "enumeration".
     time_limit : float or None
@@ -96,14 +102,17 @@ def min_errors(
     )
     if method != "auto" and (checkpoint is not None or client is not None):
         raise InputError('checkpoint and client work only with method="auto"; leave them out.')
+    if max_features is not None and method != "auto":
+        raise InputError('max_features works only with method="auto"; leave one of them out.')
     data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
     sample = data.sample()
+    max_features = read_max_features(max_features, sample, options)
 
     def search() -> ErrorBounds:
         problem = prepare(sample, fit_intercept=data.design.fit_intercept, resolution=resolution)
         bounds = initial_bounds(problem, options.clock)
         if method == "auto":
-            return _result(bounds, solve(bounds, options), certify)
+            return _result(bounds, solve_errors(bounds, options, max_features), certify, max_features)
         from separatrix.api.paper import run_method
 
         return run_method(
@@ -133,7 +142,8 @@ def min_overlap(
     """Bound the fewest rows whose removal leaves logistic regression without a maximum likelihood estimate.
 
     The result's `rows` are one such set of many. Its hyperplane gets them wrong and at least one row right;
-    the others are right or lie on it. The parameters are those of `min_errors`.
+    the others are right or lie on it. The parameters are those of `min_errors`, less
+    `max_features` and `method`.
     """
     options = Options.of(
         time_limit,
@@ -157,6 +167,36 @@ def min_overlap(
         return _result(bounds, solve(bounds, options, _check_first), certify)
 
     return _in_callers_rows(search, data, sample)
+
+
+def read_max_features(given: Any, sample: Sample, options: Options) -> int | None:
+    if given is None:
+        return None
+    name = Mention("max_features")
+    if isinstance(given, bool) or not (isinstance(given, Integral) and int(given) >= 1):
+        raise InputError(Message(name, f" is {given!r}; give a whole number of columns, 1 or more."))
+    if MOST_FEATURES < int(given) < sample.X.shape[1]:
+        raise InputError(
+            Message(name, f" is {given}, and the limit is {MOST_FEATURES}; give fewer, or leave it out.")
+        )
+    if options.checkpoint is not None:
+        raise InputError(Message("A search with ", name, " keeps no checkpoint; leave one of them out."))
+    return int(given)
+
+
+def solve_errors(bounds: Bounds, options: Options, max_features: int | None) -> bool:
+    """Narrow the bounds on n_co. Returns False if Ctrl-C ended the run."""
+    if max_features is None or max_features >= len(bounds.problem.scale):
+        return solve(bounds, options)
+    from separatrix.solvers.subsets.search import solve_subsets
+
+    return solve_subsets(bounds, options, max_features)
+
+
+def result_of(bounds: Bounds, certify: bool, max_features: int | None = None) -> ErrorBounds:
+    is_short = max_features is not None and max_features < len(bounds.problem.scale)
+    rule = (short_rule if is_short else final_rule)(bounds.problem, bounds.incumbent)
+    return bounds_of(bounds, rule, certify, max_features=max_features)
 
 
 def refuse_without_overlap(problem: Problem) -> None:
@@ -186,8 +226,10 @@ def _in_callers_rows(search: Callable[[], ErrorBounds], data: Data, sample: Samp
         raise Interrupted(located(stop.result)) from None
 
 
-def _result(bounds: Bounds, has_finished: bool, certify: bool) -> ErrorBounds:
-    result = bounds_of(bounds, final_rule(bounds.problem, bounds.incumbent), certify)
+def _result(
+    bounds: Bounds, has_finished: bool, certify: bool, max_features: int | None = None
+) -> ErrorBounds:
+    result = result_of(bounds, certify, max_features)
     if not has_finished:
         raise Interrupted(result)
     return result

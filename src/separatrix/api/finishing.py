@@ -8,7 +8,8 @@ import numpy as np
 
 from separatrix.api.results import ErrorBounds
 from separatrix.certificates.format import certificate_of
-from separatrix.data.problem import Candidate, Problem
+from separatrix.data.problem import Candidate, Problem, prepare
+from separatrix.data.subsets import places
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.heuristics.margin import widest
 
@@ -41,6 +42,18 @@ def final_rule(problem: Problem, best: Candidate) -> CountedRule:
     return min(rules, key=lambda rule: (rule.errors, rule.on_plane))
 
 
+def short_rule(problem: Problem, best: Candidate) -> CountedRule:
+    """The same among the rules on the columns that `best` uses, so that its zeros stay."""
+    columns = np.flatnonzero(best.theta[int(problem.fit_intercept) :]).tolist() or [0]
+    subset = prepare(
+        problem.sample.on_columns(columns), fit_intercept=problem.fit_intercept, resolution=problem.resolution
+    )
+    rule = final_rule(subset, subset.count(best.theta[places(problem, columns)]))
+    coef = np.zeros(len(problem.scale))
+    coef[columns] = rule.coef
+    return rule_of(problem, coef, rule.intercept)
+
+
 def rule_of(problem: Problem, coef: np.ndarray, intercept: float) -> CountedRule:
     """Count a hyperplane on the caller's own rows."""
     verdicts = problem.verdicts(coef, intercept)
@@ -57,7 +70,11 @@ def rule_of(problem: Problem, coef: np.ndarray, intercept: float) -> CountedRule
 
 
 def bounds_of(
-    bounds: Bounds, rule: CountedRule, certify: bool, details: Mapping[str, Any] | None = None
+    bounds: Bounds,
+    rule: CountedRule,
+    certify: bool,
+    details: Mapping[str, Any] | None = None,
+    max_features: int | None = None,
 ) -> ErrorBounds:
     """The result of a run, in the caller's units."""
     problem, sample = bounds.problem, bounds.problem.sample
@@ -70,7 +87,7 @@ def bounds_of(
     if certify:
         proof = bounds.proof() if bounds.proof else None
         certificate = certificate_of(
-            problem, problem.quantity, lower, rule.errors, rule.coef, rule.intercept, proof
+            problem, problem.quantity, lower, rule.errors, rule.coef, rule.intercept, proof, max_features
         )
     moves = [(seconds, low + problem.forced, high + problem.forced) for seconds, low, high in bounds.history]
     moves.append((bounds.clock.elapsed, lower, rule.errors))
@@ -96,6 +113,7 @@ def bounds_of(
         history=tuple((seconds, problem.weight(low), problem.weight(high)) for seconds, low, high in moves),
         certificate=certificate,
         details=details or {},
+        max_features=max_features,
     )
 
 

@@ -75,6 +75,8 @@ class ErrorBounds:
         With `certify=True`, the proof of both bounds.
     details : mapping
         What one of the paper's methods reports besides; see `separatrix.methods`.
+    max_features : int or None
+        If not None, both bounds are only about rules on at most so many columns.
     """
 
     quantity: str
@@ -92,6 +94,7 @@ class ErrorBounds:
     certificate: "Certificate | None" = None
     details: Mapping[str, Any] = field(default_factory=dict)
     _origin: Origin = Origin()
+    max_features: int | None = None
 
     @property
     def row_labels(self) -> Any:
@@ -118,6 +121,8 @@ class ErrorBounds:
             claim = f"{self.quantity} = {self.upper}, proved"
         else:
             claim = f"{self.lower} <= {self.quantity} <= {self.upper}, not closed"
+        if self.max_features is not None:
+            claim += f" for max_features={self.max_features}"
         return f"<ErrorBounds: {claim}; .rows is one set of many that attains {self.upper}>"
 
     def __str__(self) -> str:
@@ -141,8 +146,11 @@ class ErrorBounds:
         bounds = (
             f"{self.upper:,}, proved" if self.is_optimal else f"{self.lower:,} to {self.upper:,}, not closed"
         )
+        title = f"{'Fewest errors' if counts_errors else 'Fewest to remove'} ({self.quantity})"
+        if self.max_features is not None:
+            title = f"Fewest errors on at most {counted(self.max_features, 'column')}"
         facts = {
-            f"{'Fewest errors' if counts_errors else 'Fewest to remove'} ({self.quantity})": bounds,
+            title: bounds,
             "Size of the smaller class": f"{self.baseline:,}",
             f"{second[0].upper()}{second[1:]} where, rounded": " ".join(
                 [*terms, f"{self.intercept:+.4g} > 0"]

@@ -12,8 +12,16 @@ from separatrix.certificates.check_balance import Balance, is_clear
 from separatrix.certificates.check_boxes import check_boxes
 from separatrix.certificates.check_conflicts import check_conflicts
 from separatrix.certificates.check_cores import check_cores
+from separatrix.certificates.check_subsets import check_subsets
 from separatrix.certificates.format import Certificate
-from separatrix.certificates.proofs import BalanceProof, BoxProof, ConflictProof, CoreProof, require
+from separatrix.certificates.proofs import (
+    BalanceProof,
+    BoxProof,
+    ConflictProof,
+    CoreProof,
+    SubsetProof,
+    require,
+)
 from separatrix.certificates.verified import Verified
 from separatrix.core.errors import CertificateError
 from separatrix.data.inputs import Sample
@@ -23,6 +31,9 @@ from separatrix.data.resolution import FINEST
 
 def check(claim: Certificate, sample: Sample) -> Verified:
     require(claim.quantity in ("n_co", "n_overlap", "separation"), "it names an unknown quantity")
+    if claim.max_features is not None:
+        require(claim.quantity == "n_co" and claim.max_features > 0, "its max_features has no meaning")
+        require(np.count_nonzero(claim.coef) <= claim.max_features, "its hyperplane uses too many columns")
     problem = _problem(claim, sample)
     try:
         return _check(claim, problem)
@@ -59,10 +70,20 @@ def _check(claim: Certificate, problem: Problem) -> Verified:
         require(not problem.is_wide, "these data are too large for n_overlap")
         require(problem.ties_cost or verdicts.max() > 0, "its hyperplane gets no row right")
         require(0 <= claim.lower <= claim.upper, "its bounds are out of order")
-        _check_lower(claim, problem)
+        if isinstance(claim.proof, SubsetProof) and claim.max_features is not None:
+            check_subsets(claim.proof, problem, claim.max_features, claim.lower)
+        else:
+            _check_lower(claim, problem)
     lower, upper = problem.weight(claim.lower), problem.weight(claim.upper)
     return Verified(
-        claim.quantity, lower, upper, claim.lower == claim.upper, claim.fit_intercept, claim.resolution, kind
+        claim.quantity,
+        lower,
+        upper,
+        claim.lower == claim.upper,
+        claim.fit_intercept,
+        claim.resolution,
+        kind,
+        max_features=claim.max_features,
     )
 
 

@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from separatrix.certificates.proofs import BalanceProof, BoxProof, ConflictProof, CoreProof, Proof
+from separatrix.certificates.proofs import (
+    BalanceProof,
+    BoxProof,
+    ConflictProof,
+    CoreProof,
+    Proof,
+    SubsetProof,
+)
 from separatrix.core.archive import DAMAGE, read_archive, write_archive
 from separatrix.core.errors import CertificateError
 from separatrix.data.inputs import Sample
@@ -28,6 +35,7 @@ _PROOFS: dict[str, Any] = {
     "conflicts": ConflictProof,
     "cores": CoreProof,
     "balance": BalanceProof,
+    "subsets": SubsetProof,
 }
 _FLOAT_ARRAYS = {
     "coef",
@@ -39,7 +47,7 @@ _FLOAT_ARRAYS = {
     "multipliers",
     "corrections",
 }
-_TABLES = {"sizes", "walls"}  # the arrays with two dimensions
+_TABLES = {"sizes", "subsets", "lengths", "walls"}  # the arrays with two dimensions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +66,7 @@ class Certificate:
     companions: tuple["Certificate", ...] = ()  # further claims about the same data
     centre: np.ndarray | None = None  # the coordinates of the proof; version 1 does not state them
     scale: np.ndarray | None = None
+    max_features: int | None = None  # if given, the claim is only about rules on at most so many columns
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the certificate to a file, atomically."""
@@ -69,8 +78,9 @@ class Certificate:
         write_archive(path, {"format": FORMAT, "version": VERSION, "claims": claims})
 
     def __repr__(self) -> str:
+        limit = "" if self.max_features is None else f" with max_features={self.max_features}"
         return (
-            f"<Certificate of bounds on {self.quantity}, {'with' if self.fit_intercept else 'without'} "
+            f"<Certificate of bounds on {self.quantity}{limit}, {'with' if self.fit_intercept else 'without'} "
             f"an intercept, at resolution {self.resolution:g}>"
         )
 
@@ -83,6 +93,7 @@ def certificate_of(
     coef: np.ndarray,
     intercept: float,
     proof: Proof | None,
+    max_features: int | None = None,
 ) -> Certificate:
     setting = float(problem.resolution), problem.fit_intercept, digest(problem.sample)
     return Certificate(
@@ -95,6 +106,7 @@ def certificate_of(
         proof,
         centre=problem.centre.copy(),
         scale=problem.scale.copy(),
+        max_features=max_features,
     )
 
 
@@ -113,6 +125,8 @@ def load_certificate(path: str | os.PathLike[str]) -> Certificate:
 
 
 def stored_proof(proof: Proof | None) -> dict[str, Any]:
+    if isinstance(proof, SubsetProof):
+        return {"proof": "subsets", "subsets": proof.subsets, "lengths": proof.lengths, **vars(proof.boxes)}
     name = next((name for name, kind in _PROOFS.items() if type(proof) is kind), None)
     return {"proof": name, **(vars(proof) if proof else {})}
 
@@ -153,6 +167,12 @@ def _build(kind: Any, claim: dict[str, Any]) -> Any:
 
 
 def _field(claim: dict[str, Any], name: str, kind: Any) -> Any:
+    if name == "boxes":
+        return _build(BoxProof, claim)
+    if name == "max_features":
+        if type(claim.get(name)) not in (int, type(None)):
+            raise TypeError("its max_features has the wrong type")
+        return claim.get(name)
     value = claim[name]
     if name == "proof":
         return read_proof(claim)

@@ -6,8 +6,8 @@ sizes.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -61,7 +61,40 @@ class BalanceProof:
     corrections: np.ndarray  # their further digits
 
 
-Proof: TypeAlias = BoxProof | ConflictProof | CoreProof | BalanceProof
+@dataclass(frozen=True, eq=False)
+class SubsetProof:
+    """A proof by boxes for each subset of k columns whose forced errors fall short of the bound."""
+
+    subsets: np.ndarray  # (subsets, k) rising columns of X
+    lengths: np.ndarray  # (subsets, fields) how much of each field of `boxes` belongs to the subset
+    boxes: BoxProof  # the subsets' proofs, end to end
+
+    @classmethod
+    def of(cls, parts: dict[tuple[int, ...], BoxProof]) -> "SubsetProof":
+        names = [field.name for field in fields(BoxProof)]
+        joined: dict[str, Any] = {"claims": tuple(c for part in parts.values() for c in part.claims)}
+        for name in names[1:]:
+            kind = float if name in ("matrices", "knot_multipliers") else np.uint8
+            empty = np.zeros((0, 4) if name == "sizes" else 0, kind)
+            joined[name] = np.concatenate([empty, *(getattr(part, name) for part in parts.values())])
+        lengths = [[len(getattr(part, name)) for name in names] for part in parts.values()]
+        return cls(
+            np.array(list(parts), np.int64).reshape(len(parts), -1 if parts else 0),
+            np.array(lengths, np.int64).reshape(-1, len(names)),
+            BoxProof(**joined),
+        )
+
+    def parts_by_subset(self) -> dict[tuple[int, ...], BoxProof]:
+        cut = [
+            pieces(getattr(self.boxes, field.name), sizes)
+            for field, sizes in zip(fields(BoxProof), self.lengths.T, strict=True)
+        ]
+        return {
+            tuple(subset): BoxProof(*part) for subset, *part in zip(self.subsets.tolist(), *cut, strict=True)
+        }
+
+
+Proof: TypeAlias = SubsetProof | BoxProof | ConflictProof | CoreProof | BalanceProof
 
 
 def require(condition: bool | np.bool_, fault: str) -> None:

@@ -21,6 +21,8 @@ class Verified:
         The resolution at which it holds.
     kind : str or None
         For "separation": "none", "quasi-complete" or "complete".
+    max_features : int or None
+        If not None, the bounds are only about rules on at most so many columns.
     companions : tuple of Verified
         The other claims in a file that `separatrix analyze` wrote.
     """
@@ -33,3 +35,4 @@ class Verified:
     resolution: float
     kind: str | None = None
     companions: tuple["Verified", ...] = ()
+    max_features: int | None = None

@@ -1,6 +1,6 @@
 """Checking the numbers, labels and weights that callers pass, and turning them into plain arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +28,11 @@ class Sample:
     positive: np.ndarray  # (rows,) whether the label is classes[1]
     weights: np.ndarray  # (rows,) float64, finite and not negative
     positions: np.ndarray | None = None  # (rows,) among the caller's rows, where those differ
+
+    def on_columns(self, columns: list[int]) -> "Sample":
+        X = self.X[:, columns]
+        X = X.sorted_indices() if sparse.issparse(X) else np.ascontiguousarray(X)
+        return replace(self, X=X, names=tuple(self.names[j] for j in columns), eps=self.eps[columns])
 
     def callers_rows(self, rows: np.ndarray) -> np.ndarray:
         return rows if self.positions is None else self.positions[rows]

@@ -5,12 +5,20 @@ from fractions import Fraction
 import numpy as np
 
 from separatrix.certificates.format import Certificate
-from separatrix.certificates.proofs import BalanceProof, BoxProof, ConflictProof, CoreProof, require
+from separatrix.certificates.proofs import (
+    BalanceProof,
+    BoxProof,
+    ConflictProof,
+    CoreProof,
+    SubsetProof,
+    require,
+)
 from separatrix.certificates.strict.balance import check_balance
 from separatrix.certificates.strict.boxes import check_boxes
 from separatrix.certificates.strict.conflicts import check_conflicts
 from separatrix.certificates.strict.cores import check_cores
 from separatrix.certificates.strict.dependence import are_independent
+from separatrix.certificates.strict.subsets import check_subsets
 from separatrix.certificates.strict.table import ExactTable, exact
 from separatrix.certificates.verified import Verified
 from separatrix.data.inputs import EPS, FINEST, Sample
@@ -19,24 +27,33 @@ from separatrix.data.inputs import EPS, FINEST, Sample
 def check(claim: Certificate, sample: Sample) -> Verified:
     """What one claim proves of the sample. Raises CertificateError if it fails."""
     require(claim.quantity in ("n_co", "n_overlap", "separation"), "it names an unknown quantity")
+    if claim.max_features is not None:
+        require(claim.quantity == "n_co" and claim.max_features > 0, "its max_features has no meaning")
+        require(np.count_nonzero(claim.coef) <= claim.max_features, "its hyperplane uses too many columns")
     require(claim.coef.shape == sample.X.shape[1:], "it has other columns")
     require(claim.resolution >= FINEST, "its resolution is too fine")
     require(claim.fit_intercept or not claim.intercept, "its hyperplane has an intercept")
     require(0 <= claim.lower <= claim.upper, "its bounds are out of order")
     table, kind = ExactTable(claim, sample), None
     if claim.quantity == "n_co":
-        _check_errors(claim, table)
+        _check_errors(claim, table, sample)
     elif claim.quantity == "n_overlap":
         _check_overlap(claim, table)
     else:
         kind = _check_separation(claim, table)
     bounds = table.weight(claim.lower), table.weight(claim.upper)
     return Verified(
-        claim.quantity, *bounds, claim.lower == claim.upper, claim.fit_intercept, claim.resolution, kind
+        claim.quantity,
+        *bounds,
+        claim.lower == claim.upper,
+        claim.fit_intercept,
+        claim.resolution,
+        kind,
+        max_features=claim.max_features,
     )
 
 
-def _check_errors(claim: Certificate, table: ExactTable) -> None:
+def _check_errors(claim: Certificate, table: ExactTable, sample: Sample) -> None:
     """`upper` may also count a right row that is too near its tau for plain floating point to tell."""
     first_rows, integer_weights = zip(*table.points.values(), strict=True)
     scores, tau, sizes = _scores(claim, table, first_rows)
@@ -44,6 +61,8 @@ def _check_errors(claim: Certificate, table: ExactTable) -> None:
     margins, weights = np.column_stack([-scores, scores]), np.array(integer_weights, object)
     least, most = (weights[margins <= limit[:, None]].sum() for limit in (tau, tau + doubt))
     require(least <= claim.upper <= most, "its hyperplane does not give its count")
+    if isinstance(claim.proof, SubsetProof):
+        return check_subsets(claim.proof, claim, sample)
     proved = table.forced
     if claim.lower > proved and isinstance(claim.proof, BoxProof):
         proved += check_boxes(claim.proof, table)

@@ -47,14 +47,14 @@ def write_down(trees: list[Tree], target: int, all_rows: int) -> BoxProof:
         kept=np.concatenate([a.kept for a in axes]).astype(np.int64),
         matrices=np.concatenate([np.hstack([a.basis, a.dependence]).ravel() for a in axes]),
         tokens=np.frombuffer(b"".join(tokens), np.uint8),
-        **_references(
+        **stored_references(
             [reference for tree in trees for subtree in tree.subtrees for reference in subtree.references],
             trees,
         ),
     )
 
 
-def _references(
+def stored_references(
     references: list[Tree | FarkasCertificates | None], trees: list[Tree]
 ) -> dict[str, np.ndarray]:
     numbers = {tree: number for number, tree in enumerate(trees)}
@@ -90,7 +90,7 @@ def store_sweep(trees: list[Tree], subtrees: list[Subtree]) -> dict[str, Any]:
         ],
         "chunk_sizes": np.array([len(chunk) for chunk in chunks], np.int64),
         "chunks": np.frombuffer(b"".join(chunks), np.uint8),
-        **_references([reference for subtree in subtrees for reference in subtree.references], trees),
+        **stored_references([reference for subtree in subtrees for reference in subtree.references], trees),
     }
 
 

@@ -1,0 +1,142 @@
+"""The search of one subset for a rule that beats a target, and the task that looks at many in turn."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from separatrix.certificates.proofs import BoxProof
+from separatrix.core.clock import Clock
+from separatrix.core.tasks import Run
+from separatrix.data.matrices import dense
+from separatrix.data.problem import Candidate, Problem
+from separatrix.data.subsets import on_columns, places
+from separatrix.solvers.linear.bounds import Bounds
+from separatrix.solvers.linear.heuristics.strategies import Heuristics
+from separatrix.solvers.linear.spatial.boxes import BoxSearch
+from separatrix.solvers.numerics import cost
+from separatrix.solvers.subsets.screening import Screen
+
+FIRST_LOOK = 0.02  # nominal seconds; a subset that needs more waits until all have had theirs
+STEP = 0.004
+MOST_COLUMNS_WITHOUT_HEURISTICS = 4
+
+Subset = tuple[int, ...]  # rising columns of X
+
+
+@dataclass
+class Findings:
+    """What is known of some subsets. Weights are integer weights, and include the forced errors."""
+
+    target: int  # the errors of the best rule known
+    theta: np.ndarray | None = None  # that rule in the whole problem, if one of these subsets gave it
+    lower: int | None = None  # the least bound among the settled subsets
+    settled: int = 0
+    hard: list[Subset] = field(default_factory=list)
+    proofs: dict[Subset, BoxProof] = field(default_factory=dict)
+    seconds: float = 0.0
+
+    def settle(self, subset: Subset, lower: int, proof: BoxProof | None) -> None:
+        self.lower = lower if self.lower is None else min(self.lower, lower)
+        self.settled += 1
+        if proof is not None:
+            self.proofs[subset] = proof
+
+
+class _OneSweep(BoxSearch):
+    """A bound short of the target is of no use here, so the first sweep aims at it."""
+
+    def _plan(self) -> int:
+        return self.bounds.incumbent.errors
+
+
+class SubsetSearch:
+    """The incumbent's count is capped at the target, so that the boxes prove no more than is needed."""
+
+    def __init__(self, whole: Problem, subset: Subset, target: int, *, record: bool, width: int) -> None:
+        self.whole, self.subset, self.problem = whole, subset, on_columns(whole, subset)
+        self.seconds = 10 * cost.CALL + cost.per_row(len(whole.origin), 100)
+        self.bounds = Bounds(self.problem, _least_squares(self.problem), Clock(None))
+        if len(subset) > MOST_COLUMNS_WITHOUT_HEURISTICS and self.problem.forced < target:
+            self.improve(FIRST_LOOK / 4)
+        self._cap = max(target - self.problem.forced, 0)
+        if self._cap < self.bounds.incumbent.errors:
+            self.bounds.incumbent = Candidate(self.bounds.incumbent.theta, self._cap)
+        self.boxes = _OneSweep(self.bounds, record=record, width=width, timed=False)
+
+    @property
+    def is_settled(self) -> bool:
+        return self.bounds.is_closed or self.boxes.is_spent
+
+    def improve(self, seconds: float) -> None:
+        """Run the heuristics on this thread."""
+        bounds, end = self.bounds, self.seconds + seconds
+        if bounds.is_closed or len(self.problem.kept) == 0:
+            return
+        heuristics = Heuristics(bounds, np.random.default_rng(self.subset), width=1, kept=1)
+        while self.seconds < end and not bounds.is_closed and (task := heuristics.propose(seconds / 4)):
+            self.seconds += task.finish(task.run(self.problem, bounds.clock.flag))
+
+    def look(self, seconds: float, stop: np.ndarray) -> None:
+        """Search the boxes on this thread. A first rule that beats the target is polished at once."""
+        end, is_polished = self.seconds + seconds, False
+        while not (self.is_settled or stop[0]) and self.seconds < end:
+            if self.bounds.incumbent.errors < self._cap and not is_polished:
+                self.improve(STEP)
+                is_polished = True
+            elif task := self.boxes.propose(STEP):
+                self.seconds += task.finish(task.run(self.problem, stop))
+
+    def report(self, findings: Findings) -> None:
+        """Enter a better rule, and the bound if the search is over."""
+        best, forced = self.bounds.incumbent, self.problem.forced
+        if best.errors < self._cap and forced + best.errors < findings.target:
+            findings.target, findings.theta = forced + best.errors, np.zeros(self.whole.Z.shape[1])
+            findings.theta[places(self.whole, self.subset)] = best.theta
+        if self.is_settled:
+            proof = self.bounds.proof() if self.boxes.record and self.bounds.proof else None
+            findings.settle(
+                self.subset, forced + self.bounds.lower, proof if isinstance(proof, BoxProof) else None
+            )
+
+
+def look_at(
+    subsets: list[Subset], target: int, record: bool, seconds: float, whole: Problem, stop: np.ndarray
+) -> Findings:
+    """Give the subsets a first look, in order, for about `seconds`."""
+    if "screen" not in whole.scratch:
+        whole.scratch["screen"] = Screen.of(whole)
+    screen, findings = whole.scratch.get("screen"), Findings(target)
+    for subset in subsets:
+        if stop[0] or findings.seconds >= seconds:
+            break
+        if screen and len(subset) <= MOST_COLUMNS_WITHOUT_HEURISTICS:
+            is_closed, proof, used = screen.close(subset, findings.target, FIRST_LOOK, record, stop)
+            findings.seconds += used
+            if is_closed:
+                findings.settle(subset, findings.target, proof)
+                continue
+        search = SubsetSearch(whole, subset, findings.target, record=record, width=1)
+        search.look(FIRST_LOOK, stop)
+        search.report(findings)
+        findings.seconds += search.seconds
+        if not search.is_settled:
+            findings.hard.append(subset)
+    return findings
+
+
+def run_on_subset(subset: Subset, run: Run, whole: Problem, stop: np.ndarray) -> object:
+    """Run a task of a subset's own search. Its problem is kept for the next."""
+    known, problem = whole.scratch.get("subset", (None, None))
+    if known != subset:
+        problem = on_columns(whole, subset)
+        whole.scratch["subset"] = subset, problem
+    return run(problem, stop)
+
+
+def _least_squares(problem: Problem) -> Candidate:
+    theta = np.eye(1, problem.Z.shape[1])[0]
+    if len(problem.origin) == 0:
+        return Candidate(theta, 0)
+    root = np.sqrt(problem.weights.floats)
+    fitted = np.linalg.lstsq(dense(problem.Z) * (root / problem.norms)[:, None], root, rcond=1e-8)[0]
+    return problem.count(fitted if fitted.any() else theta)
