@@ -13,6 +13,7 @@ from separatrix.core.version import __version__ as __version__
 if TYPE_CHECKING:
     from separatrix import methods as methods
     from separatrix import plot as plot
+    from separatrix.api.curve import error_curve as error_curve
     from separatrix.api.depth import Depth as Depth
     from separatrix.api.depth import halfspace_depth as halfspace_depth
     from separatrix.api.depth import regression_depth as regression_depth
@@ -57,6 +58,7 @@ _HOMES = {
     "bayes_rule": "solvers.kernel.decision",
     "check_separation": "api.separation.check",
     "ckl": "solvers.kernel.decision",
+    "error_curve": "api.curve",
     "gckl": "solvers.kernel.decision",
     "halfspace_depth": "api.depth",
     "load_certificate": "certificates.format",

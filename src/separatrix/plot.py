@@ -19,7 +19,16 @@ from separatrix.report.charts import models, rules
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.workflows.baseline import logistic_errors
 
-__all__ = ["baselines", "bounds", "calibration", "expected_cost", "plane", "scores", "tuning_surface"]
+__all__ = [
+    "baselines",
+    "bounds",
+    "calibration",
+    "error_curve",
+    "expected_cost",
+    "plane",
+    "scores",
+    "tuning_surface",
+]
 
 
 def scores(
@@ -59,6 +68,14 @@ def bounds(result: ErrorBounds, *, ax: Axes | None = None) -> Axes:
     """The lower and the upper bound over the time of the search."""
     _check_result(result)
     rules.history(ax := _axis(ax), result)
+    return ax
+
+
+def error_curve(curve: Any, *, ax: Axes | None = None) -> Axes:
+    """The errors of the best rule against its number of columns, from `separatrix.error_curve`."""
+    if "result" not in getattr(curve, "columns", ()) or len(curve) == 0:
+        raise InputError(f"curve is a {type(curve).__name__}; give the table that error_curve returned.")
+    rules.by_size(ax := _axis(ax), list(curve["result"]))
     return ax
 
 

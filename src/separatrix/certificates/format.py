@@ -80,8 +80,8 @@ class Certificate:
     def __repr__(self) -> str:
         limit = "" if self.max_features is None else f" with max_features={self.max_features}"
         return (
-            f"<Certificate of bounds on {self.quantity}{limit}, {'with' if self.fit_intercept else 'without'} "
-            f"an intercept, at resolution {self.resolution:g}>"
+            f"<Certificate of bounds on {self.quantity}{limit}, "
+            f"{'with' if self.fit_intercept else 'without'} an intercept, at resolution {self.resolution:g}>"
         )
 
 

@@ -6,9 +6,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 import rationals
+from matplotlib.figure import Figure
 from scipy import sparse
 
 import separatrix as sx
+from separatrix.api.curve import _no_worse
 from separatrix.certificates.proofs import SubsetProof
 from separatrix.solvers.subsets import subset
 
@@ -118,3 +120,21 @@ def test_a_cluster_gives_the_same_count():
 def test_a_bad_limit_is_refused(k):
     with pytest.raises(sx.InputError, match="max_features"):
         sx.min_errors(*noisy_table(30, 20), max_features=k)
+
+
+def test_the_curve_and_its_plot():
+    X, y, weights = tied_table(1)
+    curve = sx.error_curve(X, y, sample_weight=weights, max_features=9)
+    assert curve["upper"].tolist() == [brute_force(X, y, weights, k) for k in (1, 2, 3, 4)]
+    assert curve["is_optimal"].all()
+    ax = sx.plot.error_curve(curve, ax=Figure().subplots())
+    assert ax.lines[0].get_ydata().tolist() == [curve["result"][1].baseline, *curve["upper"]]
+
+
+def test_a_longer_rule_of_an_unfinished_curve_is_no_worse():
+    X, y = noisy_table(60, 5)
+    short = sx.min_errors(X, y, max_features=1, certify=True)
+    longer = _no_worse(sx.min_errors(X, y, max_features=2, certify=True, time_limit=0), [short])
+    proved = sx.verify(longer.certificate, X, y)
+    assert (proved.lower, proved.upper, proved.max_features) == (longer.lower, short.upper, 2)
+    assert not longer.is_optimal

@@ -162,6 +162,21 @@ def history(ax: Axes, result: ErrorBounds) -> None:
     legend_above(ax, 1 if len(number(result.upper)) > 5 else 2)
 
 
+def by_size(ax: Axes, results: list[ErrorBounds]) -> None:
+    """At size 0 the rule always names the larger class."""
+    sizes = [0, *(result.max_features or 0 for result in results)]
+    lower, upper = np.array([(results[0].baseline,) * 2, *((r.lower, r.upper) for r in results)], float).T
+    is_proved = all(result.is_optimal for result in results)
+    ax.plot(sizes, upper, "o-", color=INK, ms=4, label="fewest, proved" if is_proved else "best found")
+    if not is_proved:
+        ax.fill_between(sizes, lower, upper, color=PALE, alpha=0.45, linewidth=0)
+        ax.plot(sizes, lower, "o-", color=ACCENT, ms=4, label="proved at least")
+    ax.set(xlabel="columns in the rule, at most", ylabel="errors on these rows", xticks=sizes)
+    ax.set(ylim=(0, 1.05 * upper.max() or 1))
+    plain_ticks(ax.yaxis)
+    legend_above(ax, 2)
+
+
 def baselines(ax: Axes, result: ErrorBounds, logistic: float | None) -> None:
     rows = [Bar(f"Always the larger class: {number(result.baseline)}", result.baseline)]
     if logistic is not None:

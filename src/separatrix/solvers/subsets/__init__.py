@@ -1,1 +1,1 @@
-"""The fewest errors of any rule on at most k columns: each subset is asked whether it beats the best so far."""
+"""The fewest errors of any rule on at most k columns, by a search of each subset."""

@@ -1,7 +1,7 @@
 """A quick attempt to close a subset, without the cost of making a `Problem` of it.
 
-It merges the rows and lays a frame as `data/merging.py` and `spatial/frames.py` do, with every column kept.
-A subset that needs more, such as a flat or a dependence, is left to the full search.
+It merges the rows and lays a frame as `data/merging.py` and `spatial/frames.py` do, but drops only constant
+columns. A subset that needs more, such as a flat or a dependence, is left to the full search.
 """
 
 from dataclasses import dataclass
@@ -31,6 +31,7 @@ class Screen:
     values: np.ndarray  # centred and scaled, without signs
     codes: np.ndarray  # equal where the caller's cells are
     is_distinct: list[bool]  # whether a column of X has no two equal cells
+    is_constant: list[bool]  # whether it has no two that differ, so that it is zero once centred
     signed_weights: np.ndarray
     weights: Weights
 
@@ -46,13 +47,27 @@ class Screen:
         integers = problem.integer_weights[present]
         signed = np.where(sample.positive[present], integers, -integers)
         is_distinct = (codes.max(axis=1) == len(X) - 1).tolist()
-        return cls(problem, np.ascontiguousarray(values), codes, is_distinct, signed, Weights.of(integers))
+        is_constant = ((codes.max(axis=1) == 0) & ~values[1:].any(axis=1)).tolist()
+        return cls(
+            problem,
+            np.ascontiguousarray(values),
+            codes,
+            is_distinct,
+            is_constant,
+            signed,
+            Weights.of(integers),
+        )
 
     def close(
         self, subset: tuple[int, ...], target: int, seconds: float, record: bool, stop: np.ndarray
     ) -> tuple[bool, BoxProof | None, float]:
-        """Whether every rule on `subset` is shown to cost `target`, the proof if needed, and the time used."""
-        problem, columns, net = self.problem, np.array(subset), self.signed_weights
+        """Whether every rule on `subset` is shown to cost `target`, its proof, and the time used."""
+        varying = [at for at, j in enumerate(subset) if not self.is_constant[j]]
+        problem, columns, net = (
+            self.problem,
+            np.array([subset[at] for at in varying], np.int64),
+            self.signed_weights,
+        )
         used = cost.CALL + cost.per_row(len(net), 10 * len(subset))
         weights, owed = self.weights, target
         if any(self.is_distinct[j] for j in subset):
@@ -65,13 +80,14 @@ class Screen:
             owed -= (self.weights.total() - weights.total()) // 2
         if owed <= 0 or owed > weights.total():
             return owed <= 0, None, used
-        n, r = len(points), len(subset) + 1
+        n, r = len(points), len(columns) + 1
         a, delta, basis = np.empty((n, r)), np.empty((n, r)), np.zeros((r, r))
         units = problem.floor, problem.relative, problem.shift
         slack = _lay_frame(self.values, *units, columns, points, is_positive, weights.floats, a, delta, basis)
         if not slack < 1e-7:
             return False, None, used
-        frame = Frame(np.arange(n), Axes(np.arange(r), basis[:, :0], basis), a, delta, slack, weights)
+        axes = Axes(np.array([-1, *varying]) + 1, np.zeros((r, len(subset) + 1 - r)), basis)
+        frame = Frame(np.arange(n), axes, a, delta, slack, weights)
         work = work_on(frame, _faces(r), owed, seconds, stop)
         is_closed = len(work.boxes) == 0 and not work.flats and work.wrong is None
         return is_closed, _proof(frame, owed, work) if is_closed and record else None, used + work.seconds
@@ -87,7 +103,7 @@ def _proof(frame: Frame, claim: int, work: TimeSlice) -> BoxProof:
         sizes=np.array([[*frame.a.shape, len(work.tokens), len(references)]]),
         rows=frame.rows.astype(np.min_scalar_type(len(frame.rows))),
         kept=frame.axes.kept,
-        matrices=frame.axes.basis.ravel(),
+        matrices=np.hstack([frame.axes.basis, frame.axes.dependence]).ravel(),
         tokens=work.tokens,
         **stored_references([*references], []),
     )
