@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from separatrix.api.depth import Depth as Depth
     from separatrix.api.depth import halfspace_depth as halfspace_depth
     from separatrix.api.depth import regression_depth as regression_depth
+    from separatrix.api.estimators.firth import FirthLogisticRegression as FirthLogisticRegression
     from separatrix.api.estimators.loading import load_model as load_model
     from separatrix.api.estimators.min_error import MinErrorClassifier as MinErrorClassifier
     from separatrix.api.estimators.scorecard import ScorecardClassifier as ScorecardClassifier
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from separatrix.api.estimators.tuned import TunedSVC as TunedSVC
     from separatrix.api.fewest import min_errors as min_errors
     from separatrix.api.fewest import min_overlap as min_overlap
+    from separatrix.api.regression.regress import regress as regress
+    from separatrix.api.regression.result import Regression as Regression
     from separatrix.api.results import ErrorBounds as ErrorBounds
     from separatrix.api.separation.check import check_separation as check_separation
     from separatrix.api.separation.result import Separation as Separation
@@ -47,9 +50,11 @@ _HOMES = {
     "CertificateError": "core.errors",
     "Depth": "api.depth",
     "ErrorBounds": "api.results",
+    "FirthLogisticRegression": "api.estimators.firth",
     "InputError": "core.errors",
     "Interrupted": "core.errors",
     "MinErrorClassifier": "api.estimators.min_error",
+    "Regression": "api.regression.result",
     "ScorecardClassifier": "api.estimators.scorecard",
     "Separation": "api.separation.result",
     "TunedKernelLogistic": "api.estimators.tuned",
@@ -65,6 +70,7 @@ _HOMES = {
     "load_model": "api.estimators.loading",
     "min_errors": "api.fewest",
     "min_overlap": "api.fewest",
+    "regress": "api.regression.regress",
     "regression_depth": "api.depth",
     "simulated_example": "solvers.paper.simulated",
     "vc_bound": "solvers.paper.risk",

@@ -154,3 +154,13 @@ def test_markup_stays_text_for_a_fitted_model(report, model):
     assert page.locator("b, i, u, br").count() == 0
     assert any(text.startswith(f"Always {MARKUP[2]} = $a$<br>: ") for text in labels_of(page))
     assert (MARKUP[1] in labels_of(page)) == (model == "linear")
+
+
+def test_the_odds_ratios_and_their_forest_plot(report):
+    Path("wards.csv").write_text("<b>ward$,y\n" + "a,1\n" * 4 + "b,0\nb,1\nb,1\nc,0\nc,1\n")
+    page = report("regress", "wards.csv", "--target", "y")
+    assert ["<b>ward$=a", "4/4", "1", "reference", "", "", ""] in table_of(page)
+    assert ["<b>ward$: c vs b", "1/2", "0.600"] in [row[:3] for row in table_of(page)]
+    assert {"<b>ward$=b", "odds ratio"} <= set(labels_of(page))
+    assert "A hollow point" in section(page, "Forest plot").inner_text()
+    assert "An arrow" in report("regress", "wards.csv", "--target", "y", "--method", "ml").inner_text("main")

@@ -79,8 +79,10 @@ def analyze(
         dataset = load(file, columns, reading, keep_table=keep_table)
 
     from separatrix.report.analyze import as_csv, as_json, as_text
+    from separatrix.report.source import Source
     from separatrix.workflows import analyze as workflow
 
+    source = Source(file, columns, reading)
     with connection(scheduler) as client, compile_notice(), live_bounds(limit) as progress:
         found = workflow.analyze(
             dataset,
@@ -94,7 +96,7 @@ def analyze(
             client=client,
         )
     try:
-        show(as_json.record(found) if json else as_text.lines(found))
+        show(as_json.record(found) if json else as_text.lines(found, source))
     finally:  # the files are written even if the pipe has closed
         if certificate is not None and found.certificate is not None:
             with paths.writing(certificate, "certificate", "; `separatrix verify` checks it."):
@@ -105,7 +107,6 @@ def analyze(
             ):
                 as_csv.write_rows(rows, found)
         if report is not None:
-            from separatrix.report import sections
             from separatrix.report.analyze import as_html
 
             options = {
@@ -115,6 +116,6 @@ def analyze(
                 "certificate": certificate,
             }
             with paths.writing(report, "report"):
-                as_html.page(found, sections.Source(file, columns, reading), options).save(report)
+                as_html.page(found, source, options).save(report)
     if found.interrupted:
         raise Interrupted(found)

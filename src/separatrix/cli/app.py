@@ -6,6 +6,7 @@ from separatrix.cli.analyze import analyze
 from separatrix.cli.compare import compare
 from separatrix.cli.fit import fit
 from separatrix.cli.predict import predict
+from separatrix.cli.regress import regress
 from separatrix.cli.verify import verify
 from separatrix.core.errors import InputError
 from separatrix.core.version import __version__
@@ -17,6 +18,7 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 app.command(analyze)
+app.command(regress)
 app.command(verify)
 app.command(compare)
 app.command(fit)

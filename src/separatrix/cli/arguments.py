@@ -90,7 +90,7 @@ def read_resolution(given: float | None) -> float:
     return given or DEFAULT_RESOLUTION
 
 
-def load(file: str, columns: DataOptions, reading: ReadOptions, **wanted: bool) -> "Dataset":
+def load(file: str, columns: DataOptions, reading: ReadOptions, **wanted: Any) -> "Dataset":
     """Read the data, and tell the user what was done to them."""
     from separatrix.files.dataset import load_dataset
 

@@ -167,14 +167,14 @@ def fit(
             with paths.writing(plot, "plot"):
                 save_path_plot(result.estimator, plot)
         if report is not None:
-            from separatrix.report import sections
             from separatrix.report.fit import as_html
+            from separatrix.report.source import Source
 
             options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
             options |= {_FLAGS[name][2:]: value for name, value in tuning.items()}
             options |= {"time_limit": time_limit, "seed": seed, "output": output}
             with paths.writing(report, "report"):
-                as_html.page(result, sections.Source(file, columns, reading), options).save(report)
+                as_html.page(result, Source(file, columns, reading), options).save(report)
     if result.interrupted:
         raise Interrupted(result)
 

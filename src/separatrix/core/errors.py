@@ -1,6 +1,6 @@
 """The exceptions that callers may catch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 
@@ -36,6 +36,13 @@ def _joined(parts: tuple[str | Mention, ...], words: Mapping[str, str]) -> str:
 
 class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause and the cure."""
+
+
+def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+    if not (isinstance(value, str) and value in choices):
+        raise InputError(
+            Message(Mention(name), f" is {value!r}; choose one of {', '.join(map(repr, choices))}.")
+        )
 
 
 class CertificateError(ValueError):

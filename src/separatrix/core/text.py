@@ -1,5 +1,6 @@
 """When two spellings are the same word, and how messages show and list words."""
 
+import html
 import math
 import re
 import unicodedata
@@ -35,6 +36,27 @@ def natural_order(label: str) -> tuple[float, str]:
 def harmless(line: str) -> str:
     """`line` with escape codes, line breaks and changes of writing direction spelled out."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line)
+
+
+def aligned(table: Sequence[Sequence[str]], indent: str = "", left: int = 1) -> list[str]:
+    """A table's lines, made harmless. The first `left` columns are flush left, and the others flush right."""
+    rows = [[harmless(cell) for cell in row] for row in table]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    padded = (
+        [*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])] for row in rows
+    )
+    return [indent + "  ".join(row).rstrip() for row in padded]
+
+
+def tagged(tag: str, texts: Sequence[str]) -> str:
+    """Each text, escaped, as an element of HTML."""
+    return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+
+def html_table(table: Sequence[Sequence[str]]) -> str:
+    """The first row is the header."""
+    rows = "".join(f"<tr>{tagged('td' if at else 'th', row)}</tr>" for at, row in enumerate(table))
+    return rows and f"<table>{rows}</table>"
 
 
 def clipped(text: str, most: int) -> str:

@@ -31,6 +31,7 @@ class Frame:
     def __init__(self, frame: Any) -> None:
         self._frame, self.names = frame, list(column_names(frame))
         self.notes: list[str] = []
+        self.is_grouped = False  # whether a row counts several trials, and so may be a level's only row
         if len(self) == 0:
             raise InputError("The frame has no rows.")
 
@@ -123,7 +124,7 @@ class Frame:
             raise InputError(f"{fault}. Convert the column to numbers or, {_AS_CATEGORIES}.")
         if all(map(_DATE.fullmatch, levels)):
             raise InputError(f"{cell(levels[0])} as text. Convert the column to dates or, {_AS_CATEGORIES}.")
-        if len(levels) == rows > 2 or len(levels) > max(_FEW_LEVELS, 0.8 * rows):
+        if (len(levels) == rows > 2 and not self.is_grouped) or len(levels) > max(_FEW_LEVELS, 0.8 * rows):
             raise InputError(
                 f"Column {column.name!r} has different text in {'' if len(levels) == rows else 'nearly '}"
                 f"every row, such as {quoted(levels[0])}, so it would separate any classes. "

@@ -23,7 +23,7 @@ class ModelData:
     design: Design  # without the constant
     outcome: Outcome  # successes and failures, with the model's weights in them
     offset: np.ndarray | None  # with the logarithm of the exposure
-    is_plain_logit: bool  # whether the model's estimates are those of a logistic fit with no offset
+    is_plain_logit: bool  # whether the model's estimates are those of a logistic fit
 
 
 def is_model(given: Any) -> bool:
@@ -69,7 +69,7 @@ def read_model(given: Any) -> ModelData:
         ),
         Outcome(counts, rows, "counts", **_outcome_names(model.endog_names, counts)),
         np.sum(offsets, axis=0) if offsets else None,
-        is_plain_logit=link == "Logit" and is_independent and not offsets and (exog[0, constant] == 1).all(),
+        is_plain_logit=link == "Logit" and is_independent and (exog[0, constant] == 1).all(),
     )
 
 

@@ -97,6 +97,7 @@ def read_data(
     gaps: Gaps = []
     if frame is not None and formula is not None:
         y, form, name, gaps, left = _left_side(formula, frame)
+        frame.is_grouped = form == "counts"
         predictors = Columns(frame, bool(fit_intercept), coding, formula, [*taken.values(), *left])
         if left and left[0] in predictors.columns:
             raise InputError(f"The formula has the outcome {frame.names[left[0]]!r} on both sides of the ~.")
@@ -108,6 +109,9 @@ def read_data(
     inputs.check_room_to_solve(X)
     index = inputs.index_of(X)
     inputs.check_alignment(index, y=y, **given)
+    if inputs.is_frame(X) and getattr(y, "shape", ())[1:] == (2,):
+        frame = frame or _frame(X)
+        frame.is_grouped = True
     found = _predictors(X, frame, bool(fit_intercept), coding, list(taken.values()))
     return _complete(found, y, gaps, given, missing, inputs.index_of(y) if index is None else index)
 

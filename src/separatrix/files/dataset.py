@@ -33,6 +33,7 @@ class Dataset:
 
     design: Design
     response: Response
+    offset: np.ndarray | None  # (observations,)
     formula: str | None
     lines: np.ndarray  # (rows of the file,) where a person finds each row
     unit: str  # "line" or "row"
@@ -77,6 +78,7 @@ def load_dataset(
     options: DataOptions,
     reading: ReadOptions | None = None,
     *,
+    offset: str | None = None,
     keep_table: bool = False,
     version_1: bool = False,
     many_classes: bool = False,
@@ -86,7 +88,7 @@ def load_dataset(
     options = with_target(options, format_of(path, reading))
     spelled = None if keep_table else [options.target or "", options.id or "", *options.categorical]
     table = read_table(path, reading, options.target or options.successes, spelled)
-    roles = find_roles(table, options)
+    roles = find_roles(table, options, offset)
     features = [] if table.matrix is not None else find_features(table, options, roles)
     model = None
     if options.formula is not None:
@@ -122,6 +124,7 @@ def load_dataset(
     dataset = Dataset(
         design=design,
         response=response,
+        offset=used[roles["offset"]].values[response.rows] if "offset" in roles else None,
         formula=options.formula,
         lines=table.lines,
         unit=table.unit,

@@ -69,10 +69,10 @@ def _check_response_options(options: DataOptions) -> None:
         raise InputError("--successes and --trials take the place of --target and --positive; give one pair.")
 
 
-def find_roles(table: Table, options: DataOptions) -> dict[str, int]:
+def find_roles(table: Table, options: DataOptions, offset: str | None = None) -> dict[str, int]:
     roles: dict[str, int] = {}
-    for role in _ROLES:
-        if (name := getattr(options, role)) is not None:
+    for role, name in [*((role, getattr(options, role)) for role in _ROLES), ("offset", offset)]:
+        if name is not None:
             column = table.find(name, f"--{role}")
             if taken := [other for other in roles if roles[other] == column]:
                 raise InputError(f"--{taken[0]} and --{role} both name column {name!r}; give each its own.")

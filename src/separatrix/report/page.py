@@ -94,6 +94,7 @@ class Page:
     cards: Sequence[Card]
     sections: Sequence[Section]
     is_compact: bool = False  # whether it is printed small, to fit one sheet
+    definitions: str = ""  # of the cards' terms
 
     def save(self, path: str | os.PathLike[str]) -> None:
         environment = Environment(

@@ -1,18 +1,12 @@
-"""The sections that several HTML reports share, and the command lines that they quote."""
+"""The sections that several HTML reports share."""
 
-import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from separatrix.data.inputs import Sample
 from separatrix.data.matrices import dense
 from separatrix.files.dataset import Dataset
-from separatrix.files.options import DataOptions, ReadOptions
 from separatrix.report.charts import rules
 from separatrix.report.charts.style import LONGEST_LABEL
 from separatrix.report.dataset import about_rule, class_name, data_size, recodings
@@ -20,41 +14,6 @@ from separatrix.report.page import Block, Bullets, Chart, Code, Folded, Section
 from separatrix.workflows.inequality import Inequality
 
 _MOST_OPEN_TERMS, _MOST_TERMS = 30, 1000
-
-
-@dataclass(frozen=True)
-class Source:
-    """The data, as the command line named them."""
-
-    file: str
-    columns: DataOptions
-    reading: ReadOptions
-
-    @property
-    def name(self) -> str:
-        return "standard input" if self.file == "-" else Path(self.file).name
-
-    def command(self, opening: list[str], options: Mapping[str, Any]) -> str:
-        """A line for a POSIX shell, with these data. Options of None are left out."""
-        given = {
-            field.name: value
-            for part in (self.columns, self.reading)
-            for field in fields(part)
-            if (value := getattr(part, field.name)) != field.default
-        }
-        words = ["separatrix", *opening, self.file]
-        for name, value in {**given, **options}.items():
-            flag = "--" + name.replace("_", "-")
-            for item in value if isinstance(value, tuple) else [value]:
-                words += _words(flag, item)
-        return shlex.join(words)
-
-
-def _words(flag: str, value: Any) -> list[str]:
-    if value is None or value is True:
-        return [flag] if value else []
-    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-    return [f"{flag}={text}"] if text.startswith("-") else [flag, text]
 
 
 def rule_section(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from separatrix.api.estimators.firth import FirthLogisticRegression
 from separatrix.api.estimators.loading import Estimator
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.saving import stored_table
@@ -86,8 +87,8 @@ def _answers(model: Estimator, X: Any, positive: Any) -> Columns:
     names = [cell_text(label) for label in labels]
     columns = {"prediction": pa.array(names).take(chosen)}
     if not isinstance(model, MinErrorClassifier):
-        is_card = isinstance(model, ScorecardClassifier)
-        probabilities = (model.predict_proba(X) if is_card else probabilities_at(model, values)).T
+        is_quick = isinstance(model, ScorecardClassifier | FirthLogisticRegression)
+        probabilities = (model.predict_proba(X) if is_quick else probabilities_at(model, values)).T
         columns |= {f"probability_{name}": p for name, p in zip(names, probabilities, strict=True)}
     if values.ndim == 1:
         columns["score"] = -values if positive == labels[0] else values

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
+from separatrix.api.estimators.firth import FirthLogisticRegression
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.saving import FORMAT, VERSION, Record
 from separatrix.api.estimators.scorecard import ScorecardClassifier
@@ -24,10 +25,19 @@ from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Expansion, Ker
 from separatrix.solvers.kernel.points import Indices, Points, Scaling, Vectors
 
 ESTIMATORS = {
-    kind.__name__: kind for kind in (TunedSVC, TunedKernelLogistic, MinErrorClassifier, ScorecardClassifier)
+    kind.__name__: kind
+    for kind in (
+        TunedSVC,
+        TunedKernelLogistic,
+        MinErrorClassifier,
+        ScorecardClassifier,
+        FirthLogisticRegression,
+    )
 }
 
-Estimator: TypeAlias = TunedKernelClassifier | MinErrorClassifier | ScorecardClassifier
+Estimator: TypeAlias = (
+    TunedKernelClassifier | MinErrorClassifier | ScorecardClassifier | FirthLogisticRegression
+)
 
 
 def load_model(path: str | os.PathLike[str]) -> Estimator:
@@ -63,11 +73,15 @@ def _unpack(header: Record) -> Estimator:
     if header["table"] is not None:
         _adopt_table(model, header["table"])
     fit = header["fit"]
-    if isinstance(model, MinErrorClassifier):
+    if isinstance(model, MinErrorClassifier | FirthLogisticRegression):
         model.classes_, model.class_factors_ = classes.reshape(2), _pair(fit, "class_factors")
         model.coef_ = _reals(fit, "coef", columns)[None, :]
         model.intercept_ = np.array([_number(fit, "intercept")])
-        model.lower_, model.upper_, model.is_optimal_ = fit["lower"], fit["upper"], bool(fit["is_optimal"])
+        if isinstance(model, FirthLogisticRegression):
+            model.costs_ = _pair(fit, "costs")
+        else:
+            model.lower_, model.upper_ = fit["lower"], fit["upper"]
+            model.is_optimal_ = bool(fit["is_optimal"])
         return model
     if isinstance(model, ScorecardClassifier):
         model._adopt(FittedCard.from_record(fit, columns), classes.reshape(2), (0, 1).index(fit["positive"]))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from separatrix.core.errors import InputError, Mention, Message
+from separatrix.core.errors import InputError, Mention, Message, check_choice
 from separatrix.solvers.kernel.fits import Settings
 from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Kernel
 
@@ -17,8 +17,8 @@ UNITS = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20
 
 
 def read_settings(estimator: Any, criteria: tuple[str, ...]) -> Settings:
-    _check_choice("criterion", estimator.criterion, criteria)
-    _check_choice("kernel", estimator.kernel, KERNELS)
+    check_choice("criterion", estimator.criterion, criteria)
+    check_choice("kernel", estimator.kernel, KERNELS)
     if estimator.C is not None and estimator.lam is not None:
         raise InputError("C and lam are the same setting, C = 1 / (2 n lam); give only one.")
     if not (isinstance(estimator.degree, Integral) and int(estimator.degree) in DEGREES):
@@ -51,13 +51,6 @@ def read_seed(random_state: Any) -> int:
         raise InputError(
             f"random_state is {random_state!r}; give a whole number, 0 or more, or None."
         ) from None
-
-
-def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    if not (isinstance(value, str) and value in choices):
-        raise InputError(
-            Message(Mention(name), f" is {value!r}; choose one of {', '.join(map(repr, choices))}.")
-        )
 
 
 def _read_grid(name: str, given: Any) -> tuple[float, ...]:

@@ -18,8 +18,6 @@ from separatrix.solvers.kernel.functions import Kernel
 from separatrix.solvers.kernel.points import Indices, Points, Scaling
 
 FORMAT, VERSION = "separatrix model", 2
-LINEAR, SCORECARD = "MinErrorClassifier", "ScorecardClassifier"
-KINDS = (LINEAR, SCORECARD, "TunedSVC", "TunedKernelLogistic")
 
 Record: TypeAlias = dict[str, Any]
 
@@ -33,7 +31,7 @@ def stored_table(model: Any) -> Any:
 def save_model(model: Any, path: str | os.PathLike[str], table: dict[str, Any] | None = None) -> None:
     """`table` says how a file's columns became the model's. A loaded model keeps the one that it had."""
     check_is_fitted(model)
-    kind = next(base.__name__ for base in type(model).__mro__ if base.__name__ in KINDS)
+    kind = next(base.__name__ for base in type(model).__mro__ if base.__name__ in _PACKERS)
     names = model.predictor_names_ if hasattr(model, "feature_names_in_") else None
     header = {
         "format": FORMAT,
@@ -45,7 +43,7 @@ def save_model(model: Any, path: str | os.PathLike[str], table: dict[str, Any] |
         "n_features": model.n_features_in_ if names is None else len(names),
         "feature_names": None if names is None else names.tolist(),
         "table": table or stored_table(model),
-        "fit": {LINEAR: _pack_linear, SCORECARD: _pack_scorecard}.get(kind, _pack_kernel)(model),
+        "fit": _PACKERS[kind](model),
     }
     write_archive(path, header)
 
@@ -89,6 +87,15 @@ def _pack_linear(model: Any) -> Record:
     }
 
 
+def _pack_logistic(model: Any) -> Record:
+    return {
+        "coef": model.coef_[0],
+        "intercept": float(model.intercept_[0]),
+        "costs": model.costs_,
+        "class_factors": model.class_factors_,
+    }
+
+
 def _pack_scorecard(model: Any) -> Record:
     return {"positive": model._positive, **model._fitted.to_record()}
 
@@ -121,3 +128,12 @@ def _pack_centres(centres: Points) -> Record:
     if centres.origin is None:
         return {"values": values, "norms": centres.norms}
     return {"data": values.data, "indices": values.indices, "indptr": values.indptr, "norms": centres.norms}
+
+
+_PACKERS = {
+    "MinErrorClassifier": _pack_linear,
+    "FirthLogisticRegression": _pack_logistic,
+    "ScorecardClassifier": _pack_scorecard,
+    "TunedSVC": _pack_kernel,
+    "TunedKernelLogistic": _pack_kernel,
+}

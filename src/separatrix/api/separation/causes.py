@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from separatrix.core.text import date_text, series
+from separatrix.core.text import amount, date_text, series
 from separatrix.data.matrices import dense
 from separatrix.data.problem import Problem
 
@@ -39,8 +39,10 @@ class Causes:
         present = sample.weights > 0
         self.X = sample.X if present.all() else sample.X[present]
         self.positive = sample.positive[present]
+        self.weights = sample.weights[present]
         self.is_separated = np.isin(np.flatnonzero(present), separated)
         self.is_open = self.is_separated.copy()  # not yet accounted for
+        self.groups: list[tuple[str, np.ndarray]] = []  # the first pure groups, each with its condition
         classes = [
             str(int(c) if isinstance(c, float) and c.is_integer() else c) for c in sample.classes.tolist()
         ]
@@ -62,6 +64,17 @@ class Causes:
             found[MOST_CAUSES - 1 :] = [f"There are {len(found) - MOST_CAUSES + 1:,} more such groups."]
         return found
 
+    def cross_table(self) -> list[tuple[str, ...]]:
+        """After `sentences`: the outcomes in each group that they name, and in the other rows."""
+        if not 0 < len(self.groups) <= MOST_CAUSES:
+            return []
+        others = ~np.any([rows for _, rows in self.groups], axis=0)
+        name = self.wording.response
+        table = [("", "failures", "successes") if name is None else (name, *self.labels)]
+        for condition, rows in [*self.groups, *[("other rows", others)] * bool(others.any())]:
+            table.append((condition, *map(amount, np.bincount(self.positive[rows], self.weights[rows], 2))))
+        return table
+
     def _column(self, j: int) -> np.ndarray:
         return dense(self.X[:, [j]])[:, 0]
 
@@ -73,6 +86,8 @@ class Causes:
     def _claim(self, rows: np.ndarray, condition: str) -> str:
         count = np.count_nonzero(rows)
         self.is_open &= ~rows
+        if len(self.groups) <= MOST_CAUSES:
+            self.groups.append((condition, rows))
         subject, verb = (
             ("the only row", "has")
             if count == 1
@@ -148,7 +163,7 @@ class Causes:
         cells = np.unique(values[self.is_open], axis=0)
         if len(cells) > MOST_CELLS or any(len(np.unique(column)) > 3 for column in values.T):
             return []
-        claims = []
+        groups = []
         for cell in cells:
             value_of, conditions = dict(zip(columns, cell, strict=True)), []
             for term, its in terms.items():
@@ -156,8 +171,8 @@ class Causes:
                 conditions += levels or [self._reference(term, its)]
             if not self._is_pure(rows := (values == cell).all(axis=1)):
                 return []
-            claims.append(self._claim(rows, series(conditions)))
-        return claims
+            groups.append((rows, series(conditions)))
+        return [self._claim(*group) for group in groups]
 
     def _combination(self, theta: np.ndarray) -> str:
         coef, intercept = self.problem.hyperplane(theta)
@@ -177,7 +192,9 @@ class Causes:
         cut = -intercept / unit if abs(intercept) > 1e-9 * sizes.max() else 0.0
         above = self.is_separated & (self.positive == (unit > 0))
         sides = ((above, "above"), (self.is_separated & ~above, "below"))
+        named = list(self.groups)  # a score is no cell of a table
         claims = [self._claim(rows, f"a score {side} that") for rows, side in sides if rows.any()]
+        self.groups = named
         if any(name in self.wording.dates for name in names):
             score += ", with dates as days since 1970,"
         return f"the score {score} separates them at about {cut:.{digits}g}: {', and '.join(claims)}"

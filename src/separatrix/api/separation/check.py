@@ -13,7 +13,7 @@ from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.design import Design
 from separatrix.data.problem import prepare
-from separatrix.data.reading import read_data
+from separatrix.data.reading import Data, read_data
 from separatrix.data.resolution import DEFAULT_RESOLUTION
 
 
@@ -60,12 +60,22 @@ def check_separation(
     """
     clock = Clock(time_limit)
     data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
+    return separation_of(data, terms, resolution, clock)
+
+
+def separation_of(
+    data: Data,
+    terms: Mapping[str, Sequence[str]] | None = None,
+    resolution: float = DEFAULT_RESOLUTION,
+    clock: Clock | None = None,
+) -> Separation:
     design, outcome, sample = data.design, data.outcome, data.sample(one_class=True)
-    wording = Wording(outcome.name, outcome.class_names, design.references, data.is_plain_logit, design.dates)
+    has_estimates = data.is_plain_logit and "offset" not in data.vectors
+    wording = Wording(outcome.name, outcome.class_names, design.references, has_estimates, design.dates)
     with one_blas_thread():
         problem = prepare(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)
         lines = sample.callers_rows(np.arange(len(sample.weights)))
-        diagnosis = Diagnosis(problem, lines, _terms(design, terms or {}), wording, clock)
+        diagnosis = Diagnosis(problem, lines, _terms(design, terms or {}), wording, clock or Clock(None))
     return Separation(diagnosis, Origin.of(data, diagnosis.separated_rows))
 
 

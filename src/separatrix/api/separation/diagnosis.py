@@ -12,6 +12,7 @@ from separatrix.certificates.format import Certificate, certificate_of
 from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
+from separatrix.data.inputs import Matrix
 from separatrix.data.problem import Problem
 from separatrix.solvers.separation import cone
 from separatrix.solvers.separation.estimates import estimates
@@ -51,7 +52,7 @@ class Diagnosis:
             raise
         self.problem, self.verdict = problem, verdict
         self._lines, self._wording, self._clock = lines, wording, Clock(None)
-        self._names = [_unused("intercept", names)] * problem.fit_intercept + list(names)
+        self._names = [unused_name("intercept", names)] * problem.fit_intercept + list(names)
         self._separated = np.zeros(0, np.int64)  # in the sample, where a line of grouped data may be two rows
         if len(verdict.separated):
             self._separated = np.flatnonzero(problem.verdicts(*problem.hyperplane(verdict.theta)) > 0)
@@ -72,6 +73,15 @@ class Diagnosis:
     @property
     def estimates(self) -> dict[str, float]:
         return {name: pair[0] for name, pair in self._estimates.items()}
+
+    @property
+    def standard_errors(self) -> dict[str, float]:
+        return {name: pair[1] for name, pair in self._estimates.items()}
+
+    def limits_at(self, X: Matrix) -> np.ndarray:
+        """For rows outside the span of those that overlap: the log odds' limit, or NaN if undetermined."""
+        with one_blas_thread():
+            return cone.limits_at(self.problem, self.verdict, X)
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -141,6 +151,6 @@ def _terms_of_columns(names: tuple[str, ...], terms: Mapping[str, Sequence[str]]
     return term_of
 
 
-def _unused(name: str, taken: tuple[str, ...]) -> str:
+def unused_name(name: str, taken: Sequence[str]) -> str:
     """The name, in brackets if a column already has it."""
-    return _unused(f"({name})", taken) if name in taken else name
+    return unused_name(f"({name})", taken) if name in taken else name

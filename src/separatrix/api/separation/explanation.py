@@ -2,22 +2,22 @@
 
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from separatrix.api.separation.causes import Causes, Wording
-from separatrix.core.text import harmless, series
+from separatrix.core.text import aligned, harmless, series
 from separatrix.data.problem import Problem
 
-MOST_COEFFICIENTS_SHOWN = 25
+MOST_COEFFICIENTS_SHOWN = 25  # of those that are not finite
 WIDTH = 100
 ESTIMATE = "the maximum likelihood estimate of logistic regression"
 ADVICE = (
-    "What to do: check that no predictor is a consequence of the outcome. Then merge thin levels, drop a "
-    "term, or use a penalized fit such as Firth's. Use likelihood-ratio tests, not the standard errors of "
-    "a fit that ran off. The separated rows are evidence, not outliers."
+    "What to do: check that no predictor is a consequence of the outcome. The separated rows are evidence, "
+    "not outliers. Then merge thin levels, drop a term, or keep the model and get finite estimates, "
+    "intervals and tests from regress."
 )
 
 
@@ -34,13 +34,16 @@ class Explanation:
     causes: list[str]
     table: list[tuple[str, ...]]  # a header, then a row for each coefficient; or nothing
     advice: list[str]
+    cross_table: list[tuple[str, ...]] = field(default_factory=list)  # the outcomes in the causes' rows
 
     def lines(self) -> list[str]:
         """For a terminal. Control characters in names are spelt out."""
-        table = [[harmless(cell) for cell in row] for row in self.table]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-        blocks = [_wrapped([self.verdict]) + _wrapped(self.causes, "  "), rows, _wrapped(self.advice)]
+        blocks = [
+            _wrapped([self.verdict]) + _wrapped(self.causes, "  "),
+            aligned(self.cross_table, "  "),
+            aligned(self.table, "  ", left=4),
+            _wrapped(self.advice),
+        ]
         return [line for block in blocks if block for line in ["", *block]][1:]
 
 
@@ -77,19 +80,20 @@ def explain(
         notes.append("An undetermined coefficient can take either sign as the fit improves.")
     if culprits:
         notes.append(f"Responsible terms, none spare (there may be other such sets): {series(culprits)}.")
-    causes = Causes(problem, separated, limits, wording).sentences(terms, culprits, theta)
-    return Explanation(verdict, causes, _table(limits, estimates), [*notes, ADVICE])
+    causes = Causes(problem, separated, limits, wording)
+    sentences = causes.sentences(terms, culprits, theta)
+    return Explanation(verdict, sentences, _table(limits, estimates), [*notes, ADVICE], causes.cross_table())
 
 
 def _table(limits: Mapping[str, str], estimates: Mapping[str, tuple[float, float]]) -> list[tuple[str, ...]]:
     names = [name for name in limits if limits[name] != "aliased"]
-    shown = set(sorted(names, key=lambda name: limits[name] == "finite")[:MOST_COEFFICIENTS_SHOWN])
+    shown = set(names) - set([name for name in names if limits[name] != "finite"][MOST_COEFFICIENTS_SHOWN:])
     table = [("coefficient", "limit", "estimate", "std. error")]
     for name in filter(shown.__contains__, names):
         value, error = (f"{number:.4g}" for number in estimates[name]) if name in estimates else ("", "")
         table.append((name, limits[name], value, error))
     if len(names) > len(shown):
-        table.append((f"and {len(names) - len(shown):,} more", "", "", ""))
+        table.append((f"and {len(names) - len(shown):,} more", "not finite", "", ""))
     return [row[: 4 if estimates else 2] for row in table]
 
 

@@ -1,6 +1,5 @@
 """What `check_separation` returns."""
 
-import html
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from separatrix.api.separation.diagnosis import Diagnosis
 from separatrix.api.separation.explanation import Explanation
 from separatrix.certificates.format import Certificate
 from separatrix.core.clock import Clock
-from separatrix.core.text import counted
+from separatrix.core.text import counted, html_table, tagged
 from separatrix.data.problem import prepare
 
 
@@ -74,6 +73,11 @@ class Separation:
         return self._diagnosis.estimates
 
     @property
+    def standard_errors(self) -> dict[str, float]:
+        """Those of the `estimates`."""
+        return self._diagnosis.standard_errors
+
+    @property
     def certificate(self) -> Certificate:
         """The proof of `kind` and `separated_rows`, for `verify`."""
         return self._diagnosis.certificate
@@ -91,14 +95,6 @@ class Separation:
 
     def _repr_html_(self) -> str:
         told = self._explanation()
-
-        def tagged(tag: str, texts: list[str] | tuple[str, ...]) -> str:
-            return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
-
-        rows = "".join(
-            f"<tr>{tagged('td' if number else 'th', row)}</tr>" for number, row in enumerate(told.table)
-        )
-        parts = (
-            f"<p>{tagged('b', [told.verdict])}</p><ul>{tagged('li', told.causes)}</ul><table>{rows}</table>"
-        )
+        tables = html_table(told.cross_table) + html_table(told.table)
+        parts = f"<p>{tagged('b', [told.verdict])}</p><ul>{tagged('li', told.causes)}</ul>{tables}"
         return f'<div class="tex2jax_ignore mathjax_ignore">{parts}{tagged("p", told.advice)}</div>'

@@ -13,31 +13,38 @@ from separatrix.report.analyze.row_tables import row_table
 from separatrix.report.charts import rules
 from separatrix.report.dataset import data_size
 from separatrix.report.page import Block, Bullets, Card, Chart, Code, Folded, Page, Section, TableBlock
-from separatrix.report.sections import Source, data_section, rule_section
+from separatrix.report.sections import data_section, rule_section
+from separatrix.report.source import Source
 from separatrix.workflows.analyze import Analysis
 
 _MOST_OPEN_ROWS, _MOST_COEFFICIENTS = 20, 1000
+_DEFINITIONS = (
+    "n_co is the fewest rows that any linear rule misclassifies; it is 0 under complete separation. "
+    "n_overlap is the fewest rows whose removal leaves logistic regression without an estimate; it is 0 "
+    "under any separation."
+)
 
 
 def page(found: Analysis, source: Source, options: Mapping[str, Any]) -> Page:
     """`options` are those of the command that bear on its answer, and its "certificate"."""
     errors, sums = found.min_errors, found.sample.X @ found.rule.coef
-    logistic = [_logistic(found)]
+    logistic = [_logistic(found, source)]
     comes_first = found.is_separated
     return Page(
         title=f"Separating the classes in {source.name}",
         subtitle=f"{data_size(found.dataset)}.",
         verdict=found.explanation.verdict,
         cards=_cards(found),
+        definitions=_DEFINITIONS,
         sections=[
             *(logistic if comes_first else []),
             _errors(found),
             rule_section(found.dataset, found.sample, found.rule, errors.rows, is_optimal=errors.is_optimal),
             *_misclassified(found, sums),
             *([] if comes_first else logistic),
-            _history(found),
             *data_section(found.dataset),
             _reproduction(found, source, options),
+            _history(found),
         ],
     )
 
@@ -94,13 +101,14 @@ def _misclassified(found: Analysis, sums: np.ndarray) -> list[Section]:
     return [Section("The misclassified rows", [opening, *row_table(found, rows, sums)])]
 
 
-def _logistic(found: Analysis) -> Section:
+def _logistic(found: Analysis, source: Source) -> Section:
     told, overlap, separated = found.explanation, found.min_overlap, found.separated
     if separated is None:
         return Section("Logistic regression", [told.verdict])
     if len(separated):
         blocks: list[Block] = [Bullets(told.causes)] if told.causes else []
-        blocks += [*_coefficients(found), *told.advice]
+        blocks += [TableBlock(told.cross_table[0], told.cross_table[1:])] if told.cross_table else []
+        blocks += [*_coefficients(found), *told.advice, as_text.CURE, Code([source.command(["regress"], {})])]
         if found.separation and found.separation.kind != "complete":
             title, table = "The separated rows", row_table(found, separated)
             blocks += [Folded(title, table)] if len(separated) > _MOST_OPEN_ROWS else [f"{title}:", *table]
@@ -118,11 +126,12 @@ def _logistic(found: Analysis) -> Section:
 
 
 def _coefficients(found: Analysis) -> list[Block]:
-    table = found.explanation.table
-    if not (groups := as_text.many_limits(found)):
-        return [TableBlock(table[0], table[1:])] if table else []
+    groups, table = as_text.coefficients(found)
+    blocks: list[Block] = [TableBlock(table[0], table[1:])] if table else []
+    if not groups:
+        return blocks
     limits, estimates = found.detail("coefficients"), found.detail("estimates")
-    blocks: list[Block] = ["The coefficients, by limit:", Bullets(groups)]
+    blocks = ["The coefficients, by limit:", Bullets(groups), *blocks]
     if len(limits) <= _MOST_COEFFICIENTS:
         rows = [
             (name, limits[name], f"{estimates[name]:.4g}" if name in estimates else "") for name in limits

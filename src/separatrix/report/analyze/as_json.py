@@ -30,10 +30,11 @@ def _separation_record(found: Analysis) -> dict[str, Any] | None:
     return {
         "kind": separation.kind,
         "separated_rows": separation.separated_rows.tolist(),
-        **_places(found.dataset, separation.separated_rows),
+        **places(found.dataset, separation.separated_rows),
         "coefficients": found.detail("coefficients"),
         "culprits": found.detail("culprits"),
         "estimates": None if separation.kind == "none" else found.detail("estimates"),
+        "standard_errors": None if separation.kind == "none" else found.detail("standard_errors"),
     }
 
 
@@ -51,13 +52,13 @@ def _bounds_record(dataset: Dataset, result: ErrorBounds) -> dict[str, Any]:
         "coef": result.coef.tolist(),
         "intercept": float(result.intercept),
         "rows": rows.tolist(),
-        **_places(dataset, rows),
+        **places(dataset, rows),
         "weights": None if response.weights is None else response.weights[result.rows].tolist(),
         "elapsed": result.elapsed,
     }
 
 
-def _places(dataset: Dataset, rows: np.ndarray) -> dict[str, Any]:
+def places(dataset: Dataset, rows: np.ndarray) -> dict[str, Any]:
     return {
         "lines": dataset.lines[rows].tolist(),
         "ids": None if dataset.ids is None else dataset.row_names(rows),

@@ -3,21 +3,24 @@
 import numpy as np
 
 from separatrix.api.results import ErrorBounds
-from separatrix.api.separation.explanation import MOST_COEFFICIENTS_SHOWN, Explanation
-from separatrix.core.text import amount, counted, series
+from separatrix.api.separation.explanation import MOST_COEFFICIENTS_SHOWN
+from separatrix.core.text import aligned, amount, counted, series
 from separatrix.files.dataset import Dataset
 from separatrix.report.dataset import OUTCOMES, about_data, about_rule, class_name, class_totals
 from separatrix.report.layout import filled, paragraphs, sentences, wrapped
+from separatrix.report.source import Source
 from separatrix.workflows.analyze import Analysis
 
 NO_OUTLIERS = "Other sets of rows may serve just as well, so these are not a list of outliers."
+CURE = "This command fits the same model by Firth's method, and gives its odds ratios:"
 _MOST_ROWS = 20
 
 
-def lines(found: Analysis) -> list[str]:
+def lines(found: Analysis, source: Source) -> list[str]:
     told = found.explanation
     return paragraphs(
         sentences(told.verdict) + wrapped(told.causes, "  "),
+        aligned(told.cross_table, "  "),
         wrapped(about_errors(found)),
         wrapped(about_overlap(found)),
         wrapped(about_gaps(found)),
@@ -26,6 +29,7 @@ def lines(found: Analysis) -> list[str]:
         _about_rows(found),
         _about_coefficients(found),
         wrapped(told.advice),
+        [CURE, f"  {source.command(['regress'], {})}"] if found.is_separated else [],
     )
 
 
@@ -78,24 +82,24 @@ def rows_counted(dataset: Dataset, observations: np.ndarray) -> str:
     return "trials in " * dataset.response.grouped + counted(int(rows), "row")
 
 
-def many_limits(found: Analysis) -> list[str]:
-    """Where the coefficients are too many for a table, a line for each limit."""
-    if len(found.explanation.table) <= 1 + MOST_COEFFICIENTS_SHOWN:
-        return []
-    names: dict[str, list[str]] = {limit: [] for limit in ("+inf", "-inf", "undetermined", "finite")}
+def coefficients(found: Analysis) -> tuple[list[str], list[tuple[str, ...]]]:
+    """A line for each limit that is not finite, if those are too many for the table; and the table."""
+    table = found.explanation.table
+    if sum(row[1] != "finite" for row in table[1:]) <= MOST_COEFFICIENTS_SHOWN:
+        return [], table
+    names: dict[str, list[str]] = {limit: [] for limit in ("+inf", "-inf", "undetermined")}
     for name, limit in found.detail("coefficients").items():
         names.get(limit, []).append(name)
-    return [f"{limit}: {series(its)}" for limit, its in names.items() if its]
+    finite = [row for row in table if row[1] == "finite"]
+    return [f"{limit}: {series(its)}" for limit, its in names.items() if its], finite and [table[0], *finite]
 
 
 def _about_coefficients(found: Analysis) -> list[str]:
-    if groups := many_limits(found):
-        return [
-            "The logistic coefficients, by limit; --json gives each, and any estimate:",
-            *wrapped(groups, "  "),
-        ]
-    table = found.explanation.table
-    return ["The logistic coefficients:", *Explanation("", [], table, []).lines()] if table else []
+    groups, table = coefficients(found)
+    heading = (
+        "The logistic coefficients, by limit; --json gives each:" if groups else "The logistic coefficients:"
+    )
+    return [heading, *wrapped(groups, "  "), *aligned(table, "  ", left=4)] if groups or table else []
 
 
 def _about_rows(found: Analysis) -> list[str]:

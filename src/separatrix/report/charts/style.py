@@ -19,11 +19,11 @@ class Bar(NamedTuple):
     colour: str = GREY
 
 
-def label(text: object) -> str:
+def label(text: object, longest: int = LONGEST_LABEL) -> str:
     """A user's text as matplotlib will show it unchanged, with no `$` that starts mathematics."""
     shown = harmless(str(text))
-    if len(shown) > LONGEST_LABEL:  # long names tend to differ at their ends
-        shown = f"{shown[:17]}...{shown[-16:]}"
+    if len(shown) > longest:  # long names tend to differ at their ends
+        shown = f"{shown[: longest // 2 - 1]}...{shown[2 - longest // 2 :]}"
     return shown.replace("$", r"\$")
 
 

@@ -14,7 +14,8 @@ from separatrix.report.charts import models
 from separatrix.report.dataset import data_size
 from separatrix.report.fit import as_text, scorecard_page
 from separatrix.report.page import Block, Card, Chart, Code, Page, Section, TableBlock
-from separatrix.report.sections import Source, chart_labels, data_section, rule_section
+from separatrix.report.sections import chart_labels, data_section, rule_section
+from separatrix.report.source import Source
 from separatrix.workflows.fit import Fit
 from separatrix.workflows.inequality import shortened
 

@@ -6,7 +6,7 @@ from separatrix.report.dataset import data_size
 from separatrix.report.fit.as_text import about_costs
 from separatrix.report.fit.scorecard import INTERRUPTED, wording
 from separatrix.report.page import Block, Bullets, Folded, Page, Section, SideBySide, TableBlock
-from separatrix.report.sections import Source
+from separatrix.report.source import Source
 from separatrix.workflows.fit import Fit
 
 

@@ -13,8 +13,8 @@ from scipy.optimize import lsq_linear, nnls
 
 from separatrix.certificates.proofs import CoreProof
 from separatrix.core.clock import Clock
-from separatrix.data.inputs import EPS
-from separatrix.data.matrices import gram, row_norms
+from separatrix.data.inputs import EPS, Matrix
+from separatrix.data.matrices import dense, gram, row_norms
 from separatrix.data.problem import Problem
 from separatrix.solvers.separation.coefficients import Coefficients
 from separatrix.solvers.separation.split import check_time, null_space, undecided
@@ -114,6 +114,21 @@ def limits(problem: Problem, verdict: Verdict, clock: Clock) -> list[str]:
         rises, falls = seen[1][k], seen[-1][k]
         found[coefficients.columns[k]] = "undetermined" if rises == falls else "+inf" if rises else "-inf"
     return found
+
+
+def limits_at(problem: Problem, verdict: Verdict, X: Matrix) -> np.ndarray:
+    """For each row outside the span of the rest: +inf or -inf if the cone agrees on its side, else NaN."""
+    null, _ = _null_space(problem, verdict, Coefficients.of(problem))
+    cone = _Cone(problem, verdict.separated, problem.kept, null)
+    points, copies = np.unique(dense(X), axis=0, return_inverse=True)
+    ones = np.ones((len(points), int(problem.fit_intercept)))
+    functionals = np.hstack([ones, (points - problem.centre) / problem.scale])[:, problem.kept] @ cone.basis
+    found = np.full(len(points), np.nan)
+    for at, functional in enumerate(functionals / row_norms(functionals)[:, None]):
+        rises, falls = (cone.gap(-sign * functional) is not None for sign in (1, -1))
+        if rises != falls:
+            found[at] = np.inf if rises else -np.inf
+    return found[copies.reshape(-1)]
 
 
 def _null_space(

@@ -1,0 +1,101 @@
+"""A family's fit: its aliased columns left out, and its intervals and tests by profile or by Wald."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from separatrix.api.regression.family import Family
+from separatrix.core.clock import thread_count
+from separatrix.core.errors import InputError
+from separatrix.core.threads import ThreadPool, one_blas_thread
+from separatrix.data.aliasing import MOST_RANK
+from separatrix.data.matrices import dense
+from separatrix.data.resolution import DEFAULT_RESOLUTION
+from separatrix.solvers.regression import Fit, LikelihoodRatio, fit
+from separatrix.solvers.regression.design import AliasedError
+from separatrix.solvers.regression.likelihood import Likelihood
+
+LIMITS = {"finite": 0.0, "+inf": math.inf, "-inf": -math.inf, "undetermined": math.nan}
+CLEARLY = 1e-3  # columns are clearly independent if moving them within their tolerance changes this little
+CELLS_PER_THREAD = 50_000  # with less of the design for each, threads only wait for each other
+
+
+class Estimates:
+    """`kept` says which of the family's coefficients are fitted. A contrast has a factor for each."""
+
+    def __init__(self, family: Family, method: str, n_jobs: int | None) -> None:
+        self.family, self.method = family, method
+        X, coefficients = family.design.matrix, family.coefficients
+        if len(coefficients) > MOST_RANK:
+            raise InputError(
+                f"The model has {len(coefficients):,} coefficients, and regress takes at most "
+                f"{MOST_RANK:,}; use fewer columns or levels."
+            )
+        self.threads = min(thread_count(n_jobs), 1 + X.shape[0] * len(coefficients) // CELLS_PER_THREAD)
+        self.kept = np.ones(len(coefficients), bool)
+        with one_blas_thread():
+            model = self._model_of_independent_columns()
+            if model is None:
+                limits = family.separation.coefficients
+                self.kept = np.array([limits[name] != "aliased" for name, _ in coefficients])
+                columns = sorted(
+                    {c for name, c in coefficients if c is not None and limits[name] != "aliased"}
+                )
+                model = family.model(X if self.kept.all() else X[:, columns])
+            self._model = model
+            self.fit = self.unpenalized if method == "ml" else fit(model, method)
+
+    @cached_property
+    def unpenalized(self) -> Fit:
+        """The fit by maximum likelihood."""
+        separation, family = self.family.separation, self.family
+        limits = [separation.coefficients[name] for name, _ in family.coefficients]
+        with one_blas_thread():
+            return fit(
+                self._model,
+                "ml",
+                limits=[LIMITS[limit] for limit in limits if limit != "aliased"],
+                separated=np.isin(family.design.rows, separation.separated_rows),
+            )
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Values of the fitted coefficients, with NaN at the places of the others."""
+        everything = np.full((len(self.kept), *values.shape[1:]), np.nan)
+        everything[self.kept] = values
+        return everything
+
+    def intervals(self, contrasts: np.ndarray, alpha: float, *, wald: bool) -> np.ndarray:
+        """(m, 2). A profile limit that did not converge is NaN."""
+        if not wald:
+            with one_blas_thread(), ThreadPool(self.threads) as pool:
+                return self.fit.intervals(contrasts, 1 - alpha, pool.shared_map)
+        errors = self.fit.standard_errors(contrasts)
+        centres = np.where(np.isfinite(errors), self.fit.estimates(contrasts), 0.0)
+        return centres[:, None] + np.outer(errors, [1, -1]) * special.ndtri(alpha / 2)
+
+    def tests(self, groups: Sequence[np.ndarray], *, wald: bool) -> list[LikelihoodRatio]:
+        """For each table of contrasts, the test that all are zero."""
+        if wald:
+            return [self.fit.wald_test(contrasts) for contrasts in groups]
+        with one_blas_thread(), ThreadPool(self.threads) as pool:
+            return self.fit.tests(groups, pool.shared_map)
+
+    def _model_of_independent_columns(self) -> Likelihood | None:
+        """None if some column may be aliased. The verdict on separation then decides, at some cost."""
+        design = self.family.design
+        try:
+            model = self.family.model(design.matrix)
+        except AliasedError:
+            return None
+        if not design.names:
+            return model
+        sizes = np.maximum(dense(design.matrix.max(axis=0)), -dense(design.matrix.min(axis=0))).reshape(-1)
+        tolerances = sizes * np.maximum(DEFAULT_RESOLUTION, design.eps)
+        slopes = [
+            (at, column) for at, (_, column) in enumerate(self.family.coefficients) if column is not None
+        ]
+        change = sum(np.abs(model.transform[at] * tolerances[column]).sum() for at, column in slopes)
+        return model if change < CLEARLY else None

@@ -1,0 +1,93 @@
+"""`regress`: finite estimates, intervals and tests, whether or not the data are separated."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from separatrix.api.regression.estimates import Estimates
+from separatrix.api.regression.family import FAMILIES
+from separatrix.api.regression.result import INTERVALS, Regression
+from separatrix.core.errors import InputError, check_choice
+from separatrix.data.reading import Data, read_data
+
+
+def regress(
+    X: Any,
+    y: Any = None,
+    *,
+    family: str = "binomial",
+    method: str = "firth",
+    sample_weight: Any = None,
+    offset: Any = None,
+    fit_intercept: bool = True,
+    missing: str = "raise",
+    intervals: str = "profile",
+    n_jobs: int | None = -1,
+) -> Regression:
+    """Fit a logistic regression that survives separation.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (rows, columns); a formula; or a statsmodels model
+        A frame's text and categorical columns become dummies. A Logit or a binomial GLM with the logit link
+        brings its own outcome, weights, offset and intercept.
+    y : array of shape (rows,) or (rows, 2); after a formula, its data frame
+        Two labels, of which the second in sorted order is the event; or each row's successes and failures.
+    family : {"binomial"}
+    method : {"firth", "flic", "flac", "mel", "ml"}
+        Firth's penalized likelihood; that with the intercept corrected, or with an added covariate, so that
+        predictions are calibrated; the hidden logistic model; or maximum likelihood, whose estimates may be
+        infinite.
+    sample_weight : array of shape (rows,), or the name of a column, optional
+        Frequencies: a row of weight 2 counts as two rows.
+    offset : array of shape (rows,), or the name of a column, optional
+        Added to the linear predictor.
+    fit_intercept : bool
+    missing : {"raise", "drop"}
+        Whether a row that lacks a value is refused or left out.
+    intervals : {"profile", "wald"}
+        Profile intervals with likelihood-ratio tests, or Wald's, which are poor near separation.
+    n_jobs : int
+        Threads for the intervals and tests; -1 is every core.
+
+    Raises
+    ------
+    InputError
+        If the data or an option cannot be used.
+    ArithmeticError
+        If the fit does not converge, or if it needs a verdict on separation and none can be proved.
+    """
+    if type(getattr(X, "model", X)).__name__ == "GEE":
+        raise InputError(
+            "A GEE allows for clusters, and regress takes the rows as independent; if they are, give a GLM."
+        )
+    data = read_data(
+        X, y, sample_weight=sample_weight, offset=offset, missing=missing, fit_intercept=fit_intercept
+    )
+    return regression_of(
+        _unshared(data), family, method, intervals, n_jobs, offset if isinstance(offset, str) else None
+    )
+
+
+def regression_of(
+    data: Data, family: str, method: str, intervals: str, n_jobs: int | None, offset_name: str | None = None
+) -> Regression:
+    check_choice("family", family, tuple(FAMILIES))
+    check_choice("method", method, FAMILIES[family].methods)
+    check_choice("intervals", intervals, INTERVALS)
+    return Regression(Estimates(FAMILIES[family](data), method, n_jobs), intervals, offset_name)
+
+
+def _unshared(data: Data) -> Data:
+    """Intervals are computed on first use, and by then the caller may have changed their arrays."""
+    design, outcome = data.design, data.outcome
+    X = design.matrix
+    if isinstance(X, np.ndarray) and (design.coding is None and X is design.X):
+        X = X.copy()
+    return replace(
+        data,
+        design=replace(design, X=X, given_eps=design.eps),
+        outcome=replace(outcome, values=outcome.values.copy()),
+        weights=data.weights.copy(),
+    )

@@ -1,0 +1,157 @@
+"""What `regress` returns."""
+
+import warnings
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from separatrix.api.regression import predictions, tables
+from separatrix.api.regression.estimates import Estimates
+from separatrix.api.regression.summary import Summary, summarize
+from separatrix.api.separation.result import Separation
+from separatrix.core.errors import InputError, Mention, Message, check_choice
+from separatrix.core.text import series
+
+INTERVALS = ("profile", "wald")
+
+
+class Regression:
+    """A fitted regression. Print it for its summary. Intervals and tests are computed on first use.
+
+    Attributes
+    ----------
+    params : Series
+        The estimates, the intercept first. That of an aliased column is NaN. Under maximum likelihood an
+        estimate may be +inf or -inf, or NaN if it is undetermined.
+    bse : Series
+        Standard errors, from the inverse of the information X'WX.
+    llf : float
+        The log likelihood at the estimate. For "flac" and "mel", that of their pseudo-data.
+    penalized_llf : float
+        What was maximised. For "firth" and "flic", Firth's log likelihood + log det(X'WX) / 2.
+    nobs : float
+        The rows that were used; or the sum of their weights, or of their trials.
+    classes : array
+        The sorted labels. The second is the event.
+    dropped_rows : array of int
+        The positions of the rows that `missing="drop"` left out.
+    family, method, intervals : str
+        As given to `regress`.
+    """
+
+    def __init__(self, estimates: Estimates, intervals: str, offset_name: str | None) -> None:
+        self._estimates, self._offset_name = estimates, offset_name
+        family, fit = estimates.family, estimates.fit
+        self.family, self.method, self.intervals = family.name, estimates.method, intervals
+        self._names = pd.Index([name for name, _ in family.coefficients])
+        self._units = np.eye(len(fit.coef))
+        self.params, self.bse = self._series(fit.coef), self._series(fit.standard_errors())
+        self.llf, self.penalized_llf = float(fit.loglik), float(fit.objective)
+        self.nobs, self.classes = float(family.totals.sum()), family.classes
+        self.dropped_rows = family.data.dropped
+
+    @property
+    def separation(self) -> Separation:
+        """The verdict on these data, as from `check_separation`."""
+        return self._estimates.family.separation
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """For each coefficient, the test that it is zero."""
+        tests = self._estimates.tests(list(self._units[:, None]), wald=self._is_wald)
+        found = self._series(np.array([test.p for test in tests]))
+        self._warn_of_failures(found.isna().to_numpy(), "test")
+        return found
+
+    @property
+    def other_maxima(self) -> pd.DataFrame:
+        """A row of estimates for each lower maximum of the penalized likelihood, indexed by its height."""
+        others = self._estimates.fit.other_maxima
+        heights = pd.Index([height for _, height in others], float, name="penalized_llf")
+        return pd.DataFrame([self._estimates.spread(coef) for coef, _ in others], heights, self._names)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The lower and upper limit of each coefficient, in columns 0 and 1, as in statsmodels."""
+        limits = self._estimates.intervals(self._units, read_alpha(alpha), wald=self._is_wald)
+        found = pd.DataFrame(self._estimates.spread(limits), self._names)
+        self._warn_of_failures(found.isna().any(axis=1).to_numpy(), "interval")
+        return found
+
+    def cov_params(self, kind: Literal["fisher", "augmented"] = "fisher") -> pd.DataFrame:
+        """The inverse of X'WX; or for "augmented", of X'W(1 + h)X with h the hat values, as in logistf."""
+        check_choice("kind", kind, ("fisher", "augmented"))
+        spread, covariance = self._estimates.spread, self._estimates.fit.covariance(kind)
+        return pd.DataFrame(spread(spread(covariance).T), self._names, self._names)
+
+    def table(self, alpha: float = 0.05) -> pd.DataFrame:
+        """A row for each coefficient and each reference level. `lower` and `upper` bound the odds ratio."""
+        return self._tables.ratios(read_alpha(alpha))
+
+    def contrasts(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Where a factor's reference level is separated, the comparisons of other levels that stay finite."""
+        return self._tables.contrasts(read_alpha(alpha))
+
+    def term_tests(self) -> pd.DataFrame:
+        """For each term, the test that all its coefficients are zero, with all other terms in the model."""
+        return self._tables.term_tests()
+
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """The tables, and what a reader must know about them. Print it."""
+        return summarize(self._tables, read_alpha(alpha))
+
+    def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series:
+        """The probability of the event for each row of `X`, or of the fitted data.
+
+        A frame's columns are found by name, and so is an offset that was given by name.
+        """
+        return predictions.means(self._estimates, self._rows(X, offset))
+
+    def predict_interval(
+        self, X: Any = None, alpha: float = 0.05, *, offset: Any = None, intervals: str = "wald"
+    ) -> pd.DataFrame:
+        """The same with `lower` and `upper` limits, which are Wald's on the scale of the log odds.
+
+        "profile" limits are better near separation, and each row's cost as much as a coefficient's.
+        """
+        check_choice("intervals", intervals, INTERVALS)
+        rows = self._rows(X, offset)
+        return predictions.with_limits(self._estimates, rows, read_alpha(alpha), wald=intervals == "wald")
+
+    def __repr__(self) -> str:
+        return f"<Regression: {self.family}, by {self.method}; print it to see its tables>"
+
+    def __str__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    @property
+    def _is_wald(self) -> bool:
+        return self.intervals == "wald"
+
+    @cached_property
+    def _tables(self) -> tables.Tables:
+        return tables.Tables(self._estimates, wald=self._is_wald)
+
+    def _rows(self, X: Any, offset: Any) -> predictions.Rows:
+        offset = self._offset_name if offset is None and X is not None else offset
+        return predictions.read_rows(self._estimates.family, X, offset)
+
+    def _series(self, values: np.ndarray) -> pd.Series:
+        return pd.Series(self._estimates.spread(values), self._names)
+
+    def _warn_of_failures(self, is_nan: np.ndarray, what: str) -> None:
+        if not self._is_wald and (failed := self._names[is_nan & self._estimates.kept].tolist()):
+            message = f"The {what} of {series(failed)} did not converge, and is NaN. {tables.FAILURE_CURE}"
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def read_alpha(alpha: Any) -> float:
+    if not (isinstance(alpha, Real) and 1e-10 <= float(alpha) <= 0.5):
+        cure = "give a number from 1e-10 to 0.5, such as 0.05 for 95% intervals."
+        raise InputError(Message(Mention("alpha"), f" is {alpha!r}; {cure}"))
+    return float(alpha)

@@ -1,0 +1,1 @@
+"""One likelihood to a file."""

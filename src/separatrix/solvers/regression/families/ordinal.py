@@ -1,0 +1,58 @@
+"""Proportional odds.
+
+With u and l the predictors above and below a row's class, its probability is
+expit(u) expit(-l) (1 - exp(l - u)): two logistic terms, and one in the gap between the thresholds.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import expit, log_expit, logit
+
+from separatrix.solvers.regression.design import Design, class_codes, column
+from separatrix.solvers.regression.likelihood import Derivatives, Likelihood
+
+
+class Ordinal(Likelihood):
+    """Classes coded 0 to K - 1 in their order, with logit P(Y <= k) = t_k - X b - offset.
+
+    X has no constant column. The coefficients are the K - 1 thresholds t, then b. The information is the
+    observed one, and the only method is maximum likelihood.
+    """
+
+    def __init__(self, X: Any, classes: Any, *, weights: Any = None, offset: Any = None) -> None:
+        rows = np.shape(X)[0]
+        self.weights = column(weights, rows, "weights", 1.0)
+        self.offset = column(offset, rows, "offset", signed=True)
+        self.classes, count = class_codes(classes, self.weights)
+        self.totals, self.cuts = np.bincount(self.classes, self.weights), count - 1
+        self.design = Design(X, self.weights, intercept=True)
+        self.transform = block_diag(np.eye(self.cuts), self.design.transform[1:, 1:])
+        self.transform[: self.cuts, self.cuts :] = -self.design.transform[0, 1:]
+
+    def start(self) -> np.ndarray:
+        total = self.totals.sum()
+        offset = sum(Z @ (self.weights[rows] * self.offset[rows]) for rows, Z in self.design.blocks()) / total
+        return np.r_[logit(self.totals.cumsum()[:-1] / total) + offset[0], -offset[1:]]
+
+    def _terms(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Columns A, offsets and weights of the terms log expit(theta @ A + offset)."""
+        for rows, Z in self.design.blocks():
+            for sign, cut in ((1, self.classes[rows]), (-1, self.classes[rows] - 1)):
+                A = sign * np.vstack([cut == np.arange(self.cuts)[:, None], -Z[1:]])
+                yield A, -sign * self.offset[rows], self.weights[rows] * ((cut >= 0) & (cut < self.cuts))
+
+    def derivatives(self, theta: np.ndarray) -> Derivatives:
+        gaps, inner = np.diff(np.eye(len(theta))[: self.cuts], axis=0), self.totals[1:-1]
+        odds = 1 / np.expm1(gaps @ theta)
+        loglik = inner @ np.log(-np.expm1(-gaps @ theta))
+        score, information = (inner * odds) @ gaps, (gaps.T * inner * odds * (1 + odds)) @ gaps
+        for A, offset, weights in self._terms():
+            eta = theta @ A + offset
+            residual = weights * expit(-eta)
+            loglik += weights @ log_expit(eta)
+            score += A @ residual
+            information += (A * (residual * expit(eta))) @ A.T
+        return Derivatives(loglik, score, information)

@@ -1,0 +1,112 @@
+"""What a family must supply, and the objective that is built from it.
+
+A family is a concave log likelihood l in parameters theta that do not depend on the columns' units.
+Firth's method (1993) maximises l + log det(I) / 2, where I is the information, -l''.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+RIDGE = 1e-14  # share of the information's trace below which rounding hides an eigenvalue
+
+
+class Derivatives(NamedTuple):
+    loglik: float
+    score: np.ndarray  # (k,)
+    information: np.ndarray  # (k, k)
+    # The gradient of log det(I) / 2, from a matrix R with R'R = I^-1. Only Firth's method calls it.
+    penalty_score: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+class Likelihood(ABC):
+    """One family with its data. The methods change no state, so threads may share it."""
+
+    transform: np.ndarray  # (k, k): the coefficients are transform @ theta
+    constant = 0.0  # the part of the log likelihood that `derivatives` leaves out
+
+    def start(self) -> np.ndarray:
+        """Parameters at which no fitted value is extreme."""
+        return np.zeros(len(self.transform))
+
+    @abstractmethod
+    def derivatives(self, theta: np.ndarray) -> Derivatives:
+        """Outside the family's domain, the log likelihood may be -inf or NaN."""
+
+    def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
+        """Blocks (k, m) of columns x, about one for each row, whose x x' add up to about the information.
+
+        They only guide the search for other maxima of the penalized likelihood. With R'R = I^-1, a
+        family may leave out rows that cannot lead to one.
+        """
+        return iter(())
+
+
+@dataclass(eq=False)
+class Point:
+    """The objective at one theta. The gradient, which costs as much again, is computed on first use."""
+
+    theta: np.ndarray
+    value: float  # -inf outside the domain
+    derivatives: Derivatives
+    root: np.ndarray | None = None  # R with R'R = I^-1, where the objective is penalized
+    _gradient: np.ndarray | None = None  # not a cached_property, whose lock in Python 3.11 stalls threads
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The penalty's score is a closure, so its value is stored."""
+        plain = self.derivatives._replace(penalty_score=None)
+        return {**vars(self), "derivatives": plain, "_gradient": self.gradient}
+
+    @property
+    def information(self) -> np.ndarray:
+        return self.derivatives.information
+
+    @property
+    def gradient(self) -> np.ndarray:
+        if self._gradient is None:
+            if self.root is None or self.derivatives.penalty_score is None:
+                return self.derivatives.score
+            self._gradient = self.derivatives.score + self.derivatives.penalty_score(self.root)
+        return self._gradient
+
+
+@dataclass(frozen=True)
+class Objective:
+    likelihood: Likelihood
+    penalized: bool
+
+    def __call__(self, theta: np.ndarray) -> Point:
+        with np.errstate(all="ignore"):
+            derivatives = self.likelihood.derivatives(theta)
+            if not np.isfinite(derivatives.loglik + derivatives.information.trace()):
+                return Point(theta, -np.inf, derivatives)
+        if not self.penalized:
+            return Point(theta, derivatives.loglik, derivatives)
+        factor, singular = lapack.dpotrf(derivatives.information, lower=True)
+        if singular or factor.diagonal().min() ** 2 < RIDGE * derivatives.information.trace():
+            return Point(theta, -np.inf, derivatives)
+        value = derivatives.loglik + np.log(factor.diagonal()).sum()
+        return Point(theta, value, derivatives, lapack.dtrtri(factor, lower=True)[0])
+
+
+def inverse_root(information: np.ndarray) -> np.ndarray:
+    """Lower triangular R with R'R = I^-1. A direction without information gets a huge variance."""
+    size = len(information)
+    if not size:
+        return information
+    ridge = RIDGE * max(information.trace(), 1e-100)
+    while True:
+        shifted = information.copy()
+        shifted.flat[:: size + 1] += ridge
+        factor, singular = lapack.dpotrf(shifted, lower=True)
+        if not singular:
+            return lapack.dtrtri(factor, lower=True)[0]
+        ridge *= 100
+
+
+def squared_norms(columns: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", columns, columns)

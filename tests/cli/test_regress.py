@@ -1,0 +1,101 @@
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import separatrix as sx
+
+NUMBERS = ["events", "rows", "odds_ratio", "lower", "upper", "p", "coef", "std_error"]
+
+
+def table_of(result):
+    assert result.status == 0
+    return pd.DataFrame(json.loads(result.out)["table"]).set_index("coefficient")
+
+
+def same(found, expected):
+    assert found.index.tolist() == expected.index.tolist()
+    np.testing.assert_allclose(found[NUMBERS].astype(float), expected[NUMBERS], rtol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["firth", "flac", "ml"])
+def test_json_and_csv_are_the_table_of_python(run, examples, tmp_path, method):
+    formula, file = "outcome ~ site + age + smoker", examples / "clinic.csv"
+    options = ["--offset", "dose", "--method", method, "--alpha", 0.1, "--table", tmp_path / "odds.csv"]
+    result = run("regress", file, "--formula", formula, "--drop-missing", "--json", *options)
+    fit = sx.regress(formula, pd.read_csv(file), offset="dose", method=method, missing="drop")
+    same(table_of(result), fit.table(0.1))
+    same(pd.read_csv(tmp_path / "odds.csv", index_col="coefficient"), fit.table(0.1))
+    record = json.loads(result.out)
+    assert record["separation"]["separated_rows"] == fit.separation.separated_rows.tolist()
+    assert [test["p"] for test in record["term_tests"]] == pytest.approx(fit.term_tests()["p"].tolist())
+
+
+def test_grouped_counts_and_the_positive_class(run, saved):
+    grouped = saved("g,s,n\na,3,12\nb,7,7\nc,2,5\n")
+    counts = run("regress", grouped, "--successes", "s", "--trials", "n", "--json")
+    expected = sx.regress("cbind(s, n - s) ~ g", pd.read_csv(grouped)).table()
+    np.testing.assert_allclose(table_of(counts)[NUMBERS].astype(float), expected[NUMBERS], rtol=1e-5)
+    rows = saved("g,y,w\na,ill,3\na,well,9\nb,ill,7\nc,ill,2\nc,well,3\n", "rows.csv")
+    options = ["--target", "y", "--weight", "w", "--positive", "ill"]
+    same(
+        table_of(run("regress", rows, *options, "--json")),
+        table_of(counts).astype(dict.fromkeys(NUMBERS, float)),
+    )
+    assert "y = ill in 12 of 24" in " ".join(run("regress", rows, *options).out.split())
+
+
+def test_the_csv_holds_no_formula_and_ends_with_the_contrasts(run, saved, tmp_path):
+    file = saved("=g,y\na,1\na,1\nb,0\nb,1\nb,1\nc,0\nc,1\n")
+    assert run("regress", file, "--target", "y", "--method", "ml", "--table", tmp_path / "t.csv").status == 0
+    table = pd.read_csv(tmp_path / "t.csv", index_col="coefficient")
+    assert table.index.tolist() == ["intercept", "'=g=a", "'=g=b", "'=g=c", "'=g: c vs b"]
+    assert table["odds_ratio"].tolist() == pytest.approx([np.inf, 1, 0, 0, 0.5])
+    assert table["coef"].dtype == float
+
+
+def test_analyze_ends_with_the_command_for_its_model(run, saved):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(200, 27)).round(2)).add_prefix("x")
+    table["ward no"], table["w"] = np.where(np.arange(200) < 5, "b", "a"), 2
+    table["y"] = np.where((rng.random(200) < 0.5) | (table["ward no"] == "b"), "ill", "well")
+    options = [
+        saved(table.to_csv(index=False), "my data.csv"),
+        "--formula",
+        "y ~ . - x0",
+        "--weight",
+        "w",
+        "--positive",
+        "ill",
+    ]
+    lines = run("analyze", *options, "--time-limit", 1.5, "--jobs", 1).out.splitlines()
+    cells = [line.split() for line in lines]
+    assert ["ward", "no", "=", "b", "0", "10"] in cells
+    assert sum(row[1:2] == ["finite"] and len(row) == 4 for row in cells) == 27
+    command = shlex.split(lines[-1])
+    assert command[:2] == ["separatrix", "regress"]
+    assert run(*command[1:]).out == run("regress", *options).out != ""
+
+
+def test_analyze_gives_standard_errors(run, examples):
+    record = json.loads(run("analyze", examples / "endometrial.csv", "--target", "y", "--json").out)
+    expected = {"intercept": 1.63730, "PI": 0.04433, "EH": 0.84555}  # of R's glm
+    assert record["separation"]["standard_errors"] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--alpha", "95"], "--alpha is 95"),
+        (["--offset", "y"], "--target and --offset both name"),
+        (["--offset", "age"], "no column 'age'"),
+        (["--table", "odds.xlsx"], "--table writes CSV"),
+        (["--formula", "y ~ 0 + PI", "--method", "flic"], "must have one"),
+    ],
+)
+def test_refusals(run, examples, options, words):
+    result = run("regress", examples / "endometrial.csv", "--target", "y", *options)
+    assert (result.status, result.out) == (2, "")
+    assert words in result.err
