@@ -3,7 +3,7 @@
     python benchmarks/scale.py rows
     python benchmarks/scale.py wide
     python benchmarks/scale.py cluster [--sets 2500x6]
-    python benchmarks/scale.py projection [--sets 2500x6] [--workers 64]
+    python benchmarks/scale.py projection [--sets 2500x6] [--workers 64] [--rounds 0]
 
 rows        Synthetic data (see common.py), each size in a process of its own: the time until `min_errors`
             beats the logistic fit of statsmodels, the time of `check_separation`, and their peak memory.
@@ -11,7 +11,11 @@ wide        100,000 rows of about 40 entries in 30,000 columns of Zipf frequenci
 cluster     One proof on two threads, on one worker process, on two, and on two of which one is killed midway.
 projection  The solver's own schedule for many workers, played out on one core. Each task is run and timed,
             and ends on a simulated clock after that time and 10 ms of travel. The main thread's time
-            counts, with 2 ms more for handing out each task.
+            counts, with 2 ms more for handing out each task. With --rounds, each run ends after that much
+            work, and the times compared are those until the highest bound that both reached.
+
+The set "mixed" has 6,000 rows of 6 measured columns and 4 dummies. No run closes it, so give it --rounds, in
+`cluster` too; 6000 takes about 10 minutes.
 """
 
 import heapq
@@ -27,6 +31,7 @@ from scipy import sparse
 import separatrix as sx
 
 LONG_PROOF = "2500x6"
+PORTFOLIO = "separatrix.solvers.linear.portfolio"
 TRAVEL, HANDLING = 0.01, 0.002  # seconds
 
 
@@ -85,14 +90,24 @@ def wide(options):
     print(row("check_separation", verdict, f"{seconds:.1f}", f"{peak_megabytes():,.0f}"))
 
 
+def chosen_table(options):
+    name = (options.sets or [LONG_PROOF])[0]
+    if name != "mixed":
+        return load(options.data, name)
+    X, y = load(None, "6000x10")
+    X[:, 6:] = X[:, 6:] > 0
+    return X, y
+
+
 def cluster(options):
     from distributed import Client
 
-    X, y = load(options.data, (options.sets or [LONG_PROOF])[0])
+    X, y = chosen_table(options)
     print(heading("Run", "Verified bounds", "Seconds"))
 
     def run(label, **where):
-        result, seconds = timed(sx.min_errors, X, y, time_limit=None, certify=True, **where)
+        budget = {"time_limit": None, "max_rounds": options.rounds or None}
+        result, seconds = timed(sx.min_errors, X, y, certify=True, **budget, **where)
         proved = sx.verify(result.certificate, X, y)
         print(row(label, f"{proved.lower} to {proved.upper}", f"{seconds:.1f}"), flush=True)
         return seconds
@@ -119,10 +134,12 @@ def cluster(options):
 class Simulation:
     """Stands in for a cluster. `now` is the simulated time."""
 
+    is_lost = False
+
     def __init__(self, workers):
         self.free_at, self.in_flight, self.now, self.work = [0.0] * workers, [], 0.0, 0.0
 
-    def __call__(self, client, problem, clock, tick):
+    def __call__(self, client, problem, clock, tick, then):
         self.problem, self.flag, self.left_at = problem, clock.flag, time.perf_counter()
         return self
 
@@ -147,20 +164,31 @@ class Simulation:
 
 
 def projection(options):
-    X, y = load(options.data, (options.sets or [LONG_PROOF])[0])
-    print(heading("Workers", "n_co", "Work, seconds", "Projected seconds"))
+    X, y = chosen_table(options)
+    runs = {}
     for workers in (1, options.workers):
-        simulation = Simulation(workers)
-        with patch.multiple(
-            "separatrix.solvers.linear.portfolio", Cluster=simulation, cluster_threads=lambda client: client
+        simulation, moves = Simulation(workers), []
+        with (
+            patch.multiple(PORTFOLIO, Cluster=simulation, cluster_threads=lambda client: client),
+            patch("separatrix.solvers.linear.progress.INTERVAL", 0.0),
         ):
-            result = sx.min_errors(X, y, time_limit=None, client=workers)
-        print(row(workers, result.lower, f"{simulation.work:.0f}", f"{simulation.now:.1f}"), flush=True)
+
+            def note(seconds, lower, upper, simulation=simulation, moves=moves):
+                moves.append((lower, simulation.now))
+
+            budget = {"time_limit": None, "max_rounds": options.rounds or None}
+            runs[workers] = sx.min_errors(X, y, client=workers, progress=note, **budget), simulation, moves
+    common = min(result.lower for result, _, _ in runs.values())
+    print(heading("Workers", "Bounds", "Work, seconds", "Projected seconds", f"Until {common}"))
+    for workers, (result, simulation, moves) in runs.items():
+        until = next(now for lower, now in moves if lower >= common)
+        times = f"{simulation.work:.0f}", f"{simulation.now:.1f}", f"{until:.1f}"
+        print(row(workers, f"{result.lower} to {result.upper}", *times))
 
 
 COMMANDS = {"rows": rows, "wide": wide, "cluster": cluster, "projection": projection}
 
 if __name__ == "__main__":
-    options = arguments(__doc__, COMMANDS, workers=64)
+    options = arguments(__doc__, COMMANDS, workers=64, rounds=0)
     warm_up()
     COMMANDS[options.command](options)

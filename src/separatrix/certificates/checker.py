@@ -16,10 +16,13 @@ from separatrix.certificates.check_subsets import check_subsets
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import (
     BalanceProof,
+    BlockProof,
     BoxProof,
     ConflictProof,
     CoreProof,
+    Proof,
     SubsetProof,
+    pieces,
     require,
 )
 from separatrix.certificates.verified import Verified
@@ -89,7 +92,7 @@ def _check(claim: Certificate, problem: Problem) -> Verified:
 
 def _problem(claim: Certificate, sample: Sample) -> Problem:
     """The reduced table, made anew. The certificate has no say in it beyond its settings."""
-    for part in filter(None, (claim, claim.proof)):
+    for part in filter(None, (claim, claim.proof, *getattr(claim.proof, "parts", ()))):
         for value in vars(part).values():
             if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
                 require((np.abs(value) < 1e300).all(), "it holds a number that is not finite")
@@ -137,15 +140,28 @@ def _overlap(claim: Certificate, problem: Problem, rest: np.ndarray, verdicts: n
 
 
 def _check_lower(claim: Certificate, problem: Problem) -> None:
-    owed, proof = claim.lower - problem.forced, claim.proof
-    if owed <= 0:
-        return
+    owed = claim.lower - problem.forced
+    require(owed <= 0 or _proved(claim.proof, problem) >= owed, "its proof falls short of its lower bound")
+
+
+def _proved(proof: Proof | None, problem: Problem) -> int:
     if isinstance(proof, BoxProof):
-        proved = check_boxes(proof, problem)
-    elif isinstance(proof, ConflictProof) and problem.ties_cost:
-        proved = check_conflicts(proof, problem)
-    elif isinstance(proof, CoreProof) and not problem.ties_cost:
-        proved = check_cores(proof, problem, np.arange(len(problem.origin)))
-    else:
-        proved = 0
-    require(proved >= owed, "its proof falls short of its lower bound")
+        return check_boxes(proof, problem)
+    if isinstance(proof, ConflictProof) and problem.ties_cost:
+        return check_conflicts(proof, problem)
+    if isinstance(proof, BlockProof) and problem.ties_cost:
+        return _check_blocks(proof, problem)
+    if isinstance(proof, CoreProof) and not problem.ties_cost:
+        return check_cores(proof, problem, np.arange(len(problem.origin)))
+    return 0
+
+
+def _check_blocks(proof: BlockProof, problem: Problem) -> int:
+    """Whether a row is right does not depend on the other rows, so the bounds of disjoint blocks add up."""
+    rows = proof.rows.astype(np.int64)
+    require(((rows >= 0) & (rows < len(problem.origin))).all(), "a block has an unknown row")
+    require(len(np.unique(rows)) == len(rows), "its blocks share a row")
+    for block, claim, part in zip(pieces(rows, proof.block_sizes), proof.claims, proof.parts, strict=True):
+        require((np.diff(block) > 0).all(), "a block's rows are out of order")
+        require(_proved(part, problem.part(block)) >= claim, "a block falls short of its claim")
+    return sum(proof.claims)

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from separatrix.certificates.proofs import (
     BalanceProof,
+    BlockProof,
     BoxProof,
     ConflictProof,
     CoreProof,
@@ -33,6 +34,7 @@ MOST_CLAIMS = 16
 _PROOFS: dict[str, Any] = {
     "boxes": BoxProof,
     "conflicts": ConflictProof,
+    "blocks": BlockProof,
     "cores": CoreProof,
     "balance": BalanceProof,
     "subsets": SubsetProof,
@@ -128,7 +130,8 @@ def stored_proof(proof: Proof | None) -> dict[str, Any]:
     if isinstance(proof, SubsetProof):
         return {"proof": "subsets", "subsets": proof.subsets, "lengths": proof.lengths, **vars(proof.boxes)}
     name = next((name for name, kind in _PROOFS.items() if type(proof) is kind), None)
-    return {"proof": name, **(vars(proof) if proof else {})}
+    parts = {"parts": [stored_proof(part) for part in proof.parts]} if isinstance(proof, BlockProof) else {}
+    return {"proof": name, **(vars(proof) if proof else {}), **parts}
 
 
 def read_proof(stored: dict[str, Any]) -> Proof | None:
@@ -178,6 +181,8 @@ def _field(claim: dict[str, Any], name: str, kind: Any) -> Any:
         return read_proof(claim)
     if name == "claims" and all(type(bound) is int for bound in value):
         return tuple(value)
+    if name == "parts" and all(part["proof"] in ("boxes", "conflicts") for part in value):
+        return tuple(read_proof(part) for part in value)
     if name in ("centre", "scale"):
         kind = type(None) if claim["centre"] is None else np.ndarray
     if type(value) is not kind:

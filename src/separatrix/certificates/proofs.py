@@ -94,7 +94,17 @@ class SubsetProof:
         }
 
 
-Proof: TypeAlias = SubsetProof | BoxProof | ConflictProof | CoreProof | BalanceProof
+@dataclass(frozen=True, eq=False)
+class BlockProof:
+    """Disjoint blocks of rows, each with a proof in which its rows are numbered from 0."""
+
+    claims: tuple[int, ...]  # for each block, the weight of its rows that no hyperplane gets right
+    block_sizes: np.ndarray
+    rows: np.ndarray
+    parts: tuple[BoxProof | ConflictProof, ...]
+
+
+Proof: TypeAlias = SubsetProof | BoxProof | ConflictProof | BlockProof | CoreProof | BalanceProof
 
 
 def require(condition: bool | np.bool_, fault: str) -> None:

@@ -167,6 +167,18 @@ class Problem:
             aliasing=self.own_aliasing,
         )
 
+    def part(self, rows: np.ndarray, aliasing: Aliasing | None = None) -> "Problem":
+        """The same question about some rising `rows`, in the whole table's coordinates and tolerance."""
+        return replace(
+            self,
+            forced=0,
+            origin=self.origin[rows],
+            signs=self.signs[rows],
+            Z=self.Z[rows],
+            weights=Weights.of(self.weights.integers[rows]),
+            aliasing=aliasing,
+        )
+
     def wild_cell(self) -> str | None:
         """Where a value lies far beyond the rest of its column, if one does."""
         sizes = dense(abs(self.Z).max(axis=0)).reshape(-1)[self.fit_intercept :] if self.Z.shape[0] else ()

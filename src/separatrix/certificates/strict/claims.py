@@ -7,10 +7,13 @@ import numpy as np
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import (
     BalanceProof,
+    BlockProof,
     BoxProof,
     ConflictProof,
     CoreProof,
+    Proof,
     SubsetProof,
+    pieces,
     require,
 )
 from separatrix.certificates.strict.balance import check_balance
@@ -64,11 +67,25 @@ def _check_errors(claim: Certificate, table: ExactTable, sample: Sample) -> None
     if isinstance(claim.proof, SubsetProof):
         return check_subsets(claim.proof, claim, sample)
     proved = table.forced
-    if claim.lower > proved and isinstance(claim.proof, BoxProof):
-        proved += check_boxes(claim.proof, table)
-    elif claim.lower > proved and isinstance(claim.proof, ConflictProof):
-        proved += check_conflicts(claim.proof, table, is_version_1=getattr(claim, "centre", None) is None)
+    if claim.lower > proved:
+        proved += _least_errors(claim.proof, table, is_version_1=getattr(claim, "centre", None) is None)
     require(proved >= claim.lower, "its proof falls short of its lower bound")
+
+
+def _least_errors(proof: Proof | None, table: ExactTable, is_version_1: bool) -> int:
+    if isinstance(proof, BoxProof):
+        return check_boxes(proof, table)
+    if isinstance(proof, ConflictProof):
+        return check_conflicts(proof, table, is_version_1)
+    if not isinstance(proof, BlockProof):
+        return 0
+    # A hyperplane's errors are at least those that it makes in blocks that share no row.
+    require(len(set(proof.rows.tolist())) == len(proof.rows), "its blocks share a row")
+    blocks = pieces(proof.rows.astype(np.int64), proof.block_sizes)
+    for rows, claim, part in zip(blocks, proof.claims, proof.parts, strict=True):
+        require((np.diff(rows) > 0).all(), "a block's rows are out of order")
+        require(_least_errors(part, table.part(rows), False) >= claim, "a block falls short of its claim")
+    return sum(proof.claims)
 
 
 def _check_overlap(claim: Certificate, table: ExactTable) -> None:

@@ -1,5 +1,6 @@
 """The caller's table in fractions: its tolerance, its weights, and the rows that proofs speak of."""
 
+import copy
 import math
 from collections.abc import Iterator
 from fractions import Fraction
@@ -72,6 +73,15 @@ class ExactTable:
         require(((rows >= 0) & (rows < len(self.rows))).all(), "it names an unknown row")
         pairs = np.array([self._row(i) for i in rows.tolist()], object).reshape(-1, 2, self.width)
         return pairs[:, 0], pairs[:, 1]
+
+    def part(self, rows: np.ndarray) -> "ExactTable":
+        """Some of the rows, numbered from 0. Their cells, delta and weights stay as they are."""
+        require(((rows >= 0) & (rows < len(self.rows))).all(), "it names an unknown row")
+        part = copy.copy(self)
+        part.origin, part.signs = self.origin[rows], self.signs[rows]
+        part.integer_weights, part.rows = self.integer_weights[rows], np.arange(len(rows))
+        part._row = cache(part._signed_row)
+        return part
 
     def weight(self, integer_weights: int) -> int | float:
         return (

@@ -51,3 +51,10 @@ class Engine(Protocol):
 
     def propose(self, seconds: float) -> Task | None:
         """A task of about that many nominal seconds, or None while it has to wait for earlier ones."""
+
+
+class Prover(Engine, Protocol):
+    """An engine that raises the lower bound."""
+
+    def forecast(self, growth: float) -> int:
+        """The bound to expect after `growth` times the work so far."""

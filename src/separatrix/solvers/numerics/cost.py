@@ -51,3 +51,8 @@ def pricing_problem(entries: int, available: int) -> float:
 
 def core(rows: int, candidates: int, columns: int) -> float:
     return 4e-4 + 4e-9 * rows + 3e-9 * candidates * columns * columns
+
+
+def first_look(rows: int, columns: int) -> float:
+    """Setting up a block: its independent columns, its separated rows and its splits."""
+    return 8e-3 + 2e-8 * rows * columns * columns

@@ -2,7 +2,8 @@
 
 On dense data every conflict has p + 1 members, and the useful ones lie near the incumbent. On sparse data,
 rows with few entries make small conflicts, which raise the bound most; once their weight is used up, larger
-conflicts have to avoid them. It pays best to search again within the few columns of known conflicts.
+conflicts have to avoid them. It pays best to search again within the few columns of known conflicts. Where
+columns have common values, as dummies do, rows that agree in them make small conflicts, and go together.
 """
 
 from functools import cached_property
@@ -12,12 +13,15 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.data.inputs import Matrix
-from separatrix.data.matrices import scale_rows, stack
+from separatrix.data.matrices import dense, scale_rows, stack
 from separatrix.data.problem import Problem
 from separatrix.solvers.linear.covering.conflict_kernel import PackingState, PricingProblem
 from separatrix.solvers.numerics.simplex import SimplexRows
 
 MOST_COLUMNS = 600  # of a pricing problem; wider data are searched a few columns at a time
+ALIKE_SHARE, ALIKE_SIZES = 0.8, (80, 150, 300)  # of the rounds, where columns have common values; their rows
+COMMON = 0.15  # the share of the rows that makes a value common
+MOST_CELLS_TO_COMPARE = 2_000_000
 SEEDS = 40  # conflicts sought in one round
 
 
@@ -27,6 +31,7 @@ class Selection(NamedTuple):
     floor: float  # the cost of a row, beside its price
     avoidance: float  # the chance that a full row is left out
     around: int = 0  # keep to the columns of so many known conflicts
+    alike: int = 0  # keep to so many rows that agree best with one of them
 
 
 NEAR = Selection(0.0, 1.0, 0.01, 0.0)
@@ -46,8 +51,11 @@ class RowSelector:
     @cached_property
     def ranks(self) -> np.ndarray:
         """From 0 for the row that theta gets most wrong, to 1."""
-        margins = self.problem.Z @ self.theta / self.problem.norms
-        return np.argsort(np.argsort(margins)) / len(margins)
+        return np.argsort(np.argsort(self._margins)) / len(self._margins)
+
+    @cached_property
+    def _margins(self) -> np.ndarray:
+        return self.problem.Z @ self.theta / self.problem.norms
 
     @cached_property
     def lengths(self) -> np.ndarray | None:
@@ -64,12 +72,24 @@ class RowSelector:
         return counts.min() / counts
 
     @cached_property
+    def levels(self) -> np.ndarray:
+        """(rows, k) the columns that have a common value but are not constant, judged on some of the rows."""
+        Z, signs, step = self.problem.Z, self.problem.signs[:, None], 1 + len(self.problem.origin) // 1000
+        if Z.shape[0] * Z.shape[1] > MOST_CELLS_TO_COMPARE:
+            return np.zeros((Z.shape[0], 0))
+        X = dense(Z) * signs
+        ordered = np.sort(X[::step], axis=0)
+        run = max(1, int(COMMON * len(ordered)))
+        return X[:, (ordered[run:] == ordered[:-run]).any(axis=0) & (ordered[0] < ordered[-1])]
+
+    @cached_property
     def _sizes(self) -> Matrix:
         return abs(self.problem.Z)
 
     def selection(self, tried: int, rng: np.random.Generator) -> Selection:
         if self.lengths is None:
-            return NEAR
+            is_alike = self.levels.shape[1] and rng.random() < ALIKE_SHARE
+            return NEAR._replace(alike=int(rng.choice(ALIKE_SIZES))) if is_alike else NEAR
         return SHORT if tried < 3 * SEEDS else SPARSE[rng.integers(len(SPARSE))]
 
     def candidates(
@@ -85,6 +105,8 @@ class RowSelector:
         problem, columns = self.problem, np.arange(self.problem.Z.shape[1])
         if anchors:
             rows, columns = self._within(rows, np.array(anchors), 100)
+        if 0 < selection.alike < len(rows):
+            rows = self._alike(rows, state.prices[rows], selection.alike, rng)
         if selection.avoidance:
             fullness = (state.loads * state.inverse_weights)[rows].clip(0, 1) ** 4
             rows = rows[3 * state.prices[rows] + selection.avoidance * fullness < rng.random(len(rows))]
@@ -126,6 +148,14 @@ class RowSelector:
             problem.fit_intercept,
         )
 
+    def _alike(self, rows: np.ndarray, prices: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+        """The rows that differ least from a random one with room, when the columns get random weights."""
+        odds = (prices < 0.9) * self.scarcity[rows] + 1e-9
+        anchor = self.levels[rows[np.argmin(rng.exponential(size=len(rows)) / odds)]]
+        distances = (self.levels != anchor) @ rng.random(len(anchor))
+        penalties = distances[rows] + 0.05 * (rng.random(len(rows)) * (0.05 + self.ranks[rows]) + 2 * prices)
+        return rows[np.argpartition(penalties, most)[:most]]
+
     def _within(self, rows: np.ndarray, anchors: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The first columns that the first rows use, and the rows that use no others."""
         Z = self.problem.Z
@@ -140,6 +170,10 @@ class RowSelector:
         """Places in the candidate rows of rows that have room and are likely to be wrong."""
         rows = candidates.members[candidates.signs != 0]
         odds = (prices[rows] < 0.9) / (self.ranks[rows] + 1e-3) ** (2 * selection.nearness)
+        if selection.alike:
+            odds = (0.95 - prices[rows]).clip(0) * (
+                0.3 * self.scarcity[rows] ** 2 + (self._margins[rows] <= 0)
+            )
         if self.lengths is not None:
             odds *= (
                 np.exp(-30 * prices[rows])

@@ -60,9 +60,10 @@ class _Job(NamedTuple):
 
 
 class ConflictSearch:
-    def __init__(self, bounds: Bounds, rng: np.random.Generator, *, record: bool) -> None:
+    def __init__(self, bounds: Bounds, rng: np.random.Generator, *, record: bool, room: float = 1.0) -> None:
         self.bounds, self.problem, self.rng, self.record = bounds, bounds.problem, rng, record
         self.ceiling = bounds.incumbent.errors  # the most that this search can prove
+        self.room = room
         self.progress: list[tuple[float, int]] = [(0.0, 0)]  # nominal seconds, and the bound by then
         self._axes = measured_axes(self.problem)
         self._heaviest = int(self.problem.weights.integers.max())
@@ -76,12 +77,13 @@ class ConflictSearch:
 
     @property
     def is_spent(self) -> bool:
-        return self.bounds.lower >= self.ceiling or self._store.size > MOST_RECORDED
+        return self.bounds.lower >= self.ceiling or self._store.size > self.room * MOST_RECORDED
 
     def forecast(self, growth: float) -> int:
         """The bound to expect after `growth` times the work so far, if half of its recent rise keeps up."""
         seconds, bound = self.progress[-1]
         earlier = self.progress[bisect.bisect(self.progress, (seconds / 4, math.inf)) - 1][1]
+        earlier = max(earlier, 3 * bound // 4)  # the first rise is steep, and tells little
         return min(self.ceiling, bound + (bound - earlier) * round(8 * math.log(growth, 4)) // 16)
 
     def propose(self, seconds: float) -> Task | None:
@@ -160,10 +162,10 @@ class ConflictSearch:
         return lower
 
     def _queue(self, node: Node, cut_pool: CutPool) -> None:
-        if self._pool_bytes < MOST_POOL_BYTES or self._dive:
+        if self._pool_bytes < self.room * MOST_POOL_BYTES or self._dive:
             node.cut_pool = cut_pool
             self._pool_bytes += cut_pool.nbytes
-        if len(self._open) < MOST_OPEN and not self._dive:
+        if len(self._open) < self.room * MOST_OPEN and not self._dive:
             heapq.heappush(self._open, (node.bound, -next(self._order), node))
         else:
             self._dive.append(node)

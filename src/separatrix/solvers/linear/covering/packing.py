@@ -4,6 +4,7 @@ Rounds alternate between improving the shares of the known conflicts and pricing
 prunes the node or stops rising. Shares are then rounded down to integers that overload no row.
 """
 
+import bisect
 from dataclasses import dataclass
 
 import numpy as np
@@ -110,23 +111,26 @@ def tighten(
     )
     feasible = np.zeros(len(conflicts.shares))
     available = np.flatnonzero(status != WRONG)
-    candidates = None
+    candidates, selection = None, NEAR
     spent, tried = cost.SMALL_LP, history[-1][0] if history else 0
     typical = problem.weights.typical / int(problem.weights.integers.max())
+    # A round among alike rows sees few of the table's, so it takes more rounds to tell a stall.
+    patience = SEEDS * (max(3, min(n // 200, 20)) if selector.levels.size else 3)
     while True:
         spent += _pack(conflicts, count, state, PASSES)
         history += ((tried, float(conflicts.shares[:count].sum())),)
-        settled = _has_stalled(history, enough, typical)
+        settled = _has_stalled(history, enough, typical, patience)
         must_end = settled or spent > seconds or count == len(conflicts.shares) or stop[0]
         if must_end or history[-1][1] > enough:
             spent += _pack(conflicts, count, state, 2 * PASSES)
             if make_feasible(conflicts, count, state, feasible) > enough or must_end:
                 break
-        selection = selector.selection(tried, rng)
+        previous, selection = selection, selector.selection(tried, rng)
         if (
             candidates is None
             or len(available) > selector.size
             or selection is not NEAR
+            or previous is not NEAR
             or p < problem.Z.shape[1]
         ):
             latest = rng.integers(count, size=selection.around) if count else ()
@@ -169,11 +173,13 @@ def _pack(conflicts: Conflicts, count: int, state: PackingState, passes: int) ->
     return cost.packing(passes, conflicts.starts[count] + len(state.prices))
 
 
-def _has_stalled(history: BoundHistory, enough: float, typical: float) -> bool:
+def _has_stalled(history: BoundHistory, enough: float, typical: float, patience: int) -> bool:
     """Whether the last third of the seeds gained little, beside the value and beside what is missing."""
     tried, value = history[-1]
-    earlier = [then for seeds, then in history if seeds <= min(tried - 3 * SEEDS, 2 * tried // 3)]
-    return bool(earlier) and value - earlier[-1] < 0.3 * min(enough - value, 0.01 * value + 0.1 * typical)
+    earlier = bisect.bisect(history, (min(tried - patience, 2 * tried // 3), np.inf))
+    return earlier > 0 and value - history[earlier - 1][1] < 0.3 * min(
+        enough - value, 0.01 * value + 0.1 * typical
+    )
 
 
 def _price(

@@ -51,10 +51,10 @@ class _Outcome(NamedTuple):
 
 
 class BoxSearch:
-    def __init__(self, bounds: Bounds, *, record: bool, width: int, timed: bool) -> None:
+    def __init__(self, bounds: Bounds, *, record: bool, width: int, timed: bool, room: float = 1.0) -> None:
         """Keep the trees if `record`, feed `width` tasks at once, and fit the last sweep in if `timed`."""
         self.bounds, self.problem = bounds, bounds.problem
-        self.record, self.width, self.timed = record, width, timed
+        self.record, self.width, self.timed, self.room = record, width, timed, room
         self.ceiling = bounds.incumbent.errors  # no sweep can get past this
         self.sweeps: list[tuple[int, float]] = []  # the finished ones' targets and nominal seconds
         self._typical = self.problem.weights.typical
@@ -69,7 +69,7 @@ class BoxSearch:
 
     @property
     def is_spent(self) -> bool:
-        return self.bounds.lower >= self.ceiling or self._recorded > MOST_RECORDED
+        return self.bounds.lower >= self.ceiling or self._recorded > self.room * MOST_RECORDED
 
     def forecast(self, growth: float) -> int:
         """The bound to expect after `growth` times the work so far."""
@@ -142,8 +142,10 @@ class BoxSearch:
         if self._axes is None or best.errors < 0.9 * self._framed_at or self._seconds > 0.1:
             self._axes = axes_of(self.problem, np.arange(len(self.problem.origin)), best.theta)
             self._framed_at = best.errors
-        least = self.bounds.lower + self._typical // 8 + 1
-        self._target = min(max(self._plan(), least), self.ceiling, best.errors)
+        # Sweeps below another prover's bound only measure the pace, so they are skipped once it is in reach.
+        is_in_reach = self.sweeps and self.bounds.lower < self._reach(GROWTH**2)
+        known = self.bounds.lower if is_in_reach else self.sweeps[-1][0] if self.sweeps else 0
+        self._target = min(max(self._plan(), known + self._typical // 8 + 1), self.ceiling, best.errors)
         self._trees, self._flats = [], {}
         self._seconds, self._recorded, self._began = 0.0, 0, self.bounds.clock.elapsed
         self._add_tree(None, np.zeros(0, np.int64), 0).axes = self._axes

@@ -1,0 +1,1 @@
+"""Lower bounds on n_co as sums over disjoint blocks of rows."""
