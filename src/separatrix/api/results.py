@@ -15,6 +15,8 @@ from separatrix.data.reading import Data, read_design
 if TYPE_CHECKING:
     from separatrix.certificates.format import Certificate
 
+NO_EFFECTS = "The coefficients are not effects: rules that differ widely may make as few errors."
+
 
 @dataclass(frozen=True, eq=False)
 class Origin:

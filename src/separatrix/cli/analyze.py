@@ -19,6 +19,7 @@ from separatrix.cli.arguments import (
     Scheduler,
     Seconds,
     Seed,
+    check_max_features,
     connection,
     load,
     read_resolution,
@@ -27,7 +28,7 @@ from separatrix.cli.arguments import (
 )
 from separatrix.cli.progress import compile_notice, live_bounds
 from separatrix.cli.terminal import show
-from separatrix.core.errors import Interrupted
+from separatrix.core.errors import InputError, Interrupted
 
 
 def analyze(
@@ -35,6 +36,7 @@ def analyze(
     /,
     *,
     columns: Columns = NO_COLUMNS,
+    max_features: Annotated[int | None, Parameter(group=SEARCH)] = None,
     time_limit: Seconds = 10,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -51,6 +53,8 @@ def analyze(
 
     Parameters
     ----------
+    max_features
+        Find the best rule on at most this many predictors. The verdict on separation still uses all.
     time_limit
         Seconds for all answers, not counting reading and compiling; inf runs until they are proved.
     resolution
@@ -69,6 +73,9 @@ def analyze(
         {"--certificate": certificate, "--rows": rows, "--report": report, "--checkpoint": checkpoint}, file
     )
     paths.check_csv_name(rows, "--rows")
+    check_max_features(max_features)
+    if max_features is not None and checkpoint is not None:
+        raise InputError("A search with --max-features keeps no --checkpoint; leave one of them out.")
     tolerance = read_resolution(resolution)
     keep_table = bool(rows or report)
     if checkpoint is not None and checkpoint.exists():
@@ -90,6 +97,7 @@ def analyze(
             limit,
             jobs,
             seed,
+            max_features=max_features,
             certify=certificate is not None,
             progress=progress or False,
             checkpoint=checkpoint,
@@ -110,6 +118,7 @@ def analyze(
             from separatrix.report.analyze import as_html
 
             options = {
+                "max_features": max_features,
                 "time_limit": time_limit,
                 "seed": seed,
                 "resolution": resolution,

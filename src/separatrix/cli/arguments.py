@@ -47,6 +47,11 @@ Json = Annotated[
 CONNECTION_SECONDS = 5
 
 
+def check_max_features(most: int | None) -> None:
+    if most is not None and most < 1:
+        raise InputError(f"--max-features is {most}; give a number of predictors, 1 or more.")
+
+
 def read_search(time_limit: float, seed: int, jobs: int) -> float | None:
     """The time limit, as the solvers take it."""
     if not time_limit >= 0:

@@ -21,6 +21,7 @@ from separatrix.cli.arguments import (
     Reading,
     Scheduler,
     Seed,
+    check_max_features,
     connection,
     load,
     read_search,
@@ -44,7 +45,7 @@ _CARD_LIMITS = ("max_conditions", "max_points", "max_cuts")
 # The option for each of the estimators' parameters.
 _FLAGS = {
     name: "--" + name.replace("_", "-")
-    for name in ("kernel", "criterion", "gamma", "max_memory", "time_limit", *_CARD_LIMITS)
+    for name in ("kernel", "criterion", "gamma", "max_memory", "max_features", "time_limit", *_CARD_LIMITS)
 }
 _FLAGS["lam"] = "--lambda"
 
@@ -67,6 +68,7 @@ def fit(
     max_conditions: Annotated[int | None, Parameter(group=MODEL)] = None,
     max_points: Annotated[int | None, Parameter(group=MODEL)] = None,
     max_cuts: Annotated[int | None, Parameter(group=MODEL)] = None,
+    max_features: Annotated[int | None, Parameter(group=MODEL)] = None,
     time_limit: Annotated[float | None, Parameter(group=SEARCH)] = None,
     max_memory: Annotated[str | None, Parameter(group=SEARCH)] = None,
     seed: Seed = 0,
@@ -103,6 +105,8 @@ def fit(
         The most points for one condition; the default is 5.
     max_cuts
         At how many places a scorecard may cut a column of numbers; the default is 3, near its quartiles.
+    max_features
+        For --model linear: the most predictors that the rule may use.
     time_limit
         Seconds, after which the best fit so far is saved. The linear rule, if unproved, uses them all.
         The default is 60 for a scorecard, and otherwise inf.
@@ -119,6 +123,11 @@ def fit(
     tuning |= dict(zip(_CARD_LIMITS, (max_conditions, max_points, max_cuts), strict=True))
     tuning = {name: value for name, value in tuning.items() if value is not None}
     _check_tuning(model, tuning, plot, scheduler)
+    if max_features is not None:
+        if model != "linear":
+            raise InputError("--max-features is for --model linear; add that, or leave it out.")
+        check_max_features(max_features)
+        tuning["max_features"] = max_features
     dataset = load(file, columns, reading, many_classes=model in ("svm", "logistic"))
     if (count := len(dataset.response.classes)) > 2:
         for option in (

@@ -88,6 +88,11 @@ def about_rule(dataset: Dataset, rule: Inequality, most_terms: int = MOST_TERMS)
     ]
 
 
+def at_most(max_features: int | None) -> str:
+    """What follows the words "linear rule", where the rules are short."""
+    return "" if max_features is None else f" on at most {counted(max_features, 'predictor')}"
+
+
 def class_name(dataset: Dataset, side: int) -> str:
     label = dataset.response.classes[side]
     return str(label) if dataset.response.grouped else f"{dataset.response.name} = {label}"

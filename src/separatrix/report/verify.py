@@ -5,6 +5,7 @@ from typing import Any
 from separatrix.certificates.verified import Verified
 from separatrix.core.text import amount, counted
 from separatrix.files.response import Response
+from separatrix.report.dataset import at_most
 from separatrix.workflows.verify import Verification
 
 _SUBJECTS = {
@@ -30,15 +31,28 @@ def lines(result: Verification) -> list[str]:
         restriction += f", at the finer resolution {min(finer):g}"
     return [
         f"Verified{' in exact arithmetic' if strict else ''} on these data{restriction}:",
-        *(f"  {_SUBJECTS[claim.quantity]}: {_finding(claim, dataset.response)}." for claim in claims),
+        *(f"  {_subject(claim)}: {_finding(claim, dataset.response)}." for claim in claims),
     ]
 
 
 def _record(claim: Verified) -> dict[str, Any]:
     return {
         name: getattr(claim, name)
-        for name in ("quantity", "lower", "upper", "is_optimal", "kind", "fit_intercept", "resolution")
+        for name in (
+            "quantity",
+            "lower",
+            "upper",
+            "is_optimal",
+            "kind",
+            "fit_intercept",
+            "resolution",
+            "max_features",
+        )
     }
+
+
+def _subject(claim: Verified) -> str:
+    return _SUBJECTS[claim.quantity] + at_most(claim.max_features)
 
 
 def _finding(claim: Verified, response: Response) -> str:

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.api.fewest import refuse_without_overlap
-from separatrix.api.finishing import bounds_of, final_rule
+from separatrix.api.fewest import read_max_features, refuse_without_overlap, result_of, solve_errors
 from separatrix.api.results import ErrorBounds
 from separatrix.api.separation.causes import Wording
 from separatrix.api.separation.diagnosis import NO_DETAILS, Diagnosis
@@ -22,7 +21,6 @@ from separatrix.data.inputs import Sample
 from separatrix.data.problem import reduce
 from separatrix.files.dataset import Dataset
 from separatrix.files.table import cell_text
-from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.run import Options, enter_verdict, initial_bounds, solve
 from separatrix.workflows.baseline import logistic_errors
 from separatrix.workflows.inequality import Inequality, shortened
@@ -89,11 +87,17 @@ class Analysis:
 
 
 def analyze(
-    dataset: Dataset, resolution: float, time_limit: float | None, jobs: int, seed: int, **others: Any
+    dataset: Dataset,
+    resolution: float,
+    time_limit: float | None,
+    jobs: int,
+    seed: int,
+    max_features: int | None = None,
+    **others: Any,
 ) -> Analysis:
     """Ctrl-C ends all three searches, and the answers so far are returned.
 
-    `others` are fields of `Options`. Progress and the checkpoint are those of n_co.
+    `others` are fields of `Options`. `max_features`, progress and the checkpoint are those of n_co.
     """
     design, response, sample = dataset.design, dataset.response, dataset.sample()
     first, second = map(cell_text, response.classes)
@@ -101,6 +105,7 @@ def analyze(
         None if response.grouped else response.name, (first, second), design.references, dates=design.dates
     )
     options = Options.of(time_limit, None, jobs, seed, **others)
+    max_features = read_max_features(max_features, sample, options)
     clock, separation, overlap, obstacle = options.clock, None, None, None
     for_overlap = replace(options, progress=False, checkpoint=None)
     with one_blas_thread():
@@ -121,8 +126,8 @@ def analyze(
             if separation:
                 separation.work_out(Clock(0))  # so that unfinished details are not computed later
         errors.clock = clock.part(math.inf)
-        goes_on = goes_on and solve(errors, options)
-        result = _bounds(errors, options)
+        goes_on = goes_on and solve_errors(errors, options, max_features)
+        result = result_of(errors, options.certify, max_features)
         if overlap:  # the best rule for n_co is also a candidate for n_overlap
             theta = overlap.problem.theta(result.coef, result.intercept)
             if not np.delete(theta, overlap.problem.kept).any():
@@ -130,7 +135,7 @@ def analyze(
             overlap.clock = clock
             if goes_on and clock.remaining > 0.1 * min(clock.limit, 10) and not _is_lost(options.client):
                 goes_on = solve(overlap, for_overlap)
-        min_overlap = _bounds(overlap, options) if overlap else None
+        min_overlap = result_of(overlap, options.certify) if overlap else None
     is_lost = goes_on and _is_lost(options.client)
     return Analysis(
         dataset, sample, resolution, result, min_overlap, separation, obstacle, not goes_on, is_lost
@@ -143,7 +148,3 @@ def _is_lost(client: Any) -> bool:
 
 def _part(clock: Clock, share: float, most: float = math.inf) -> Clock:
     return clock.part(min(share * clock.remaining, most))
-
-
-def _bounds(bounds: Bounds, options: Options) -> ErrorBounds:
-    return bounds_of(bounds, final_rule(bounds.problem, bounds.incumbent), options.certify)

@@ -63,7 +63,7 @@ def load_model(path: str | os.PathLike[str]) -> Estimator:
 def _unpack(header: Record) -> Estimator:
     parameters = dict(header["parameters"])
     for name in ("costs", "priors"):
-        if parameters.get(name) is not None:
+        if parameters.get(name) not in (None, "balanced"):
             parameters[name] = dict(parameters[name])
     model = ESTIMATORS[header["estimator"]](**parameters)
     classes = np.array(header["classes"]["values"], dtype=str(header["classes"]["dtype"]))

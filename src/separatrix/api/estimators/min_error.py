@@ -1,16 +1,22 @@
 """The linear classifier with the fewest training errors."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_seed
+from separatrix.api.results import NO_EFFECTS
 from separatrix.core.errors import Interrupted
+from separatrix.core.text import harmless
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.rows import merge_equal
+
+USUAL_ROUNDS = 20
 
 
 class MinErrorClassifier(BaseClassifier):
@@ -18,18 +24,22 @@ class MinErrorClassifier(BaseClassifier):
 
     Parameters
     ----------
-    costs : dict or pair, optional
+    costs : dict, pair or "balanced", optional
         By label, the cost of misclassifying a true member of that class. The default is 1.
         A pair follows the sorted labels. Use one inside tools that recode labels, such as VotingClassifier.
+        "balanced" gives both classes the same total cost.
     priors : dict or pair, optional
         Likewise, the class's share of the population. The default is its share of the sample's weight.
+    max_features : int, optional
+        The most non-zero coefficients beside the intercept. The bounds are then about such rules only.
     fit_intercept : bool, default True
     method : str or method object, default "auto"
         As in `min_errors`.
     max_rounds : int or None, default 20
         The search's budget. A fit that it ends is the same for one seed on any number of cores.
     time_limit : float, optional
-        Seconds. With `max_rounds=None` and no limit, the search runs until it has a proof.
+        Seconds. The search ends at this limit or at `max_rounds`, whichever comes first, so give
+        `max_rounds=None` to use all of the time. With neither, it runs until it has a proof.
     n_jobs : int, default -1
     random_state : int, RandomState or None, default 0
     progress : bool, default False
@@ -43,6 +53,8 @@ class MinErrorClassifier(BaseClassifier):
     predictor_names_ : array of shape (columns,)
         The names that go with `coef_`, with a frame's factors as dummies.
     intercept_ : array of shape (1,)
+    rule_ : str
+        The rule as text, to print. Its coefficients fix a boundary, and are not effects.
     lower_, upper_ : int or float
         Bounds on the least weight of errors; this hyperplane's is `upper_`. It counts the training rows,
         each by its `sample_weight` times its class factor, and is no forecast.
@@ -52,14 +64,17 @@ class MinErrorClassifier(BaseClassifier):
         Cost times prior over sample share, scaled to a mean of 1 in the sample.
     """
 
+    max_features: int | None = None  # for pickles of releases without it
+
     def __init__(
         self,
         *,
         costs: ByClass = None,
         priors: ByClass = None,
+        max_features: int | None = None,
         fit_intercept: bool = True,
         method: Any = "auto",
-        max_rounds: int | None = 20,
+        max_rounds: int | None = USUAL_ROUNDS,
         time_limit: float | None = None,
         n_jobs: int | None = -1,
         random_state: Any = 0,
@@ -69,7 +84,7 @@ class MinErrorClassifier(BaseClassifier):
         self.costs, self.priors, self.fit_intercept, self.method = costs, priors, fit_intercept, method
         self.max_rounds, self.time_limit = max_rounds, time_limit
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
-        self.client = client
+        self.max_features, self.client = max_features, client
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to X and y, a formula and a frame, or a statsmodels model.
@@ -93,6 +108,7 @@ class MinErrorClassifier(BaseClassifier):
                 design.take(distinct),
                 labels[distinct],
                 sample_weight=np.bincount(position, weights[cases]) * factors[labels[distinct]],
+                max_features=self.max_features,
                 method=self.method,
                 time_limit=self.time_limit,
                 max_rounds=self.max_rounds,
@@ -109,7 +125,41 @@ class MinErrorClassifier(BaseClassifier):
         self.lower_, self.upper_, self.is_optimal_ = result.lower, result.upper, result.is_optimal
         if interrupted:
             raise Interrupted(self)
+        has_time_left = self.time_limit is not None and result.elapsed < 0.9 * self.time_limit
+        if (
+            has_time_left
+            and self.max_rounds == USUAL_ROUNDS
+            and self.method == "auto"
+            and not result.is_optimal
+        ):
+            warnings.warn(
+                f"The search ended without a proof after {result.elapsed:.1f} s of time_limit="
+                f"{self.time_limit:g}, since max_rounds={USUAL_ROUNDS} applies too; "
+                "give max_rounds=None to use all of the time.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return self
+
+    @property
+    def rule_(self) -> str:
+        check_is_fitted(self, "coef_")
+        coef, threshold = self.coef_[0], 0.0 - self.intercept_[0]
+        first, second = (harmless(str(label)) for label in self.classes_)
+        if not coef.any():
+            return f"Always predict {second if threshold < 0 else first}."
+        names, unit = self.predictor_names_, np.abs(coef).max()
+        return "\n".join(
+            [
+                f"Predict {second} if this holds, and otherwise {first}.",
+                *(
+                    f"  {'-' if coef[j] < 0 else '+'} {abs(coef[j]) / unit:.12g} * {harmless(names[j])}"
+                    for j in np.flatnonzero(coef)
+                ),
+                f"  > {threshold / unit:.12g}",
+                NO_EFFECTS,
+            ]
+        )
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Positive exactly where `predict` gives `classes_[1]`."""

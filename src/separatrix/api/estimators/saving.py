@@ -54,7 +54,7 @@ def _plain_parameters(model: Any) -> Record:
     for name, value in model.get_params(deep=False).items():
         if name == "client" or (name == "cv" and isinstance(value, list | tuple)):
             continue
-        if name in ("costs", "priors") and value is not None:
+        if name in ("costs", "priors") and not isinstance(value, str | None):
             value = by_label(value, model.classes_.tolist(), name) if len(model.classes_) == 2 else {}
         if isinstance(value, Mapping):
             value = [[_python(label), float(number)] for label, number in value.items()]

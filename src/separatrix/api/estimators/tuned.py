@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SHARED_DOCUMENTATION = """
-    costs : dict or pair, optional
+    costs : dict, pair or "balanced", optional
         By label, the cost of misclassifying a true member of that class. The default is 1.
         A pair follows the sorted labels. Use one inside tools that recode labels, such as VotingClassifier.
     priors : dict or pair, optional

@@ -11,7 +11,7 @@ from separatrix.core.text import amount, counted
 from separatrix.report.analyze import as_text
 from separatrix.report.analyze.row_tables import row_table
 from separatrix.report.charts import rules
-from separatrix.report.dataset import data_size
+from separatrix.report.dataset import at_most, data_size
 from separatrix.report.page import Block, Bullets, Card, Chart, Code, Folded, Page, Section, TableBlock
 from separatrix.report.sections import data_section, rule_section
 from separatrix.report.source import Source
@@ -69,7 +69,7 @@ def _cards(found: Analysis) -> list[Card]:
     what = "Trials" if response.grouped else "Rows" if response.weights is None else "Weight"
     return [
         verdict,
-        bounds("Fewest errors", found.min_errors),
+        bounds(f"Fewest errors{at_most(found.min_errors.max_features)}", found.min_errors),
         bounds(f"{what} the estimate rests on", found.min_overlap),
     ]
 

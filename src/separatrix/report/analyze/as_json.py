@@ -43,6 +43,7 @@ def _bounds_record(dataset: Dataset, result: ErrorBounds) -> dict[str, Any]:
     rows = response.rows[result.rows]
     return {
         "quantity": result.quantity,
+        "max_features": result.max_features,
         "lower": result.lower,
         "upper": result.upper,
         "is_optimal": bool(result.is_optimal),

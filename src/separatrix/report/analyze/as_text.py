@@ -6,7 +6,7 @@ from separatrix.api.results import ErrorBounds
 from separatrix.api.separation.explanation import MOST_COEFFICIENTS_SHOWN
 from separatrix.core.text import aligned, amount, counted, series
 from separatrix.files.dataset import Dataset
-from separatrix.report.dataset import OUTCOMES, about_data, about_rule, class_name, class_totals
+from separatrix.report.dataset import OUTCOMES, about_data, about_rule, at_most, class_name, class_totals
 from separatrix.report.layout import filled, paragraphs, sentences, wrapped
 from separatrix.report.source import Source
 from separatrix.workflows.analyze import Analysis
@@ -37,6 +37,7 @@ def about_errors(found: Analysis) -> list[str]:
     dataset, result = found.dataset, found.min_errors
     totals = class_totals(dataset)
     restriction = "" if dataset.design.fit_intercept else " without an intercept"
+    restriction += at_most(result.max_features)
     majority = class_name(dataset, int(totals[1] > totals[0]))
     return [
         f"Fewest errors of any linear rule{restriction}: {_claim(dataset, result)}.",

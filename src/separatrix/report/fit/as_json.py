@@ -14,6 +14,7 @@ def record(fit: Fit) -> dict[str, Any]:
     dataset, model = fit.cases.dataset, fit.estimator
     if isinstance(model, MinErrorClassifier):
         chosen = {
+            "max_features": model.max_features,
             "lower": model.lower_,
             "upper": model.upper_,
             "is_optimal": bool(model.is_optimal_),

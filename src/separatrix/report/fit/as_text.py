@@ -5,8 +5,9 @@ import math
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedSVC
+from separatrix.api.results import NO_EFFECTS
 from separatrix.core.text import amount
-from separatrix.report.dataset import about_data, about_rule, class_name, data_size
+from separatrix.report.dataset import about_data, about_rule, at_most, class_name, data_size
 from separatrix.report.fit import scorecard
 from separatrix.report.layout import paragraphs, wrapped
 from separatrix.workflows.cases import FOLDS
@@ -26,7 +27,7 @@ def lines(fit: Fit) -> list[str]:
         rule = about_rule(
             dataset, shortened(fit.rule, dataset.sample(), fit_intercept=dataset.design.fit_intercept)
         )
-        rule += [SHORTENED] * (len(rule) > 1)
+        rule += [SHORTENED, NO_EFFECTS] * (len(rule) > 1)
     return paragraphs(
         about_data(dataset),
         wrapped(about_costs(fit)),
@@ -112,9 +113,10 @@ def _about_linear(model: MinErrorClassifier) -> list[str]:
     lower, upper = (
         amount(float(f"{bound:.6g}") if bound % 1 else bound) for bound in (model.lower_, model.upper_)
     )
-    bound = "proved to be the fewest" if model.is_optimal_ else f"no linear rule makes fewer than {lower}"
+    kind = "linear" if model.max_features is None else "such"
+    bound = "proved to be the fewest" if model.is_optimal_ else f"no {kind} rule makes fewer than {lower}"
     return [
-        "Model: the linear rule with the fewest errors found.",
+        f"Model: the linear rule{at_most(model.max_features)} with the fewest errors found.",
         f"Errors on these rows{weighted}: {upper}; {bound}.",
     ]
 

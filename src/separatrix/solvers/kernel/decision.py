@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.special import expit
@@ -17,7 +17,7 @@ from scipy.special import expit
 from separatrix.core.errors import InputError
 
 # The type of an estimator's costs and priors: by label, or in the order of the sorted labels.
-ByClass: TypeAlias = Mapping[Any, float] | Sequence[float] | None
+ByClass: TypeAlias = Mapping[Any, float] | Sequence[float] | Literal["balanced"] | None
 
 CLEARANCE = 1e-9  # log odds stay this far from the rule's threshold, so rounding cannot cross it
 WIDEST_RATIO = 1e12
@@ -34,7 +34,12 @@ class CostsAndPriors:
     @classmethod
     def read(cls, costs: Any, priors: Any, classes: np.ndarray, totals: np.ndarray) -> "CostsAndPriors":
         shares = totals / totals.sum()
-        return cls(read_costs(costs, classes), read_priors(priors, classes, shares), shares)
+        population = read_priors(priors, classes, shares)
+        if isinstance(costs, str):
+            if costs != "balanced":
+                raise InputError(f'costs is {costs!r}; give "balanced", a dict by label, or a pair.')
+            costs = 0.5 / population  # the expected cost is then the mean of the two classes' error rates
+        return cls(read_costs(costs, classes), population, shares)
 
     @cached_property
     def to_population(self) -> np.ndarray:

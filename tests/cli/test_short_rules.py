@@ -1,0 +1,34 @@
+"""--max-features: every view says which rules its bounds are about."""
+
+import json
+
+import numpy as np
+import pytest
+
+import separatrix as sx
+
+
+def test_analyze_and_verify(run, examples, tmp_path):
+    data, proof, page = (examples / "haberman.csv", "--target", "y"), tmp_path / "proof", tmp_path / "a.html"
+    done = run("analyze", *data, "--max-features", 2, "--certificate", proof, "--report", page)
+    assert "any linear rule on at most 2 predictors: 69 of 306" in done.out
+    assert done.out.count(" * ") == 2
+    assert "--max-features" in page.read_text(encoding="utf-8")
+    assert "on at most 2 predictors: exactly 69" in run("verify", proof, *data).out
+    proved = json.loads(run("verify", proof, *data, "--json").out)
+    assert [claim["max_features"] for claim in (proved, *proved["companions"])] == [2, None, None]
+
+
+def test_fit(run, examples, tmp_path):
+    data = examples / "haberman.csv", "--target", "y", "--output", tmp_path / "model"
+    done = run("fit", *data, "--model", "linear", "--max-features", 1)
+    assert "on at most 1 predictor" in done.out and "not effects" in done.out
+    model = sx.load_model(tmp_path / "model")
+    assert (model.max_features, model.upper_, np.count_nonzero(model.coef_)) == (1, 74, 1)
+
+
+@pytest.mark.parametrize(("command", "most"), [("analyze", 0), ("fit", 2)])
+def test_a_limit_without_meaning_is_refused(run, examples, tmp_path, command, most):
+    output = ("--output", tmp_path / "model") * (command == "fit")
+    done = run(command, examples / "haberman.csv", "--target", "y", "--max-features", most, *output)
+    assert done.status != 0 and "--max-features" in done.err
