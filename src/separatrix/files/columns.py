@@ -243,7 +243,7 @@ def _factor(table: Table, column: int, texts: pa.ChunkedArray) -> Column:
     """Text as a predictor. Names are refused: with a dummy for nearly every row, any labels separate."""
     present = texts.is_valid().to_numpy()
     distinct, rows = pc.count_distinct(texts).as_py(), int(present.sum())
-    if distinct == rows > 2 or distinct > max(10, 0.8 * rows):
+    if (distinct == rows > 2 and not table.is_grouped) or distinct > max(10, 0.8 * rows):
         raise InputError(
             f"Column {table.names[column]!r} has different text in {'' if distinct == rows else 'nearly '}"
             f"every row, such as {quoted(table.text(column, int(present.argmax())))}, so it would separate "

@@ -89,6 +89,7 @@ def load_dataset(
     spelled = None if keep_table else [options.target or "", options.id or "", *options.categorical]
     table = read_table(path, reading, options.target or options.successes, spelled)
     roles = find_roles(table, options, offset)
+    table.is_grouped = "successes" in roles
     features = [] if table.matrix is not None else find_features(table, options, roles)
     model = None
     if options.formula is not None:

@@ -52,6 +52,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # what was done to the data, for the user to read
     missing_words: tuple[str, ...] | None = None  # from --missing
     has_nulls: bool = False  # whether the format marks a missing value without a word for it
+    is_grouped: bool = False  # whether a row counts several trials, and so may be a level's only row
     empty_cell: str = "is empty"  # what can be said of a cell in which the reader found nothing
     as_written: Callable[[], "Table"] | None = None  # reads a text file again, with its numbers as text
     # These three go by the column's name.

@@ -47,6 +47,11 @@ def test_the_table_counts_each_level_and_names_what_the_penalty_made_finite(clin
     assert fit.contrasts().empty
 
 
+def test_grouped_data_may_have_one_row_for_each_level():
+    table = pd.DataFrame({"g": ["a", "b", "c"], "s": [3, 7, 2], "f": [9, 0, 3]})
+    same(sx.regress(table[["g"]], table[["s", "f"]]), sx.regress("cbind(s, f) ~ g", table))
+
+
 def test_a_two_by_two_table_gets_a_half_in_each_cell():
     fit = sx.regress([[0], [1]], [[3, 9], [7, 0]])
     assert fit.table().loc["x0", "odds_ratio"] == pytest.approx(7.5 / 0.5 / (3.5 / 9.5))

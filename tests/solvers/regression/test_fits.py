@@ -1,7 +1,6 @@
 """The methods' definitions, many rows, and the interface."""
 
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 from separatrix.errors import InputError
 
+from separatrix.core.threads import ThreadPool
 from separatrix.solvers.regression import (
     Binomial,
     Conditional,
@@ -122,9 +122,9 @@ def test_blocks_storage_threads_and_empty_rows_change_nothing(monkeypatch, metho
     monkeypatch.setattr(design, "BLOCK_CELLS", 1)
     monkeypatch.setattr(design, "STORED_CELLS", 1024)
     result = fit(Binomial(sparse.csr_array(np.r_[[[1e30] * 3], X]), np.r_[0, y], np.r_[0, ~y]), method)
-    with ThreadPoolExecutor(2) as pool:
-        np.testing.assert_allclose(result.intervals(map=pool.map), expected.intervals(), atol=1e-7)
-        np.testing.assert_allclose(result.tests(map=pool.map), expected.tests(), atol=1e-6)
+    with ThreadPool(2) as pool:
+        np.testing.assert_allclose(result.intervals(map=pool.shared_map), expected.intervals(), atol=1e-7)
+        np.testing.assert_allclose(result.tests(map=pool.shared_map), expected.tests(), atol=1e-6)
 
 
 def test_the_design_is_not_copied(monkeypatch):

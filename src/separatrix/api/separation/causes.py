@@ -70,7 +70,9 @@ class Causes:
             return []
         others = ~np.any([rows for _, rows in self.groups], axis=0)
         name = self.wording.response
-        table = [("", "failures", "successes") if name is None else (name, *self.labels)]
+        table: list[tuple[str, ...]] = [
+            ("", "failures", "successes") if name is None else (name, *self.labels)
+        ]
         for condition, rows in [*self.groups, *[("other rows", others)] * bool(others.any())]:
             table.append((condition, *map(amount, np.bincount(self.positive[rows], self.weights[rows], 2))))
         return table
