@@ -1,5 +1,7 @@
 """Sums over blocks of rows."""
 
+import pickle
+
 import numpy as np
 import pytest
 import rationals
@@ -24,6 +26,11 @@ def eager(monkeypatch):
     monkeypatch.setattr(search, "FIRST_LOOK", 1e-9)
 
 
+def sent(value):
+    """As it arrives at a worker, or comes back."""
+    return pickle.loads(pickle.dumps(value))
+
+
 def blocks_alone(X, y, weights=None, intercept=True, tasks=40):
     """The result of this prover alone, from the worst hyperplane, and the number of blocks in its proof."""
     problem = prepare(
@@ -32,10 +39,11 @@ def blocks_alone(X, y, weights=None, intercept=True, tasks=40):
     bounds = Bounds(problem, problem.count(np.zeros(problem.Z.shape[1])), Clock(None))
     if not bounds.is_closed and search.has_blocks(problem):
         prover = search.BlockSearch(bounds, np.random.default_rng(0), Setting(1, True, False, False))
+        worker = sent(problem)
         for _ in range(tasks):
             if prover.is_spent or not (task := prover.propose(0.002)):
                 break
-            task.finish(task.run(problem, bounds.clock.flag))
+            task.finish(sent(sent(task.run)(worker, bounds.clock.flag)))
     result = bounds_of(bounds, final_rule(problem, bounds.incumbent), True)
     return result, len(getattr(result.certificate.proof, "parts", ()))
 

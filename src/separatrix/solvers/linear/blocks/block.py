@@ -114,7 +114,6 @@ class Block:
             prove_sum(self.bounds, self.rows, parts)
         if self.bounds.is_closed:
             self.schedule = self.frontier = None
-            self.bounds.problem.scratch.clear()
 
 
 @dataclass(frozen=True)

@@ -142,6 +142,7 @@ def tighten(
             ]
             candidates = selector.candidates(available, anchors, state, constraints, selection, rng)
             spent += cost.pricing_problem(len(candidates.rows.values), len(available))
+            spent += cost.per_row(selector.levels.size, 2) if selection.alike else 0.0
         count, seeds, used = _price(
             candidates,
             selector.seeds(candidates, state.prices, selection, rng),
