@@ -107,9 +107,13 @@ class Portfolio(Schedule):
             shares[provers[-1]] = 0.5 if is_near else RUNNER_UP
         elif self.blocks in shares and len(provers) > 1 and not self.blocks.has_best_bound:
             shares[provers[promise.index(max(promise[:-1]))]] = 0.5  # blocks have only promised so far
+        if shares and self.blocks:  # their time comes from the other provers', not from the heuristics'
+            total = max(1.0, sum(shares.values()) - RUNNER_UP)
+            return {prover: share / total for prover, share in shares.items()}
         return shares
 
     def _heuristics_share(self, gaining: bool, promise: int) -> float:
         if self.boxes is None and 4 * promise < 3 * self.bounds.incumbent.errors:  # no proof in sight
             return 2.0 if gaining else 1.0
-        return super()._heuristics_share(gaining, promise)
+        is_far = self.blocks is not None and 10 * promise < 9 * self.bounds.incumbent.errors
+        return max(super()._heuristics_share(gaining, promise), 0.2 * is_far)

@@ -34,6 +34,7 @@ from separatrix.solvers.linear.schedule import Setting
 
 MOST_CELLS, MOST_COLUMNS = 2_000_000, 200  # of a table that is split
 MOST_CELLS_HELD = 10_000_000  # in all blocks
+ROWS_PER_COLUMN = 40
 DOUBT = 0.2  # the factor on a gain that the forecasts do not expect to count
 # A search gains only a part of its gap. A first split brings its gain at once, and a second one seldom.
 FIRST_SPLIT, SECOND_SPLIT = 4.0, 0.02
@@ -253,8 +254,10 @@ def _outlooks(rising: list[Block], next_splits: dict[Block, Split]) -> dict[Bloc
 
 
 def _expected(block: Block, split: Split) -> int:
-    """The errors that the parts of a split are expected to keep."""
-    return block.upper * int(1024 * (1 - split.loss)) // 1024
+    """The bound to expect of a split. Parts with few rows for many columns prove few of their errors."""
+    columns = len(block.bounds.problem.kept)
+    is_wide = columns > FEW_COLUMNS + 2 and len(block.rows) < ROWS_PER_COLUMN * columns
+    return block.upper * int(1024 * (1 - split.loss) * (0.5 if is_wide else 1.0)) // 1024
 
 
 def _seconds_for_gain(step: _Step) -> float:
