@@ -78,6 +78,7 @@ def test_the_verdict_speaks_of_the_files_rows_and_levels(run, saved, tmp_path):
         "coefficients": {"intercept": "finite", "site=north": "finite", "site=west": "+inf"},
         "culprits": ["site"],
         "estimates": pytest.approx({"intercept": np.log(2 / 3), "site=north": np.log(3 / 4)}),
+        "standard_errors": pytest.approx({"intercept": (5 / 6) ** 0.5, "site=north": (7 / 3) ** 0.5}),
     }
     assert (answer["min_overlap"]["upper"], answer["min_overlap"]["rows"]) == (0, [])
 

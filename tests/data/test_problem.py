@@ -27,5 +27,5 @@ def test_cancelled_is_what_prepare_gives(seed, kind, fit_intercept):
     for name in ("ties_cost", "forced", "origin", "signs", "centre", "scale", "kept", "floor"):
         np.testing.assert_array_equal(getattr(derived, name), getattr(direct, name), name, strict=True)
     np.testing.assert_array_equal(dense(derived.Z), dense(direct.Z), strict=True)
-    for name in ("integer_weights", "floats", "per_float"):
+    for name in ("integers", "floats", "per_float"):
         np.testing.assert_array_equal(*(getattr(p.weights, name) for p in (derived, direct)), strict=True)
