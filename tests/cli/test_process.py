@@ -11,7 +11,9 @@ import numba
 import numpy as np
 import pytest
 
+from separatrix.cli import main
 from separatrix.cli.progress import compile_notice
+from separatrix.solvers.linear.run import solve
 
 COMMAND = [sys.executable, "-m", "separatrix"]
 
@@ -82,3 +84,26 @@ def test_a_terminal_shows_live_bounds_and_ctrl_c_prints_the_best_so_far(tmp_path
     wrong = np.flatnonzero((X @ found["coef"] + found["intercept"] > 0) != y)
     assert found["rows"] == wrong.tolist()
     assert found["lower"] < found["upper"] == len(wrong)
+
+
+def test_a_verdict_on_separation_needs_no_compiler():
+    program = (
+        "import sys, numpy as np, separatrix as sx; X = np.random.default_rng(0).normal(size=(200, 3)); "
+        "y = X[:, 0] > X[::-1, 1]; X[:, 2] = y & (X[:, 2] > 0); found = sx.check_separation(X, y); "
+        "str(found); print(found.kind, 'numba' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True, timeout=300)
+    assert done.stdout.split() == [b"quasi-complete", b"False"]
+
+
+def test_the_verdict_is_printed_before_the_search_and_only_once(examples, capsys, monkeypatch):
+    before = []
+
+    def solve_after_looking(*arguments):
+        before.append(capsys.readouterr().out)
+        return solve(*arguments)
+
+    monkeypatch.setattr("separatrix.workflows.analyze.solve", solve_after_looking)
+    assert main(["analyze", str(examples / "vaso.csv"), "--target", "y"]) == 0
+    assert before[0].startswith("No separation") and not any(before[1:])
+    assert capsys.readouterr().out.startswith("\nFewest errors")

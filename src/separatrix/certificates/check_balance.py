@@ -32,7 +32,7 @@ class Balance:
     def sums(self, proof: BalanceProof) -> tuple[float, np.ndarray]:
         """The weighted sums of the signs, and of the signed columns."""
         X, v, dv = self.X, self.signs * proof.multipliers, self.signs * proof.corrections
-        columns = accurate_scores(X.indptr.astype(np.int64), X.data, v[X.indices], 0.0) + dv @ X
+        columns = accurate_scores(X, v, 0.0) + dv @ X
         return math.fsum(np.concatenate([v, dv])) * self.problem.fit_intercept, columns
 
     def holds(self, proof: BalanceProof) -> bool:
@@ -52,7 +52,7 @@ class Balance:
 def is_clear(problem: Problem, coef: np.ndarray, intercept: float, verdicts: np.ndarray) -> bool:
     """Whether the rows that `verdicts` puts on the hyperplane are far closer to it than the others."""
     X = sparse.csr_array(problem.sample.X)
-    distances = np.abs(accurate_scores(X.indptr.astype(np.int64), X.data, coef[X.indices], intercept))
+    distances = np.abs(accurate_scores(X, coef, intercept))
     is_on = (verdicts == 0) & (problem.sample.weights > 0)
     clearance = CLEARANCE + 10 * problem.relative.max()
     return bool(distances[is_on].max(initial=0) <= clearance * distances[verdicts != 0].min(initial=np.inf))

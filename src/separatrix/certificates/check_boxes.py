@@ -14,9 +14,9 @@ from typing import cast
 import numpy as np
 from scipy.linalg import lapack
 
-from separatrix.certificates.leaves import NARROWEST, subtree_end, walk
+from separatrix.certificates.leaves import subtree_end, walk
 from separatrix.certificates.proofs import BoxProof, pieces, require
-from separatrix.certificates.tokens import REFERRED, SPLIT
+from separatrix.certificates.tokens import NARROWEST, REFERRED, SPLIT
 from separatrix.core.clock import thread_count
 from separatrix.core.threads import ThreadPool
 from separatrix.data.dependence import CHECKER_SHARE, displacement, fit_dependence

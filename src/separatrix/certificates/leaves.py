@@ -1,29 +1,36 @@
-"""The checker's inner loop: walk a tree of boxes, and bound each CLOSED leaf.
-
-In a box with centre c and half-widths h, row i has margin m_i = a_i . c at the centre, and stays within
-reach_i = |a_i| . h + slack of that. It counts throughout if m_i + reach_i < 0. Otherwise, for any u_i in
-[0, 1] and depth_i >= reach_i - m_i, it costs at least -u_i w_i (margin + slack) / depth_i: that is at most
-w_i, and at most 0 where the row does not count. The sum is linear, so its least value on the box is explicit.
-The bound holds for every u, so how u is found needs no trust, and certificates need not store it.
-"""
+"""The checker's inner loop: walk a tree of boxes, and bound each CLOSED leaf."""
 
 import numpy as np
 
-from separatrix.certificates.tokens import CLOSED, REFERRED, SPLIT
-from separatrix.core.jit import helper, kernel
-from separatrix.core.simd import WIDTH, if_positive, larger, load, magnitude, smaller, spread, store, total
+from separatrix.certificates.precise_leaves import are_closed
+from separatrix.certificates.relaxation import (
+    SHRINKING,
+    WIDTH,
+    Spans,
+    ascend,
+    classify,
+    compact,
+    halve,
+    start_ascent,
+)
+from separatrix.certificates.tokens import CLOSED, NARROWEST, REFERRED, SPLIT
+from separatrix.core.jit import helper, kernel, simd_kernel
+from separatrix.core.simd import moved, pointers
 
-NARROWEST = 2.0**-48  # wider sides halve without rounding
-ROUNDING, ROUNDING_PER_ROW = 5e-10, 5e-14  # of the undecided weight; docs/proofs.md derives them
-BOLD_STEPS, CAREFUL_STEPS = 32, 20_000
-M, REACH, LIVE, INVERSE, COST, U = range(6)  # the table's columns after the r coordinates and the weight
+MOST_STEPS = 20
+FEW_TOKENS = 9  # a tree this small does not repay a span of its own
 
 
 @kernel
 def subtree_end(tokens: np.ndarray, start: int, most: int) -> int:
     """Where the tree that begins at `start` ends, or 0 if not within `most` tokens."""
+    return _end(tokens, start, start + most if start + most < len(tokens) else len(tokens))
+
+
+@helper
+def _end(tokens: np.ndarray, start: int, stop: int) -> int:
     open_boxes = 1
-    for at in range(start, min(len(tokens), start + most)):
+    for at in range(start, stop):
         open_boxes += 1 if tokens[at] >= SPLIT else -1
         if open_boxes == 0:
             return at + 1
@@ -40,175 +47,60 @@ def walk(
     referred: np.ndarray,
 ) -> bool:
     """Whether each CLOSED leaf of a whole tree costs over `enough`. Fills in the REFERRED leaves' boxes."""
-    n, r = a.shape
-    levels = 50 * r + 2
-    table = np.empty((r + 7, (5 * n // WIDTH + 40) * WIDTH))  # by columns; each copy is a quarter shorter
-    table[: r + 1, n : n + WIDTH] = 0.0
-    table[:r, :n], table[r, :n] = a.T, w
-    boxes, wrong, spans = np.empty((levels, 2, r)), np.zeros(levels), np.zeros((levels, 2), np.int64)
-    boxes[0], spans[0, 1] = box, n
-    room = np.empty((3, r)), np.empty(r * WIDTH), np.empty(n + 1, np.uint64)
-    return _walk(table, slack, enough, tokens, boxes, wrong, spans, referred, *room)
+    levels = 50 * a.shape[1] + 2
+    boxes, states = np.empty((levels, *box.shape)), np.zeros((levels, 2), np.int64)
+    boxes[0], states[0, 1] = box, len(a)
+    doubtful = np.empty_like(tokens)
+    arrays = tokens, doubtful, boxes, np.zeros(levels), states, referred
+    left = _walk(Spans.of(a, w, slack, enough), enough, len(tokens), arrays)
+    if left <= 0:
+        return False
+    return bool(doubtful[0] == REFERRED) or are_closed(a, w, slack, enough, box, doubtful[:left])
 
 
-@kernel
-def _walk(
-    table: np.ndarray,
-    slack: float,
-    enough: float,
-    tokens: np.ndarray,
-    boxes: np.ndarray,
-    wrong: np.ndarray,
-    spans: np.ndarray,
-    referred: np.ndarray,
-    vectors: np.ndarray,
-    sums: np.ndarray,
-    places: np.ndarray,
-) -> bool:
-    """An open box has a span of the table's rows, and the weight of other rows that count throughout it."""
-    r, top, found = boxes.shape[2], 0, 0
-    for token in tokens:
-        centre, half, first, count = boxes[top, 0], boxes[top, 1], spans[top, 0], spans[top, 1]
-        if token == REFERRED:
-            for j in range(r):
-                referred[found, 0, j], referred[found, 1, j] = centre[j], half[j]
-            top, found = top - 1, found + 1
-            continue
-        sure, live = _classify(table, first, count, centre, half, slack)
-        sure += wrong[top]
-        if live <= 0.75 * count - WIDTH and (token != CLOSED or sure <= enough):
-            first, count, wrong[top] = _compact(table, first, count, r, places), live, sure
-        if token == CLOSED:
-            is_closed = sure > enough
-            for bold in (1.0, 0.0):
-                is_closed = is_closed or _exceeds(
-                    table, first, count, half, slack, enough - sure, bold, vectors, sums
-                )
-            if not is_closed:
-                return False
-            top -= 1
-            continue
-        side = token - SPLIT
-        if not half[side] > NARROWEST:
-            return False
-        half[side] /= 2
-        for j in range(r):
-            boxes[top + 1, 0, j], boxes[top + 1, 1, j] = centre[j], half[j]
-        boxes[top + 1, 0, side] -= half[side]
-        centre[side] += half[side]
-        wrong[top + 1] = wrong[top]
-        spans[top, 0] = spans[top + 1, 0] = first
-        spans[top, 1] = spans[top + 1, 1] = count
-        top += 1
-    return True
+@simd_kernel
+def _walk(all_spans: Spans, enough: float, length: int, arrays: tuple[np.ndarray, ...]) -> int:
+    """Copy the tree to `doubtful`, with one REFERRED leaf for each part that needs no second look.
 
-
-@helper
-def _classify(
-    table: np.ndarray, first: int, count: int, centre: np.ndarray, half: np.ndarray, slack: float
-) -> tuple[float, int]:
-    """The weight that counts all over the box, and how many rows are undecided. LIVE gets their weights."""
-    r, stride = len(centre), table.shape[1]
-    sure = live = spread(0.0)
-    for i in range(first, first + count, WIDTH):
-        m, reach = spread(0.0), spread(slack)
-        for j in range(r):
-            a = load(table, j * stride + i)
-            m += a * centre[j]
-            reach += magnitude(a) * half[j]
-        w = load(table, r * stride + i)
-        sure += if_positive(0.0 - m - reach, w)
-        w -= if_positive(magnitude(m) - reach, w)
-        live += if_positive(w, 1.0)
-        store(table, (r + 1 + M) * stride + i, m)
-        store(table, (r + 1 + REACH) * stride + i, reach)
-        store(table, (r + 1 + LIVE) * stride + i, w)
-    return total(sure), int(total(live))
-
-
-@helper
-def _compact(table: np.ndarray, first: int, count: int, r: int, places: np.ndarray) -> int:
-    """Copy the undecided rows past the span, pad them with rows of no weight, and return where they start."""
-    start, live = first + (count + WIDTH - 1) // WIDTH * WIDTH, np.uint64(0)
-    for i in range(np.uint64(first), np.uint64(first + count)):
-        places[live] = i
-        live += np.uint64(table[r + 1 + LIVE, i] > 0)
-    for j in range(r + 2 + LIVE):
-        source, target = table[j], table[j, start:]
-        for k in range(live):
-            target[k] = source[places[k]]
-        store(target, live, spread(1.0 if j == r + 1 + REACH else 0.0))
-    return start
-
-
-@helper
-def _exceeds(
-    table: np.ndarray,
-    first: int,
-    count: int,
-    half: np.ndarray,
-    slack: float,
-    missing: float,
-    bold: float,
-    vectors: np.ndarray,
-    sums: np.ndarray,
-) -> bool:
-    """Whether primal-dual steps find a u under which the undecided rows cost more than `missing`.
-
-    Bold steps, the solver's own, are quick but may circle. Careful ones converge.
+    Returns the copy's length, or 0 if a side is halved too often. An open box has a span, and the weight of
+    the other rows that count throughout it.
     """
-    r, stride = len(half), table.shape[1]
-    at, pull, t, shift = (r + 1) * stride, vectors[0], vectors[1], vectors[2]
-    live_weight = spread(0.0)
-    for j in range(r):
-        store(sums, j * WIDTH, spread(0.0))
-    for i in range(first, first + count, WIDTH):
-        m, reach, w = (
-            load(table, at + M * stride + i),
-            load(table, at + REACH * stride + i),
-            load(table, at + LIVE * stride + i),
-        )
-        cost, inverse = w / larger(reach - m, reach * 0.125), 1.0 / reach
-        u = smaller(larger(0.5 - 2.0 * m * inverse, 0.0), 1.0)
-        live_weight += w
-        store(table, at + INVERSE * stride + i, (1 + 3 * bold) * inverse)
-        store(table, at + COST * stride + i, cost)
-        store(table, at + U * stride + i, u)
-        for j in range(r):
-            store(
-                sums,
-                j * WIDTH,
-                load(sums, j * WIDTH)
-                + (bold * u + (1 - 0.98 * bold)) * cost * magnitude(load(table, j * stride + i)),
-            )
-    for j in range(r):
-        pull[j], t[j], shift[j] = total(load(sums, j * WIDTH)), 0.0, 0.0
-    missing += (ROUNDING + ROUNDING_PER_ROW * count) * total(
-        live_weight
-    )  # an undecided row's terms are below 24 w in all
-
-    for step in range(BOLD_STEPS if bold else CAREFUL_STEPS):
-        constant = spread(0.0)
-        for j in range(r):
-            store(sums, j * WIDTH, spread(0.0))
-        for i in range(first, first + count, WIDTH):
-            m, u = load(table, at + M * stride + i), load(table, at + U * stride + i)
-            if step:
-                margin = m
-                for j in range(r):
-                    margin += load(table, j * stride + i) * shift[j]
-                u = smaller(larger(u - margin * load(table, at + INVERSE * stride + i), 0.0), 1.0)
-                store(table, at + U * stride + i, u)
-            u *= load(table, at + COST * stride + i)
-            constant -= u * (m + slack)
-            for j in range(r):
-                store(sums, j * WIDTH, load(sums, j * WIDTH) + u * load(table, j * stride + i))
-        bound = total(constant)
-        for j in range(r):
-            slope = total(load(sums, j * WIDTH))
-            bound -= abs(slope) * half[j]
-            moved = min(1.0, max(-1.0, t[j] + 0.65 * slope / (pull[j] + 1e-300)))
-            t[j], shift[j] = moved, (2 * moved - t[j]) * half[j]
-        if bound > missing:
-            return True
-    return False
+    spans = pointers(all_spans)
+    tokens, doubtful, boxes, wrong, states, referred = pointers(arrays)
+    r, top, left = spans.r, 0, 0
+    for at in range(length):
+        token, box, first, count = tokens[at], moved(boxes, 2 * r * top), states[2 * top], states[2 * top + 1]
+        if token == REFERRED:
+            for j in range(2 * r):
+                referred[j] = box[j]
+            referred = moved(referred, 2 * r)
+        elif token == CLOSED or count > 1000 or not _end(tokens, at, at + FEW_TOKENS):
+            sure, live, _ = classify(spans, first, count, box)
+            sure += wrong[top]
+            if token != CLOSED:
+                if live <= SHRINKING * count - WIDTH // 2:
+                    first, count = compact(spans, first, count, box)
+                    wrong[top] = sure
+            elif sure > enough:
+                token = REFERRED
+            else:
+                start_ascent(spans, first, count)
+                if ascend(spans, first, count, (enough - sure) * spans.scale, MOST_STEPS, 1.0) > 0:
+                    token = REFERRED
+        doubtful[left], left = token, left + 1
+        if token < SPLIT:
+            top -= 1
+            while (
+                left > 2
+                and doubtful[left - 1] == doubtful[left - 2] == REFERRED
+                and doubtful[left - 3] >= SPLIT
+            ):
+                doubtful[left - 3], left = REFERRED, left - 2
+        elif box[r + token - SPLIT] > NARROWEST:
+            halve(box, r, token - SPLIT)
+            states[2 * top] = states[2 * top + 2] = first
+            states[2 * top + 1] = states[2 * top + 3] = count
+            wrong[top + 1], top = wrong[top], top + 1
+        else:
+            return 0
+    return left

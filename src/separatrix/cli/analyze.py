@@ -1,7 +1,8 @@
 """`separatrix analyze`: whether the classes are separated, and how few rows a linear rule must get wrong."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -29,6 +30,9 @@ from separatrix.cli.arguments import (
 from separatrix.cli.progress import compile_notice, live_bounds
 from separatrix.cli.terminal import show
 from separatrix.core.errors import InputError, Interrupted
+
+if TYPE_CHECKING:
+    from separatrix.api.separation.explanation import Explanation
 
 
 def analyze(
@@ -78,33 +82,53 @@ def analyze(
         raise InputError("A search with --max-features keeps no --checkpoint; leave one of them out.")
     tolerance = read_resolution(resolution)
     keep_table = bool(rows or report)
-    if checkpoint is not None and checkpoint.exists():
-        from separatrix.workflows.version_1 import resumed_dataset
 
-        dataset = with_notes_told(resumed_dataset(checkpoint, file, columns, reading, keep_table=keep_table))
-    else:
-        dataset = load(file, columns, reading, keep_table=keep_table)
+    from separatrix.solvers.linear.precompile import compiling_ahead
 
-    from separatrix.report.analyze import as_csv, as_json, as_text
-    from separatrix.report.source import Source
-    from separatrix.workflows import analyze as workflow
+    with compiling_ahead(jobs):
+        if checkpoint is not None and checkpoint.exists():
+            from separatrix.workflows.version_1 import resumed_dataset
 
-    source = Source(file, columns, reading)
-    with connection(scheduler) as client, compile_notice(), live_bounds(limit) as progress:
-        found = workflow.analyze(
-            dataset,
-            tolerance,
-            limit,
-            jobs,
-            seed,
-            max_features=max_features,
-            certify=certificate is not None,
-            progress=progress or False,
-            checkpoint=checkpoint,
-            client=client,
-        )
+            dataset = with_notes_told(
+                resumed_dataset(checkpoint, file, columns, reading, keep_table=keep_table)
+            )
+        else:
+            dataset = load(file, columns, reading, keep_table=keep_table)
+
+        from separatrix.report.analyze import as_csv, as_json, as_text
+        from separatrix.report.source import Source
+        from separatrix.workflows import analyze as workflow
+
+        source = Source(file, columns, reading)
+        shown: list[str] = []
+
+        def show_verdict(told: "Explanation") -> None:
+            with suppress(BrokenPipeError):  # it comes again at the end, once the files can be written
+                show(lines := as_text.verdict(told))
+                shown.extend(lines)
+
+        # A checkpoint may yet be refused, and a refusal prints no result.
+        is_early = not json and not (checkpoint is not None and checkpoint.exists())
+        with (
+            connection(scheduler) as client,
+            compile_notice(),
+            live_bounds(limit, at_once=not is_early) as progress,
+        ):
+            found = workflow.analyze(
+                dataset,
+                tolerance,
+                limit,
+                jobs,
+                seed,
+                on_verdict=show_verdict if is_early else None,
+                max_features=max_features,
+                certify=certificate is not None,
+                progress=progress or False,
+                checkpoint=checkpoint,
+                client=client,
+            )
     try:
-        show(as_json.record(found) if json else as_text.lines(found, source))
+        show(as_json.record(found) if json else as_text.lines(found, source)[len(shown) :])
     finally:  # the files are written even if the pipe has closed
         if certificate is not None and found.certificate is not None:
             with paths.writing(certificate, "certificate", "; `separatrix verify` checks it."):

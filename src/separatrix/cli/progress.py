@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
 from separatrix.cli.terminal import tell
 from separatrix.core.progress import status_line
@@ -26,8 +27,11 @@ def compile_notice() -> Iterator[None]:
 
 
 @contextmanager
-def live_bounds(time_limit: float | None) -> Iterator[Progress | None]:
-    """On a terminal, a solver's `progress` callback that shows both bounds until the block ends."""
+def live_bounds(time_limit: float | None, *, at_once: bool = True) -> Iterator[Progress | None]:
+    """On a terminal, a solver's `progress` callback that shows both bounds until the block ends.
+
+    Unless `at_once`, the terminal is left free until the first call.
+    """
     if not sys.stderr.isatty():
         yield None
         return
@@ -35,7 +39,10 @@ def live_bounds(time_limit: float | None) -> Iterator[Progress | None]:
 
     def update(seconds: float, lower: float, upper: float) -> None:
         bounds = f"at least {amount(lower)}, at most {amount(upper)}"
-        show(f"Fewest errors: {bounds} ({seconds:.0f}{limit} s; Ctrl-C to stop)")
+        line()(f"Fewest errors: {bounds} ({seconds:.0f}{limit} s; Ctrl-C to stop)")
 
-    with status_line("Searching", transient=True) as show:
+    with ExitStack() as stack:
+        line = cache(lambda: stack.enter_context(status_line("Searching", transient=True)))
+        if at_once:
+            line()
         yield update

@@ -4,14 +4,42 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
 
 import numpy as np
 
 from separatrix.core.errors import InputError
-from separatrix.core.jit import compilation
+
+
+class _Compilation:
+    """The time that Numba has spent compiling. Loading a kernel from the disk cache does not count."""
+
+    def __init__(self) -> None:
+        self.on_first: Callable[[], None] | None = None
+        self._depth = 0
+        self._state: tuple[float, float | None] = (0.0, None)  # finished seconds, start of this compilation
+
+    def start(self) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._state = (self._state[0], time.perf_counter())
+        notify, self.on_first = self.on_first, None
+        if notify:
+            notify()
+
+    def end(self) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._state = (self.seconds(), None)
+
+    def seconds(self) -> float:
+        finished, since = self._state
+        return finished if since is None else finished + time.perf_counter() - since
+
+
+compilation = _Compilation()
 
 
 class Clock:

@@ -1,6 +1,5 @@
-"""How kernels are compiled, and how long that has taken."""
+"""How kernels are compiled."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
@@ -8,14 +7,17 @@ from typing import Any, TypeVar, cast
 from numba import njit
 from numba.core import event
 
+from separatrix.core.clock import compilation
 from separatrix.core.jit_cache import KernelCache
+from separatrix.core.jit_passes import PlainLoopCompiler, register_helper
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+REORDERING = {"reassoc", "contract", "nsz"}
 
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a plain loop over arrays on first use, free of the GIL and cached on disk."""
-    compiled = njit(nogil=True, error_model="numpy", **options)(function)
+    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError, OSError):  # with no writable folder or no source, each process compiles
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
@@ -26,42 +28,31 @@ def reordering_kernel(function: Function) -> Function:
 
     The usual bound on a sum's rounding error holds in any order. Nothing else of `fastmath` is allowed.
     """
-    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
+    return kernel(function, fastmath=REORDERING)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A reordering kernel that makes no array. It counts no references, and so compiles and starts sooner."""
+    return kernel(function, fastmath=REORDERING, _nrt=False)
+
+
+def simd_kernel(function: Function) -> Function:
+    """A lean kernel that uses the vectors of `simd.py`. Its loops are compiled as they are written."""
+    return kernel(function, fastmath=REORDERING, _nrt=False, pipeline_class=PlainLoopCompiler)
 
 
 def helper(function: Function) -> Function:
-    """A function that only kernels of its own file call. It needs no Python wrapper, and compiles sooner."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(
-        Function, njit(error_model="numpy", fastmath={"reassoc", "contract", "nsz"}, **options)(function)
-    )
+    """A function that only kernels call, whose sums may be reordered. It can neither allocate nor raise."""
+    register_helper(function, REORDERING)
+    return function
 
 
-class _Compilation(event.Listener):
-    """Watches Numba compile. Loading a kernel from the disk cache does not count."""
-
-    def __init__(self) -> None:
-        self.on_first: Callable[[], None] | None = None
-        self._depth = 0
-        self._state: tuple[float, float | None] = (0.0, None)  # finished seconds, start of this compilation
-
+class _Listener(event.Listener):
     def on_start(self, _: event.Event) -> None:
-        self._depth += 1
-        if self._depth == 1:
-            self._state = (self._state[0], time.perf_counter())
-        notify, self.on_first = self.on_first, None
-        if notify:
-            notify()
+        compilation.start()
 
     def on_end(self, _: event.Event) -> None:
-        self._depth -= 1
-        if self._depth == 0:
-            self._state = (self.seconds(), None)
-
-    def seconds(self) -> float:
-        finished, since = self._state
-        return finished if since is None else finished + time.perf_counter() - since
+        compilation.end()
 
 
-compilation = _Compilation()
-event.register("numba:compile", compilation)
+event.register("numba:compile", _Listener())

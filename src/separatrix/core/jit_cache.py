@@ -20,6 +20,7 @@ from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
 
 from separatrix.core.atomic import atomic_write
+from separatrix.core.clock import compilation
 
 # The linter keeps imports absolute. Parsing the files instead would add a tenth of a second to each start.
 _IMPORT = re.compile(r"^(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
@@ -31,6 +32,24 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         stem = Path(self.cache_path, self._impl.filename_base)
         self._cache_file: Any = _Files(stem, _sources_digest(function.__module__))
+        self._stem = stem
+        self.on_miss: Callable[[], None] | None = None  # waits for a process that may fill the cache
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(self._stem.parent.glob(f"{self._stem.name}.*.nbc"))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        found = super().load_overload(sig, target_context)
+        if found is not None or self.on_miss is None:
+            return found
+        wait, self.on_miss = self.on_miss, None
+        compilation.start()
+        try:
+            wait()
+        finally:
+            compilation.end()
+        return super().load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # the next process compiles again

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from separatrix.data.inputs import Matrix
 from separatrix.data.matrices import centred, scale_rows
-from separatrix.data.resolution import BLOCK_CELLS
+from separatrix.data.resolution import CACHED_CELLS
 
 
 class Merged(NamedTuple):
@@ -33,8 +33,8 @@ def merge(
         shared = np.minimum(by_label[:, 0], by_label[:, 1])
         by_label -= shared[:, None]
         forced += int(shared.sum())
-    points, labels = np.nonzero(by_label)
-    return Merged(points, 2.0 * labels - 1, by_label[points, labels], forced)
+    cells = np.flatnonzero(by_label != 0)
+    return Merged(cells >> 1, 2.0 * (cells & 1) - 1, by_label.reshape(-1)[cells], forced)
 
 
 def signed_rows(X: Matrix, merged: Merged, centre: np.ndarray, scale: np.ndarray, intercept: bool) -> Matrix:
@@ -47,10 +47,14 @@ def signed_rows(X: Matrix, merged: Merged, centre: np.ndarray, scale: np.ndarray
         Z = scale_rows(sparse.hstack([ones, X], format="csr") if intercept else X, merged.signs)
         Z.sort_indices()
         return Z
-    Z = np.ones((len(X), X.shape[1] + intercept))
-    np.subtract(X, centre, out=Z[:, int(intercept) :])
-    Z /= np.concatenate([np.ones(int(intercept)), scale])
-    Z *= merged.signs[:, None]
+    Z, step = np.empty((len(X), X.shape[1] + intercept)), 1 + CACHED_CELLS // (X.shape[1] + 1)
+    inverse = 1 / np.concatenate([np.ones(int(intercept)), scale])  # exact, for scales are powers of two
+    for i in range(0, len(X), step):
+        block = Z[i : i + step]
+        block[:, : int(intercept)] = 1.0
+        np.subtract(X[i : i + step], centre, out=block[:, int(intercept) :])
+        block *= inverse
+        block *= merged.signs[i : i + step, None]
     return Z
 
 
@@ -78,7 +82,7 @@ def hash_rows(X: Matrix) -> np.ndarray:
     if sparse.issparse(X):
         running = np.cumsum(_hash_cells(X.data, salts[X.indices]))
         return np.diff(np.concatenate([np.zeros(1, np.uint64), running])[X.indptr])
-    step = max(1, BLOCK_CELLS // 16 // max(1, len(salts)))
+    step = max(1, CACHED_CELLS // max(1, len(salts)))
     return np.concatenate([_hash_cells(X[i : i + step], salts).sum(axis=1) for i in range(0, len(X), step)])
 
 

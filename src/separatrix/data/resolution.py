@@ -17,15 +17,15 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.core.errors import InputError
-from separatrix.core.jit import kernel
 from separatrix.data.inputs import COARSEST, EPS, Matrix
 from separatrix.data.inputs import DEFAULT_RESOLUTION as DEFAULT_RESOLUTION
 from separatrix.data.inputs import FINEST as FINEST
 
-SPLITTER = 2.0**27 + 1  # cuts a float64 into two halves whose products are exact
 BLOCK_CELLS = 1 << 20  # large arrays are worked through in blocks of this size
+CACHED_CELLS = 1 << 15  # and in blocks of this size if they are passed over several times
 WILD = 1000  # cells may be wild only if the others lie within the spread over this
 MOST_WILD = 0.25  # of the weight
+PROBES = 16
 SPREAD, MIDDLE, IS_SUSPECT = range(3)  # the summary of a column
 SMALL = 1e-6  # a wider range of values is no rounding error, in ordinary units
 MOST_CODES = 12  # distinct values in a column where any share of the cells may be wild
@@ -50,20 +50,21 @@ class Tolerance:
         summary = np.empty((columns, 3))
         if sparse.issparse(X):
             filled = np.bincount(X.indices, minlength=columns)
-            _describe(*_sorted_columns(X, np.flatnonzero(filled < rows)), 1, summary)
+            summary = _describe(*_sorted_columns(X, np.flatnonzero(filled < rows)))
         else:
-            filled = np.count_nonzero(X, axis=0)
-            width, bulk = max(1, 4 * BLOCK_CELLS // rows), _fewest_ordinary(weights)
-            for j in range(0, columns, width):
-                block = X[:, j : j + width].T.copy()
-                block.sort()
-                _describe(block.reshape(-1), np.arange(len(block) + 1) * rows, bulk, summary[j:])
+            filled, bulk = np.empty(columns, int), _fewest_ordinary(weights)
+            for chosen, block in _sorted_blocks(X):
+                filled[chosen] = (
+                    (block != 0).sum(axis=1) if rows < 1000 else [np.count_nonzero(c != 0) for c in block]
+                )
+                narrowest = (block[:, bulk - 1 :] - block[:, : rows - bulk + 1]).min(axis=1)
+                summary[chosen] = _describe(block.reshape(-1), np.arange(len(block) + 1) * rows, narrowest)
         wild = {}
         for j, values, its_weights in _suspects(X, weights, summary) if weights is not None else ():
             while not (is_ordinary := _ordinary(values, its_weights, summary[j, SPREAD])).all():
                 wild[j] = float(values[is_ordinary.argmin()])
                 values, its_weights = values[is_ordinary], its_weights[is_ordinary]
-                _describe(np.sort(values), np.array([0, len(values)]), 1, summary[j:])
+                summary[j] = _describe(np.sort(values), np.array([0, len(values)]))[0]
         spread, middle = summary[:, SPREAD].copy(), np.where(2 * filled > rows, summary[:, MIDDLE], 0.0)
         return cls(resolution * spread, 4 * eps, spread, middle, wild)
 
@@ -83,31 +84,15 @@ class Tolerance:
         if exact and size.any():
             close = np.flatnonzero(np.abs(np.abs(scores) - tau) <= doubt)
             if len(close):
-                rows = sparse.csr_array(X[close])
-                scores[close] = accurate_scores(
-                    rows.indptr.astype(np.int64), rows.data, coef[rows.indices], intercept
-                )
+                scores[close] = accurate_scores(sparse.csr_array(X[close]), coef, intercept)
         return np.where(np.abs(scores) > (tau if exact else tau + doubt), np.sign(scores), 0).astype(np.int8)
 
 
-@kernel
-def accurate_scores(
-    starts: np.ndarray, values: np.ndarray, factors: np.ndarray, intercept: float
-) -> np.ndarray:
-    """Each row's sum of products, as if in twice the precision (Ogita, Rump and Oishi 2005)."""
-    scores = np.empty(len(starts) - 1)
-    for i in range(len(scores)):
-        high, low = intercept, 0.0
-        for at in range(starts[i], starts[i + 1]):
-            a, b = values[at], factors[at]
-            a_top, b_top = SPLITTER * a - (SPLITTER * a - a), SPLITTER * b - (SPLITTER * b - b)
-            a_rest, b_rest, product = a - a_top, b - b_top, a * b
-            low += a_top * b_top - product + a_top * b_rest + a_rest * b_top + a_rest * b_rest
-            previous, high = high, high + product
-            added = high - previous
-            low += (previous - (high - added)) + (product - added)
-        scores[i] = high + low
-    return scores
+def accurate_scores(X: Matrix, factors: np.ndarray, intercept: float) -> np.ndarray:
+    """Each row of a CSR matrix, or each column of a CSC one, times `factors`, in twice the precision."""
+    from separatrix.data.accurate import accurate_sums  # few tables need this, and so the compiler
+
+    return accurate_sums(X.indptr.astype(np.int64), X.data, factors[X.indices], intercept)
 
 
 def _ordinary(values: np.ndarray, weights: np.ndarray, spread: float) -> np.ndarray:
@@ -160,6 +145,19 @@ def _suspects(
             yield j, values, its_weights
 
 
+def _sorted_blocks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Some columns at a time, each sorted and laid out as a row. The next block overwrites the last."""
+    rows, columns = X.shape
+    room = np.empty((max(1, min(columns, 4 * BLOCK_CELLS // rows)), rows))
+    step = max(64, CACHED_CELLS // max(1, columns))
+    for j in range(0, columns, len(room)):
+        chosen, block = slice(j, j + len(room)), room[: columns - j]
+        for i in range(0, rows, step):
+            block[:, i : i + step] = X[i : i + step, chosen].T
+        block.sort()
+        yield chosen, block
+
+
 def _sorted_columns(X: Matrix, with_zeros: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's stored values in rising order, with one 0 for those left out, and where columns start."""
     values = np.concatenate([X.data, np.zeros(len(with_zeros))])
@@ -170,38 +168,49 @@ def _sorted_columns(X: Matrix, with_zeros: np.ndarray) -> tuple[np.ndarray, np.n
     return by_column.data, by_column.indptr.astype(np.int64)
 
 
-@kernel
-def _describe(values: np.ndarray, starts: np.ndarray, bulk: int, summary: np.ndarray) -> None:
-    """The summary of each sorted column. Overwrites `values`.
+def _describe(values: np.ndarray, starts: np.ndarray, narrowest: np.ndarray | float = 0.0) -> np.ndarray:
+    """The summary of each sorted column, given the `narrowest` range that holds all its ordinary cells.
 
-    A column is suspect if two of its values are close, and it has few values or `bulk` cells that are close.
+    A column is suspect if two of its values are close, and it has few values or that range is short.
     """
-    for j in range(len(starts) - 1):
-        first = starts[j]
-        end, closest, narrowest = first + 1, np.inf, np.inf
-        for i in range(first + bulk - 1, starts[j + 1]):
-            narrowest = min(narrowest, values[i] - values[i - bulk + 1])
-        for i in range(first + 1, starts[j + 1]):
-            if values[i] != values[end - 1]:
-                closest = min(closest, values[i] - values[end - 1])
-                values[end] = values[i]
-                end += 1
-        count = end - first
-        summary[j, MIDDLE] = values[first + count // 2]
-        median = (values[first + (count - 1) // 2] + summary[j, MIDDLE]) / 2
-        left, right = first + (count - 1) // 2, first + (count - 1) // 2 + 1
-        distances = count
-        if values[left] == median:
-            left, distances = left - 1, distances - 1
-        if right < end and values[right] == median:
-            right, distances = right + 1, distances - 1
-        previous = current = abs(median)
-        for _ in range(distances // 2 + 1 if distances else 0):  # merge the two sides, nearest first
-            previous = current
-            if right == end or (left >= first and median - values[left] <= values[right] - median):
-                current, left = median - values[left], left - 1
-            else:
-                current, right = values[right] - median, right + 1
-        summary[j, SPREAD] = current if distances % 2 else (previous + current) / 2
-        width = 2 * summary[j, SPREAD] / WILD
-        summary[j, IS_SUSPECT] = closest <= width and (narrowest <= width or count <= MOST_CODES)
+    is_repeat = np.empty(len(values), bool)
+    np.equal(values[1:], values[:-1], out=is_repeat[1:])
+    is_repeat[starts[:-1]] = False
+    if is_repeat.any():
+        distinct = np.flatnonzero(~is_repeat)
+        values, starts = values[distinct], np.searchsorted(distinct, starts)
+    first, counts = starts[:-1], starts[1:] - starts[:-1]
+    below, middle = values[first + (counts - 1) // 2], values[first + counts // 2]
+    median = (below + middle) / 2
+    zeros = (below == median) | (middle == median)  # a distance of zero, which does not count
+    ranks = np.array([counts + zeros + 1, counts + zeros + 2]) // 2
+    nearer, farther = _ranked_distances(values, first, counts, median, np.minimum(ranks, counts))
+    summary = np.zeros((len(first), 3))
+    summary[:, SPREAD], summary[:, MIDDLE] = (
+        np.where(counts > 1, (nearer + farther) / 2, np.abs(median)),
+        middle,
+    )
+    width = 2 * summary[:, SPREAD] / WILD
+    if (may_be := (narrowest <= width) | (counts <= MOST_CODES)).any():
+        gaps = np.diff(values, append=np.inf)
+        gaps[starts[1:] - 1] = np.inf
+        summary[:, IS_SUSPECT] = may_be & (np.minimum.reduceat(gaps, first) <= width)
+    return summary
+
+
+def _ranked_distances(
+    values: np.ndarray, first: np.ndarray, counts: np.ndarray, median: np.ndarray, ranks: np.ndarray
+) -> np.ndarray:
+    """For each column and rank k, the k-th least distance from its sorted values to its median.
+
+    The k nearest values are a run. Its start is sought among PROBES places at a time, ever closer together.
+    """
+    start, latest = (first + 0 * ranks)[..., None], (first + counts - ranks)[..., None]
+    median, length, step = median[:, None], ranks[..., None] - 1, int(counts.max(initial=1))
+    while True:
+        step = -(-step // PROBES)
+        places = np.minimum(start + step * np.arange(PROBES + 1), latest)
+        left, right = median - values[places], values[places + length] - median
+        if step == 1:
+            return np.maximum(left, right).min(axis=-1)
+        start = np.where(left > right, places, start).max(axis=-1, keepdims=True)

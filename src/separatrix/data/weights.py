@@ -33,7 +33,11 @@ def to_integer_weights(weights: np.ndarray) -> tuple[np.ndarray, Fraction]:
 
 def from_integer_weight(integers: int, weight_unit: Fraction) -> int | float:
     """An integer weight in the caller's units of weight: an integer if all weights are, else rounded once."""
-    return int(integers * weight_unit) if weight_unit.denominator == 1 else float(integers * weight_unit)
+    return (
+        int(integers) * weight_unit.numerator
+        if weight_unit.denominator == 1
+        else float(integers * weight_unit)
+    )
 
 
 @dataclass(frozen=True)

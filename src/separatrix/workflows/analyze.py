@@ -1,6 +1,7 @@
 """Analyze a table within one time limit: the verdict on separation, n_overlap and n_co."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -93,10 +94,12 @@ def analyze(
     jobs: int,
     seed: int,
     max_features: int | None = None,
+    on_verdict: Callable[[Explanation], None] | None = None,
     **others: Any,
 ) -> Analysis:
     """Ctrl-C ends all three searches, and the answers so far are returned.
 
+    `on_verdict` gets the verdict, if there is one, before the searches begin.
     `others` are fields of `Options`. `max_features`, progress and the checkpoint are those of n_co.
     """
     design, response, sample = dataset.design, dataset.response, dataset.sample()
@@ -115,6 +118,8 @@ def analyze(
             problem = uncancelled.with_aliasing()
             separation = Diagnosis(problem, response.rows, design.terms, wording, _part(clock, VERDICT))
             separation.work_out(_part(clock, DETAILS))
+            if on_verdict:
+                on_verdict(separation.explanation())
             refuse_without_overlap(problem)
             overlap = initial_bounds(problem, _part(clock, OVERLAP, FIRST_OVERLAP_SECONDS))
             enter_verdict(overlap, separation.verdict)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from separatrix.api.results import ErrorBounds
-from separatrix.api.separation.explanation import MOST_COEFFICIENTS_SHOWN
+from separatrix.api.separation.explanation import MOST_COEFFICIENTS_SHOWN, Explanation
 from separatrix.core.text import aligned, amount, counted, series
 from separatrix.files.dataset import Dataset
 from separatrix.report.dataset import OUTCOMES, about_data, about_rule, at_most, class_name, class_totals
@@ -16,10 +16,15 @@ CURE = "This command fits the same model by Firth's method, and gives its odds r
 _MOST_ROWS = 20
 
 
+def verdict(told: Explanation) -> list[str]:
+    """The first of the `lines`."""
+    return sentences(told.verdict) + wrapped(told.causes, "  ")
+
+
 def lines(found: Analysis, source: Source) -> list[str]:
     told = found.explanation
     return paragraphs(
-        sentences(told.verdict) + wrapped(told.causes, "  "),
+        verdict(told),
         aligned(told.cross_table, "  "),
         wrapped(about_errors(found)),
         wrapped(about_overlap(found)),

@@ -91,6 +91,8 @@ class Portfolio(Schedule):
         return self.is_stuck and self.spent > 10 * self.round + patience
 
     def _shares(self) -> dict[Engine, float]:
+        if self.boxes and self.boxes.is_quick and not self.boxes.is_spent:
+            return {self.boxes: 1.0}
         if not self.heuristics.has_warmed_up:
             return {self.heuristics: 1.0}
         if self._may_split and self.spent > BLOCKS_AFTER * self.round:

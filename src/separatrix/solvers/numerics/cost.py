@@ -34,11 +34,16 @@ def annealing_sweep(entries: int, columns: int) -> float:
 
 def box_pass(rank: int) -> float:
     """One pass over a chunk of rows in a box."""
-    return 1e-9 * (8 + 2 * rank)
+    return 1e-9 * (5 + 0.85 * rank)
 
 
 def box_slice(passes: int, rank: int, flats: int) -> float:
     return CALL + 2e-5 * flats + box_pass(rank) * passes
+
+
+def sweep(errors: int, rank: int) -> float:
+    """All the boxes of a proof, on measured columns, within a factor of about three. Ties take longer."""
+    return float(1.4e-7 * (2.3 * errors**0.3) ** rank)
 
 
 def packing(passes: int, entries: int) -> float:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from separatrix.core.jit import helper, reordering_kernel
+from separatrix.core.jit import helper, lean_kernel
 from separatrix.data.inputs import Matrix
 from separatrix.data.matrices import compressed
 from separatrix.solvers.numerics import cost
@@ -82,7 +82,7 @@ class SimplexScratch(NamedTuple):
         return cls(np.empty(p), np.empty(n), np.empty(n + 1), np.empty(n + 1, np.int64), stop)
 
 
-@reordering_kernel
+@lean_kernel
 def descend(
     rows: SimplexRows,
     caps: np.ndarray,

@@ -11,7 +11,7 @@ from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
 from separatrix.core.jit import kernel
-from separatrix.core.simd import WIDTH, Float64x8
+from separatrix.core.simd import WIDTH, Vector
 
 WORD = 64
 
@@ -91,7 +91,7 @@ def _bit_counts(_: Any, array: Any, at: Any, mask: Any) -> Any:
         counts = builder.trunc(builder.call(count, [masked]), halves)
         return builder.sitofp(counts, ir.VectorType(ir.DoubleType(), WIDTH))
 
-    return Float64x8()(array, types.intp, types.uint64), emit
+    return Vector(types.float64)(array, types.intp, types.uint64), emit
 
 
 bit_count: Any = _bit_count  # bit_count(word), inside a kernel

@@ -176,7 +176,7 @@ def _select(
 
 
 @helper
-def _net(  # type: ignore[no-untyped-def]  # it returns a Float64x8
+def _net(  # type: ignore[no-untyped-def]  # it returns a vector
     bits: np.ndarray,
     weights: np.ndarray,
     words: np.ndarray,

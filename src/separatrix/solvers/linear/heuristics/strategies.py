@@ -16,6 +16,7 @@ from separatrix.solvers.linear.bounds import SERIAL_TASK_FACTOR, Bounds
 from separatrix.solvers.linear.heuristics.annealing import anneal
 from separatrix.solvers.linear.heuristics.centring import centre
 from separatrix.solvers.linear.heuristics.elastic import give_up_rows
+from separatrix.solvers.linear.heuristics.nearby import search_nearby, suits
 from separatrix.solvers.linear.heuristics.reweighted import reweighted_l1
 from separatrix.solvers.linear.heuristics.smoothing import STAGES, smooth
 from separatrix.solvers.linear.heuristics.space import SharedState, Space, Strategy
@@ -45,6 +46,7 @@ class Heuristics:
         self.seconds = self.seconds_to_last_gain = 0.0
         pivoting: Strategy = give_up_rows if bounds.problem.ties_cost else reweighted_l1
         strategies = [smooth, anneal, pivoting if self.space.p <= MOST_COLUMNS_TO_PIVOT else centre]
+        strategies += [search_nearby] if suits(self.space) else []
         self._records = [_Record(strategy) for strategy in strategies]
         self._smoothing, self._annealing = self._records[:2]
         self._leader: _Record | None = None
@@ -59,6 +61,8 @@ class Heuristics:
         ready = [record for record in self._records if record.running < self._most_runs(record)]
         if smoothing.offers < 2:  # the logistic fit comes first
             ready = [] if smoothing.running else [smoothing]
+        elif self.seconds < 0.02:  # the others settle most small problems by then
+            ready = [record for record in ready if record.strategy is not search_nearby]
         if not ready:
             return None
         record = min(
@@ -85,7 +89,7 @@ class Heuristics:
             return 1.0 if record.offers < STAGES or record is self._leader else 0.1
         if record is self._leader or (record.strategy is centre and record.offers < 50):
             return 3.0
-        if record.strategy in (anneal, reweighted_l1):
+        if record.strategy in (anneal, reweighted_l1, search_nearby):
             return 1.5
         return (
             1.0

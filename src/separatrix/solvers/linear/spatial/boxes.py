@@ -22,15 +22,18 @@ import numpy as np
 from separatrix.core.tasks import Task
 from separatrix.data.problem import Candidate, Problem
 from separatrix.solvers.linear.bounds import Bounds
-from separatrix.solvers.linear.heuristics.margin import realise
+from separatrix.solvers.linear.heuristics.start import quick_start
 from separatrix.solvers.linear.spatial.box_kernel import NO_FLAT
 from separatrix.solvers.linear.spatial.farkas import FarkasCertificates
 from separatrix.solvers.linear.spatial.frames import Axes, axes_of, frame_of, whole_frame
-from separatrix.solvers.linear.spatial.subtrees import TimeSlice, faces, work_on
+from separatrix.solvers.linear.spatial.subtrees import TimeSlice, better_hyperplane, faces, work_on
 from separatrix.solvers.linear.spatial.sweeps import Subtree, Tree, restore_sweep, store_sweep, write_down
+from separatrix.solvers.numerics import cost
 
 MOST_COLUMNS = 16
 GROWTH = 4.0
+LONGEST_LEAP = 64.0  # with time to spare, the last sweep may be this many times as long as the one before
+QUICK = 0.02  # nominal seconds of a sweep that needs no shorter ones before it
 MOST_RECORDED = 1 << 28  # bytes of compressed tokens in one certificate
 
 
@@ -66,25 +69,38 @@ class BoxSearch:
         self._framed_at = self._target = self._recorded = 0
         self._seconds = self._began = 0.0
         self._pace = 1.0  # seconds on the clock for a nominal one
+        self._is_leaping = False
 
     @property
     def is_spent(self) -> bool:
         return self.bounds.lower >= self.ceiling or self._recorded > self.room * MOST_RECORDED
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether one short sweep should prove the count, and find the best hyperplane on its way."""
+        rank, errors = len(self.problem.kept), self.bounds.incumbent.errors // self._typical
+        is_small = (
+            rank <= 6 and len(self.problem.origin) <= 20_000 and not self.sweeps and self._seconds < QUICK
+        )
+        return is_small and cost.sweep(min(errors, len(self.problem.origin)), rank) < QUICK
+
     def forecast(self, growth: float) -> int:
         """The bound to expect after `growth` times the work so far."""
-        overdue = (self._running or self._waiting) and self._seconds > 30 * max(
+        patience = 3 * LONGEST_LEAP if self._is_leaping else 30
+        overdue = (self._running or self._waiting) and self._seconds > patience * max(
             self.sweeps[-1][1] if self.sweeps else 0, 0.005
         )
-        return (self.sweeps[-1][0] if self.sweeps else 0) if overdue else self._reach(growth)
+        if overdue:
+            return self.sweeps[-1][0] if self.sweeps else 0
+        return self._target if self._is_leaping else self._reach(growth)
 
-    def _reach(self, growth: float) -> int:
-        """The bound to expect from a sweep `growth` times as long as the last."""
+    def _reach(self, growth: float, hope: int = 1) -> int:
+        """The bound to expect from a sweep `growth` times as long as the last; more with a larger `hope`."""
         top = min(self.ceiling, self.bounds.incumbent.errors)
         if not self.sweeps:
-            return top // 2
+            return top if self.is_quick else top // 2
         # The work grows like a power of the distance to the top, but stays finite there.
-        cushion = max(2, math.isqrt(top // self._typical)) * self._typical
+        cushion = hope * max(2, math.isqrt(top // self._typical)) * self._typical
         last, seconds = self.sweeps[-1]
         power = max(2.0, 0.7 * len(self.problem.kept))
         if len(self.sweeps) > 1 and seconds > 0.003 and top >= last:
@@ -99,9 +115,12 @@ class BoxSearch:
         if not self._waiting:
             return None
         self._target = min(self._target, self.bounds.incumbent.errors)
-        self._divide()
-        # A running subtree cannot be divided, so time slices are short while subtrees are few.
-        seconds *= min(1.0, max(0.1, (len(self._waiting) + len(self._running)) / self.width))
+        if self.is_quick:
+            seconds = QUICK
+        else:
+            self._divide()
+            # A running subtree cannot be divided, so time slices are short while subtrees are few.
+            seconds *= min(1.0, max(0.1, (len(self._waiting) + len(self._running)) / self.width))
         subtrees = [
             self._waiting.popleft() for _ in range(min(32, 1 + len(self._waiting) // (2 * self.width)))
         ]
@@ -138,8 +157,10 @@ class BoxSearch:
             subtree.tree.subtrees.append(subtree)
 
     def _begin(self) -> None:
+        if self.is_quick:
+            self.bounds.offer(quick_start(self.problem))
         best = self.bounds.incumbent
-        if self._axes is None or best.errors < 0.9 * self._framed_at or self._seconds > 0.1:
+        if self._axes is None or best.errors < 0.9 * self._framed_at or self._seconds > 0.05:
             self._axes = axes_of(self.problem, np.arange(len(self.problem.origin)), best.theta)
             self._framed_at = best.errors
         # Sweeps below another prover's bound only measure the pace, so they are skipped once it is in reach.
@@ -152,14 +173,18 @@ class BoxSearch:
         self._waiting[0].boxes = faces(len(self._axes.kept))
 
     def _plan(self) -> int:
+        self._is_leaping = False
         top = min(self.ceiling, self.bounds.incumbent.errors)
         seconds = self.sweeps[-1][1] if self.sweeps else 0.0
         growth = max(GROWTH, 0.02 / seconds) if self.sweeps else GROWTH
         if self._reach(growth**2) == top:
             growth **= 2
-        if self.timed and seconds > 0.1:
+        if self.timed and seconds > QUICK:
             room = 0.8 * self.bounds.clock.remaining / (self._pace * seconds)
-            if room < 2.5 * growth:
+            if room > 10 * GROWTH and self._reach(min(LONGEST_LEAP, room / 10), hope=3) == top:
+                self._is_leaping = True
+                return top
+            if seconds > 0.1 and room < 2.5 * growth:
                 growth = max(room, 1.1)
         return self._reach(growth)
 
@@ -250,11 +275,7 @@ def _work(jobs: list[_Job], seconds: float, problem: Problem, stop: np.ndarray) 
         if time_slice.flats and not problem.ties_cost:
             time_slice = _without_flats(problem, time_slice)
         if time_slice.wrong is not None:
-            right = np.ones(len(problem.origin), bool)
-            right[wrong] = right[time_slice.wrong] = False
-            near = np.zeros(problem.Z.shape[1])
-            near[axes.kept] = axes.basis @ time_slice.boxes[-1:, 0].sum(axis=0)
-            candidate = realise(problem, right, near if rows is None else None)
+            candidate = better_hyperplane(problem, frame, time_slice, wrong)
             return [
                 *outcomes,
                 _Outcome(axes, time_slice, tokens, problem.weights.total(time_slice.wrong), candidate),

@@ -42,7 +42,8 @@ def axes_of(problem: Problem, rows: np.ndarray, toward: np.ndarray | None = None
     """Axes for `rows`, turned so that the hyperplane `toward` is at the centre of a face."""
     Z, delta = problem.block(rows)
     norms = row_norms(Z)
-    tempering = 1 / np.maximum(norms, 2 * norms.min() if len(rows) < 20 else 2 * np.median(norms))
+    middle = 0 if len(rows) < 20 else len(rows) // 2
+    tempering = 1 / np.maximum(norms, 2 * np.partition(norms, middle)[middle])
     if problem.ties_cost:
         kept, dependence, basis, moves = _drop_and_whiten(Z, delta, tempering)
     else:
@@ -119,7 +120,8 @@ def _turned(Z: np.ndarray, basis: np.ndarray, toward: np.ndarray | None) -> np.n
         return basis @ np.linalg.qr(directions)[0]
     first = np.linalg.solve(basis, toward)
     directions[:, 0] = first / np.linalg.norm(first) + 0.01 * directions[:, 0]
-    basis = basis @ np.linalg.qr(directions)[0]
+    rotation = np.linalg.qr(directions)[0]
+    basis = basis @ rotation * np.sign(rotation[:, 0] @ first)  # its face comes first
     if rank > 5:
         basis[:, 1:] = basis[:, 1:] @ _thinning(Z[:: 1 + len(Z) // 2000] @ basis) / 1.5
     return basis

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from separatrix.certificates.relaxation import WIDTH, Spans
 from separatrix.certificates.tokens import REFERRED
-from separatrix.core.simd import WIDTH
+from separatrix.data.problem import Candidate, Problem
+from separatrix.solvers.linear.heuristics.margin import realise
 from separatrix.solvers.linear.spatial import box_kernel as boxes
 from separatrix.solvers.linear.spatial.farkas import FarkasCertificates, find_farkas_certificates
 from separatrix.solvers.linear.spatial.frames import Frame
 from separatrix.solvers.numerics import cost
-
-MOST_FLATS = 256  # in one time slice
 
 
 @dataclass(frozen=True)
@@ -46,36 +46,25 @@ def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, s
     budget = max(int(seconds / pass_seconds), 100 * chunks)
 
     most = len(open_boxes) + boxes.LEVELS * r + 1
-    stack = boxes.Stack(
-        np.empty((most, r)), np.empty((most, r)), np.zeros(most), np.zeros((most, 4), np.int64)
-    )
-    stack.centres[: len(open_boxes)], stack.halves[: len(open_boxes)] = open_boxes.swapaxes(0, 1)
-    stack.state[:, 1] = chunks
+    stack = boxes.Stack(np.empty((most, 2, r)), np.zeros(most), np.zeros((most, 4), np.int64))
+    stack.boxes[: len(open_boxes)], stack.state[:, 1] = open_boxes, n
+    counts = np.array([0, 0, 0, len(open_boxes), 0])
+    # A box counts as at least four passes, so the budget ends before the room for tokens does.
     record = boxes.Record(
-        np.empty(budget // 4, np.uint8),
-        np.empty(1 << 14, np.int32),
-        np.zeros(MOST_FLATS + 1, np.int64),
-        np.empty(2 * n + 32 * MOST_FLATS, np.int64),
-        np.empty((MOST_FLATS, r)),
-        np.empty(MOST_FLATS),
-        np.array([0, 0, 0, len(open_boxes), 0]),
+        np.empty(budget // 4 + 1, np.uint8), np.empty(boxes.MOST_REFERENCES, np.int32), counts
     )
-    rows = boxes.FrameRows(
-        frame.a,
-        weights.floats,
-        weights.limbs,
-        frame.delta,
-        np.ascontiguousarray(frame.axes.basis),
-        frame.slack,
-    )
-    goal = boxes.Goal(*weights.doubt(target), weights.split(min(target, weights.total() + 1)))
-    scratch, counts = _scratch(frame, chunks), record.counts
+    limbs = weights.split(min(target, weights.total() + 1))
+    goal = boxes.Goal(*weights.doubt(target), len(limbs), limbs, weights.limbs)
+    spans, found_flats = Spans.of(frame.a, weights.floats, frame.slack, goal.enough), _room_for_flats(frame)
     farkas_certificates: dict[int, FarkasCertificates] = {}
-    while (outcome := boxes.explore(rows, goal, stack, record, scratch, budget, stop)) == boxes.STALLED:
-        top = counts[3] - 1
-        counts[4] += int(cost.SMALL_LP / pass_seconds) + 3 * chunks
-        if found := find_farkas_certificates(frame, stack.centres[top], stack.halves[top], target):
-            record.tokens[counts[0]], farkas_certificates[counts[1]] = REFERRED, found
+    while (outcome := boxes.explore(spans, goal, stack, record, found_flats, budget, stop)) == boxes.STALLED:
+        top = counts[boxes.OPEN] - 1
+        counts[boxes.WORK] += int(cost.SMALL_LP / pass_seconds) + 3 * chunks
+        if found := find_farkas_certificates(frame, stack.boxes[top, 0], stack.boxes[top, 1], target):
+            record.tokens[counts[boxes.TOKENS]], farkas_certificates[counts[boxes.REFERENCES]] = (
+                REFERRED,
+                found,
+            )
             counts += [1, 1, 0, -1, 0]
         else:
             stack.state[top, 3] += 2  # go on halving, and do not ask again
@@ -84,48 +73,64 @@ def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, s
     record.references[list(farkas_certificates)] = flat_count + np.arange(len(farkas_certificates))
     flats = []
     for flat in range(flat_count):
-        members = record.flat_rows[record.flat_starts[flat] : record.flat_starts[flat + 1]]
-        wrong = frame.a @ record.flat_centres[flat] < 0
+        members = found_flats.rows[found_flats.starts[flat] : found_flats.starts[flat + 1]]
+        wrong = frame.a @ found_flats.centres[flat] < 0
         wrong[members] = False
         flats.append((frame.rows[members], frame.rows[wrong]))
-    remaining = np.stack([stack.centres[:left], stack.halves[:left]], axis=1)
+    remaining = stack.boxes[:left].copy()
+    wrong_rows = None
+    if outcome == boxes.FOUND:
+        wrong_rows = _better(frame, remaining[-1, 0], spans.undecided(*stack.state[left - 1, :2]), target)
     return TimeSlice(
         record.tokens[:tokens].copy(),
         record.references[:references].copy(),
         flats,
         list(farkas_certificates.values()),
-        _better(frame, remaining[-1, 0], remaining[-1, 1], target) if outcome == boxes.FOUND else None,
+        wrong_rows,
         remaining,
         cost.box_slice(work + 10 * chunks, r, flat_count),
     )
 
 
-def _better(frame: Frame, centre: np.ndarray, half: np.ndarray, target: int) -> np.ndarray:
+def better_hyperplane(
+    problem: Problem, frame: Frame, time_slice: TimeSlice, wrong_around: np.ndarray
+) -> Candidate | None:
+    """One that is wrong only where the box that could not be closed is, and on the rows around its frame."""
+    right = np.ones(len(problem.origin), bool)
+    right[wrong_around] = right[time_slice.wrong] = False
+    if len(frame.rows) < len(right):
+        return realise(problem, right, None)
+    centre, half = time_slice.boxes[-1] if len(time_slice.boxes) else np.zeros((2, frame.a.shape[1]))
+    margins = frame.a @ centre
+    if (margins[right] <= 0).any():
+        undecided = np.flatnonzero(right & (margins <= np.abs(frame.a) @ half))
+        if len(undecided) < len(centre):  # so few rows can be put just on their right side
+            centre = centre + np.linalg.lstsq(frame.a[undecided], 1e-6 - margins[undecided])[0]
+    theta = np.zeros(problem.Z.shape[1])
+    theta[frame.axes.kept] = frame.axes.basis @ centre
+    candidate = problem.count(theta)
+    return candidate if candidate.errors <= problem.weights.total(~right) else realise(problem, right, theta)
+
+
+def _better(frame: Frame, centre: np.ndarray, undecided: np.ndarray, target: int) -> np.ndarray:
     """The rows that are wrong at the centre, or if those are too many, the ones wrong all over the box."""
     margins = frame.a @ centre
     wrong = margins < 0.5e-5
     if frame.weights.total(wrong) >= target:
-        wrong = margins + np.abs(frame.a) @ half + frame.slack < 0
+        wrong = margins < 0
+        wrong[undecided] = False
     return frame.rows[wrong]
 
 
-def _scratch(frame: Frame, chunks: int) -> boxes.BoxScratch:
-    n, r = frame.a.shape
-    table = np.zeros((chunks * WIDTH, r + 2))
-    table[:n, :r], table[:n, r], table[:n, r + 1] = frame.a, frame.weights.floats, np.arange(n)
-    # Each copy on the way down is at most three quarters of the last, and a few rows of padding.
-    arena = _aligned((5 * chunks + 32) * (r + 2) * WIDTH)
-    arena[: table.size].reshape(chunks, r + 2, WIDTH)[:] = table.reshape(chunks, WIDTH, r + 2).swapaxes(1, 2)
-    return boxes.BoxScratch(
-        arena,
-        _aligned(chunks * 5 * WIDTH),
-        _aligned(r * WIDTH),
-        np.empty((5 + r, r)),
-        np.empty(chunks * WIDTH + 1, np.int64),
+def _room_for_flats(frame: Frame) -> boxes.Flats:
+    (n, r), most = frame.a.shape, boxes.MOST_FLATS
+    return boxes.Flats(
+        frame.delta,
+        np.ascontiguousarray(frame.axes.basis),
+        np.zeros(most + 1, np.int64),
+        np.empty(2 * n + 32 * most + 1, np.int64),
+        n + 32 * most,
+        np.empty((most, r)),
+        np.empty(most),
+        np.empty((2 + r, r)),
     )
-
-
-def _aligned(size: int) -> np.ndarray:
-    """An empty array that starts on a cache line."""
-    raw = np.empty(size + WIDTH)
-    return raw[-raw.ctypes.data % 64 // 8 :][:size]
