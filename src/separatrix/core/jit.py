@@ -17,7 +17,8 @@ REORDERING = {"reassoc", "contract", "nsz"}
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a plain loop over arrays on first use, free of the GIL and cached on disk."""
-    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options["no_cfunc_wrapper"] = True
+    compiled = njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError, OSError):  # with no writable folder or no source, each process compiles
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)

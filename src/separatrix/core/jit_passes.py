@@ -55,7 +55,8 @@ def register_helper(function: Callable[..., Any], fastmath: set[str]) -> None:
 
     @cache
     def translated(*kinds: Any) -> Any:
-        flags, target = compiler.Flags(), cpu_target.target_context
+        flags: Any = compiler.Flags()
+        target = cpu_target.target_context
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.nrt, flags.error_model, flags.fastmath = False, "numpy", FastMathOptions(fastmath)
         library = _Unoptimised(target.codegen(), function.__qualname__)

@@ -21,7 +21,7 @@ STORED = Path(__file__).parent / "checkpoint-1"
 
 
 def lattice(rows=250, columns=5):
-    """Counts: many flats, and enough work for some dozens of rounds."""
+    """Counts: many flats."""
     rng = np.random.default_rng(1)
     X = rng.poisson(2.0, (rows, columns)).astype(float)
     return X, (X - 2).sum(axis=1) / 2 + rng.logistic(size=rows) > 0
@@ -37,7 +37,7 @@ def birthwt():
     ("solve", "data"), [(sx.min_errors, lattice), (sx.min_errors, birthwt), (sx.min_overlap, lattice)]
 )
 def test_short_runs_add_up_to_the_optimum(solve, data, certify, tmp_path):
-    X, y = data()
+    X, y = lattice(600) if data is lattice else data()
     options = {"time_limit": None, "certify": certify}
     runs = [solve(X, y, max_rounds=1, checkpoint=tmp_path / "run", **options)]
     while not runs[-1].is_optimal:
