@@ -100,7 +100,7 @@ class Spans(NamedTuple):
 
 def _aligned(size: int, kind: type) -> np.ndarray:
     """An empty array that starts on a cache line."""
-    raw = np.empty(size + WIDTH, kind)
+    raw: np.ndarray = np.empty(size + WIDTH, kind)
     return raw[-raw.__array_interface__["data"][0] % 64 // raw.itemsize :][:size]
 
 
@@ -145,7 +145,7 @@ def classify(spans: Spans, first: int, count: int, box: np.ndarray) -> tuple[flo
         store(terms, REACH, reach)
         store(terms, COST, cost)
     weight = total(sure) / spans.scale if spans.are_small else weight_below(spans, first, count, 0.0)
-    return weight, np.int64(total(live)), total(hinge)
+    return weight, int(total(live)), total(hinge)
 
 
 @helper

@@ -87,9 +87,13 @@ class Heuristics:
     def _share(self, record: _Record) -> float:
         if record.strategy is smooth:
             return 1.0 if record.offers < STAGES or record is self._leader else 0.1
-        if record is self._leader or (record.strategy is centre and record.offers < 50):
+        if (
+            record is self._leader
+            or record.strategy is search_nearby
+            or (record.strategy is centre and record.offers < 50)
+        ):
             return 3.0
-        if record.strategy in (anneal, reweighted_l1, search_nearby):
+        if record.strategy in (anneal, reweighted_l1):
             return 1.5
         return (
             1.0
