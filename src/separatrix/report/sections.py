@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from separatrix.api.results import NO_EFFECTS
 from separatrix.data.inputs import Sample
 from separatrix.data.matrices import dense
 from separatrix.files.dataset import Dataset
@@ -30,6 +31,7 @@ def rule_section(
         blocks.insert(1, Folded(f"Its {len(terms) - 1:,} terms", [Code(terms)]) if is_long else Code(terms))
     if not rule.coef.any():
         return Section(title, blocks or ["No rule gets any row right."])
+    blocks.append(NO_EFFECTS)
 
     labels = chart_labels(dataset)
     rows = rules.ClassifiedRows(

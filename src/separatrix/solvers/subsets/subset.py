@@ -16,7 +16,8 @@ from separatrix.solvers.linear.spatial.boxes import BoxSearch
 from separatrix.solvers.numerics import cost
 from separatrix.solvers.subsets.screening import Screen
 
-FIRST_LOOK = 0.02  # nominal seconds; a subset that needs more waits until all have had theirs
+FIRST_LOOK = 0.04  # nominal seconds; a subset that needs more waits until all have had theirs
+SCREENING = 0.002  # about what a subset's own search takes to set up
 STEP = 0.004
 MOST_COLUMNS_WITHOUT_HEURISTICS = 4
 
@@ -57,7 +58,7 @@ class SubsetSearch:
         self.seconds = 10 * cost.CALL + cost.per_row(len(whole.origin), 100)
         self.bounds = Bounds(self.problem, _least_squares(self.problem), Clock(None))
         if len(subset) > MOST_COLUMNS_WITHOUT_HEURISTICS and self.problem.forced < target:
-            self.improve(FIRST_LOOK / 4)
+            self.improve(STEP)
         self._cap = max(target - self.problem.forced, 0)
         if self._cap < self.bounds.incumbent.errors:
             self.bounds.incumbent = Candidate(self.bounds.incumbent.theta, self._cap)
@@ -110,7 +111,7 @@ def look_at(
         if stop[0] or findings.seconds >= seconds:
             break
         if screen and len(subset) <= MOST_COLUMNS_WITHOUT_HEURISTICS:
-            is_closed, proof, used = screen.close(subset, findings.target, FIRST_LOOK, record, stop)
+            is_closed, proof, used = screen.close(subset, findings.target, SCREENING, record, stop)
             findings.seconds += used
             if is_closed:
                 findings.settle(subset, findings.target, proof)
