@@ -70,6 +70,27 @@ def test_agrees_with_brute_force(seed, tmp_path, monkeypatch):
         assert (proved.lower, proved.upper, proved.max_features) == (found.upper, found.upper, k)
 
 
+@pytest.mark.parametrize(
+    ("X", "y"),
+    [
+        ([[0, 1], [0, 1], [1, 1]], [0, 1, 1]),
+        ([[0, 1], [0, 1]], [0, 1]),
+        ([[0, 1, 0], [0, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 1]], [0, 1, 1, 0, 1]),
+    ],
+)
+def test_a_short_rule_through_the_origin_pays_for_the_points_on_it(X, y):
+    X, k = np.array(X), len(X[0]) - 1
+    found = sx.min_errors(X, y, max_features=k, fit_intercept=False, certify=True)
+    assert found.lower == found.upper == brute_force(X, y, None, k, intercept=False)
+    assert sx.verify(found.certificate, X, y).is_optimal
+
+
+def test_a_subset_whose_rows_all_cancel():
+    X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
+    found = sx.min_errors(X, y, max_features=1, certify=True)
+    assert found.lower == found.upper == sx.verify(found.certificate, X, y, strict=True).lower == 2
+
+
 def test_a_total_serves_where_its_parts_do_not():
     X = np.random.default_rng(0).integers(0, 9, (40, 3))
     X[:, 2] = X[:, 0] + X[:, 1]

@@ -11,6 +11,8 @@ from separatrix.data.problem import Problem
 
 def ranked_columns(problem: Problem, size: int) -> list[int]:
     """Every column of X. Forward selection by least squares picks the first `size`, and ranks the others."""
+    if len(problem.origin) == 0:
+        return list(range(len(problem.scale)))
     root = np.sqrt(problem.weights.floats)
     tempering = root / np.maximum(problem.norms / (2 * np.median(problem.norms)), 1.0)
     Z, residual = scale_rows(problem.Z, tempering), tempering.copy()

@@ -32,6 +32,8 @@ ALL_COLUMNS = 0.2  # the share that the rules in all columns then get
 
 def solve_subsets(bounds: Bounds, options: Options, size: int) -> bool:
     """Narrow the bounds for the rules on `size` columns, fewer than all. Returns False after Ctrl-C."""
+    if not bounds.problem.fit_intercept:
+        _recount(bounds)
     try:
         with reporter(options.progress, bounds) as tick, stop_on_ctrl_c(bounds.clock) as pressed:
             if not (bounds.is_closed or bounds.clock.expired):
@@ -39,6 +41,14 @@ def solve_subsets(bounds: Bounds, options: Options, size: int) -> bool:
     except KeyboardInterrupt:
         return False
     return not pressed
+
+
+def _recount(bounds: Bounds) -> None:
+    """A point with both labels costs both where a short rule through the origin cannot be tilted off it."""
+    problem, theta = bounds.problem, bounds.incumbent.theta
+    is_error = problem.verdicts(*problem.hyperplane(theta)) <= 0
+    bounds.incumbent = Candidate(theta, int(problem.integer_weights[is_error].sum()) - problem.forced)
+    bounds.history[:] = [(bounds.clock.elapsed, bounds.lower, bounds.incumbent.errors)]
 
 
 class _Run:

@@ -1,6 +1,7 @@
 """The search of one subset for a rule that beats a target, and the task that looks at many in turn."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from separatrix.solvers.subsets.screening import Screen
 FIRST_LOOK = 0.04  # nominal seconds; a subset that needs more waits until all have had theirs
 SCREENING = 0.002  # about what a subset's own search takes to set up
 STEP = 0.004
+NEGLIGIBLE = 1e-30  # a share of a rule's largest coefficient that keeps a column in it and changes no count
 MOST_COLUMNS_WITHOUT_HEURISTICS = 4
 
 Subset = tuple[int, ...]  # rising columns of X
@@ -62,7 +64,12 @@ class SubsetSearch:
         self._cap = max(target - self.problem.forced, 0)
         if self._cap < self.bounds.incumbent.errors:
             self.bounds.incumbent = Candidate(self.bounds.incumbent.theta, self._cap)
-        self.boxes = _OneSweep(self.bounds, record=record, width=width, timed=False)
+        self._record, self._width = record, width
+
+    @cached_property
+    def boxes(self) -> BoxSearch:
+        """Made only if needed, since a subset's rows may all cancel."""
+        return _OneSweep(self.bounds, record=self._record, width=self._width, timed=False)
 
     @property
     def is_settled(self) -> bool:
@@ -92,9 +99,11 @@ class SubsetSearch:
         best, forced = self.bounds.incumbent, self.problem.forced
         if best.errors < self._cap and forced + best.errors < findings.target:
             findings.target, findings.theta = forced + best.errors, np.zeros(self.whole.Z.shape[1])
-            findings.theta[places(self.whole, self.subset)] = best.theta
+            # Without an intercept, only the subset's other columns can tilt the rule off a tied point.
+            zero = 0.0 if self.whole.fit_intercept else NEGLIGIBLE * np.abs(best.theta).max()
+            findings.theta[places(self.whole, self.subset)] = np.where(best.theta == 0, zero, best.theta)
         if self.is_settled:
-            proof = self.bounds.proof() if self.boxes.record and self.bounds.proof else None
+            proof = self.bounds.proof() if self._record and self.bounds.proof else None
             findings.settle(
                 self.subset, forced + self.bounds.lower, proof if isinstance(proof, BoxProof) else None
             )
