@@ -49,7 +49,9 @@ from separatrix.solvers.linear.heuristics.margin import widest
 MOST_POOL_BYTES = 1 << 28  # past this, new nodes wait without conflicts and find them again
 MOST_OPEN = 200_000  # past this, the search goes depth first
 MOST_RECORDED = 1 << 26  # members of conflicts in one certificate
-NARROW = 0.2  # radians for each further axis: cones are bisected down to this, and then rows are branched on
+# Radians, by the number of axes: cones are bisected down to this, and then rows are branched on.
+# In four axes narrow cones are too many, and orthants do better.
+NARROW = 0.2, 0.2, 0.2, 0.4, 1.8
 
 
 class _Job(NamedTuple):
@@ -172,7 +174,7 @@ class ConflictSearch:
 
     def _branch(self, node: Node, cut_pool: CutPool) -> list[Node]:
         child = partial(replace, Node(node.right, node.wrong, node.constraints, node.cone, None, node.bound))
-        if node.cone.width > NARROW * max(1, len(self._axes) - 1):
+        if node.cone.width > NARROW[len(self._axes)]:
             normal, *parts = node.cone.bisect()
             constraint = normal @ self._axes
             node.token = BRANCH + 2 * len(self._store.constraints) + 1
