@@ -1,5 +1,6 @@
 """Merging equal rows into the table that solvers and proofs speak of."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -78,12 +79,17 @@ def hash_rows(X: Matrix) -> np.ndarray:
 
     The estimators sort their rows by it, so another hash would change their seeded fits.
     """
-    salts = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
+    salts = _salts(X.shape[1])
     if sparse.issparse(X):
         running = np.cumsum(_hash_cells(X.data, salts[X.indices]))
         return np.diff(np.concatenate([np.zeros(1, np.uint64), running])[X.indptr])
     step = max(1, CACHED_CELLS // max(1, len(salts)))
     return np.concatenate([_hash_cells(X[i : i + step], salts).sum(axis=1) for i in range(0, len(X), step)])
+
+
+@lru_cache(maxsize=4)
+def _salts(columns: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=columns, dtype=np.uint64) | np.uint64(1)
 
 
 def _hash_cells(values: np.ndarray, salts: np.ndarray) -> np.ndarray:
