@@ -122,6 +122,8 @@ class Schedule:
         provers = self.provers
         promise = [prover.forecast(HORIZON) for prover in provers]
         shares = self._prover_shares(provers, promise)
+        if boxes and boxes.is_leaping and boxes in shares and boxes.forecast(HORIZON) > self.bounds.lower:
+            shares = {prover: 1.0 if prover is boxes else RUNNER_UP / 4 for prover in provers}
         if boxes is None and max(promise, default=0) == 0 and self.spent > 3 * self.round:
             shares = dict.fromkeys(shares, RUNNER_UP)  # not one conflict has been found
         gaining = heuristics.seconds < 0.01 + 3 * heuristics.seconds_to_last_gain

@@ -69,7 +69,7 @@ class BoxSearch:
         self._framed_at = self._target = self._recorded = 0
         self._seconds = self._began = 0.0
         self._pace = 1.0  # seconds on the clock for a nominal one
-        self._is_leaping = False
+        self.is_leaping = False  # whether this sweep aims at the incumbent from far below
 
     @property
     def is_spent(self) -> bool:
@@ -86,13 +86,13 @@ class BoxSearch:
 
     def forecast(self, growth: float) -> int:
         """The bound to expect after `growth` times the work so far."""
-        patience = 3 * LONGEST_LEAP if self._is_leaping else 30
+        patience = 3 * LONGEST_LEAP if self.is_leaping else 30
         overdue = (self._running or self._waiting) and self._seconds > patience * max(
             self.sweeps[-1][1] if self.sweeps else 0, 0.005
         )
         if overdue:
             return self.sweeps[-1][0] if self.sweeps else 0
-        return self._target if self._is_leaping else self._reach(growth)
+        return self._target if self.is_leaping else self._reach(growth)
 
     def _reach(self, growth: float, hope: int = 1) -> int:
         """The bound to expect from a sweep `growth` times as long as the last; more with a larger `hope`."""
@@ -173,7 +173,7 @@ class BoxSearch:
         self._waiting[0].boxes = faces(len(self._axes.kept))
 
     def _plan(self) -> int:
-        self._is_leaping = False
+        self.is_leaping = False
         top = min(self.ceiling, self.bounds.incumbent.errors)
         seconds = self.sweeps[-1][1] if self.sweeps else 0.0
         growth = max(GROWTH, 0.02 / seconds) if self.sweeps else GROWTH
@@ -182,7 +182,7 @@ class BoxSearch:
         if self.timed and seconds > QUICK:
             room = 0.8 * self.bounds.clock.remaining / (self._pace * seconds)
             if room > 10 * GROWTH and self._reach(min(LONGEST_LEAP, room / 10), hope=3) == top:
-                self._is_leaping = True
+                self.is_leaping = True
                 return top
             if seconds > 0.1 and room < 2.5 * growth:
                 growth = max(room, 1.1)
