@@ -16,6 +16,7 @@ from separatrix.data.inputs import EPS, Matrix
 from separatrix.data.matrices import dense, gram, row_norms, scale_rows
 
 CLEAR = 1e-6  # a squared residual above this share of its column's is beyond doubt in the Gram matrix
+NOISE = 100  # and so is a residual of this many tolerances
 BLOCK = 1500  # columns taken in at a time
 MOST_RANK = 3000  # where ties are free, dependent columns must be found, and this limits rows or columns
 MOST_DENSE_CELLS = 20_000_000
@@ -94,6 +95,17 @@ def alias(cells: Cells, noisier: float = NOISIER) -> Aliasing:
     return found
 
 
+def is_plainly_independent(Z: Matrix, typical: np.ndarray) -> bool:
+    """A quick test for a narrow dense table: columns that are independent on some rows are so on all."""
+    rows, columns = Z.shape
+    if not isinstance(Z, np.ndarray) or columns > min(100, rows):
+        return False
+    some = Z[:: 1 + rows // 1000]
+    norms = row_norms(some)
+    unit = some / norms[:, None]
+    return _clearly_independent(unit.T @ unit, NOISE * np.linalg.norm(1 / norms) * typical)
+
+
 def _noisier(cells: Cells, aliasing: Aliasing, noisier: float) -> np.ndarray:
     """Kept columns that should go in place of a dropped one: the last of each combination's largest terms."""
     kept, dropped = aliasing.kept, aliasing.dropped
@@ -143,7 +155,7 @@ class _Span:
 
     def take(self, order: np.ndarray) -> Aliasing:
         rows, columns = self.Z.shape
-        noise = 100 * np.sqrt(self.weights.sum()) * self.cells.typical
+        noise = NOISE * np.sqrt(self.weights.sum()) * self.cells.typical
         for start in range(0, columns, BLOCK):
             if len(self.kept) == rows:
                 break

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.core.errors import InputError
-from separatrix.data.aliasing import MOST_RANK, NOISIER, Aliasing, Cells, alias
+from separatrix.data.aliasing import MOST_RANK, NOISIER, Aliasing, Cells, alias, is_plainly_independent
 from separatrix.data.inputs import EPS, Matrix, Sample
 from separatrix.data.matrices import centred, dense, row_norms
 from separatrix.data.merging import merge, signed_rows
@@ -113,7 +113,13 @@ class Problem:
     @cached_property
     def own_aliasing(self) -> Aliasing:
         rows, columns = self.Z.shape
-        return Aliasing.none(columns) if columns > MOST_COLUMNS_TO_ALIAS or rows == 0 else self.alias()
+        if (
+            columns > MOST_COLUMNS_TO_ALIAS
+            or rows == 0
+            or is_plainly_independent(self.Z, self.typical_delta + self.relative)
+        ):
+            return Aliasing.none(columns)
+        return self.alias()
 
     def alias(
         self, rows: np.ndarray | None = None, columns: np.ndarray | None = None, noisier: float = NOISIER
