@@ -62,7 +62,7 @@ class _OtherRules(Exception):
 
 
 def _dataset_with(
-    wanted: str | None, file: str, options: DataOptions, reading: ReadOptions, **extras: bool
+    wanted: str | None, file: str, options: DataOptions, reading: ReadOptions, **extras: Any
 ) -> Dataset:
     """Today's reading of the file, unless only the earlier one has the digest `wanted`."""
     if wanted is None or format_of(file, reading) in ("csv", "svmlight"):

@@ -46,11 +46,11 @@ class Summary:
             _wrapped(self.verdict[:1]) + _wrapped(self.verdict[1:], "  "),
             aligned(self.table),
             _wrapped(self.notes),
-            self.contrasts and [*_wrapped([CONTRASTS]), *aligned(self.contrasts)],
-            self.term_tests and [TERM_TESTS, *aligned(self.term_tests)],
+            [*_wrapped([CONTRASTS]), *aligned(self.contrasts)] if self.contrasts else [],
+            [TERM_TESTS, *aligned(self.term_tests)] if self.term_tests else [],
             _wrapped([self.methods]),
         ]
-        return [str(line) for block in blocks if block for line in ["", *block]][1:]
+        return [line for block in blocks if block for line in ["", *block]][1:]
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())
