@@ -33,6 +33,7 @@ from separatrix.solvers.numerics import cost
 MOST_COLUMNS = 16
 GROWTH = 4.0
 LONGEST_LEAP = 64.0  # with time to spare, the last sweep may be this many times as long as the one before
+SHORTEST_BEFORE_LEAP = 0.5  # nominal seconds of the sweep before it
 QUICK = 0.02  # nominal seconds of a sweep that needs no shorter ones before it
 MOST_RECORDED = 1 << 28  # bytes of compressed tokens in one certificate
 
@@ -179,12 +180,14 @@ class BoxSearch:
         growth = max(GROWTH, 0.02 / seconds) if self.sweeps else GROWTH
         if self._reach(growth**2) == top:
             growth **= 2
-        if self.timed and seconds > QUICK:
+        if self.timed and seconds > 0.1:
             room = 0.8 * self.bounds.clock.remaining / (self._pace * seconds)
-            if room > 10 * GROWTH and self._reach(min(LONGEST_LEAP, room / 10), hope=3) == top:
+            # A leap takes the other provers' time, so it is only for a long proof in which boxes lead.
+            may_leap = seconds > SHORTEST_BEFORE_LEAP and self.sweeps[-1][0] >= self.bounds.lower
+            if may_leap and room > 10 * GROWTH and self._reach(min(LONGEST_LEAP, room / 10), hope=3) == top:
                 self.is_leaping = True
                 return top
-            if seconds > 0.1 and room < 2.5 * growth:
+            if room < 2.5 * growth:
                 growth = max(room, 1.1)
         return self._reach(growth)
 
