@@ -114,6 +114,8 @@ def _split_off(
             return None
         is_off[off[outer.rest]] = False
         off, on = np.flatnonzero(is_off), np.flatnonzero(~is_off)
+    if not (Z[off] @ theta).all():  # rounding has put a row back on the hyperplane
+        return None
     inner = split(Z[on], delta[on], clock)
     lift = max(1.0, 2 * (-(Z[off] @ inner.theta) / (Z[off] @ theta)).max())
     return Split(
