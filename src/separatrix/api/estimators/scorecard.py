@@ -11,13 +11,14 @@ from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_seed
 from separatrix.api.scorecards.cards import Search
-from separatrix.api.scorecards.held_out import as_counts, cross_validate
+from separatrix.api.scorecards.held_out import cross_validate
 from separatrix.api.scorecards.result import FittedCard
 from separatrix.api.scorecards.wording import Wording
 from separatrix.core.clock import Clock, thread_count
 from separatrix.core.errors import InputError, Interrupted, Mention, Message
 from separatrix.core.text import listing
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
+from separatrix.solvers.numerics.measures import as_counts
 from separatrix.solvers.scorecards.points import MOST_CONDITIONS, MOST_POINTS
 
 if TYPE_CHECKING:

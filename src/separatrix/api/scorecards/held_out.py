@@ -11,6 +11,7 @@ from separatrix.api.scorecards.cards import Search
 from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
 from separatrix.solvers.kernel.decision import CostsAndPriors
+from separatrix.solvers.numerics.measures import as_counts
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,6 @@ def cross_validate(
     variance = np.average((costs[0] - costs[1] - (cost[0] - cost[1])) ** 2, weights=weights)
     standard_error = math.sqrt(variance / as_counts(search.weights).sum())
     return HeldOut(error[0], cost[0], error[1], cost[1], standard_error, len(splits), len(chosen), unproved)
-
-
-def as_counts(weights: np.ndarray) -> np.ndarray:
-    """Weights as numbers of cases. If their mean is below 1 they are shares, and it is raised to 1."""
-    return weights / min(1.0, float(weights[weights > 0].mean()))
 
 
 def _logistic(search: Search, train: np.ndarray, test: np.ndarray, shift: float) -> np.ndarray:

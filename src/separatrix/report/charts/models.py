@@ -14,6 +14,7 @@ from separatrix.api.estimators.plots import plot_path
 from separatrix.core.atomic import atomic_write
 from separatrix.report.charts.style import ACCENT, GREY, INK, Bar, bars, label, legend_above
 from separatrix.solvers.kernel.decision import CostsAndPriors
+from separatrix.solvers.numerics.measures import as_counts, wilson
 
 
 def tuning_surface(ax: Axes, model: Any) -> None:
@@ -78,20 +79,17 @@ def calibration(
     shares, with weights as counts, carried over to the population as the shares are.
     """
     probability, positive, weights = (values[weights > 0] for values in (probability, positive, weights))
-    weights = weights / min(1.0, weights.mean())
+    weights = as_counts(weights)
     count = int(np.clip(np.sqrt(weights.sum()) / 2.5, 2, 12))
     cuts = np.quantile(probability, np.arange(1, count) / count, weights=weights, method="inverted_cdf")
     bins = np.unique(np.searchsorted(cuts, probability), return_inverse=True)[1]
     population = weights * costs_priors.to_population[positive.astype(np.intp)]
     predicted = np.bincount(bins, population * probability) / np.bincount(bins, population)
 
-    n, z2 = np.bincount(bins, weights), 1.96**2
-    share = np.bincount(bins, weights * positive) / n
-    centre, half = (
-        (n * share + z2 / 2) / (n + z2),
-        np.sqrt(z2 * (n * share * (1 - share) + z2 / 4)) / (n + z2),
-    )
-    shares = np.clip([centre - half, share, centre + half], 0, 1)
+    cases = np.bincount(bins, weights)
+    share = np.bincount(bins, weights * positive) / cases
+    lower, upper = wilson(share, cases)
+    shares = np.array([lower, share, upper])
     first, second = costs_priors.to_population
     low, observed, high = second * shares / (second * shares + first * (1 - shares))
 
