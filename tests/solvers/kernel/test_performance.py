@@ -1,0 +1,66 @@
+"""The estimates from held-out values, beside their definitions."""
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import recall_score, roc_auc_score
+
+from separatrix.solvers.kernel.decision import CostsAndPriors
+from separatrix.solvers.kernel.performance import estimate_performance
+
+
+def performance(decision, positive, weights=None, costs=None, priors=None, **options):
+    weights = np.ones(len(positive)) if weights is None else weights
+    stakes = CostsAndPriors.read(costs, priors, np.arange(2), np.bincount(positive, weights))
+    return estimate_performance(decision, positive, weights, stakes, **options)
+
+
+def sample(n=200, candidates=1, seed=0):
+    rng = np.random.default_rng(seed)
+    positive = rng.random(n) < 0.4
+    return positive - 0.5 + rng.normal(size=(candidates, n)), positive
+
+
+def test_one_candidate_gives_the_plain_measures():
+    (decision,), positive = sample()
+    decision, w = decision.round(1), np.linspace(1, 3, 200)
+    hits = recall_score(positive, decision > 0, sample_weight=w, average=None)
+    found = performance(decision, positive, w, costs={1: 3}, priors={1: 0.1})
+    expected = [(1 - hits) @ [0.9, 0.1], (1 - hits) @ [0.9, 0.3], hits[1], hits[0]]
+    expected.append(roc_auc_score(positive, decision, sample_weight=w))
+    assert [estimate.value for estimate in found] == pytest.approx(expected)
+    assert np.array(performance(np.array([decision] * 2), positive, w))[2:] == pytest.approx(
+        np.array(found)[2:]
+    )
+    wilson = binomtest(int(((decision > 0) != positive).sum()), 200).proportion_ci(method="wilson")
+    assert performance(decision, positive).error[1:] == pytest.approx(wilson)
+
+
+def test_weights_and_copies_do_not_narrow_the_intervals():
+    (decision,), positive = sample()
+    once, at = np.array(performance(decision, positive)), np.arange(200).repeat(4)
+    assert np.array(performance(decision, positive, np.full(200, 4.0))) == pytest.approx(once)
+    assert np.array(performance(decision[at], positive[at], groups=at)) == pytest.approx(once, abs=1e-3)
+
+
+def test_the_best_of_equal_candidates_is_no_better_than_they_are():
+    found, lucky = [], []
+    for seed in range(150):
+        decision, positive = sample(60, 20, seed)
+        errors = (decision > 0) != positive
+        found.append(performance(decision, positive, losses=np.logaddexp(0, (1 - 2 * positive) * decision)))
+        lucky.append(errors.mean(axis=1).min())
+    (error, _, sensitivity, specificity, auc), truth = np.mean(found, axis=0)[:, 0], 0.3085
+    assert np.mean(lucky) < truth - 0.08
+    assert (error, 1 - sensitivity, 1 - specificity, auc) == pytest.approx([truth] * 3 + [0.760], abs=0.02)
+    assert np.mean([each.error.lower <= truth <= each.error.upper for each in found]) >= 0.93
+
+
+def test_cases_at_one_point_are_tied_for_the_auc():
+    rng = np.random.default_rng(0)
+    points = rng.integers(4, size=300)
+    positive = rng.random(300) < 0.2 + points / 5
+    left_out = points - 1.5 - 0.01 * positive
+    assert performance(left_out, positive, points=points).auc.value == pytest.approx(
+        roc_auc_score(positive, points)
+    )
