@@ -209,7 +209,7 @@ def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None, schedul
 def _read_assignments(items: tuple[str, ...], option: str, cases: "Cases") -> "dict[Label, float] | None":
     from separatrix.files.response import find_label
 
-    labels, is_prior = cases.labels, option == "--prior"
+    labels, target, is_prior = cases.labels, cases.dataset.response.name, option == "--prior"
     example, most, wanted = 3.0, math.inf, "a number above 0"
     if is_prior:
         example, most, wanted = 0.05, 1, "a share between 0 and 1, such as 0.05 for 5%"
@@ -218,7 +218,7 @@ def _read_assignments(items: tuple[str, ...], option: str, cases: "Cases") -> "d
         name, equals, number = item.rpartition("=")
         if not equals:
             raise InputError(f"{option} is {item!r}; write LABEL=V, as in {labels[1]}={example:g}.")
-        label = labels[find_label(name.strip(), labels, cases.dataset.response.name, option)]
+        label = labels[find_label(name.strip(), labels, target, option, cases.dataset.codes.get(target))]
         if label in values:
             raise InputError(f"{option} names {label!r} twice; give each class once.")
         try:

@@ -43,7 +43,7 @@ class Dataset:
     notes: tuple[str, ...]
     first_days: dict[str, int]  # for each column of dates, its earliest, in days since 1970
     decimal: str | None  # the file's decimal mark, if it shows one
-    codes: dict[str, dict[str, str]]  # for each predictor whose levels are value labels, their names by code
+    codes: dict[str, dict[str, str]]  # for each column whose levels are value labels, their names by code
     missing: str | None  # what --missing was
     table: Table | None
     design_of_version_1: Design | None  # on request, what a certificate of version 1 took the formula to mean
@@ -136,7 +136,7 @@ def load_dataset(
         first_days={c.name: math.floor(c.values[rows].min()) for c in columns if c.kind == "date"},
         decimal=decimal,
         missing=reading.missing,
-        codes={c.name: table.codes_of(c.name) for c in columns if table.codes_of(c.name)},
+        codes={c.name: table.codes_of(c.name) for c in used.values() if table.codes_of(c.name)},
         table=table if keep_table else None,
         design_of_version_1=model.design_of_version_1(used, response.rows) if model and version_1 else None,
     )

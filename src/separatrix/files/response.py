@@ -1,5 +1,6 @@
 """The classes and weights of a table's rows, from a target column or from counts of successes and trials."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -117,9 +118,15 @@ def read_weights(table: Table, column: Column, rows: np.ndarray) -> np.ndarray:
     return weights
 
 
-def find_label(wanted: str, labels: list[Label], column: str, option: str) -> int:
-    """The position among `labels` of the one that the user typed after `option`."""
-    if found := matches(wanted, [cell_text(label) for label in labels]):
+def find_label(
+    wanted: str, labels: list[Label], column: str, option: str, codes: Mapping[str, str] | None = None
+) -> int:
+    """The position among `labels` of the one that the user typed after `option`.
+
+    A label may be named by its code among `codes`, which gives each code's label.
+    """
+    shown = [cell_text(label) for label in labels]
+    if found := matches(wanted, shown) or matches((codes or {}).get(wanted, wanted), shown):
         return found[0]
     try:
         values = [float(label) if str(label).isdecimal() else label for label in labels]  # 1 names 01
