@@ -56,6 +56,13 @@ def test_columns_are_found_by_name_in_a_file_as_people_save_it(run, model, saved
     assert clean.status == 0 and run("predict", model, saved(untidy)).out == clean.out
 
 
+def test_an_unseen_word_is_not_taken_for_the_only_level_that_is_no_number(run, fitted, saved):
+    text = TRAINING.replace("east", "1").replace("west", "2")
+    model = fitted("--target", "status", "--id", "name", "--categorical", "site", "--lambda", "1", text=text)
+    done = run("predict", model, saved("dose,site\n1,south\n"))
+    assert done.status == 2 and "south" in done.err
+
+
 def test_one_row_without_an_id_goes_by_its_line(run, model, saved):
     answer = table(run("predict", model, saved("site,dose\neast,9.5\n")))
     assert answer[["line", "prediction"]].to_numpy().tolist() == [[2, "ill"]]

@@ -4,6 +4,7 @@ from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, Unused
 
 from separatrix.cli.analyze import analyze
 from separatrix.cli.compare import compare
+from separatrix.cli.evaluate import evaluate
 from separatrix.cli.fit import fit
 from separatrix.cli.predict import predict
 from separatrix.cli.regress import regress
@@ -23,6 +24,7 @@ app.command(verify)
 app.command(compare)
 app.command(fit)
 app.command(predict)
+app.command(evaluate)
 
 
 def run(arguments: list[str]) -> None:

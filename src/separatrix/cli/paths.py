@@ -35,12 +35,14 @@ def writing(path: Path, what: str, ending: str | None = ".") -> Iterator[None]:
         tell(f"Wrote the {what} to {str(path)!r}{ending}")
 
 
-def check_outputs(outputs: dict[str, Path | None], data_file: str) -> None:
-    """`outputs` gives each option's path, if it has one."""
+def check_outputs(outputs: dict[str, Path | None], data_file: str, model: Path | None = None) -> None:
+    """`outputs` gives each option's path, if it has one. The data and the `model` are only read."""
     taken: dict[Path, str] = {}
     for option, path in outputs.items():
         if path is not None:
             _check_output(path, option, data_file)
+            if model is not None and path.exists() and model.exists() and path.samefile(model):
+                raise InputError(f"{option} would overwrite the model; give another name.")
             if (other := taken.setdefault(path.resolve(), option)) != option:
                 raise InputError(f"{other} and {option} name the same file; give each its own.")
     if (report := outputs.get("--report")) and report.suffix.lower() not in (".html", ".htm"):

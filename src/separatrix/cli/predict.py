@@ -16,7 +16,6 @@ from separatrix.cli.arguments import (
 )
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.terminal import tell
-from separatrix.core.errors import InputError
 from separatrix.core.text import harmless
 
 
@@ -43,9 +42,7 @@ def predict(
     output
         Write to this file in place of standard output.
     """
-    paths.check_outputs({"--output": output}, file)
-    if output is not None and output.exists() and model.exists() and output.samefile(model):
-        raise InputError("--output would overwrite the model; give another name.")
+    paths.check_outputs({"--output": output}, file, model)
     paths.check_csv_name(output, "--output")
 
     from separatrix.api.estimators.loading import load_model

@@ -35,7 +35,7 @@ def read_columns(
     for term in coding.terms:
         column = table.find(term.column, "the model")
         if term.levels:
-            columns.append(_as_levels(table, column, term, (codes or {}).get(term.column, {})))
+            columns.append(as_levels(table, column, term, (codes or {}).get(term.column, {})))
         else:
             columns.append(_as_numbers(table, column, term, decimal))
     return columns
@@ -68,7 +68,7 @@ def _with_codes(table: Table, column: int) -> Table:
     return replace(table, cells=cells)
 
 
-def _as_levels(table: Table, column: int, term: Term, codes: Codes) -> Column:
+def as_levels(table: Table, column: int, term: Term, codes: Codes) -> Column:
     """The column, with its levels spelled as the term's wherever they stand for the same."""
     name = table.names[column]
     if name in table.refusals:
@@ -110,7 +110,7 @@ def _finder(levels: Mapping[str, str], term: Term) -> Callable[[str], str | None
     spelled = {key(spelling): level for spelling, level in levels.items()}
     valued: dict[float, str | None] = {}
     for value, level in zip(_values(list(levels)), levels.values(), strict=True):
-        valued[value] = None if value in valued else level
+        valued[value] = None if value in valued or math.isnan(value) else level
 
     def find(text: str) -> str | None:
         return levels.get(text) or spelled.get(key(text)) or valued.get(_values([text])[0])

@@ -71,6 +71,8 @@ class Fit:
             "id": dataset.id_name,
             "codes": dataset.codes,
             "missing": dataset.missing,
+            "estimated_error": self.error,
+            "estimated_cost": self.cost,
         }
         save_model(self.estimator, path, table)
 

@@ -11,6 +11,7 @@ from separatrix.api.scorecards.cards import Found, Scorecard
 from separatrix.api.scorecards.conditions import Condition
 from separatrix.api.scorecards.held_out import HeldOut
 from separatrix.solvers.kernel.decision import CostsAndPriors, probabilities
+from separatrix.solvers.numerics.measures import in_population
 
 CONFIDENCE = 0.95
 
@@ -38,8 +39,7 @@ class FittedCard:
             "lower": np.where(positives > 0, betaincinv(positives, negatives + 1, tail), 0.0),
             "upper": np.where(negatives > 0, betaincinv(positives + 1, negatives, 1 - tail), 1.0),
         }
-        first, second = self.costs_priors.to_population
-        shares = {name: second * p / (second * p + first * (1 - p)) for name, p in shares.items()}
+        shares = {name: in_population(p, self.costs_priors.to_population) for name, p in shares.items()}
         return {"score": scores, "cases": negatives + positives, "positives": positives, **shares}
 
     @cached_property

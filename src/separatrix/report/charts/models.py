@@ -14,7 +14,7 @@ from separatrix.api.estimators.plots import plot_path
 from separatrix.core.atomic import atomic_write
 from separatrix.report.charts.style import ACCENT, GREY, INK, Bar, bars, label, legend_above
 from separatrix.solvers.kernel.decision import CostsAndPriors
-from separatrix.solvers.numerics.measures import as_counts, wilson
+from separatrix.solvers.numerics.measures import CalibrationBins, as_counts, calibration_bins
 
 
 def tuning_surface(ax: Axes, model: Any) -> None:
@@ -73,26 +73,13 @@ def calibration(
     costs_priors: CostsAndPriors,
     name: object,
 ) -> None:
-    """The share of the second class, `name`, in the population, in bins of its predicted probability.
+    """The share of the second class, `name`, in the population, in bins of its predicted probability."""
+    bins = calibration_bins(probability, positive, as_counts(weights), costs_priors.to_population)
+    binned_calibration(ax, bins, name)
 
-    The bins hold equal parts of the sample. The whiskers are 95% Wilson intervals for the sample's
-    shares, with weights as counts, carried over to the population as the shares are.
-    """
-    probability, positive, weights = (values[weights > 0] for values in (probability, positive, weights))
-    weights = as_counts(weights)
-    count = int(np.clip(np.sqrt(weights.sum()) / 2.5, 2, 12))
-    cuts = np.quantile(probability, np.arange(1, count) / count, weights=weights, method="inverted_cdf")
-    bins = np.unique(np.searchsorted(cuts, probability), return_inverse=True)[1]
-    population = weights * costs_priors.to_population[positive.astype(np.intp)]
-    predicted = np.bincount(bins, population * probability) / np.bincount(bins, population)
 
-    cases = np.bincount(bins, weights)
-    share = np.bincount(bins, weights * positive) / cases
-    lower, upper = wilson(share, cases)
-    shares = np.array([lower, share, upper])
-    first, second = costs_priors.to_population
-    low, observed, high = second * shares / (second * shares + first * (1 - shares))
-
+def binned_calibration(ax: Axes, bins: CalibrationBins, name: object) -> None:
+    _, predicted, observed, low, high = bins
     ax.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1, label="ideal")
     ax.vlines(predicted, low, high, color=ACCENT, linewidth=1)
     ax.plot(predicted, observed, "o", color=ACCENT, ms=5, clip_on=False, label="observed, with 95% interval")

@@ -96,6 +96,38 @@ def roc_curve(scores: np.ndarray, positive: np.ndarray, counts: np.ndarray) -> n
     return reached / reached[:, -1:]
 
 
+class CalibrationBins(NamedTuple):
+    """Groups of cases with similar predictions. The shares are the population's."""
+
+    cases: np.ndarray
+    predicted: np.ndarray  # the mean probability
+    observed: np.ndarray  # the share of positives, and the ends of its interval
+    lower: np.ndarray
+    upper: np.ndarray
+
+
+def calibration_bins(
+    probability: np.ndarray, positive: np.ndarray, counts: np.ndarray, to_population: np.ndarray
+) -> CalibrationBins:
+    """Equal parts of the sample. The classes' factors carry its shares and their Wilson intervals over."""
+    probability, positive, counts = (values[counts > 0] for values in (probability, positive, counts))
+    parts = int(np.clip(np.sqrt(counts.sum()) / 2.5, 2, 12))
+    cuts = np.quantile(probability, np.arange(1, parts) / parts, weights=counts, method="inverted_cdf")
+    bins = np.unique(np.searchsorted(cuts, probability), return_inverse=True)[1]
+    population = counts * to_population[positive.astype(np.intp)]
+    predicted = np.bincount(bins, population * probability) / np.bincount(bins, population)
+    cases = np.bincount(bins, counts)
+    found = np.bincount(bins, counts * positive) / cases
+    shares = (in_population(part, to_population) for part in (found, *wilson(found, cases)))
+    return CalibrationBins(cases, predicted, *shares)
+
+
+def in_population(shares: Any, to_population: np.ndarray) -> Any:
+    """A sample's shares of positives, once the negative and positive cases are scaled by these factors."""
+    first, second = to_population
+    return second * shares / (second * shares + first * (1 - shares))
+
+
 def _by_score(scores: np.ndarray, positive: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """(2, distinct scores) the negative and the positive cases at each score, from the lowest."""
     rank = np.unique(scores, return_inverse=True)[1]

@@ -1,0 +1,92 @@
+"""`separatrix evaluate`: measure a saved model on labelled rows that it has not seen."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from separatrix.cli import paths
+from separatrix.cli.arguments import COLUMNS, OUTPUT, USUAL_READING, DataFile, Json, Reading
+from separatrix.cli.progress import compile_notice
+from separatrix.cli.terminal import show, tell
+from separatrix.files.options import DataOptions
+
+Name = Annotated[str | None, Parameter(group=COLUMNS)]
+
+
+def evaluate(
+    model: Path,
+    file: DataFile,
+    /,
+    *,
+    target: Name = None,
+    positive: Name = None,
+    label: Annotated[
+        tuple[str, ...], Parameter(group=COLUMNS, show_default=False, allow_leading_hyphen=True)
+    ] = (),
+    weight: Name = None,
+    successes: Name = None,
+    trials: Name = None,
+    failures: Name = None,
+    drop_missing: Annotated[bool, Parameter(group=COLUMNS, show_default=False)] = False,
+    json: Json = False,
+    report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
+    reading: Reading = USUAL_READING,
+) -> None:
+    """Measure a saved model on new labelled rows: its error, sensitivity, specificity, AUC and calibration.
+
+    Parameters
+    ----------
+    model
+        A file that `separatrix fit` or an estimator's `save` wrote. Its columns are found in FILE by name.
+    target
+        The column that holds the true classes. The default is the one given to fit.
+    positive
+        Which of the model's two classes the sensitivity is for. The default is the positive class of the fit.
+    label
+        LABEL=CLASS: a label in FILE, and the model's class that it stands for, where they differ.
+    weight
+        The column that says how much each row counts.
+    successes
+        For grouped data, in place of --target: the column that counts the positive class.
+    trials
+        For grouped data: the column that counts the trials.
+    failures
+        In place of --trials: the column that counts the other class.
+    drop_missing
+        Leave out the rows that lack a value, and say how many.
+    report
+        Write a self-contained HTML page, with the ROC curve and the calibration.
+    """
+    paths.check_outputs({"--report": report}, file, model)
+    columns = DataOptions(
+        target=target,
+        positive=positive,
+        weight=weight,
+        successes=successes,
+        trials=trials,
+        failures=failures,
+        drop_missing=drop_missing,
+    )
+
+    from separatrix.api.estimators.loading import load_model
+    from separatrix.report.evaluate import as_json, as_text
+    from separatrix.workflows import evaluate as workflow
+    from separatrix.workflows.labelled import read_labelled
+
+    with paths.opening(model, "model"):
+        estimator = load_model(model)
+    data = read_labelled(estimator, file, columns, reading, label)
+    for note in data.notes:
+        tell(f"Note: {note}")
+    with compile_notice():
+        found = workflow.evaluate(estimator, data)
+    try:
+        show(as_json.record(found) if json else as_text.lines(found))
+    finally:  # the report is written even if the pipe has closed
+        if report is not None:
+            from separatrix.report.evaluate import as_html
+            from separatrix.report.source import Source
+
+            with paths.writing(report, "report"):
+                as_html.page(found, model, Source(file, columns, reading), {"label": label}).save(report)
