@@ -133,7 +133,15 @@ def test_the_same_rows_are_dropped_from_everything(store):
     values = store(np.array([[0.0, 1], [np.nan, 2], [2, 0], [3, 0], [4, 5], [5, 6]]))
     labels = pd.Series([0, 1, None, 1, 0, 1], dtype="Int64")
     strata, weights = ["a", "a", "b", None, "c", "c"], [1, 2, 3, 4, np.nan, 6]
-    data = read_data(values, labels, sample_weight=weights, strata=strata, offset=None, missing="drop")
+    data = read_data(
+        values,
+        labels,
+        sample_weight=weights,
+        strata=strata,
+        family="conditional",
+        offset=None,
+        missing="drop",
+    )
     assert (data.design.rows.tolist(), data.dropped.tolist()) == ([0, 5], [1, 2, 3, 4])
     assert sparse.csr_array(data.design.matrix).toarray().tolist() == [[0, 1], [5, 6]]
     assert (data.weights.tolist(), data.outcome.values.dtype) == ([1, 6], np.int64)
@@ -142,7 +150,7 @@ def test_the_same_rows_are_dropped_from_everything(store):
 
 def test_a_vector_may_be_a_columns_name():
     for given in [("y ~ .", COMPLETE), (X, y)]:
-        data = read_data(*given, sample_weight="age", strata="site")
+        data = read_data(*given, sample_weight="age", strata="site", family="conditional")
         assert list(data.design.terms) == ["grade", "smokes", "seen"]
         assert (data.weights.tolist(), data.vectors["strata"].tolist()) == (list(X.age), list(X.site))
 
@@ -151,7 +159,7 @@ def test_the_outcome_stays_raw():
     ranked = read_data("grade ~ age", COMPLETE).outcome
     labels, codes = ranked.categories()
     assert (labels.tolist(), codes.tolist(), ranked.is_ordered) == (["l", "h"], [1, 0, 0, 1, 1, 0], True)
-    survival = read_data("Surv(age, y == 'yes') ~ site", TABLE, missing="drop").outcome
+    survival = read_data("Surv(age, y == 'yes') ~ site", TABLE, missing="drop", family=None).outcome
     assert (survival.form, survival.numbers()[0][:2].tolist()) == ("survival", [[50, 0], [61, 1]])
     assert len(survival.values) == 7
     with pytest.raises(sx.InputError, match="two classes"):

@@ -10,12 +10,13 @@ from cyclopts import Group, Parameter
 
 from separatrix.cli.terminal import tell
 from separatrix.core.errors import InputError
-from separatrix.files.options import DataOptions, ReadOptions
+from separatrix.files.options import DataOptions, FamilyOptions, ReadOptions
 
 if TYPE_CHECKING:
     from separatrix.files.dataset import Dataset
 
 COLUMNS = Group("Columns", sort_key=1)
+OUTCOME = Group("Other kinds of outcome", sort_key=1.5)
 SEARCH = Group("Search", sort_key=2)
 OUTPUT = Group("Output", sort_key=3)
 READING = Group("Reading the file", sort_key=4)
@@ -29,7 +30,8 @@ DataFile = Annotated[
 ]
 Columns = Annotated[DataOptions, Parameter(name="*", group=COLUMNS, show_default=False)]
 Reading = Annotated[ReadOptions, Parameter(name="*", group=READING, show_default=False)]
-NO_COLUMNS, USUAL_READING = DataOptions(), ReadOptions()
+Model = Annotated[FamilyOptions, Parameter(name="*", group=OUTCOME, show_default=False)]
+NO_COLUMNS, USUAL_READING, USUAL_MODEL = DataOptions(), ReadOptions(), FamilyOptions()
 Seconds = Annotated[float, Parameter(group=SEARCH)]
 Seed = Annotated[int, Parameter(group=SEARCH, help="The seed of all that is random.")]
 Jobs = Annotated[int, Parameter(group=SEARCH, help="How many threads to use; -1 is every core.")]

@@ -127,7 +127,9 @@ def read_labels(y: Any, rows: int, *, one_class: bool = False) -> tuple[np.ndarr
     shown = ", ".join(map(repr, classes[:5].tolist())) + (", ..." if len(classes) > 5 else "")
     if len(classes) > 2:
         raise InputError(
-            f"y has {len(classes)} classes ({shown}); compare two, as with y == {shown.split(',')[0]}."
+            f"y has {len(classes)} classes ({shown}), where two are needed. "
+            + other_families(classes.tolist(), 'family="{}"', "check_separation and regress")
+            + f" To set one class against the rest, give y == {shown.split(',')[0]}." * (len(classes) <= 5)
         )
     if len(classes) == 2:
         return classes, labels == classes[1]
@@ -135,6 +137,14 @@ def read_labels(y: Any, rows: int, *, one_class: bool = False) -> tuple[np.ndarr
         raise InputError(f"y has one class only ({shown}); two are needed.")
     lone = classes.tolist()[0]
     return classes, np.full(rows, not (isinstance(lone, int | float) and lone <= 0))
+
+
+def other_families(labels: list[Any], option: str, takers: str) -> str:
+    """What to do with more than two labels. `option` spells the choice of a family."""
+    poisson, ordinal, multinomial = map(option.format, ("poisson", "ordinal", "multinomial"))
+    are_counts = all(isinstance(label, int | float) and label >= 0 for label in labels)
+    counts = f"{poisson} for counts, " * are_counts
+    return f"In {takers}, give {counts}{ordinal} for ranks or {multinomial} for unordered classes."
 
 
 def refuse_missing_labels(labels: np.ndarray) -> None:

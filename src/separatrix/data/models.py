@@ -11,19 +11,39 @@ from separatrix.data.design import Design
 from separatrix.data.inputs import read_features
 from separatrix.data.outcome import Outcome
 
-LINKS = {"Logit", "Probit", "CLogLog", "LogLog", "Cauchy"}  # those that reach 0 and 1 only at infinity
-# Their subclasses add penalties or recode the data, and so do other kinds of result.
-MODELS = {"Logit", "Probit", "GLM", "GEE"}
-RESULTS = {"LogitResults", "ProbitResults", "GLMResults", "GEEResults"}
-_KNOWN = "a Logit, a Probit, or a binomial GLM or GEE"
+LINKS = {"logit", "probit", "cloglog", "loglog", "cauchy"}  # those that reach 0 and 1 only at infinity
+# Their subclasses add penalties or recode the data. A GLM or a GEE names its family itself.
+FAMILY_OF = {
+    "Logit": "binomial",
+    "Probit": "binomial",
+    "MNLogit": "multinomial",
+    "OrderedModel": "ordinal",
+    "Poisson": "poisson",
+    "NegativeBinomial": "poisson",
+    "NegativeBinomialP": "poisson",
+    "ConditionalPoisson": "poisson",
+    "ConditionalLogit": "conditional",
+    "PHReg": "cox",
+}
+RESULTS = {
+    f"{name}Results"
+    for name in (*FAMILY_OF, "GLM", "GEE", "Multinomial", "Ordered", "Conditional", "NegativeBinomialP")
+}
+_BINARY = "a Logit, a Probit, or a binomial GLM or GEE"
+_KNOWN = (
+    "a Logit, Probit, MNLogit, OrderedModel, Poisson, NegativeBinomial, ConditionalLogit or PHReg, "
+    "or a GLM or GEE of those families"
+)
 
 
 @dataclass(frozen=True)
 class ModelData:
+    family: str
     design: Design  # without the constant
-    outcome: Outcome  # successes and failures, with the model's weights in them
-    offset: np.ndarray | None  # with the logarithm of the exposure
-    is_plain_logit: bool  # whether the model's estimates are those of a logistic fit
+    outcome: Outcome
+    weights: np.ndarray  # all 1 for a binomial model, whose successes and failures hold them
+    vectors: dict[str, np.ndarray]  # "strata", and "offset" with the logarithm of the exposure
+    is_plain: bool  # whether the model's estimates are those of its family's own likelihood
 
 
 def is_model(given: Any) -> bool:
@@ -31,65 +51,71 @@ def is_model(given: Any) -> bool:
     return hasattr(model, "exog") and hasattr(model, "endog") and not hasattr(model, "columns")
 
 
-def read_model(given: Any) -> ModelData:
+def read_model(given: Any, wanted: str | None = "binomial") -> ModelData:
+    """Refuses a model of another family than the one `wanted`, if there is one."""
     model = getattr(given, "model", given)
     if not is_model(given):
         raise InputError("y is missing; give X and y, a formula and a frame, or a statsmodels model alone.")
-    link = _link(model)
+    family = _family(model, wanted)
     _check_plain(model, None if given is model else getattr(given, "_results", given))
-    exog, names = np.asarray(model.exog), [str(name) for name in model.exog_names]
-    constant = np.flatnonzero((exog == exog[0]).all(axis=0) & (exog[0] > 0))[:1].tolist()
+    exog = np.asarray(model.exog)
+    names, rows = [str(name) for name in model.exog_names[: exog.shape[1]]], np.arange(len(exog))
+    vectors = _vectors(model)
+    may_have_constant = family not in ("ordinal", "cox") and "strata" not in vectors
+    is_constant = (exog == exog[0]).all(axis=0) & (exog[0] > 0) & may_have_constant
+    constant = np.flatnonzero(is_constant)[:1].tolist()
     columns = [name for j, name in enumerate(names) if j not in constant]
-    trials = np.ones(len(exog))
+    weights = np.ones(len(exog))
     is_gee = type(model).__name__ == "GEE"  # a GLM's own `weights` are those of its last iteration
     for name in ("n_trials", "freq_weights", "var_weights", *["weights"] * is_gee):
         if (factor := getattr(model, name, None)) is not None:
-            trials = trials * factor
-    is_independent = not is_gee or type(model.cov_struct).__name__ == "Independence"
-    counts = np.where(
-        trials[:, None] == 0, 0.0, np.column_stack([model.endog, 1 - model.endog]) * trials[:, None]
-    )
-    is_whole = np.abs(counts - counts.round()) < 1e-12 * counts  # but for the rounding of a share of trials
-    counts = np.where(is_whole, counts.round(), counts)
-    offsets = [part for name in ("offset", "exposure") if (part := getattr(model, name, None)) is not None]
+            weights = weights * factor
     values, _, eps = read_features(np.delete(exog, constant, axis=1))
-    rows, term_of = np.arange(len(exog)), _terms(model, names)
-    levels = _levels(model)
-    return ModelData(
-        Design(
-            values,
-            columns,
-            rows,
-            fit_intercept=bool(constant),
-            term_of=[term_of.get(name, name) for name in columns],
-            levels=levels,
-            references=_references(levels, names),
-            index=model.data.row_labels,
-            given_eps=eps,
-        ),
-        Outcome(counts, rows, "counts", **_outcome_names(model.endog_names, counts)),
-        np.sum(offsets, axis=0) if offsets else None,
-        is_plain_logit=link == "Logit" and is_independent and (exog[0, constant] == 1).all(),
+    term_of, levels = _terms(model, names), _levels(model)
+    design = Design(
+        values,
+        columns,
+        rows,
+        fit_intercept=bool(constant),
+        term_of=[term_of.get(name, name) for name in columns],
+        levels=levels,
+        references=_references(levels, names),
+        index=model.data.row_labels,
+        given_eps=eps,
     )
+    is_plain = _has_own_likelihood(model, family) and bool((exog[0, constant] == 1).all())
+    if family == "binomial":
+        return ModelData(family, design, _trials(model, weights), np.ones(len(rows)), vectors, is_plain)
+    return ModelData(family, design, _outcome(model, family), weights, vectors, is_plain)
 
 
-def _link(model: Any) -> str:
-    kinds = {kind.__name__ for kind in type(model).__mro__}
-    if direct := kinds & {"Logit", "Probit"}:
-        return direct.pop()
-    if "GLM" in kinds and type(model.family).__name__ == "Binomial":
-        name = type(model.family.link).__name__
-        if link := next((link for link in LINKS if link.lower() == name.lower()), None):
-            return link
+def _family(model: Any, wanted: str | None) -> str:
+    kinds, name = [kind.__name__ for kind in type(model).__mro__], type(model).__name__
+    family = next((FAMILY_OF[kind] for kind in kinds if kind in FAMILY_OF), None)
+    if "GLM" in kinds:
+        known = {"Binomial": "binomial", "Poisson": "poisson", "NegativeBinomial": "poisson"}
+        family, link = known.get(type(model.family).__name__), type(model.family.link).__name__
+        if family and link.lower() not in (LINKS if family == "binomial" else {"log"}):
+            usual = "logit" if family == "binomial" else "log"
+            raise InputError(
+                f"This model has a {link} link, which separation does not describe; use a {usual} link."
+            )
+    if family is None:
+        other = "" if wanted else ", nor one of the others that separation describes"
         raise InputError(
-            f"This model has a {name} link, which separation does not describe; use a logit link."
+            f"This {name} is no binary model{other}; give {_BINARY if wanted == 'binomial' else _KNOWN}."
         )
-    raise InputError(f"This {type(model).__name__} is no binary model; give {_KNOWN}.")
+    if wanted not in (None, family):
+        raise InputError(
+            f"This {name} is no {'binary' if wanted == 'binomial' else wanted} model; check_separation and "
+            f'regress take it with family="{family}".'
+        )
+    return family
 
 
 def _check_plain(model: Any, result: Any) -> None:
     """Refuse all but an unpenalized, unconstrained model of `endog` on `exog`."""
-    if type(model).__name__ not in MODELS:
+    if type(model).__name__ not in (*FAMILY_OF, "GLM", "GEE"):
         raise InputError(
             f"A {type(model).__name__} may penalize or recode its data, so separation need not describe it; "
             f"give {_KNOWN}, or X and y."
@@ -108,6 +134,85 @@ def _check_plain(model: Any, result: Any) -> None:
         raise InputError(
             "This model holds no data, as after remove_data(); check it before that, or give X and y."
         )
+    if hasattr(model, "distr") and np.isfinite(model.distr.support()).any():
+        raise InputError(
+            "This model's distribution is bounded, which separation does not describe; use logit or probit."
+        )
+
+
+def _has_own_likelihood(model: Any, family: str) -> bool:
+    name = type(model).__name__
+    if name == "GEE" and type(model.cov_struct).__name__ != "Independence":
+        return False
+    if name in ("GLM", "GEE"):
+        parts = type(model.family).__name__, type(model.family.link).__name__.lower()
+        return parts in (("Binomial", "logit"), ("Poisson", "log"))
+    if family == "ordinal":
+        return getattr(model.distr, "name", None) == "logistic"
+    if family == "cox":
+        times = np.asarray(model.endog)[model.status == 1]
+        return model.ties == "breslow" or len(np.unique(times)) == len(times)
+    return name in ("Logit", "MNLogit", "Poisson", "ConditionalLogit")
+
+
+def _vectors(model: Any) -> dict[str, np.ndarray]:
+    vectors = {}
+    offsets = [part for name in ("offset", "exposure") if (part := getattr(model, name, None)) is not None]
+    if offsets:
+        vectors["offset"] = np.sum(offsets, axis=0)
+        if (is_infinite := np.isinf(vectors["offset"])).any():
+            raise InputError(
+                f"This model has an infinite offset, or no exposure, in row {is_infinite.argmax()}; "
+                "such a row says nothing, so leave it out."
+            )
+    holder = "groups" if type(model).__name__.startswith("Conditional") else "strata"
+    if (strata := getattr(model, holder, None)) is not None:
+        vectors["strata"] = np.asarray(strata)
+    return vectors
+
+
+def _trials(model: Any, trials: np.ndarray) -> Outcome:
+    counts = np.where(
+        trials[:, None] == 0, 0.0, np.column_stack([model.endog, 1 - model.endog]) * trials[:, None]
+    )
+    is_whole = np.abs(counts - counts.round()) < 1e-12 * counts  # but for the rounding of a share of trials
+    counts = np.where(is_whole, counts.round(), counts)
+    return Outcome(counts, np.arange(len(counts)), "counts", **_outcome_names(model.endog_names, counts))
+
+
+def _outcome(model: Any, family: str) -> Outcome:
+    values, rows = np.asarray(model.endog), np.arange(len(model.endog))
+    name = model.endog_names if isinstance(model.endog_names, str) else "y"
+    if family == "cox":
+        first = values[model.status == 1].astype(float).min(initial=np.inf)
+        if model.entry is not None and (model.entry > first).any():
+            raise InputError(
+                "This model has delayed entry, which is not supported: its risk sets are not nested, and to "
+                "ignore that could change the verdict."
+            )
+        return Outcome(np.column_stack([values, model.status]), rows, "survival", name)
+    if family == "conditional" and not np.isin(values, (0, 1)).all():
+        raise InputError(
+            "This model's outcome is not 0 or 1 in every row; code cases as 1 and controls as 0."
+        )
+    if family in ("poisson", "conditional"):
+        return Outcome(values, rows, name=name)
+    labels = list(model.labels if family == "ordinal" else model._ynames_map.values())
+    if family == "multinomial":
+        if not (np.isin(model.wendog, (0, 1)).all() and (model.wendog.sum(axis=1) == 1).all()):
+            raise InputError(
+                "This model's outcome is shares or counts of the classes; give a row for each class that "
+                "occurs, with its count as sample_weight."
+            )
+        found = [re.fullmatch(r"(.+?)\[(.*)\]", str(label)) for label in labels]  # a formula's y[a], y[b]
+        if len({its and its[1] for its in found}) == 1 and found[0]:
+            name, labels = found[0][1], [its[2] for its in found if its]
+    if not (counts := np.bincount(values, minlength=len(labels))).all():
+        raise InputError(
+            f"No row has the class {labels[counts.argmin()]!r}, so this model has no estimate for it; "
+            "remove the unused categories."
+        )
+    return Outcome(np.array(labels)[values], rows, name=name, levels=tuple(labels), is_ordered=True)
 
 
 def _design(model: Any) -> Any:

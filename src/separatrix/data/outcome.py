@@ -1,4 +1,4 @@
-"""The outcome as the caller gave it, and its reading as numbers, categories, counts or two classes."""
+"""The outcome as the caller gave it, and its reading as each family needs it."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -6,11 +6,14 @@ from typing import Any, Literal
 import numpy as np
 
 from separatrix.core.errors import InputError
+from separatrix.core.text import listing
 from separatrix.data.design import Design
 from separatrix.data.inputs import LARGEST, MIXED_LABELS, Sample, as_numbers, read_labels, read_weights
 
 # A "pair" is two columns that do not say what they are: counts or survival times, as the model requires.
 Form = Literal["single", "pair", "counts", "survival"]
+
+MOST_CLASSES, MOST_RANKS = 50, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,49 @@ class Outcome:
         rank = {level: position for position, level in enumerate(self.levels)}
         order = np.argsort([rank[label] for label in labels])
         return labels[order], np.argsort(order)[codes]
+
+    def classes(self, weights: np.ndarray, *, ranked: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The labels that have any weight, in order, and each row's among them; 0 for a row of no weight."""
+        labels, codes = self.categories()
+        occurs = np.bincount(codes, weights) > 0
+        labels, codes = labels[occurs], np.where(weights > 0, occurs.cumsum()[codes] - 1, 0)
+        shown, most = listing(labels.tolist(), 5), MOST_RANKS if ranked else MOST_CLASSES
+        if len(labels) == 1:
+            raise InputError(f"{self.name} has one class only ({shown}); two or more are needed.")
+        if len(labels) > most:
+            raise InputError(
+                f"{self.name} has {len(labels):,} classes ({shown}) and the limit is {most}; "
+                "merge the rare ones, or choose the poisson family if these are counts."
+            )
+        if ranked and not self.is_ordered and len(labels) > 2:
+            if any(isinstance(label, str | bytes) for label in labels.tolist()):
+                raise InputError(
+                    f"{self.name} holds text ({shown}), which does not say how the classes rank; "
+                    "give numbers, or pd.Categorical(y, [lowest, ..., highest], ordered=True)."
+                )
+            order = np.argsort(labels)
+            return labels[order], np.where(weights > 0, np.argsort(order)[codes], 0)
+        return labels, codes
+
+    def incidents(self) -> np.ndarray:
+        """Poisson's counts, which need not be whole."""
+        counts = self.numbers()[0]
+        self._require(counts >= 0, "a count", "is negative")
+        return counts
+
+    def cases(self) -> tuple[np.ndarray, np.ndarray]:
+        """The two sorted labels, and which rows carry the second."""
+        return read_labels(self.values, len(self.values))
+
+    def survival(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's time, and whether it ends in an event."""
+        times, events = self.numbers()[0].T
+        if not (sound := (events == 0) | (events == 1)).all():
+            raise InputError(
+                f"The event is {events[sound.argmin()]:g} in row {self.rows[sound.argmin()]}. Give the time "
+                "first, and then 1 for an event and 0 for a censored time, as in Surv(time, status == 2)."
+            )
+        return times, events == 1
 
     def counts(self) -> np.ndarray:
         """(rows, 2) successes and failures."""

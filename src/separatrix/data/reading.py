@@ -9,12 +9,14 @@ The predictors and the outcome are read apart, so a new kind of model needs only
 - `data.design` is a `design.Design`: the `matrix` and its `names`, `terms`, factor `levels` and `references`,
   `fit_intercept`, the caller's positions (`rows`) and their index `labels`.
   `read_design(new, coding=design.coding)` codes new rows in the same way.
-- `data.outcome` is an `outcome.Outcome`, still raw: ask it for `numbers`, `categories` or `counts`. Its
-  `form` is "survival" for `Surv(time, event)`, and "pair" for any y of two columns. `data.sample()` reads it
-  as two classes, which is what the solvers take.
+- `data.outcome` is an `outcome.Outcome`, still raw: its `form` is "survival" for `Surv(time, event)`, and
+  "pair" for any y of two columns. `data.family` says how to read it: "binomial" by `data.sample()`, which is
+  what the solvers take; "multinomial" and "ordinal" by `data.classes`; "poisson" by `outcome.incidents()`;
+  "conditional" by `outcome.cases()`; and "cox" by `outcome.survival()`. The last three may have
+  `data.strata`, which for Poisson are fixed effects.
 - Further keywords are vectors with a value for each row: `read_data(X, y, offset=..., strata=...)` puts those
   that are not None in `data.vectors`. Like `sample_weight`, each may be the name of a column of the frame,
-  which is then no predictor unless a formula names it. A model brings its own "offset".
+  which is then no predictor unless a formula names it. A model brings its own "offset" and "strata".
 
 A row that lacks any of these is refused, or left out of them all. A file's columns, once `files` has
 interpreted them, go through the same `coding.Coding` and `formulas.model.Model` as a frame's.
@@ -24,16 +26,18 @@ import ast
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, check_choice
 from separatrix.data import inputs
 from separatrix.data.coding import Coding
 from separatrix.data.design import Design
+from separatrix.data.families import FAMILIES, doubt_counts, family_of
 from separatrix.data.inputs import Sample
-from separatrix.data.models import read_model
+from separatrix.data.models import ModelData, read_model
 from separatrix.data.outcome import Form, Outcome, two_classes
 from separatrix.data.predictors import Columns, Gaps, Numbers, holds_numbers_only
 
@@ -53,7 +57,22 @@ class Data:
     weights: np.ndarray
     vectors: Mapping[str, np.ndarray]
     dropped: np.ndarray  # the positions of the caller's rows that lack a value
-    is_plain_logit: bool = True  # False for a model whose estimates are not those of a logistic fit
+    is_plain: bool = True  # False for a model, such as a probit, whose estimates are not its family's own
+    family: str = "binomial"
+
+    @cached_property
+    def classes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of a multinomial or ordinal outcome: the labels in order, and each row's among them."""
+        return self.outcome.classes(self.weights, ranked=self.family == "ordinal")
+
+    @cached_property
+    def strata(self) -> np.ndarray | None:
+        """Each row's stratum, numbered from 0 in the order in which they first appear."""
+        if (given := self.vectors.get("strata")) is None:
+            return None
+        import pandas as pd
+
+        return pd.factorize(given)[0]
 
     def sample(self, *, one_class: bool = False) -> Sample:
         """The outcome as two classes. The sample's `positions` give the caller's row for each of its own."""
@@ -68,15 +87,46 @@ def read_data(
     missing: str | None = "raise",
     fit_intercept: bool = True,
     coding: Coding | None = None,
+    family: str | None = "binomial",
     **vectors: Any,
 ) -> Data:
     """Read any of the three forms. A model has its own intercept, and a formula may drop it.
 
     `missing` is "raise" or "drop"; None raises too, for a caller that has no such option. A `coding` is
-    applied in place of learning one.
+    applied in place of learning one. A `family` of None is a model's own, "cox" for `Surv`, or "binomial".
     """
     _check_missing(missing)
+    if family is not None:
+        check_choice("family", family, FAMILIES)
     given = {name: v for name, v in {"sample_weight": sample_weight, **vectors}.items() if v is not None}
+    if y is None and not isinstance(X, str):
+        return _model_data(read_model(X, family), given, missing)
+    data = _table_data(X, y, given, missing, bool(fit_intercept), coding)
+    if family is None and data.outcome.form == "pair":
+        doubt_counts(data.outcome, inputs.column_names(y) if inputs.is_frame(y) else ())
+    return replace(data, family=family_of(data.outcome, family, "strata" in given))
+
+
+def _model_data(model: ModelData, given: dict[str, Any], missing: str | None) -> Data:
+    for name, vector in given.items():
+        if isinstance(vector, str):
+            _position(None, vector, name)
+    if "strata" in given:
+        raise InputError("A model brings its own strata; give them to the model, or give X and y.")
+    inputs.check_alignment(model.design.index, **given)
+    data = _complete(Numbers(model.design, True), model.outcome.values, [], model.vectors | given, missing)
+    return replace(
+        data,
+        outcome=replace(model.outcome, values=data.outcome.values, rows=data.design.rows),
+        weights=inputs.read_weights(data.weights * model.weights[data.design.rows], len(data.weights)),
+        is_plain=model.is_plain,
+        family=model.family,
+    )
+
+
+def _table_data(
+    X: Any, y: Any, given: dict[str, Any], missing: str | None, fit_intercept: bool, coding: Coding | None
+) -> Data:
     formula, table = (X, y) if isinstance(X, str) else (None, X)
     if formula is not None and not inputs.is_frame(table):
         raise InputError("X is text, and so a formula; give the data frame that it speaks of after it.")
@@ -86,23 +136,15 @@ def read_data(
     if frame is not None:
         given |= {name: frame.given(position) for name, position in taken.items()}
 
-    if formula is None and y is None:
-        model = read_model(X)
-        own = {} if model.offset is None else {"offset": model.offset}
-        inputs.check_alignment(model.design.index, **given)
-        data = _complete(Numbers(model.design, True), model.outcome.values, [], own | given, missing)
-        outcome = replace(model.outcome, values=data.outcome.values, rows=data.design.rows)
-        return replace(data, outcome=outcome, is_plain_logit=model.is_plain_logit)
-
     gaps: Gaps = []
     if frame is not None and formula is not None:
         y, form, name, gaps, left = _left_side(formula, frame)
         frame.is_grouped = form == "counts"
-        predictors = Columns(frame, bool(fit_intercept), coding, formula, [*taken.values(), *left])
+        predictors = Columns(frame, fit_intercept, coding, formula, [*taken.values(), *left])
         if left and left[0] in predictors.columns:
             raise InputError(f"The formula has the outcome {frame.names[left[0]]!r} on both sides of the ~.")
         for note in frame.notes:
-            warnings.warn(note, stacklevel=3)
+            warnings.warn(note, stacklevel=4)
         data = _complete(predictors, y, gaps, given, missing, inputs.index_of(table))
         return replace(data, outcome=replace(data.outcome, form=form, name=name))
 
@@ -112,7 +154,7 @@ def read_data(
     if inputs.is_frame(X) and getattr(y, "shape", ())[1:] == (2,):
         frame = frame or _frame(X)
         frame.is_grouped = True
-    found = _predictors(X, frame, bool(fit_intercept), coding, list(taken.values()))
+    found = _predictors(X, frame, fit_intercept, coding, list(taken.values()))
     return _complete(found, y, gaps, given, missing, inputs.index_of(y) if index is None else index)
 
 

@@ -35,9 +35,9 @@ def interpret(table: Table, column: int, decimal: str | None, kind: Kind | None 
     if name in table.refusals:
         raise InputError(table.refusals[name])
     if kind in ("text", "category"):
-        return categories(table, column, _level_texts(table, column), kind)
+        return categories(table, column, level_texts(table, column), kind)
     if pa.types.is_dictionary(cells.type) and kind is None:  # the file itself declares a factor
-        return _factor(table, column, _level_texts(table, column))
+        return _factor(table, column, level_texts(table, column))
     if (pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)) and kind != "number":
         if (outside := dates.out_of_range(cells)).any():
             raise InputError(f"{table.describe(column, int(outside.argmax()))}, {dates.OUT_OF_RANGE}")
@@ -58,7 +58,7 @@ def interpret(table: Table, column: int, decimal: str | None, kind: Kind | None 
     if kind == "number" or (present & ~stray).any():
         raise _stray_text(table, column, stray, present, offer_other_uses=kind is None)
     _refuse_disguised_numbers(table, column, texts, present)
-    return _factor(table, column, _level_texts(table, column) if table.has_nulls else texts)
+    return _factor(table, column, level_texts(table, column) if table.has_nulls else texts)
 
 
 def interpret_labels(table: Table, column: int, decimal: str | None) -> Column:
@@ -109,7 +109,7 @@ def _clean_numbers(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray | 
     return plain_numbers(cells, decimal) if pa.types.is_string(cells.type) else None
 
 
-def _level_texts(table: Table, column: int) -> pa.ChunkedArray:
+def level_texts(table: Table, column: int) -> pa.ChunkedArray:
     """The cells as categories. Where a format has its own mark for a missing value, NA is a level."""
     if not table.has_nulls or table.missing_words is not None:
         return trimmed_texts(table, column, missing_words(table))

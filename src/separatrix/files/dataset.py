@@ -15,16 +15,19 @@ from separatrix.data.columns import Column, Term
 from separatrix.data.design import Design
 from separatrix.data.inputs import Sample, check_room_to_solve
 from separatrix.data.inputs import read_weights as checked_weights
-from separatrix.files import svmlight
+from separatrix.data.reading import Data
+from separatrix.files import families, svmlight
 from separatrix.files.columns import interpret, interpret_labels
 from separatrix.files.formats import format_of, read_table
 from separatrix.files.missing import complete_rows
 from separatrix.files.numbers import find_decimal
-from separatrix.files.options import DataOptions, ReadOptions
+from separatrix.files.options import DataOptions, FamilyOptions, ReadOptions
 from separatrix.files.response import Response, from_counts, from_target, read_weights
-from separatrix.files.roles import find_features, find_listed, find_roles, refuse_target_among, with_target
+from separatrix.files.roles import find_features, find_listed, find_roles, refuse_target_among
 from separatrix.files.stored_terms import predictors
 from separatrix.files.table import Table, cell_text
+
+BINOMIAL = FamilyOptions(family="binomial")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Dataset:
     table: Table | None
     design_of_version_1: Design | None  # on request, what a certificate of version 1 took the formula to mean
     left_out_by_version_1: int = 0  # if the file was read as that release did, the rows that it did not use
+    model: FamilyOptions = BINOMIAL  # with its family named
+    strata: np.ndarray | None = None  # (observations,) a number for each stratum
 
     @property
     def X(self) -> Any:
@@ -64,6 +69,19 @@ class Dataset:
         weights = checked_weights(self.response.weights, len(self.response.rows))
         return self.design.sample(np.array([False, True]), self.response.positive, weights)
 
+    def data(self) -> Data:
+        """As `read_data` would give it, with the file's data rows as the caller's."""
+        check_room_to_solve(self.X)
+        family, vectors = self.model.family or "binomial", {"offset": self.offset, "strata": self.strata}
+        return Data(
+            self.design,
+            families.outcome_of(self.response, family),
+            checked_weights(self.response.weights, len(self.response.rows)),
+            {name: vector for name, vector in vectors.items() if vector is not None},
+            self.dropped,
+            family=family,
+        )
+
     def row_names(self, rows: np.ndarray) -> list[str]:
         """What people call these rows of the file: their ids, or else their lines."""
         lines = self.lines[rows].tolist()
@@ -78,6 +96,7 @@ def load_dataset(
     options: DataOptions,
     reading: ReadOptions | None = None,
     *,
+    model: FamilyOptions = BINOMIAL,
     offset: str | None = None,
     keep_table: bool = False,
     version_1: bool = False,
@@ -85,25 +104,29 @@ def load_dataset(
 ) -> Dataset:
     """Read the file at `path`, or standard input for "-". Its raw cells are let go, unless `keep_table`."""
     reading = reading or ReadOptions()
-    options = with_target(options, format_of(path, reading))
-    spelled = None if keep_table else [options.target or "", options.id or "", *options.categorical]
+    options, model = families.with_family(options, model, format_of(path, reading))
+    as_written = [options.target or "", options.id or "", model.strata or "", *options.categorical]
+    spelled = None if keep_table else as_written
     table = read_table(path, reading, options.target or options.successes, spelled)
-    roles = find_roles(table, options, offset)
+    roles = find_roles(table, options, offset=offset, strata=model.strata, time=model.time)
     table.is_grouped = "successes" in roles
     features = [] if table.matrix is not None else find_features(table, options, roles)
-    model = None
+    formula = None
     if options.formula is not None:
         from separatrix.data.formulas.model import Model
 
-        model = Model(options.formula, table, features)
-        features = list(dict.fromkeys(model.columns.values()))
+        formula = Model(options.formula, table, features)
+        features = list(dict.fromkeys(formula.columns.values()))
         refuse_target_among(features, "--formula", table, roles)
     features = [table.find(table.names[column], "--features") for column in features]  # no name stands twice
-    used, decimal = _interpret_columns(table, roles, features, options, reading.decimal)
+    used, decimal = _interpret_columns(table, roles, features, options, reading.decimal, model)
     rows = complete_rows(table, used, drop_missing=options.drop_missing, optional=features)
 
     weights = read_weights(table, used[roles["weight"]], rows) if "weight" in roles else None
-    if "target" in roles:
+    if model.family not in ("binomial", "conditional"):
+        times = used[roles["time"]] if "time" in roles else None
+        response = families.response_of(table, used[roles["target"]], times, rows, weights, options, model)
+    elif "target" in roles:
         response = from_target(
             table, used[roles["target"]], rows, weights, options.positive, many=many_classes
         )
@@ -113,15 +136,16 @@ def load_dataset(
         response = from_counts(table, successes, others, rows, weights, of_failures=other == "failures")
 
     columns = [used[column] for column in features]
-    if model is None:
+    if formula is None:
         is_sparse = table.matrix is not None
         coding = _sparse_coding(table, options) if is_sparse else Coding.learn(columns, response.rows)
         design = Design.of(coding, predictors(coding, table, columns, response.rows), response.rows)
     else:
-        design = model.design(used, rows, response.rows)
+        design = formula.design(used, rows, response.rows)
     if not design.names:
         raise InputError("No column is left to predict from; check --features, --exclude or --formula.")
 
+    earlier = formula.design_of_version_1(used, response.rows) if formula and version_1 else None
     dataset = Dataset(
         design=design,
         response=response,
@@ -138,7 +162,9 @@ def load_dataset(
         missing=reading.missing,
         codes={c.name: table.codes_of(c.name) for c in used.values() if table.codes_of(c.name)},
         table=table if keep_table else None,
-        design_of_version_1=model.design_of_version_1(used, response.rows) if model and version_1 else None,
+        design_of_version_1=earlier,
+        model=model,
+        strata=used[roles["strata"]].values[response.rows] if "strata" in roles else None,
     )
     if not keep_table:
         table.cells.clear()
@@ -147,19 +173,27 @@ def load_dataset(
 
 
 def _interpret_columns(
-    table: Table, roles: dict[str, int], features: list[int], options: DataOptions, decimal: str | None
+    table: Table,
+    roles: dict[str, int],
+    features: list[int],
+    options: DataOptions,
+    decimal: str | None,
+    model: FamilyOptions,
 ) -> tuple[dict[int, Column], str | None]:
     """The columns in use by their position, and the decimal mark that they were read with."""
     categorical = set(find_listed(table, options.categorical, "--categorical"))
-    counts = [column for role, column in roles.items() if role not in ("target", "id")]
+    labels = ("id", "strata") if model.family == "poisson" else ("id", "strata", "target")
+    counts = [column for role, column in roles.items() if role not in labels]
     if decimal is None:
-        numeric = [*features, *(column for role, column in roles.items() if role != "id")]
+        numeric = [*features, *(column for role, column in roles.items() if role not in ("id", "strata"))]
         decimal = find_decimal(table, [column for column in numeric if column not in categorical])
         if decimal == ",":
             table.notes.append("Read the numbers with a decimal comma.")
     used = {column: interpret(table, column, decimal, "number") for column in counts}
-    if "target" in roles:
+    if "target" in roles and "target" in labels:
         used[roles["target"]] = interpret_labels(table, roles["target"], decimal)
+    if "strata" in roles:
+        used[roles["strata"]] = families.read_strata(table, roles["strata"])
     for column in features:
         used[column] = interpret(table, column, decimal, "category" if column in categorical else None)
     return used, decimal

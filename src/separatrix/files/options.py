@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from cyclopts import Parameter
 
 Format = Literal["csv", "excel", "parquet", "stata", "spss", "por", "sas", "xport", "svmlight"]
+Family = Literal["binomial", "multinomial", "ordinal", "poisson", "conditional", "cox"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +67,7 @@ class DataOptions:
     Parameters
     ----------
     target
-        The column that holds the two classes.
+        The column that holds the outcome: two classes, unless --family says otherwise.
     positive
         The class that the rule predicts above its threshold. All other labels form the other class.
     features
@@ -103,3 +104,26 @@ class DataOptions:
     trials: str | None = None
     failures: str | None = None
     drop_missing: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FamilyOptions:
+    """The kind of outcome.
+
+    Parameters
+    ----------
+    family
+        What --target holds: two classes, unordered classes, ranks, counts, the cases of matched sets, or the
+        events of a Cox model. The default is binomial, or cox with --time or Surv(time, event).
+    strata
+        The column that gives the matched sets, a Cox model's strata, or a Poisson model's fixed effects.
+    time
+        For a Cox model: the column that gives the time of the event or of censoring.
+    order
+        The classes, separated by commas: ranks from the lowest, or unordered classes with the baseline first.
+    """
+
+    family: Family | None = None
+    strata: str | None = None
+    time: str | None = None
+    order: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ import numpy as np
 from separatrix.core.errors import InputError
 from separatrix.core.text import counted, listing, matches, quoted
 from separatrix.data.columns import Column
+from separatrix.data.inputs import other_families
 from separatrix.files.table import Table, cell_text
 
 Label = str | int | float
@@ -26,6 +27,7 @@ class Response:
     name: str  # of the column that holds the labels or the successes
     grouped: bool = False
     codes: np.ndarray | None = None  # (observations,) with more than two classes, each one's among them
+    amounts: np.ndarray | None = None  # (observations,) Poisson's counts, or the times of a Cox model
 
     @property
     def sides(self) -> np.ndarray:
@@ -44,10 +46,7 @@ def from_target(
 ) -> Response:
     """With `many`, more than two classes are accepted unless they look like measurements or typing errors."""
     distinct, codes, counts = np.unique(target.values[rows], return_inverse=True, return_counts=True)
-    labels: list[Label] = [
-        target.levels[value] if target.has_levels else int(value) if value.is_integer() else value
-        for value in distinct.tolist()
-    ]
+    labels = labels_of(target, distinct)
     if len(labels) == 1:
         among = "" if len(rows) == len(table) else " in the rows that are left"
         raise InputError(
@@ -64,9 +63,12 @@ def from_target(
             f"Column {target.name!r} has {len(labels):,} classes ({listing(labels, 5)}) and --target needs "
             f"{needs}. The rarest is {quoted(labels[rarest])}, "
             f"first in {table.place(rows[codes == rarest][0])}. "
-            "Correct the labels, or set one class against the rest with --positive."
+            + f"{other_families(labels, '--family {}', 'analyze and regress')} "
+            * (not many)
+            + f"{'Correct' if many else 'Otherwise correct'} the labels, or set one class against the rest "
+            "with --positive."
         )
-    chosen = 1 if positive is None else _find_class(table, target.name, positive, labels)
+    chosen = 1 if positive is None else find_class(table, target.name, positive, labels)
     others = labels[:chosen] + labels[chosen + 1 :]
     if len(others) > 1:
         table.notes.append(
@@ -75,6 +77,13 @@ def from_target(
     name = cell_text(labels[chosen])
     classes = (others[0], labels[chosen]) if len(others) == 1 else (f"not {name}", name)
     return _with_every_class(Response(rows, codes == chosen, weights, classes, target.name))
+
+
+def labels_of(target: Column, distinct: np.ndarray) -> list[Label]:
+    return [
+        target.levels[value] if target.has_levels else int(value) if value.is_integer() else value
+        for value in distinct.tolist()
+    ]
 
 
 def from_counts(
@@ -89,7 +98,7 @@ def from_counts(
     """With `of_failures`, the second column counts the failures alone."""
     shares = successes.values[rows]
     if ((shares >= 0) & (shares <= 1)).all():
-        _require(
+        require_cells(
             table,
             successes,
             rows,
@@ -98,12 +107,12 @@ def from_counts(
         )
     for column in (successes, trials):
         values = column.values[rows]
-        _require(
+        require_cells(
             table, column, rows, (values >= 0) & (values % 1 == 0), "counts must be whole and not negative"
         )
     won, tried = successes.values[rows].astype(float), trials.values[rows].astype(float)
     tried += won * of_failures
-    _require(
+    require_cells(
         table, successes, rows, won <= tried, f"successes cannot outnumber the trials in {trials.name!r}"
     )
     counts = np.column_stack([tried - won, won]) * (1 if weights is None else weights[:, None])
@@ -114,7 +123,7 @@ def from_counts(
 
 def read_weights(table: Table, column: Column, rows: np.ndarray) -> np.ndarray:
     weights = column.values[rows].astype(float)
-    _require(table, column, rows, weights >= 0, "weights cannot be negative")
+    require_cells(table, column, rows, weights >= 0, "weights cannot be negative")
     return weights
 
 
@@ -137,7 +146,7 @@ def find_label(
         ) from None
 
 
-def _find_class(table: Table, column: str, wanted: str, labels: list[Label]) -> int:
+def find_class(table: Table, column: str, wanted: str, labels: list[Label]) -> int:
     """The class that --positive names, by its code or its label if the file has both."""
     shown = [cell_text(label) for label in labels]
     if (labelled := table.value_labels.get(column)) and not matches(wanted, shown):
@@ -147,7 +156,7 @@ def _find_class(table: Table, column: str, wanted: str, labels: list[Label]) -> 
     return find_label(wanted, labels, column, "--positive")
 
 
-def _require(table: Table, column: Column, rows: np.ndarray, sound: np.ndarray, rule: str) -> None:
+def require_cells(table: Table, column: Column, rows: np.ndarray, sound: np.ndarray, rule: str) -> None:
     if not sound.all():
         raise InputError(f"{table.describe(table.names.index(column.name), rows[sound.argmin()])}; {rule}.")
 

@@ -13,14 +13,17 @@ from separatrix.files.table import Table
 _ROLES = ("target", "successes", "trials", "failures", "weight", "id")
 
 
-def with_target(options: DataOptions, format: Format) -> DataOptions:
-    """`options`, checked, with the target that the formula or the file's format implies."""
+def with_target(options: DataOptions, format: Format, *, is_survival: bool = False) -> DataOptions:
+    """`options`, checked, with the target that the formula or the file's format implies.
+
+    With `is_survival`, the left side of the formula has been read already.
+    """
     if options.formula is not None:
         if format == "svmlight":
             raise InputError("--formula does not apply to an SVMlight file; choose columns with --features.")
         if options.features:
             raise InputError("--formula takes the place of --features; give one of them.")
-        options = _with_left_side(options, options.formula)
+        options = options if is_survival else _with_left_side(options, options.formula)
     if format == "svmlight":
         options = replace(options, target=options.target or svmlight.LABEL)
     _check_response_options(options)
@@ -39,7 +42,12 @@ def _with_left_side(options: DataOptions, formula: str) -> DataOptions:
         named = {"successes": first, "failures": left.column(last)}
         if isinstance(last, ast.BinOp) and isinstance(last.op, ast.Sub) and left.column(last.right) == first:
             named = {"successes": first, "trials": left.column(last.left)}
-    if left.form == "survival" or None in named.values():
+    if left.form == "survival":
+        raise InputError(
+            f"--formula has {quoted(left.text)} before the ~, which only analyze, regress and verify take, "
+            "with --family cox."
+        )
+    if None in named.values():
         raise InputError(
             f"--formula has {quoted(left.text)} before the ~, where one column belongs; choose a class with "
             "--positive. For grouped data write cbind(events, others) or cbind(events, n - events)."
@@ -60,7 +68,7 @@ def _check_response_options(options: DataOptions) -> None:
     if options.successes is None and totals is None:
         if options.target is None:
             raise InputError(
-                "Name the column that holds the two classes with --target, "
+                "Name the column that holds the outcome with --target, "
                 "or give --successes and --trials for grouped data."
             )
     elif options.successes is None or totals is None:
@@ -69,9 +77,9 @@ def _check_response_options(options: DataOptions) -> None:
         raise InputError("--successes and --trials take the place of --target and --positive; give one pair.")
 
 
-def find_roles(table: Table, options: DataOptions, offset: str | None = None) -> dict[str, int]:
+def find_roles(table: Table, options: DataOptions, **others: str | None) -> dict[str, int]:
     roles: dict[str, int] = {}
-    for role, name in [*((role, getattr(options, role)) for role in _ROLES), ("offset", offset)]:
+    for role, name in [*((role, getattr(options, role)) for role in _ROLES), *others.items()]:
         if name is not None:
             column = table.find(name, f"--{role}")
             if taken := [other for other in roles if roles[other] == column]:
@@ -80,14 +88,14 @@ def find_roles(table: Table, options: DataOptions, offset: str | None = None) ->
     return roles
 
 
-def _split(items: Sequence[str], names: Sequence[str]) -> list[str]:
+def split_names(items: Sequence[str], names: Sequence[str]) -> list[str]:
     """The names in `items`, each of which is a list with commas unless it is a column's whole name."""
     lists = [[item] if "," in item and matches(item, names) else item.split(",") for item in items]
     return [name.strip() for listed in lists for name in listed if name.strip()]
 
 
 def find_listed(table: Table, items: Sequence[str], option: str) -> list[int]:
-    found = [column for name in _split(items, table.names) for column in table.find_all(name, option)]
+    found = [column for name in split_names(items, table.names) for column in table.find_all(name, option)]
     return list(dict.fromkeys(found))
 
 
@@ -104,7 +112,7 @@ def find_features(table: Table, options: DataOptions, roles: dict[str, int]) -> 
 
 
 def refuse_target_among(features: list[int], option: str, table: Table, roles: dict[str, int]) -> None:
-    for role in ("target", "successes", "failures"):
+    for role in ("target", "successes", "failures", "time"):
         if roles.get(role) in features:
             name = table.names[roles[role]]
             raise InputError(f"{option} names the outcome {name!r} as a predictor; it cannot predict itself.")

@@ -34,11 +34,18 @@ def data_size(dataset: Dataset) -> str:
     size = counted(len(dataset.lines) - len(dataset.dropped), "row")
     if len(dataset.dropped):
         size += f" ({len(dataset.dropped):,} more dropped)"
+    predictors = counted(len(dataset.design.names), "predictor")
+    if dataset.strata is not None:
+        size += f" in {len(np.unique(dataset.strata)):,} strata of {dataset.model.strata},"
+    weighted = "by weight, " if response.weights is not None and not response.grouped else ""
+    if dataset.model.family in ("poisson", "cox"):
+        marked = ~response.positive if dataset.model.family == "poisson" else response.positive
+        total = amount(np.sum(marked * (1 if response.weights is None else response.weights)))
+        what = "with {} = 0" if dataset.model.family == "poisson" else "with the event {} = {}"
+        return f"{size} and {predictors}; {weighted}{total} {what.format(response.name, response.classes[1])}"
     sides = range(len(response.classes))
     names = OUTCOMES if response.grouped else [f"with {class_name(dataset, side)}" for side in sides]
     shares = [f"{amount(total)} {name}" for total, name in zip(class_totals(dataset), names, strict=True)]
-    weighted = "by weight, " if response.weights is not None and not response.grouped else ""
-    predictors = counted(len(dataset.design.names), "predictor")
     return f"{size} and {predictors}; {weighted}{series(shares, 12)}"
 
 

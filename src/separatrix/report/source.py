@@ -2,11 +2,11 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from separatrix.files.options import DataOptions, ReadOptions
+from separatrix.files.options import DataOptions, FamilyOptions, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Source:
     file: str
     columns: DataOptions
     reading: ReadOptions
+    model: FamilyOptions = field(default_factory=FamilyOptions)
 
     @property
     def name(self) -> str:
@@ -24,10 +25,10 @@ class Source:
     def command(self, opening: list[str], options: Mapping[str, Any]) -> str:
         """A line for a POSIX shell, with these data. Options of None are left out."""
         given = {
-            field.name: value
-            for part in (self.columns, self.reading)
-            for field in fields(part)
-            if (value := getattr(part, field.name)) != field.default
+            option.name: value
+            for part in (self.model, self.columns, self.reading)
+            for option in fields(part)
+            if (value := getattr(part, option.name)) != option.default
         }
         words = ["separatrix", *opening, self.file]
         for name, value in {**given, **options}.items():

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from separatrix.api.regression.regress import regression_of
@@ -12,11 +11,7 @@ from separatrix.api.regression.summary import Summary
 from separatrix.api.separation.diagnosis import NO_DETAILS
 from separatrix.api.separation.result import Separation
 from separatrix.core.errors import InputError
-from separatrix.data.inputs import read_weights
-from separatrix.data.outcome import Outcome
-from separatrix.data.reading import Data
 from separatrix.files.dataset import Dataset
-from separatrix.files.table import cell_text
 
 
 @dataclass(frozen=True)
@@ -41,19 +36,7 @@ class Regressed:
 
 def regress(dataset: Dataset, method: str, intervals: str, alpha: float, jobs: int) -> Regressed:
     try:
-        fit = regression_of(_data(dataset), "binomial", method, intervals, jobs)
+        fit = regression_of(dataset.data(), "binomial", method, intervals, jobs)
     except ArithmeticError as error:
         raise InputError(str(error)) from None
     return Regressed(dataset, fit, alpha, fit.summary(alpha), fit.table(alpha), fit.contrasts(alpha))
-
-
-def _data(dataset: Dataset) -> Data:
-    response, (first, second) = dataset.response, map(cell_text, dataset.response.classes)
-    name = None if response.grouped else response.name
-    return Data(
-        dataset.design,
-        Outcome(np.asarray(response.positive), response.rows, name=name, class_names=(first, second)),
-        read_weights(response.weights, len(response.rows)),
-        {} if dataset.offset is None else {"offset": dataset.offset},
-        dataset.dropped,
-    )

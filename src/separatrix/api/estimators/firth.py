@@ -65,7 +65,7 @@ class FirthLogisticRegression(BaseClassifier):
             self, X, y, sample_weight, fit_intercept=bool(self.fit_intercept)
         )
         check_choice("method", self.method, METHODS)
-        if is_model(X) and not ((model := read_model(X)).is_plain_logit and model.offset is None):
+        if is_model(X) and not ((model := read_model(X)).is_plain and not model.vectors):
             raise InputError("This model is no plain logistic regression without an offset; give X and y.")
         classes, labels, weights = validation.read_y(y, sample_weight, len(design.rows))
         validation.require_two_classes(classes)

@@ -81,7 +81,7 @@ class Logistic(Family):
     def __init__(self, data: Data) -> None:
         super().__init__(data)
         outcome, weights = data.outcome, data.weights
-        if not data.is_plain_logit:
+        if not data.is_plain:
             raise InputError(
                 "This model is no plain logistic regression, and regress would fit another in its place; "
                 "give a Logit, a binomial GLM with the logit link, or X and y."

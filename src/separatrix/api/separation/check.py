@@ -70,7 +70,7 @@ def separation_of(
     clock: Clock | None = None,
 ) -> Separation:
     design, outcome, sample = data.design, data.outcome, data.sample(one_class=True)
-    has_estimates = data.is_plain_logit and "offset" not in data.vectors
+    has_estimates = data.is_plain and "offset" not in data.vectors
     wording = Wording(outcome.name, outcome.class_names, design.references, has_estimates, design.dates)
     with one_blas_thread():
         problem = prepare(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)

@@ -1,6 +1,7 @@
 """The two sides of a formula, and what the left one says the outcome is."""
 
 import ast
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -24,7 +25,7 @@ class LeftSide:
     def __init__(self, text: str) -> None:
         with explained("read"):
             self._names = Names(text)
-        left = sides(self._names.text, [])[0]
+        left, right = sides(self._names.text, [])
         self.text = self._names.spelled(str(left))
         factors = [factor for term in left for factor in term.factors]
         with explained("read"):
@@ -38,10 +39,23 @@ class LeftSide:
             case [ast.Call(ast.Name(function), arguments, keywords)] if function in _PAIRS:
                 self.form, self.parts = _PAIRS[function], arguments
                 is_sound = len(arguments) == 2 and not keywords
+        if self.form == "survival" and len(self.parts) == 3:
+            raise InputError(
+                f"The formula has {quoted(self.text)} before the ~. Delayed entry and intervals of time are "
+                "not supported; only Surv(time, event) is, with every row at risk from the start."
+            )
+        for factor in (factor for term in right for factor in term.factors):
+            if found := re.match(r"(strata|offset)\(", factor.expr):
+                raise InputError(
+                    f"The formula has {self._names.spelled(factor.expr)}, which is no predictor; "
+                    f"take it out, and name its column in {found[1]}= or --{found[1]}."
+                    + " An offset does not change the verdict on separation."
+                    * (found[1] == "offset")
+                )
         if not is_sound:
             raise InputError(
                 f"The formula has {quoted(self.text)} before the ~, where one column belongs, "
-                "or cbind(successes, failures) for grouped data."
+                "or cbind(successes, failures) for grouped data, or Surv(time, event)."
             )
 
     def column(self, part: ast.expr) -> str | None:
