@@ -1,14 +1,17 @@
 """A table's rows as an estimator takes them, and their folds for cross-validation."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from separatrix.api.estimators.loading import Estimator
 from separatrix.api.estimators.validation import read_splits, take_rows
+from separatrix.data.inputs import read_features
 from separatrix.files.dataset import Dataset
 from separatrix.files.response import Label
+from separatrix.solvers.kernel.copies import copy_groups
 from separatrix.solvers.kernel.decision import CostsAndPriors
 
 FOLDS = 5
@@ -58,4 +61,11 @@ class Cases:
 
     def folds(self, seed: Any) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each fold, the rows that are kept and those that are held out."""
-        return read_splits(FOLDS, self.X, self.y, self.side, self.weights, self.groups, seed)
+        return read_splits(FOLDS, self.X, self.y, self.side, self.weights, self.held_together, seed)
+
+    @cached_property
+    def held_together(self) -> np.ndarray | None:
+        """The groups, or else a group for each row and its copies."""
+        if self.groups is not None:
+            return self.groups
+        return copy_groups(read_features(self.X)[0], self.side, self.weights)

@@ -13,11 +13,13 @@ from separatrix.api.estimators.loading import Estimator
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.saving import save_model
 from separatrix.api.estimators.scorecard import ScorecardClassifier
-from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC
+from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC, performances
 from separatrix.api.estimators.validation import take_rows
 from separatrix.core.cluster import if_alive
 from separatrix.core.errors import InputError, Interrupted
 from separatrix.solvers.kernel.decision import CostsAndPriors
+from separatrix.solvers.kernel.performance import Performance, rate
+from separatrix.solvers.numerics.measures import UNKNOWN
 from separatrix.workflows.calibration import HeldOutProbabilities, held_out
 from separatrix.workflows.cases import FOLDS, Cases
 from separatrix.workflows.inequality import Inequality
@@ -37,6 +39,7 @@ class Fit:
     error: float | None  # on new data from the population
     cost: float | None  # likewise, for each case
     interrupted: bool
+    performance: Performance | None = None  # of a kernel model, for the positive class
 
     @cached_property
     def costs_priors(self) -> CostsAndPriors:
@@ -93,7 +96,9 @@ def fit(cases: Cases, model: str, **parameters: Any) -> Fit:
         interrupted = True
     finally:
         estimator.set_params(client=None)  # later refits run on this machine
-    return Fit(cases, estimator, estimator.estimated_error_, estimator.estimated_cost_, interrupted)
+    found = performances(estimator)[0]
+    found = found if estimator.classes_[1] == cases.labels[1] else found.for_first_class()
+    return Fit(cases, estimator, found.error.value, found.cost.value, interrupted, found)
 
 
 def _fit_scorecard(estimator: ScorecardClassifier, cases: Cases) -> Fit:
@@ -128,8 +133,9 @@ def _fit_many_classes(estimator: TunedKernelClassifier, cases: Cases) -> Fit:
                 worst[cells] = np.minimum(worst[cells], shares)
     except KeyboardInterrupt:
         return Fit(cases, estimator, None, None, True)
-    error = float(np.average(worst.argmax(axis=1) != cases.side, weights=cases.weights))
-    return Fit(cases, estimator, error, error, False)
+    groups = np.arange(len(y)) if cases.held_together is None else cases.held_together
+    error = rate(worst.argmax(axis=1) != cases.side, cases.weights, groups)
+    return Fit(cases, estimator, error.value, error.value, False, Performance(error, error, *[UNKNOWN] * 3))
 
 
 def pairs_of(cases: Cases) -> list[tuple[int, int]]:

@@ -32,9 +32,10 @@ def test_thinning_keeps_a_rare_class_heavy_rows_and_the_shares():
     n = 5000
     y, w = np.where(np.arange(n) < 4, 1.0, -1.0), np.where(np.arange(n) == 9, 800.0, 1.0)
     points = Vectors.of(np.arange(n, dtype=float)[:, None])
-    rows = TrainingRows(points, y, w, np.arange(n), w, Folds(w[None] / 2, w[None] / 2))
+    rows = TrainingRows(points, y, w, np.arange(n), w, Folds(w[None] / 2, y[None] > 0))
     sample = rows.thinned(200, np.random.default_rng(0))
     assert len(sample) == 200 and {0, 1, 2, 3, 9} <= set(sample.points.values[:, 0])
     assert np.average(sample.y, weights=sample.w) == pytest.approx(np.average(y, weights=w))
     assert sample.w.mean() == pytest.approx(w.mean())
-    np.testing.assert_allclose(sample.folds.test[0], sample.w / 2)
+    np.testing.assert_allclose(sample.folds.train[0], sample.w / 2)
+    assert (sample.folds.test[0] == (sample.y > 0)).all()

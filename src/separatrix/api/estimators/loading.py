@@ -22,7 +22,9 @@ from separatrix.data.coding import Coding
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Machine, Tuning
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Expansion, Kernel
+from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.points import Indices, Points, Scaling, Vectors
+from separatrix.solvers.numerics.measures import Estimate
 
 ESTIMATORS = {
     kind.__name__: kind
@@ -93,7 +95,7 @@ def _unpack(header: Record) -> Estimator:
         origin = None if stored["origin"] is None else _reals(stored, "origin", columns)
         scaling = Scaling(_reals(stored, "shift", columns), _reals(stored, "factor", columns), origin)
     machines = tuple(_unpack_machine(machine, columns, scaling) for machine in fit["machines"])
-    model._adopt(Classifier(scaling, machines), classes, str(fit["criterion"]))
+    model._adopt(Classifier(scaling, machines, int(fit.get("copies", 0))), classes, str(fit["criterion"]))
     return model
 
 
@@ -116,12 +118,20 @@ def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Ma
         raise ValueError("the kernel is unknown")
     coef = _reals(stored, "coef", len(stored["coef"]))
     centres = _unpack_centres(stored["centres"], (len(coef), columns), scaling)
+    performance = _unpack_performance(tuning["performance"]) if tuning.get("performance") else None
     return Machine(
         Expansion(kernel, centres, coef, _number(stored, "intercept")),
         _number(stored, "slope"),
         CostsAndPriors(*(_pair(stored["stakes"], field.name) for field in fields(CostsAndPriors))),
-        Tuning(**tuning | {"path": tuning["path"].reshape(-1, len(PATH_COLUMNS))}),
+        Tuning(
+            **tuning | {"path": tuning["path"].reshape(-1, len(PATH_COLUMNS)), "performance": performance}
+        ),
     )
+
+
+def _unpack_performance(stored: Record) -> Performance:
+    """A measure of no cases is NaN."""
+    return Performance(*(Estimate(*map(float, stored[name])) for name in Performance._fields))
 
 
 def _unpack_centres(stored: Record, shape: tuple[int, int], scaling: Scaling | None) -> Points:

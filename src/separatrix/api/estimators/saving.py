@@ -15,6 +15,7 @@ from separatrix.core.version import __version__
 from separatrix.solvers.kernel.classifier import Tuning
 from separatrix.solvers.kernel.decision import CostsAndPriors, by_label
 from separatrix.solvers.kernel.functions import Kernel
+from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.points import Indices, Points, Scaling
 
 FORMAT, VERSION = "separatrix model", 2
@@ -110,11 +111,25 @@ def _pack_kernel(model: Any) -> Record:
             "intercept": float(machine.function.intercept),
             "slope": machine.slope,
             "stakes": _record(machine.costs_priors),
-            "tuning": _record(machine.tuning),
+            "tuning": _record(machine.tuning)
+            | {"performance": _pack_performance(machine.tuning.performance)},
         }
         for machine in model._classifier.machines
     ]
-    return {"criterion": model.criterion_, "scaling": scaling and _record(scaling), "machines": machines}
+    return {
+        "criterion": model.criterion_,
+        "scaling": scaling and _record(scaling),
+        "machines": machines,
+        "copies": model.n_copies_,
+    }
+
+
+def _pack_performance(performance: Performance | None) -> Record | None:
+    return (
+        {name: np.array(estimate) for name, estimate in performance._asdict().items()}
+        if performance
+        else None
+    )
 
 
 def _record(item: Kernel | CostsAndPriors | Tuning | Scaling) -> Record:

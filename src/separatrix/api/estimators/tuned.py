@@ -19,12 +19,15 @@ from separatrix.core.progress import status_line
 from separatrix.core.threads import ThreadPool, one_blas_thread, run_until_interrupted
 from separatrix.solvers.kernel import logistic, svm
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Tuning
+from separatrix.solvers.kernel.copies import merge_copies
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.fits import Settings
+from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.search import PathPoint
 from separatrix.solvers.kernel.training import Trainer, TrainingData
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 SHARED_DOCUMENTATION = """
@@ -70,8 +73,13 @@ SHARED_DOCUMENTATION = """
     score_, gacv_ : float
         The criterion, and GACV, at that point.
     estimated_error_, estimated_cost_ : float
-        The held-out error rate and cost per case, for the population. Having been used in the
-        choice, the held-out rows make these a little optimistic.
+        The held-out error rate and cost per case, for the population, corrected for the choice
+        among candidates.
+    performance_ : DataFrame
+        Rows "error", "cost", "sensitivity" (for `classes_[1]`), "specificity" and "auc". Columns "value",
+        and "lower" and "upper" for a 95% interval. None for a model that release 0.1.0 stored.
+    n_copies_ : int
+        The rows that were taken for copies of an earlier one, and held out with it.
     class_factors_ : array of shape (2,)
         Cost times prior over sample share, scaled to a mean of 1 in the sample.
     path_ : dict of arrays
@@ -80,7 +88,8 @@ SHARED_DOCUMENTATION = """
         What was approximated to stay within `max_memory` and `max_rank`.
 
     With more than two classes each pair is tuned apart, and costs and priors are refused. The attributes
-    then have an entry for each pair, in the order (0, 1), (0, 2), ..., and `path_` gains a "pair".
+    then have an entry for each pair, in the order (0, 1), (0, 2), ..., and `path_` and `performance_`
+    gain a "pair".
     """
 
 
@@ -130,6 +139,7 @@ class TunedKernelClassifier(BaseClassifier):
         """Tune and fit, on X and y, a formula and a frame, or a statsmodels model.
 
         A row is held out whole, with its `sample_weight`. Rows with equal `groups` are held out together.
+        So are copies of a row, unless `groups` or a splitter says what to hold out.
         Ctrl-C keeps the best fit so far and raises `Interrupted`, whose `result` is this estimator.
         """
         settings, needs_folds = self._settings(groups)
@@ -144,12 +154,15 @@ class TunedKernelClassifier(BaseClassifier):
             raise InputError(
                 f"costs and priors need two classes, and y has {len(classes)}; use sample_weight."
             )
-        splits = []
+        splits, cases = [], np.count_nonzero(weights)
+        if groups is None and validation.is_fold_count(self.cv) and self.kernel != "precomputed":
+            weights = merge_copies(X, labels, weights)
         if needs_folds:
             splits = validation.read_splits(self.cv, X, y, labels, weights, groups, settings.seed)
         if self.client is not None:
             cluster_threads(self.client)  # a cluster that is lost later is replaced by threads
-        data, tried = TrainingData(X, labels, weights, splits, costs_priors), count(1)
+        members = None if groups is None else validation.read_groups(groups)
+        data, tried = TrainingData(X, labels, weights, splits, costs_priors, members), count(1)
         pool = ThreadPool(thread_count(self.n_jobs))
 
         def on_step(step: PathPoint) -> None:
@@ -169,6 +182,7 @@ class TunedKernelClassifier(BaseClassifier):
                 raise MemoryError(
                     Message(cause, "; lower ", Mention("max_memory"), ", or use fewer rows or columns.")
                 ) from error
+        classifier = replace(classifier, copies=int(cases - np.count_nonzero(weights)))
         self._adopt(classifier, classes, settings.criterion)
         if interrupted:
             raise Interrupted(self)
@@ -178,6 +192,23 @@ class TunedKernelClassifier(BaseClassifier):
                 Message(" ".join(shortfalls[:3]), " Raise ", cure, "."), ConvergenceWarning, stacklevel=2
             )
         return self
+
+    @property
+    def performance_(self) -> "pd.DataFrame | None":
+        """Held-out measures, each with its `value` and the `lower` and `upper` ends of a 95% interval."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        if not (found := performances(self)):
+            return None
+        tables = [pd.DataFrame(list(each), index=Performance._fields) for each in found]
+        return tables[0] if len(tables) == 1 else pd.concat(dict(enumerate(tables)), names=["pair", None])
+
+    @property
+    def n_copies_(self) -> int:
+        """The rows that were taken for copies of an earlier one, and held out with it."""
+        check_is_fitted(self)
+        return self._classifier.copies
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Positive exactly where `predict` gives `classes_[1]`. With more classes, a column for each."""
@@ -240,6 +271,12 @@ class TunedKernelClassifier(BaseClassifier):
 def probabilities_at(model: TunedKernelClassifier, decision: np.ndarray) -> np.ndarray:
     """What `predict_proba` gives, for a caller that already has the values of `decision_function`."""
     return model._classifier.probabilities(decision)
+
+
+def performances(model: TunedKernelClassifier) -> list[Performance]:
+    """One for each pair of classes, unless the model was stored without them."""
+    tunings = [machine.tuning for machine in model._classifier.machines]
+    return [tuning.performance for tuning in tunings if tuning.performance]
 
 
 def _approximation(tuning: Tuning) -> str | None:

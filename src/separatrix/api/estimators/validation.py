@@ -183,6 +183,11 @@ def require_two_classes(classes: np.ndarray) -> None:
         )
 
 
+def is_fold_count(cv: Any) -> bool:
+    """Whether the folds are ours to deal."""
+    return cv is None or isinstance(cv, int | np.integer)
+
+
 def read_splits(
     cv: Any, X: Matrix, y: Any, labels: np.ndarray, weights: np.ndarray, groups: Any, seed: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -191,8 +196,8 @@ def read_splits(
         raise InputError(
             f"groups has shape {np.shape(groups)}; give one value for each of {len(labels)} rows."
         )
-    members = None if groups is None else _read_groups(groups)
-    if cv is None or isinstance(cv, int | np.integer):
+    members = None if groups is None else read_groups(groups)
+    if is_fold_count(cv):
         return _stratified_splits(
             5 if cv is None else int(cv), labels, np.flatnonzero(weights), members, seed
         )
@@ -208,7 +213,7 @@ def read_splits(
     return splits
 
 
-def _read_groups(groups: Any) -> np.ndarray:
+def read_groups(groups: Any) -> np.ndarray:
     import pandas as pd
 
     members = pd.factorize(np.asarray(groups))[0]

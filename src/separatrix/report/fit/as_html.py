@@ -40,6 +40,7 @@ def page(fit: Fit, source: Source, options: Mapping[str, Any]) -> Page:
         verdict=" ".join(as_text.about_error(fit)),
         cards=_cards(fit, options["model"]),
         sections=[
+            *_measures(fit),
             *_cost(fit),
             *model,
             *data_section(fit.cases.dataset),
@@ -59,12 +60,18 @@ def _cards(fit: Fit, kind: str) -> list[Card]:
     return cards
 
 
+def _measures(fit: Fit) -> list[Section]:
+    if not (table := as_text.measure_table(fit)):
+        return []
+    return [Section("On new data", [TableBlock(table[0], table[1:]), " ".join(as_text.about_estimate(fit))])]
+
+
 def _cost(fit: Fit) -> list[Section]:
     if fit.cost is None or not fit.cases.is_binary:
         return []
     labels = chart_labels(fit.cases.dataset)
     draw = partial(models.expected_cost, cost=fit.cost, costs_priors=fit.costs_priors, labels=labels)
-    texts = [" ".join(as_text.about_costs(fit)), *as_text.about_estimate(fit)]
+    texts = [" ".join(as_text.about_costs(fit)), *([] if fit.performance else as_text.about_estimate(fit))]
     if not fit.estimator.costs:
         texts = ["Both kinds of error cost 1, so the expected cost is the error rate.", *texts]
     return [Section("The expected cost", texts, [Chart(draw, "", 2.2)])]

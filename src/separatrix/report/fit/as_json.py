@@ -37,6 +37,7 @@ def record(fit: Fit) -> dict[str, Any]:
                 )
             ]
         chosen["approximation"] = model.approximation_
+        chosen["copies"] = model.n_copies_
     return {
         "data": data_record(dataset),
         "estimator": type(model).__name__,
@@ -46,6 +47,11 @@ def record(fit: Fit) -> dict[str, Any]:
         "chosen": chosen,
         "estimated_error": fit.error,
         "estimated_cost": fit.cost,
+        "performance": fit.performance
+        and {
+            name: None if math.isnan(its.value) else its._asdict()
+            for name, its in fit.performance._asdict().items()
+        },
         "interrupted": fit.interrupted,
     }
 

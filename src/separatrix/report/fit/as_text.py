@@ -6,8 +6,9 @@ from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedSVC
 from separatrix.api.results import NO_EFFECTS
-from separatrix.core.text import amount
+from separatrix.core.text import aligned, amount, counted
 from separatrix.report.dataset import about_data, about_rule, at_most, class_name, data_size
+from separatrix.report.evaluate.as_text import DECIMAL, PERCENT, interval_text, value_text
 from separatrix.report.fit import scorecard
 from separatrix.report.layout import paragraphs, wrapped
 from separatrix.workflows.cases import FOLDS
@@ -34,7 +35,9 @@ def lines(fit: Fit) -> list[str]:
         wrapped(about_choice(fit)),
         rule,
         [] if fit.cases.is_binary else _aligned(pair_table(fit)),
-        wrapped([*about_error(fit), *about_estimate(fit)]),
+        wrapped(about_error(fit)),
+        aligned(measure_table(fit), "  "),
+        wrapped(about_estimate(fit)),
     )
 
 
@@ -125,9 +128,10 @@ def about_error(fit: Fit) -> list[str]:
     if fit.error is None:
         return ["There was no time to estimate the error on new data."]
     dataset, priors = fit.cases.dataset, fit.priors
+    interval = f" (95% interval {interval_text(fit.performance.error, PERCENT)})" if fit.performance else ""
     said = [
-        f"Estimated error on new data: {fit.error:.1%}. "
-        f"Always predicting {class_name(dataset, int(priors.argmax()))} gives {1 - priors.max():.1%}."
+        f"Estimated error on new data: {fit.error:.1%}{interval}.",
+        f"Always predicting {class_name(dataset, int(priors.argmax()))} gives {1 - priors.max():.1%}.",
     ]
     if fit.estimator.costs:
         losses = fit.costs_priors.costs * priors
@@ -138,6 +142,20 @@ def about_error(fit: Fit) -> list[str]:
     return said
 
 
+def measure_table(fit: Fit) -> list[tuple[str, ...]]:
+    """A header, then the held-out measures of a kernel model for two classes. Otherwise empty."""
+    if fit.performance is None or not fit.cases.is_binary:
+        return []
+    found, (negative, positive) = fit.performance, (class_name(fit.cases.dataset, side) for side in (0, 1))
+    rows = [("cost per case", found.cost, DECIMAL)] * bool(fit.estimator.costs) + [
+        (f"sensitivity, for {positive}", found.sensitivity, PERCENT),
+        (f"specificity, for {negative}", found.specificity, PERCENT),
+        ("AUC", found.auc, DECIMAL),
+    ]
+    cells = [(name, value_text(its.value, style), interval_text(its, style)) for name, its, style in rows]
+    return [("held out", "value", "95% interval"), *cells]
+
+
 def about_estimate(fit: Fit) -> list[str]:
     model, how = fit.estimator, f"{FOLDS}-fold cross-validation"
     if fit.error is None:
@@ -146,4 +164,15 @@ def about_estimate(fit: Fit) -> list[str]:
         return [f"The estimate comes from {how}."]
     if not isinstance(model, TunedSVC) and model.criterion_ != "cv" and fit.cases.is_binary:
         how = "approximate leave-one-out"
-    return [f"The estimate comes from {how} on the rows that guided the choice, so it may be a little low."]
+    said = [f"The estimates come from {how}."]
+    if not fit.cases.is_binary or (isinstance(model, TunedSVC) and model.criterion_ != "cv"):
+        said = [
+            f"The estimate comes from {how} on the rows that guided the choice, so it may be a little low."
+        ]
+    elif len(model.path_["C"]) > 1:
+        said = [f"The estimates come from {how}, corrected for the choice among the candidates."]
+    if model.n_copies_:
+        said.append(
+            f"{counted(model.n_copies_, 'row')} seemed to be copied, so equal rows were held out together."
+        )
+    return said

@@ -13,6 +13,7 @@ from separatrix.data.inputs import Matrix
 from separatrix.solvers.kernel import decision
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import Expansion, blocks
+from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.points import Indices, Scaling
 
 PATH_COLUMNS = ("gamma", "C", "lam", "score", "gacv")
@@ -32,6 +33,7 @@ class Tuning:
     tuning_rows: int
     rank: int | None  # of the final fit, if it approximates the kernel
     path: np.ndarray  # (candidates, PATH_COLUMNS)
+    performance: Performance | None = None  # stored models of version 1 have none
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Machine:
 class Classifier:
     scaling: Scaling | None  # None for a precomputed kernel
     machines: tuple[Machine, ...]  # for the pairs (0, 1), (0, 2), ..., (1, 2), ...
+    copies: int = 0  # cases that were held out with an earlier one, as its copies
 
     def decision(self, X: Matrix, map: Map) -> np.ndarray:
         """Shape (rows,) for two classes. For more, (rows, classes): each class's worst log odds in a pair.

@@ -19,9 +19,13 @@ def mean(values: np.ndarray, w: np.ndarray) -> float:
     return float(w @ values / w.sum())
 
 
-def ramp(margins: np.ndarray, w: np.ndarray) -> float:
-    """The error rate of held-out margins, with its step spread over (-1/2, 1/2) to steady it."""
-    return mean(np.minimum(np.maximum(0.5 - margins, 0), 1), w)
+def ramp(margins: np.ndarray) -> np.ndarray:
+    """The 0/1 error, with its step spread over (-1/2, 1/2) to steady it."""
+    return np.minimum(np.maximum(0.5 - margins, 0), 1)
+
+
+def logistic_loss(margins: np.ndarray) -> np.ndarray:
+    return np.log1p(np.exp(-np.abs(margins))) + np.maximum(-margins, 0)
 
 
 def svm_gacv(margins: np.ndarray, alpha: np.ndarray, diagonal: np.ndarray, w: np.ndarray) -> float:
@@ -62,8 +66,7 @@ def squared_spans(kernel: Kernel, points: Points, free: np.ndarray, bounded: np.
 
 def log_loss(f: np.ndarray, y: np.ndarray, w: np.ndarray, costs_priors: CostsAndPriors) -> float:
     """The log loss of the sample's log odds `f`, with the classes weighted by costs and priors."""
-    margins = y * (f + costs_priors.shift)
-    loss = np.log1p(np.exp(-np.abs(margins))) + np.maximum(-margins, 0)
+    loss = logistic_loss(y * (f + costs_priors.shift))
     return mean(loss, w * np.where(y > 0, costs_priors.factors[1], costs_priors.factors[0]))
 
 

@@ -5,12 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from separatrix.core.clock import Clock
 from separatrix.core.threads import Map, serial_map
+from separatrix.solvers.kernel import criteria
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.factor import Factor, Stored, factorise
 from separatrix.solvers.kernel.functions import Expansion, Kernel
@@ -44,11 +46,11 @@ class Settings:
 
 @dataclass(frozen=True)
 class HeldOutValues:
-    """Decision values of rows from fits that did not see them. A row may appear more than once."""
+    """Decision values of cases from fits that did not see them. A case may appear more than once."""
 
-    rows: np.ndarray
-    w: np.ndarray
+    cases: np.ndarray
     decision: np.ndarray
+    ranking: np.ndarray  # the same less each fit's overall level, so that different fits compare
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,11 @@ class Learner(ABC):
     def baseline(self) -> float:
         """The criterion's score for a constant function."""
 
+    @staticmethod
+    @abstractmethod
+    def loss(margins: np.ndarray) -> np.ndarray:
+        """What a held-out case adds to the score."""
+
     @abstractmethod
     def path(self, kernel: Kernel) -> AbstractContextManager[RegularisationPath]: ...
 
@@ -107,8 +114,23 @@ class Learner(ABC):
 
     def cross_validated(self, fitted: np.ndarray) -> HeldOutValues:
         """From the values (fits, rows) of the fits with `fit_weights("cv")`."""
-        fold, row = self.rows.folds.tested
-        return HeldOutValues(row, self.rows.folds.test[fold, row], fitted[1 + fold, row])
+        fold, case = self.rows.folds.tested
+        decision, levels = fitted[1 + fold, self.rows.case_row[case]], fitted[1:] @ self._row_shares
+        return HeldOutValues(case, decision, decision - levels[fold])
+
+    def score(self, held_out: HeldOutValues) -> float:
+        """The mean loss, with the classes weighted by the costs and priors."""
+        y, w = self._cases
+        return criteria.mean(self.loss(y[held_out.cases] * held_out.decision), w[held_out.cases])
+
+    @cached_property
+    def _cases(self) -> tuple[np.ndarray, np.ndarray]:
+        rows = self.rows
+        return rows.y[rows.case_row], rows.case_w * self.costs_priors.factors[rows.side[rows.case_row]]
+
+    @cached_property
+    def _row_shares(self) -> np.ndarray:
+        return self.rows.w / self.rows.w.sum()
 
     def on_factor(
         self, kernel: Kernel, w: np.ndarray, rank: int, tolerance: float, intercept: float

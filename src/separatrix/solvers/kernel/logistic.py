@@ -31,6 +31,8 @@ PROBES = 5
 
 
 class Logistic(Learner):
+    loss = staticmethod(criteria.logistic_loss)
+
     @property
     def baseline(self) -> float:
         shares = self.costs_priors.factors * self.costs_priors.shares
@@ -45,7 +47,7 @@ class Logistic(Learner):
 
     def held_out(self, best: GridFit) -> HeldOutValues:
         assert best.held_out
-        return replace(best.held_out, decision=best.held_out.decision + self.costs_priors.shift)
+        return best.held_out
 
     def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution:
         solution = lowrank.fit_on_factor(best, rows, self.settings, clock, self.map, hinge=False)
@@ -68,7 +70,7 @@ class _LogisticPath:
 
     def __call__(self, C: float) -> GridFit:
         model, rows, whole = self.model, self.model.rows, self.descents[0]
-        criterion, case = model.settings.criterion, rows.case_row
+        criterion, case, shift = model.settings.criterion, rows.case_row, model.costs_priors.shift
         model.map(lambda descent: descent.logistic(C, self.tolerance), self.descents)
         triangle = whole.factorised_hessian(C)
         root = lapack.get_lapack_funcs("trtri", [triangle])(triangle, lower=True, overwrite_c=True)[0]
@@ -78,15 +80,18 @@ class _LogisticPath:
         f, y, w = whole.f[case], rows.y[case], rows.case_w
         score = gacv = criteria.logistic_gacv(f, y, w, leverage, model.costs_priors)
         if criterion == "cv":
-            held_out = model.cross_validated(np.array([descent.f for descent in self.descents]))
+            held_out = model.cross_validated(np.array([descent.f for descent in self.descents]) + shift)
         else:
-            held_out = HeldOutValues(case, w, criteria.left_out_log_odds(f, y, w, leverage))
+            left_out = criteria.left_out_log_odds(f, y, w, leverage)
+            # Leaving a case out also moves the other class's log odds, by this share of its own on average.
+            classes = np.array([rows.w * (rows.y > 0), rows.w * (rows.y < 0)])
+            means = (classes / classes.sum(axis=1, keepdims=True)).astype(whitened.dtype) @ whitened
+            carried = (whitened @ means.T)[case, rows.side[case]] / leverage
+            held_out = HeldOutValues(np.arange(len(f)), left_out + shift, left_out + carried * (f - left_out))
         if criterion == "ran-gacv":
             score = criteria.logistic_gacv(f, y, w, self._probed_leverage(whitened)[case], model.costs_priors)
         elif criterion != "gacv":
-            score = criteria.log_loss(
-                held_out.decision, rows.y[held_out.rows], held_out.w, model.costs_priors
-            )
+            score = model.score(held_out)
         return GridFit(C, score, gacv, self.factor.expansion(whole.theta), whole.f.copy(), held_out)
 
     def _probed_leverage(self, whitened: np.ndarray) -> np.ndarray:

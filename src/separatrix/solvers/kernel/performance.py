@@ -62,16 +62,16 @@ def estimate_performance(
         best, contenders, chances = _choices(losses * (weights * costs_priors.factors[side]), groups)
     wrong = np.einsum("ki,ki->i", chances, (decision[contenders] > 0) != positive)
 
-    misses = [_rate(wrong[among], weights[among], groups[among]) for among in (~positive, positive)]
-    specificity, sensitivity = (Estimate(1 - rate, 1 - high, 1 - low) for rate, low, high in misses)
+    misses = [rate(wrong[among], weights[among], groups[among]) for among in (~positive, positive)]
+    specificity, sensitivity = (Estimate(1 - miss, 1 - high, 1 - low) for miss, low, high in misses)
     if positive.all() or not positive.any():
-        error = _rate(wrong, weights, groups)
+        error = rate(wrong, weights, groups)
         cost = measures.weighted_sum([error], costs_priors.costs[side[0]])
         return Performance(error, cost, sensitivity, specificity, UNKNOWN)
     if (costs_priors.priors == costs_priors.shares).all():  # the classes' shares are then estimates too
         dearest = costs_priors.costs.max()
         error, cost = (
-            _rate(wrong * price, weights, groups) for price in (1, costs_priors.costs[side] / dearest)
+            rate(wrong * price, weights, groups) for price in (1, costs_priors.costs[side] / dearest)
         )
         cost = measures.weighted_sum([cost], dearest)
     else:
@@ -116,7 +116,7 @@ def _resamples(blocks: int) -> tuple[np.ndarray, np.ndarray]:
     return draws.astype(np.float64), (draws == 0) / (draws == 0).sum(axis=0)
 
 
-def _rate(values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Estimate:
+def rate(values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Estimate:
     """The mean of values from 0 to 1, with Wilson's interval for the effective number of cases.
 
     That is Kish's number of groups, raised by as much as the cases of a group are seen to differ.

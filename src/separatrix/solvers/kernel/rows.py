@@ -18,14 +18,12 @@ from separatrix.solvers.kernel.points import Points
 
 @dataclass(frozen=True)
 class Folds:
-    """Each row's weight in the training and the test part of each fold. Both are (folds, rows)."""
-
-    train: np.ndarray
-    test: np.ndarray
+    train: np.ndarray  # (folds, rows) each row's weight in the training part
+    test: np.ndarray  # (folds, cases) whether the case is held out
 
     @cached_property
     def tested(self) -> tuple[np.ndarray, ...]:
-        """The (fold, row) of every held-out weight."""
+        """Every (fold, case) that is held out."""
         return np.nonzero(self.test)
 
 
@@ -39,6 +37,7 @@ class TrainingRows:
     case_row: np.ndarray  # (cases,)
     case_w: np.ndarray  # (cases,)
     folds: Folds
+    case_group: np.ndarray | None = None  # (cases,) 0, 1, ..., if the caller gave groups
 
     def __len__(self) -> int:
         return len(self.y)
@@ -57,7 +56,8 @@ class TrainingRows:
             (self.w * factors)[kept],
             position[self.case_row[cases]],
             self.case_w[cases] * factors[self.case_row[cases]],
-            Folds(*(part.take(kept, axis=1) * factors[kept] for part in (self.folds.train, self.folds.test))),
+            Folds(self.folds.train.take(kept, axis=1) * factors[kept], self.folds.test.take(cases, axis=1)),
+            None if self.case_group is None else self.case_group[cases],
         )
 
     def thinned(self, size: int, rng: np.random.Generator) -> "TrainingRows":

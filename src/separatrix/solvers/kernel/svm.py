@@ -69,6 +69,8 @@ class Dual:
 
 @dataclass
 class SupportVectors(Learner):
+    loss = staticmethod(criteria.ramp)
+
     def __post_init__(self) -> None:
         self.factors = self.costs_priors.factors[self.rows.side]
         name = self.settings.kernel.name
@@ -174,13 +176,12 @@ class _SVMPath:
         held_out = None
         if self.criterion == "cv":
             held_out = model.cross_validated(fitted)
-            row = held_out.rows
-            score = criteria.ramp(rows.y[row] * held_out.decision, held_out.w * model.factors[row])
+            score = model.score(held_out)
         elif self.criterion == "xi-alpha":
             score = criteria.xi_alpha(margins, alpha, diagonal, w)
         elif self.criterion == "span":
             free, bounded = np.flatnonzero((share > 0) & (share < 1)), np.flatnonzero(share >= 1)
             spans = criteria.squared_spans(self.kernel, rows.points, free, bounded)
             room = C * self.w[0] * (1 - share)  # a case's duplicates take over this much of its alpha
-            score = criteria.ramp(margins - np.maximum(C * w - room[case], 0) * spans[case], w)
+            score = criteria.mean(criteria.ramp(margins - np.maximum(C * w - room[case], 0) * spans[case]), w)
         return GridFit(C, score, gacv, function, fitted[0].copy(), held_out, is_dual=self.factor is None)
