@@ -4,6 +4,7 @@ It redoes the reductions, recounts the hyperplane, and hands the proof of the lo
 for its kind. Every test is written so that NaN fails it, and allows for its own rounding.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,12 @@ from separatrix.certificates.proofs import (
 )
 from separatrix.certificates.verified import Verified
 from separatrix.core.errors import CertificateError
+from separatrix.data.cones import cone_of
+from separatrix.data.families import Observations
 from separatrix.data.inputs import Sample
 from separatrix.data.problem import Problem, prepare, reduce, units_of_version_1
 from separatrix.data.resolution import FINEST
+from separatrix.data.weights import from_integer_weight, to_integer_weights
 
 
 def check(claim: Certificate, sample: Sample) -> Verified:
@@ -44,6 +48,21 @@ def check(claim: Certificate, sample: Sample) -> Verified:
         if claim.centre is not None:
             raise
         raise CertificateError(f"{error} {_fault_of_version_1(problem)}".rstrip()) from None
+
+
+def check_family(claim: Certificate, observed: Observations) -> Verified:
+    """The same for a family's cone, whose verdict is then told in the caller's rows."""
+    require(claim.quantity == "separation" and claim.max_features is None, "its family has no such quantity")
+    on_cone = replace(claim, fit_intercept=False)
+    _require_sound(on_cone)
+    cone = cone_of(observed, claim.resolution)
+    problem = cone.problem()
+    require(claim.centre is not None and claim.coef.shape == problem.scale.shape, "it has other columns")
+    _require_fit(on_cone, problem)
+    proved = _check(on_cone, problem)
+    integers, unit = to_integer_weights(observed.weights)
+    weight = from_integer_weight(integers[cone.separated(problem.verdicts(claim.coef, 0.0) > 0)].sum(), unit)
+    return replace(proved, lower=weight, upper=weight, fit_intercept=claim.fit_intercept, family=claim.family)
 
 
 def _fault_of_version_1(problem: Problem) -> str:
@@ -92,13 +111,8 @@ def _check(claim: Certificate, problem: Problem) -> Verified:
 
 def _problem(claim: Certificate, sample: Sample) -> Problem:
     """The reduced table, made anew. The certificate has no say in it beyond its settings."""
-    for part in filter(None, (claim, claim.proof, *getattr(claim.proof, "parts", ()))):
-        for value in vars(part).values():
-            if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
-                require((np.abs(value) < 1e300).all(), "it holds a number that is not finite")
+    _require_sound(claim)
     require(claim.coef.shape == sample.X.shape[1:], "it has other columns")
-    require(claim.resolution >= FINEST, "its resolution is too fine")
-    require(claim.fit_intercept or not claim.intercept, "its hyperplane has an intercept")
     units = units_of_version_1(sample, claim.fit_intercept) if claim.centre is None else None
     setting: dict[str, Any] = {
         "fit_intercept": claim.fit_intercept,
@@ -108,15 +122,29 @@ def _problem(claim: Certificate, sample: Sample) -> Problem:
     problem = (
         reduce(sample, **setting) if claim.quantity == "n_co" else prepare(sample, cancel=False, **setting)
     )
+    _require_fit(claim, problem)
+    return problem
+
+
+def _require_sound(claim: Certificate) -> None:
+    for part in filter(None, (claim, claim.proof, *getattr(claim.proof, "parts", ()))):
+        for value in vars(part).values():
+            if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
+                require((np.abs(value) < 1e300).all(), "it holds a number that is not finite")
+    require(claim.resolution >= FINEST, "its resolution is too fine")
+    require(claim.fit_intercept or not claim.intercept, "its hyperplane has an intercept")
+
+
+def _require_fit(claim: Certificate, problem: Problem) -> None:
+    sample = problem.sample
     is_same = np.array_equal(claim.centre, problem.centre) and np.array_equal(claim.scale, problem.scale)  # type: ignore[arg-type]
-    require(units is not None or is_same, "its columns have other centres or scales")
+    require(claim.centre is None or is_same, "its columns have other centres or scales")
     size = problem.tolerance.floor @ np.abs(claim.coef) + abs(claim.intercept)
     in_range = size > 1e-250 or not (claim.coef.any() or claim.intercept)
     require(in_range and (np.abs(claim.coef) < 1e290).all(), "its hyperplane is too large or too small")
     require(
         (abs(sample.X) @ np.abs(claim.coef) < 1e290)[sample.weights > 0].all(), "its hyperplane is too large"
     )
-    return problem
 
 
 def _is_independent(problem: Problem, coef: np.ndarray) -> bool:

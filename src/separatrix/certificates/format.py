@@ -23,7 +23,8 @@ from separatrix.certificates.proofs import (
 )
 from separatrix.core.archive import DAMAGE, read_archive, write_archive
 from separatrix.core.errors import CertificateError
-from separatrix.data.inputs import Sample
+from separatrix.data.families import FAMILIES, Observations
+from separatrix.data.inputs import Matrix, Sample
 
 if TYPE_CHECKING:  # the strict checker reads certificates without the reductions
     from separatrix.data.problem import Problem
@@ -69,6 +70,7 @@ class Certificate:
     centre: np.ndarray | None = None  # the coordinates of the proof; version 1 does not state them
     scale: np.ndarray | None = None
     max_features: int | None = None  # if given, the claim is only about rules on at most so many columns
+    family: str = "binomial"  # in any other, the hyperplane, the bounds and the proof speak of its cone
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the certificate to a file, atomically."""
@@ -80,6 +82,8 @@ class Certificate:
         write_archive(path, {"format": FORMAT, "version": VERSION, "claims": claims})
 
     def __repr__(self) -> str:
+        if self.family != "binomial":
+            return f"<Certificate of separation, {self.family} family, at resolution {self.resolution:g}>"
         limit = "" if self.max_features is None else f" with max_features={self.max_features}"
         return (
             f"<Certificate of bounds on {self.quantity}{limit}, "
@@ -140,13 +144,25 @@ def read_proof(stored: dict[str, Any]) -> Proof | None:
 
 def digest(sample: Sample) -> str:
     """SHA-256 of the table, the same whether it is dense or sparse."""
-    X, summary = sample.X, hashlib.sha256(np.array(sample.X.shape, "<i8").tobytes())
+    return _digest(sample.X, sample.positive.astype("u1").tobytes(), _bytes(sample.weights))
+
+
+def family_digest(observed: Observations) -> str:
+    vectors = (observed.y, observed.times, observed.strata, observed.weights)
+    return _digest(observed.X, observed.family.encode(), *(_bytes(v) for v in vectors if v is not None))
+
+
+def _bytes(vector: np.ndarray) -> bytes:
+    return (vector + 0.0).astype("<f8").tobytes()
+
+
+def _digest(X: Matrix, *others: bytes) -> str:
+    summary = hashlib.sha256(np.array(X.shape, "<i8").tobytes())
     for start in range(0, X.shape[0], 4096):
         block = sparse.csr_array(X[start : start + 4096])
         for part in (block.indptr.astype("<i8"), block.indices.astype("<i8"), block.data.astype("<f8")):
             summary.update(part)
-    summary.update(sample.positive.astype("u1").tobytes())
-    summary.update((sample.weights + 0.0).astype("<f8"))
+    summary.update(b"".join(others))
     return summary.hexdigest()
 
 
@@ -176,6 +192,10 @@ def _field(claim: dict[str, Any], name: str, kind: Any) -> Any:
         if type(claim.get(name)) not in (int, type(None)):
             raise TypeError("its max_features has the wrong type")
         return claim.get(name)
+    if name == "family":
+        if claim.get(name, "binomial") not in FAMILIES:
+            raise ValueError("it names an unknown family")
+        return claim.get(name, "binomial")
     value = claim[name]
     if name == "proof":
         return read_proof(claim)

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from separatrix.certificates.format import Certificate, digest
+from separatrix.certificates.format import Certificate, digest, family_digest
 from separatrix.certificates.verified import Verified
-from separatrix.core.errors import CertificateError, InputError, Mention, Message
+from separatrix.core.errors import CertificateError, InputError, Mention, Message, check_choice
+from separatrix.core.threads import one_blas_thread
+from separatrix.data.families import FAMILIES, Observations
 from separatrix.data.inputs import DEFAULT_RESOLUTION, Sample
-from separatrix.data.reading import read_data
+from separatrix.data.reading import Data, read_data
 
 
 def verify(
@@ -18,6 +21,8 @@ def verify(
     X: Any,
     y: Any = None,
     *,
+    family: str | None = None,
+    strata: Any = None,
     sample_weight: Any = None,
     missing: str = "raise",
     resolution: float = DEFAULT_RESOLUTION,
@@ -30,8 +35,10 @@ def verify(
     ----------
     certificate : Certificate
         From a result, or from `load_certificate`.
-    X, y, sample_weight, missing
-        The data that it was made for, in the same order, and in any form that `min_errors` takes.
+    X, y, strata, sample_weight, missing
+        The data that it was made for, in the same order, and in any form that `check_separation` takes.
+    family : str, optional
+        The family to demand. By default the certificate decides, and the result says which.
     resolution : float
         The coarsest resolution to accept. A coarser one calls more rows tied, and so proves less.
     fit_intercept : bool, optional
@@ -55,13 +62,40 @@ def verify(
 
     is_stated = isinstance(X, str) or y is None  # by a formula or a model
     wanted = (is_stated or certificate.fit_intercept) if fit_intercept is None else fit_intercept
-    data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=wanted)
+    require_family(certificate, family)
+    data = read_data(
+        X,
+        y,
+        family=certificate.family,
+        strata=strata,
+        sample_weight=sample_weight,
+        missing=missing,
+        fit_intercept=wanted,
+    )
     if is_stated and fit_intercept is None:
         fit_intercept = data.design.fit_intercept
-    sample = data.sample(one_class=True)
-    claims, expected = (certificate, *certificate.companions), digest(sample)
+    return verify_data(certificate, data, resolution, fit_intercept, strict)
+
+
+def require_family(certificate: Certificate, family: str | None) -> None:
+    if family is not None:
+        check_choice("family", family, FAMILIES)
+        if family != certificate.family:
+            raise CertificateError(
+                f"This certificate is about the {certificate.family} family, not the {family}."
+            )
+
+
+def verify_data(
+    certificate: Certificate, data: Data, resolution: float, fit_intercept: bool | None, strict: bool
+) -> Verified:
+    table = data.sample(one_class=True) if data.family == "binomial" else data.observations()
+    claims = (certificate, *certificate.companions)
+    expected = digest(table) if isinstance(table, Sample) else family_digest(table)
+    if isinstance(table, Observations):  # the cone's columns rest on it
+        fit_intercept = table.fit_intercept
     for claim in claims:
-        if claim.digest != expected:
+        if claim.digest != expected or claim.family != data.family:
             raise CertificateError(
                 Message(
                     "This certificate was made for other data. ",
@@ -84,7 +118,7 @@ def verify(
             )
     try:
         with np.errstate(all="ignore"):
-            first, *others = _check(claims, sample, strict)
+            first, *others = _check(claims, table, strict)
     except CertificateError:
         raise
     except (ArithmeticError, LookupError, ValueError) as error:
@@ -92,14 +126,9 @@ def verify(
     return replace(first, companions=tuple(others))
 
 
-def _check(claims: Sequence[Certificate], sample: Sample, strict: bool) -> list[Verified]:
+def _check(claims: Sequence[Certificate], table: Sample | Observations, strict: bool) -> list[Verified]:
     """A checker is imported only when it is chosen, so the strict one runs without Numba."""
-    if strict:
-        from separatrix.certificates.strict.claims import check as check_exactly
-
-        return [check_exactly(claim, sample) for claim in claims]
-    from separatrix.certificates.checker import check
-    from separatrix.core.threads import one_blas_thread
-
+    checker = import_module(f"separatrix.certificates.{'strict.claims' if strict else 'checker'}")
+    check = checker.check if isinstance(table, Sample) else checker.check_family
     with one_blas_thread():
-        return [check(claim, sample) for claim in claims]
+        return [check(claim, table) for claim in claims]

@@ -23,6 +23,8 @@ class Verified:
         For "separation": "none", "quasi-complete" or "complete".
     max_features : int or None
         If not None, the bounds are only about rules on at most so many columns.
+    family : str
+        The kind of outcome that the data were read as.
     companions : tuple of Verified
         The other claims in a file that `separatrix analyze` wrote.
     """
@@ -36,3 +38,4 @@ class Verified:
     kind: str | None = None
     companions: tuple["Verified", ...] = ()
     max_features: int | None = None
+    family: str = "binomial"

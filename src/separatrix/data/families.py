@@ -3,10 +3,12 @@
 import re
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from separatrix.core.errors import InputError
+from separatrix.data.inputs import Matrix
 from separatrix.data.outcome import Outcome
 
 FAMILIES = ("binomial", "multinomial", "ordinal", "poisson", "conditional", "cox")
@@ -14,6 +16,26 @@ WITH_STRATA = ("conditional", "cox", "poisson")
 
 _EVENT = re.compile(r"(?i)event|status|dead|death|died|(un)?cens\w*|observed")
 _FEW_COUNTS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """The rows of positive weight, as plain arrays, in any family but the binomial."""
+
+    family: str
+    X: Matrix
+    names: tuple[str, ...]
+    eps: np.ndarray  # (columns,) the machine epsilon of the type in which each column arrived
+    fit_intercept: bool
+    y: np.ndarray  # the class, numbered from 0; the count; or 1 for a case or an event
+    times: np.ndarray | None
+    strata: np.ndarray | None  # numbered from 0, in the order in which they first appear
+    weights: np.ndarray
+    positions: np.ndarray  # among the caller's rows
+
+    @property
+    def stratum_codes(self) -> np.ndarray:
+        return np.zeros(len(self.y), np.intp) if self.strata is None else self.strata
 
 
 def family_of(outcome: Outcome, wanted: str | None, has_strata: bool) -> str:

@@ -35,7 +35,7 @@ from separatrix.core.errors import InputError, check_choice
 from separatrix.data import inputs
 from separatrix.data.coding import Coding
 from separatrix.data.design import Design
-from separatrix.data.families import FAMILIES, doubt_counts, family_of
+from separatrix.data.families import FAMILIES, Observations, doubt_counts, family_of
 from separatrix.data.inputs import Sample
 from separatrix.data.models import ModelData, read_model
 from separatrix.data.outcome import Form, Outcome, two_classes
@@ -68,11 +68,35 @@ class Data:
     @cached_property
     def strata(self) -> np.ndarray | None:
         """Each row's stratum, numbered from 0 in the order in which they first appear."""
-        if (given := self.vectors.get("strata")) is None:
-            return None
-        import pandas as pd
+        return None if (given := self.vectors.get("strata")) is None else _numbered(given)
 
-        return pd.factorize(given)[0]
+    def observations(self) -> Observations:
+        """The outcome as any family but the binomial reads it."""
+        times, design = None, self.design
+        match self.family:
+            case "poisson":
+                y = self.outcome.incidents()
+            case "conditional":
+                y = self.outcome.cases()[1].astype(np.intp)
+            case "cox":
+                times, events = self.outcome.survival()
+                y = events.astype(np.intp)
+            case _:
+                y = self.classes[1]
+        at = np.flatnonzero(self.weights)
+        strata = self.strata if self.strata is None or len(at) == len(y) else _numbered(self.strata[at])
+        return Observations(
+            self.family,
+            design.take(at).matrix,
+            tuple(design.names),
+            design.eps,
+            design.fit_intercept,
+            y[at],
+            None if times is None else times[at],
+            strata,
+            self.weights[at],
+            design.rows[at],
+        )
 
     def sample(self, *, one_class: bool = False) -> Sample:
         """The outcome as two classes. The sample's `positions` give the caller's row for each of its own."""
@@ -166,6 +190,12 @@ def read_design(
     predictors = _predictors(X, None, fit_intercept, coding, [])
     rows = _complete_rows(predictors.gaps(), predictors.count, missing)
     return replace(predictors.design(rows), index=inputs.index_of(X))
+
+
+def _numbered(labels: np.ndarray) -> np.ndarray:
+    import pandas as pd
+
+    return pd.factorize(labels)[0]
 
 
 def _check_missing(missing: Any) -> None:

@@ -1,4 +1,4 @@
-"""`check_separation`: does logistic regression have a maximum likelihood estimate on these data?"""
+"""`check_separation`: does the model have a maximum likelihood estimate on these data?"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 from separatrix.api.results import Origin
 from separatrix.api.separation.causes import Wording
 from separatrix.api.separation.diagnosis import Diagnosis
+from separatrix.api.separation.families.diagnosis import FamilyDiagnosis
 from separatrix.api.separation.result import Separation
 from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
@@ -21,6 +22,8 @@ def check_separation(
     X: Any,
     y: Any = None,
     *,
+    family: str | None = None,
+    strata: Any = None,
     sample_weight: Any = None,
     missing: str = "raise",
     terms: Mapping[str, Sequence[str]] | None = None,
@@ -28,15 +31,20 @@ def check_separation(
     time_limit: float | None = None,
     resolution: float = DEFAULT_RESOLUTION,
 ) -> Separation:
-    """Find the rows whose fitted probability tends to 0 or 1, and what that does to the coefficients.
+    """Decide whether the maximum likelihood estimate exists, and if not, which rows and terms are the cause.
 
     Parameters
     ----------
     X : array, sparse matrix or data frame of shape (rows, columns); a formula; or a statsmodels model
         A frame's text and categorical columns become dummies, and its dates count the days since 1970.
-        A Logit, Probit, or binomial GLM or GEE, or its result, brings its own outcome, weights and intercept.
+        A model, or its result, brings its own family, outcome, weights, strata and intercept.
     y : array of shape (rows,) or (rows, 2); after a formula, its data frame
-        One or two labels; or for grouped data, each row's successes and failures.
+        One or two labels; or for grouped data, each row's successes and failures. In other families:
+        classes, ranks, counts, cases and controls, or each row's time and event.
+    family : {"binomial", "multinomial", "ordinal", "poisson", "conditional", "cox"}, optional
+        By default a model's own, "cox" for Surv(time, event) in a formula, and otherwise "binomial".
+    strata : array of shape (rows,), or the name of a column, optional
+        The matched sets of "conditional", the strata of "cox", or the fixed effects of "poisson".
     sample_weight : array of shape (rows,), or the name of a column, optional
         Rows of weight zero are absent.
     missing : {"raise", "drop"}
@@ -59,7 +67,15 @@ def check_separation(
         If rows are so nearly tied that no verdict can be proved at this resolution.
     """
     clock = Clock(time_limit)
-    data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
+    data = read_data(
+        X,
+        y,
+        family=family,
+        strata=strata,
+        sample_weight=sample_weight,
+        missing=missing,
+        fit_intercept=fit_intercept,
+    )
     return separation_of(data, terms, resolution, clock)
 
 
@@ -69,13 +85,17 @@ def separation_of(
     resolution: float = DEFAULT_RESOLUTION,
     clock: Clock | None = None,
 ) -> Separation:
-    design, outcome, sample = data.design, data.outcome, data.sample(one_class=True)
-    has_estimates = data.is_plain and "offset" not in data.vectors
+    design, outcome, clock = data.design, data.outcome, clock or Clock(None)
+    has_estimates, terms = data.is_plain and "offset" not in data.vectors, _terms(design, terms or {})
     wording = Wording(outcome.name, outcome.class_names, design.references, has_estimates, design.dates)
     with one_blas_thread():
-        problem = prepare(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)
-        lines = sample.callers_rows(np.arange(len(sample.weights)))
-        diagnosis = Diagnosis(problem, lines, _terms(design, terms or {}), wording, clock or Clock(None))
+        if data.family == "binomial":
+            sample = data.sample(one_class=True)
+            problem = prepare(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)
+            lines = sample.callers_rows(np.arange(len(sample.weights)))
+            diagnosis = Diagnosis(problem, lines, terms, wording, clock)
+        else:
+            diagnosis = FamilyDiagnosis(data, terms, wording, resolution, clock)
     return Separation(diagnosis, Origin.of(data, diagnosis.separated_rows))
 
 

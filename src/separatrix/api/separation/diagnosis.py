@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from separatrix.api.separation.causes import Wording
-from separatrix.api.separation.explanation import Details, Explanation, explain
+from separatrix.api.separation.causes import Causes, Wording
+from separatrix.api.separation.explanation import LOGISTIC, Details, Explanation, Headline, explain
 from separatrix.certificates.format import Certificate, certificate_of
 from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError
@@ -15,6 +16,7 @@ from separatrix.core.threads import one_blas_thread
 from separatrix.data.inputs import Matrix
 from separatrix.data.problem import Problem
 from separatrix.solvers.separation import cone
+from separatrix.solvers.separation.coefficients import Coefficients
 from separatrix.solvers.separation.estimates import estimates
 from separatrix.solvers.separation.verdict import separate_all
 from separatrix.solvers.separation.wide import separate_wide
@@ -24,6 +26,9 @@ NO_DETAILS = (TimeoutError, ArithmeticError, InputError)  # why a verdict may co
 
 class Diagnosis:
     """`Separation` is its public face, and says what the attributes mean."""
+
+    family = "binomial"
+    _origins: Matrix | None = None
 
     def __init__(
         self,
@@ -38,33 +43,54 @@ class Diagnosis:
         `lines` gives the caller's row for each of the sample's.
         """
         names = problem.sample.names
+        self._decide(problem, names, terms, wording, clock)
+        self._names = [unused_name("intercept", names)] * problem.fit_intercept + list(names)
+        self._lines, self.separated_rows = lines, lines[self._separated]
+        self.classes: np.ndarray | None = problem.sample.classes
+
+    def _decide(
+        self,
+        problem: Problem,
+        names: tuple[str, ...],
+        terms: Mapping[str, Sequence[str]],
+        wording: Wording,
+        clock: Clock,
+    ) -> None:
         self._term_of = _terms_of_columns(names, terms)
         try:
             problem, verdict = (
                 (problem, separate_wide(problem, clock)) if problem.is_wide else separate_all(problem, clock)
             )
         except ArithmeticError as error:
-            if cell := problem.wild_cell():
+            if cell := self._wild_cell(problem):
                 raise ArithmeticError(
                     f"{error} The cause may be a wild cell: {cell}. If that is a code for a missing value, "
                     "drop its row."
                 ) from None
             raise
         self.problem, self.verdict = problem, verdict
-        self._lines, self._wording, self._clock = lines, wording, Clock(None)
-        self._names = [unused_name("intercept", names)] * problem.fit_intercept + list(names)
+        self._wording, self._clock = wording, Clock(None)
         self._separated = np.zeros(0, np.int64)  # in the sample, where a line of grouped data may be two rows
         if len(verdict.separated):
             self._separated = np.flatnonzero(problem.verdicts(*problem.hyperplane(verdict.theta)) > 0)
         self.kind = (
             "complete" if len(verdict.rest) == 0 else "quasi-complete" if len(self._separated) else "none"
         )
-        self.separated_rows = lines[self._separated]
+
+    def _wild_cell(self, problem: Problem) -> str | None:
+        return problem.wild_cell()
+
+    def _predictor_of_columns(self) -> list[str | None]:
+        """For each column of Z, the caller's; None for a constant."""
+        return [*[None] * self.problem.fit_intercept, *self.problem.sample.names]
 
     @cached_property
     def coefficients(self) -> dict[str, str]:
         with one_blas_thread():
-            return dict(zip(self._names, cone.limits(self.problem, self.verdict, self._clock), strict=True))
+            coefficients = Coefficients.of(self.problem, self._origins)
+            unnamed = self.problem.Z.shape[1] - len(self._names)  # the constants of strata come first
+            limits = cone.limits(self.problem, self.verdict, coefficients, self._clock, unnamed)
+        return dict(zip(self._names, limits, strict=True))
 
     @property
     def culprits(self) -> list[str]:
@@ -99,8 +125,9 @@ class Diagnosis:
     def _terms(self) -> dict[str, list[int]]:
         """Each term's columns of Z, in the order of the columns."""
         grouped: dict[str, list[int]] = {}
-        for j, name in enumerate(self.problem.sample.names, self.problem.fit_intercept):
-            grouped.setdefault(self._term_of.get(name, name), []).append(j)
+        for j, name in enumerate(self._predictor_of_columns()):
+            if name is not None:
+                grouped.setdefault(self._term_of.get(name, name), []).append(j)
         return grouped
 
     @cached_property
@@ -128,12 +155,30 @@ class Diagnosis:
         self.explanation()
 
     def explanation(self) -> Explanation:
+        problem, details, separated = self.problem, self._details(), len(self._separated)
+        total = len(np.unique(self._lines[problem.sample.weights > 0]))
+        headline = Headline(
+            LOGISTIC, "the fitted probability of {} tends to 0 or 1", self.kind, separated, total
+        )
+        if separated == 0 or details is None:
+            return explain(headline, details, is_wide=problem.is_wide)
+        note, rest = "", total - separated
+        if details.estimates:
+            note = f"The estimates are those of a logistic fit to the other {rest:,} rows."
+        elif rest and not self._wording.has_estimates:
+            note = f"To estimate the finite coefficients, refit the model to the other {rest:,} rows."
+        causes = Causes(problem, self._separated, details.limits, self._wording)
+        sentences = causes.sentences(self._terms, details.culprits, details.theta)
+        told = explain(headline, details, on_estimates=note)
+        return replace(told, causes=sentences, cross_table=causes.cross_table())
+
+    def _details(self) -> Details | None:
         try:
-            estimates = self._estimates if len(self._separated) else {}
-            details = Details(self.coefficients, *self._culprits, estimates)
+            return Details(
+                self.coefficients, *self._culprits, self._estimates if len(self._separated) else {}
+            )
         except NO_DETAILS:
-            details = None
-        return explain(self.problem, self._separated, self._lines, self._terms, details, self._wording)
+            return None
 
 
 def _terms_of_columns(names: tuple[str, ...], terms: Mapping[str, Sequence[str]]) -> dict[str, str]:

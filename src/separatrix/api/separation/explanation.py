@@ -7,18 +7,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.api.separation.causes import Causes, Wording
 from separatrix.core.text import aligned, harmless, series
-from separatrix.data.problem import Problem
 
 MOST_COEFFICIENTS_SHOWN = 25  # of those that are not finite
 WIDTH = 100
-ESTIMATE = "the maximum likelihood estimate of logistic regression"
+LOGISTIC = "logistic regression"
 ADVICE = (
     "What to do: check that no predictor is a consequence of the outcome. The separated rows are evidence, "
     "not outliers. Then merge thin levels, drop a term, or keep the model and get finite estimates, "
     "intervals and tests from regress."
 )
+
+
+class Headline(NamedTuple):
+    model: str
+    what_vanishes: str  # a clause, with {} for the separated rows
+    kind: str
+    separated: int
+    total: int  # rows
+
+    def sentence(self) -> str:
+        estimate = f"the maximum likelihood estimate of {self.model}"
+        if self.kind == "none":
+            return f"No separation: {'the classes overlap, so ' * (self.model == LOGISTIC)}{estimate} exists."
+        rows = (
+            f"{self.separated:,} of the {self.total:,} rows" if self.separated < self.total else "every row"
+        )
+        fact = self.what_vanishes.format(rows)
+        return f"{self.kind.capitalize()} separation: {fact}, so {estimate} does not exist."
 
 
 class Details(NamedTuple):
@@ -48,41 +64,29 @@ class Explanation:
 
 
 def explain(
-    problem: Problem,
-    separated: np.ndarray,
-    lines: np.ndarray,
-    terms: Mapping[str, list[int]],
+    headline: Headline,
     details: Details | None,
-    wording: Wording,
+    *,
+    is_wide: bool = False,
+    on_estimates: str = "",
+    advice: str = ADVICE,
 ) -> Explanation:
-    """`separated` are rows of the sample, and `lines` gives the caller's row for each of the sample's."""
-    limits = details.limits if details else {}
+    """All but the causes."""
+    limits, verdict = details.limits if details else {}, headline.sentence()
     aliased = [name for name, limit in limits.items() if limit == "aliased"]
     notes = [f"Left out, as combinations of earlier columns: {series(aliased)}."] if aliased else []
-    if len(separated) == 0:
-        return Explanation(f"No separation: the classes overlap, so {ESTIMATE} exists.", [], [], notes)
-    total = len(np.unique(lines[problem.sample.weights > 0]))
-    rest = total - len(separated)
-    kind = "Quasi-complete" if rest else "Complete"
-    rows = f"{len(separated):,} of the {total:,} rows" if rest else "every row"
-    verdict = (
-        f"{kind} separation: the fitted probability of {rows} tends to 0 or 1, so {ESTIMATE} does not exist."
-    )
+    if headline.kind == "none":
+        return Explanation(verdict, [], [], notes)
     if details is None:
-        cure = "there are too many columns" if problem.is_wide else "more time may help"
+        cure = "there are too many columns" if is_wide else "more time may help"
         return Explanation(verdict, [], [], [f"The responsible terms were not found; {cure}."])
-    _, culprits, theta, estimates = details
-    if estimates:
-        notes.append(f"The estimates are those of a logistic fit to the other {rest:,} rows.")
-    elif rest and not wording.has_estimates:
-        notes.append(f"To estimate the finite coefficients, refit the model to the other {rest:,} rows.")
+    if on_estimates:
+        notes.append(on_estimates)
     if "undetermined" in limits.values():
         notes.append("An undetermined coefficient can take either sign as the fit improves.")
-    if culprits:
+    if culprits := details.culprits:
         notes.append(f"Responsible terms, none spare (there may be other such sets): {series(culprits)}.")
-    causes = Causes(problem, separated, limits, wording)
-    sentences = causes.sentences(terms, culprits, theta)
-    return Explanation(verdict, sentences, _table(limits, estimates), [*notes, ADVICE], causes.cross_table())
+    return Explanation(verdict, [], _table(limits, details.estimates), [*notes, advice])
 
 
 def _table(limits: Mapping[str, str], estimates: Mapping[str, tuple[float, float]]) -> list[tuple[str, ...]]:

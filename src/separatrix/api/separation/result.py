@@ -19,22 +19,24 @@ class Separation:
 
     Attributes
     ----------
+    family : str
+        The kind of outcome, such as "binomial" or "cox".
     kind : str
         "none", "quasi-complete" or "complete".
     separated_rows : array of int
-        The positions of the rows whose fitted probability tends to 0 or 1.
+        The positions of the rows for which some fitted probability, mean or share of the hazard tends to 0.
     separated_labels : pandas Index
         The frame's index at those rows, for `.loc`. Without an index, the positions.
     dropped_rows : array of int
         The positions of the rows that `missing="drop"` left out.
-    classes : array
-        The sorted labels. A positive coefficient favours the second.
+    classes : array or None
+        The labels in order. A positive coefficient favours the later. Counts and survival times have none.
     """
 
     def __init__(self, diagnosis: Diagnosis, origin: Origin | None = None) -> None:
         self._diagnosis, self._origin = diagnosis, origin or Origin()
         self.kind, self.separated_rows = diagnosis.kind, diagnosis.separated_rows
-        self.classes = diagnosis.problem.sample.classes
+        self.family, self.classes = diagnosis.family, diagnosis.classes
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle of release 0.1.0 holds that release's working, so its verdict is reached again."""
@@ -69,7 +71,10 @@ class Separation:
 
     @property
     def estimates(self) -> dict[str, float]:
-        """The finite coefficients of a logistic fit, from the rows that are not separated."""
+        """The finite coefficients of a logistic fit, from the rows that are not separated.
+
+        For other families it is empty: `regress` with method="ml" gives them.
+        """
         return self._diagnosis.estimates
 
     @property

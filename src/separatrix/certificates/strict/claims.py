@@ -1,5 +1,6 @@
 """A claim is a hyperplane, which is counted, and the proof that no other does better."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -18,12 +19,14 @@ from separatrix.certificates.proofs import (
 )
 from separatrix.certificates.strict.balance import check_balance
 from separatrix.certificates.strict.boxes import check_boxes
+from separatrix.certificates.strict.cones import ExactCone
 from separatrix.certificates.strict.conflicts import check_conflicts
 from separatrix.certificates.strict.cores import check_cores
 from separatrix.certificates.strict.dependence import are_independent
 from separatrix.certificates.strict.subsets import check_subsets
-from separatrix.certificates.strict.table import ExactTable, exact
+from separatrix.certificates.strict.table import ExactTable, exact, whole_weights
 from separatrix.certificates.verified import Verified
+from separatrix.data.families import Observations
 from separatrix.data.inputs import EPS, FINEST, Sample
 
 
@@ -53,6 +56,24 @@ def check(claim: Certificate, sample: Sample) -> Verified:
         claim.resolution,
         kind,
         max_features=claim.max_features,
+    )
+
+
+def check_family(claim: Certificate, observed: Observations) -> Verified:
+    """The same for a family's cone, whose verdict is then told in the caller's rows."""
+    require(claim.quantity == "separation" and claim.max_features is None, "its family has no such quantity")
+    require(claim.resolution >= FINEST, "its resolution is too fine")
+    require(not claim.intercept and claim.centre is not None, "its hyperplane has an intercept")
+    cone, on_cone = ExactCone(observed, claim.resolution), replace(claim, fit_intercept=False)
+    require(claim.coef.shape == cone.floor.shape, "it has other columns")
+    table = ExactTable(on_cone, cone.sample, cone.floor)
+    kind = _check_separation(on_cone, table)
+    scores, tau, _ = _scores(claim, table, np.arange(len(cone.sample.weights)))
+    rows = set(cone.separated(set(np.flatnonzero(scores > tau).tolist())))
+    total = sum(Fraction(observed.weights[i]) for i in rows)
+    weight = int(total) if whole_weights(observed.weights)[1].denominator == 1 else float(total)
+    return Verified(
+        "separation", weight, weight, True, claim.fit_intercept, claim.resolution, kind, family=claim.family
     )
 
 

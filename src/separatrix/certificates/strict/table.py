@@ -26,20 +26,17 @@ class ExactTable:
     Any centre and scale are a change of coordinates, under which margins and tau stay the same.
     """
 
-    def __init__(self, claim: Certificate, sample: Sample) -> None:
+    def __init__(self, claim: Certificate, sample: Sample, floor: np.ndarray | None = None) -> None:
+        """A `floor` stands in for the resolution times each column's spread."""
         present = np.flatnonzero(sample.weights)
         self.X, self.has_intercept = sparse.csr_array(sample.X[present]), claim.fit_intercept
         self.ties_cost = claim.quantity == "n_co"
         self.width = self.has_intercept + self.X.shape[1]
 
-        weights = exact(sample.weights[present])
-        self.weight_unit = Fraction(
-            math.gcd(*(w.numerator for w in weights)), math.lcm(*(w.denominator for w in weights))
-        )
-        integer_weights = np.array([int(w / self.weight_unit) for w in weights], object)
-
+        integer_weights, self.weight_unit = whole_weights(sample.weights[present])
         spreads = np.array([spread(column, integer_weights) for column in self._columns()])
-        self.floor, self.relative = exact(spreads) * Fraction(claim.resolution), 4 * exact(sample.eps)
+        self.floor = exact(spreads) * Fraction(claim.resolution) if floor is None else floor
+        self.relative = 4 * exact(sample.eps)
         self.centre, self.scale = self._coordinates(claim)
 
         self.points: dict[tuple[Any, Any], list[Any]] = {}  # a point's first row, and each label's weight
@@ -116,8 +113,20 @@ class ExactTable:
         return exact(centre), exact(scale)
 
 
+def whole_weights(weights: np.ndarray) -> tuple[np.ndarray, Fraction]:
+    """The integer weights, and their unit."""
+    given = exact(weights)
+    unit = Fraction(math.gcd(*(w.numerator for w in given)), math.lcm(*(w.denominator for w in given)))
+    return np.array([int(w / unit) for w in given], object), unit
+
+
 def spread(x: np.ndarray, weights: np.ndarray) -> float:
     """A column's spread once its wild cells are set aside. It is defined in float64."""
+    return _median_distance(ordinary_values(x, weights))
+
+
+def ordinary_values(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The distinct values that are not wild, rising."""
     order = np.argsort(x)
     starts = np.flatnonzero(np.diff(x[order], prepend=-np.inf))
     x, weights = x[order][starts], np.add.reduceat(weights[order], starts)  # the distinct values
@@ -129,9 +138,9 @@ def spread(x: np.ndarray, weights: np.ndarray) -> float:
         if not 0 < weights[wild].sum() <= min(Fraction(total, 4), weights[near].sum()):
             wild, codes = np.abs(x) > reach, x[np.abs(x) <= reach]
             if not (wild.any() and len(x) <= 12 and len(codes) >= 2):
-                return size
+                return x
             if not ((codes % 1 == 0).all() or 1e-6 <= np.ptp(codes) <= 1e-6 * size):
-                return size
+                return x
         x, weights = x[~wild], weights[~wild]
 
 

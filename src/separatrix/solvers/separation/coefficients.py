@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.data.inputs import Matrix
+from separatrix.data.matrices import scale_rows
 from separatrix.data.problem import Problem
 
 
@@ -19,7 +20,8 @@ class Coefficients(NamedTuple):
     error: Matrix  # how far its entries may be off
 
     @classmethod
-    def of(cls, problem: Problem) -> "Coefficients":
+    def of(cls, problem: Problem, origins: Matrix | None = None) -> "Coefficients":
+        """Where a family has centred its columns, its coefficients are b + origins @ b, in its own units."""
         columns, kept, aliasing = problem.kept, problem.kept, problem.aliasing
         linear, error = sparse.eye_array(len(kept), format="csr"), sparse.csr_array((len(kept), len(kept)))
         if aliasing is not None and aliasing.later is not None:
@@ -39,5 +41,15 @@ class Coefficients(NamedTuple):
             error = sparse.vstack(
                 [abs(origin) @ error + sparse.csr_array(problem.typical_delta[None, kept]), error[1:]],
                 format="csr",
+            )
+        if origins is not None:
+            scale = problem.scale[columns]
+            moves = scale_rows(origins[columns][:, columns], scale) @ sparse.diags_array(1 / scale)
+            is_moved = sparse.csr_array(abs(moves).sum(axis=1)[:, None] > 0)
+            linear = linear + moves @ linear
+            error = (
+                error
+                + abs(moves) @ error
+                + is_moved @ sparse.csr_array(2 * problem.typical_delta[None, kept])
             )
         return cls(columns, linear, error)

@@ -90,20 +90,22 @@ def _bounded_variables(A: np.ndarray, b: np.ndarray) -> np.ndarray:
     return lsq_linear(A, b, (0, np.inf), "bvls", tol=1e-14).x.clip(0)
 
 
-def limits(problem: Problem, verdict: Verdict, clock: Clock) -> list[str]:
-    """For each column of Z: "finite", "+inf", "-inf", "undetermined" or "aliased"."""
+def limits(
+    problem: Problem, verdict: Verdict, coefficients: Coefficients, clock: Clock, start: int = 0
+) -> list[str]:
+    """For each column of Z from `start`: "finite", "+inf", "-inf", "undetermined" or "aliased"."""
     problem.refuse_if_wide("the limits of the coefficients")
-    coefficients, found = Coefficients.of(problem), ["aliased"] * problem.Z.shape[1]
+    found = ["aliased"] * problem.Z.shape[1]
     for j in coefficients.columns:
         found[j] = "finite"
     if len(verdict.separated) == 0:
-        return found
+        return found[start:]
     null, is_free = _null_space(problem, verdict, coefficients)
     cone = _Cone(problem, verdict.separated, problem.kept, null)
     functionals = coefficients.map @ cone.basis
     functionals /= row_norms(functionals)[:, None]
     seen = {1: np.zeros(len(is_free), bool), -1: np.zeros(len(is_free), bool)}
-    for k in np.flatnonzero(is_free):
+    for k in np.flatnonzero(is_free & (coefficients.columns >= start)):
         check_time(clock)
         for sign in (1, -1):
             if not seen[sign][k] and (way := cone.gap(-sign * functionals[k])) is not None:
@@ -113,7 +115,7 @@ def limits(problem: Problem, verdict: Verdict, clock: Clock) -> list[str]:
                 seen[-1] |= values < -1e-3
         rises, falls = seen[1][k], seen[-1][k]
         found[coefficients.columns[k]] = "undetermined" if rises == falls else "+inf" if rises else "-inf"
-    return found
+    return found[start:]
 
 
 def limits_at(problem: Problem, verdict: Verdict, X: Matrix) -> np.ndarray:
@@ -155,7 +157,8 @@ def culprits(
 ) -> tuple[list[str], np.ndarray]:
     """Terms that together separate all the separated rows, none of them spare, and a hyperplane in them.
 
-    `terms` gives each term's columns of Z. Those that weigh least in the verdict are tried first.
+    `terms` gives each term's columns of Z, and the others are constants that every model has. The terms
+    that weigh least in the verdict are tried first.
     """
     if len(verdict.separated) == 0:
         return [], verdict.theta
@@ -167,12 +170,13 @@ def culprits(
         (name for name in columns if columns[name]),
         key=lambda name: np.abs(verdict.theta[columns[name]]).max(),
     )
+    constants = np.setdiff1d(problem.kept, [j for its in terms.values() for j in its]).tolist()
     theta, waiting = verdict.theta, [needed]
     while waiting:  # a group that cannot go as a whole is halved
         check_time(clock)
         group = waiting.pop()
         others = [name for name in needed if name not in group]
-        found = _separating(problem, verdict, [j for name in others for j in columns[name]])
+        found = _separating(problem, verdict, constants + [j for name in others for j in columns[name]])
         if found is not None:
             needed, theta = others, found
         elif len(group) > 1:
@@ -181,8 +185,8 @@ def culprits(
 
 
 def _separating(problem: Problem, verdict: Verdict, chosen: list[int]) -> np.ndarray | None:
-    """A hyperplane in the intercept and the chosen columns that separates as many rows as any does."""
-    columns = np.array(sorted([0] * problem.fit_intercept + chosen), np.int64)
+    """A hyperplane in the chosen columns that separates as many rows as any does."""
+    columns = np.array(sorted(chosen), np.int64)
     if len(columns) == 0:
         return None
     within = np.eye(len(columns))

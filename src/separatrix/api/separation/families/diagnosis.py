@@ -1,0 +1,72 @@
+"""The verdict on a family's cone, in the caller's rows and names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from separatrix.api.separation.causes import Wording
+from separatrix.api.separation.diagnosis import Diagnosis
+from separatrix.api.separation.explanation import Explanation, Headline, explain
+from separatrix.api.separation.families.accounts import ACCOUNTS
+from separatrix.api.separation.families.names import coefficient_names
+from separatrix.certificates.format import Certificate, family_digest
+from separatrix.core.clock import Clock
+from separatrix.data.cones import cone_of
+from separatrix.data.reading import Data
+
+
+class FamilyDiagnosis(Diagnosis):
+    """Its problem and its verdict speak of the cone's rows and columns."""
+
+    def __init__(
+        self,
+        data: Data,
+        terms: Mapping[str, Sequence[str]],
+        wording: Wording,
+        resolution: float,
+        clock: Clock,
+    ) -> None:
+        observed = data.observations()
+        self.cone, self.family = cone_of(observed, resolution), data.family
+        self._is_plain, self._labels = data.is_plain, ACCOUNTS[data.family].labels_of(data)
+        self._decide(self.cone.problem(), observed.names, terms, replace(wording, has_estimates=False), clock)
+        self._names, self._origins = [name for name, _ in coefficient_names(data)], self.cone.origins
+        self._is_strict = np.zeros(len(self.cone.owners), bool)
+        self._is_strict[self._separated] = True
+        self.separated_rows = observed.positions[self.cone.separated(self._is_strict)]
+        self.classes = data.classes[0] if data.family in ("multinomial", "ordinal") else None
+        if data.family == "conditional":
+            self.classes = data.outcome.cases()[0]
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        observed = self.cone.observed
+        return replace(
+            super().certificate,
+            family=self.family,
+            digest=family_digest(observed),
+            fit_intercept=observed.fit_intercept,
+        )
+
+    def explanation(self) -> Explanation:
+        account = ACCOUNTS[self.family](self.cone, self._is_strict, self._labels, self._wording)
+        details, total = self._details(), len(self.cone.observed.y)
+        title = account.title if self._is_plain else "this model's coefficients"
+        headline = Headline(title, account.what_vanishes, self.kind, len(self.separated_rows), total)
+        if self.kind == "none" or details is None:
+            return explain(headline, details, is_wide=self.problem.is_wide)
+        terms = {name: np.unique(self.cone.predictors[its]).tolist() for name, its in self._terms.items()}
+        coef = self.problem.hyperplane(details.theta)[0]
+        told = explain(headline, details, advice=account.advice)
+        causes = account.sentences(terms, details.culprits, details.limits, coef)
+        return replace(told, causes=causes, cross_table=account.cross_table())
+
+    def _predictor_of_columns(self) -> list[str | None]:
+        return [self.cone.observed.names[j] if j >= 0 else None for j in self.cone.predictors.tolist()]
+
+    def _wild_cell(self, _: object) -> str | None:
+        for j, value in self.cone.tolerance.wild.items():
+            return f"column {self.cone.observed.names[j]!r} has {value:.15g}"
+        return None
