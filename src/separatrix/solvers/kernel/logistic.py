@@ -7,6 +7,7 @@ odds, so the fit ignores them. The score weighs the classes by them.
 import math
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -54,6 +55,45 @@ class Logistic(Learner):
         shifted = replace(solution.function, intercept=solution.function.intercept + self.costs_priors.shift)
         return replace(solution, function=shifted)
 
+    def assess(
+        self, fitted: np.ndarray, whitened: np.ndarray
+    ) -> tuple[float, float, HeldOutValues, np.ndarray]:
+        """The score, GACV, the held-out values, and each case's leverage as the score used it.
+
+        `fitted` holds the values of the fits with `fit_weights`. H is the Gram matrix of `whitened`.
+        """
+        rows, criterion, shift = self.rows, self.settings.criterion, self.costs_priors.shift
+        case = rows.case_row
+        leverage = np.einsum("ij,ij->i", whitened, whitened)[case]
+        f, y, w = fitted[0, case], rows.y[case], rows.case_w
+        score = gacv = criteria.logistic_gacv(f, y, w, leverage, self.costs_priors)
+        if criterion == "cv":
+            held_out = self.cross_validated(fitted + shift)
+        else:
+            left_out = criteria.left_out_log_odds(f, y, w, leverage)
+            # Leaving a case out also moves the other class's log odds, by this share of its own on average.
+            classes = np.array([rows.w * (rows.y > 0), rows.w * (rows.y < 0)])
+            means = (classes / classes.sum(axis=1, keepdims=True)).astype(whitened.dtype) @ whitened
+            carried = (whitened @ means.T)[case, rows.side[case]] / leverage
+            held_out = HeldOutValues(np.arange(len(f)), left_out + shift, left_out + carried * (f - left_out))
+        if criterion == "ran-gacv":
+            before, after = self.probes
+            leverage = np.mean(before * (whitened @ (whitened.T @ after)), axis=1)[case]
+            score = criteria.logistic_gacv(f, y, w, leverage, self.costs_priors)
+        elif criterion != "gacv":
+            score = self.score(held_out)
+        return score, gacv, held_out, leverage
+
+    @cached_property
+    def probes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Random signs e, scaled two ways. e_i (H e)_i is H_ii on average (X. Lin and others 2000).
+
+        H e is one Newton step with the labels disturbed by e. Every candidate sees the same signs.
+        """
+        signs = np.random.default_rng(self.settings.seed).choice([-1.0, 1.0], (len(self.rows), PROBES))
+        root_w = np.sqrt(self.rows.w)[:, None]
+        return signs / root_w, signs * root_w
+
 
 class _LogisticPath:
     def __init__(self, model: Logistic, kernel: Kernel) -> None:
@@ -69,36 +109,12 @@ class _LogisticPath:
         self.tolerance = settings.tolerance**4 if settings.is_fixed else SEARCH_TOLERANCE
 
     def __call__(self, C: float) -> GridFit:
-        model, rows, whole = self.model, self.model.rows, self.descents[0]
-        criterion, case, shift = model.settings.criterion, rows.case_row, model.costs_priors.shift
+        model, whole = self.model, self.descents[0]
         model.map(lambda descent: descent.logistic(C, self.tolerance), self.descents)
         triangle = whole.factorised_hessian(C)
         root = lapack.get_lapack_funcs("trtri", [triangle])(triangle, lower=True, overwrite_c=True)[0]
         assert isinstance(whole.features, Stored)
         whitened = whole.features.in_precision(root.dtype == np.float32) @ root.T  # H is its Gram matrix
-        leverage = np.einsum("ij,ij->i", whitened, whitened)[case]
-        f, y, w = whole.f[case], rows.y[case], rows.case_w
-        score = gacv = criteria.logistic_gacv(f, y, w, leverage, model.costs_priors)
-        if criterion == "cv":
-            held_out = model.cross_validated(np.array([descent.f for descent in self.descents]) + shift)
-        else:
-            left_out = criteria.left_out_log_odds(f, y, w, leverage)
-            # Leaving a case out also moves the other class's log odds, by this share of its own on average.
-            classes = np.array([rows.w * (rows.y > 0), rows.w * (rows.y < 0)])
-            means = (classes / classes.sum(axis=1, keepdims=True)).astype(whitened.dtype) @ whitened
-            carried = (whitened @ means.T)[case, rows.side[case]] / leverage
-            held_out = HeldOutValues(np.arange(len(f)), left_out + shift, left_out + carried * (f - left_out))
-        if criterion == "ran-gacv":
-            score = criteria.logistic_gacv(f, y, w, self._probed_leverage(whitened)[case], model.costs_priors)
-        elif criterion != "gacv":
-            score = model.score(held_out)
+        fitted = np.array([descent.f for descent in self.descents])
+        score, gacv, held_out, _ = model.assess(fitted, whitened)
         return GridFit(C, score, gacv, self.factor.expansion(whole.theta), whole.f.copy(), held_out)
-
-    def _probed_leverage(self, whitened: np.ndarray) -> np.ndarray:
-        """e_i (H e)_i for random signs e, which is H_ii on average (X. Lin and others 2000).
-
-        H e is one Newton step with the labels disturbed by e. Every candidate sees the same signs.
-        """
-        signs = np.random.default_rng(self.model.settings.seed).choice([-1.0, 1.0], (len(whitened), PROBES))
-        root_w = np.sqrt(self.model.rows.w)[:, None]
-        return np.mean(signs / root_w * (whitened @ (whitened.T @ (signs * root_w))), axis=1)

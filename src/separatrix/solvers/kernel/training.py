@@ -102,6 +102,17 @@ class Trainer:
             train[fold], test[fold, held] = np.bincount(row_of[kept], data.weights[kept], rows), True
         return Folds(train, test.take(cases, axis=1))
 
+    def _sample(self, rows: TrainingRows, size: int) -> TrainingRows:
+        """The rows to tune on."""
+        sample = rows.thinned(size, np.random.default_rng(self.settings.seed))
+        if len(sample.folds.test) and not sample.folds.test.any():
+            raise InputError("cv holds out no row of some pair of classes; give folds that test every class.")
+        return sample
+
+    def _Cs(self, total: float) -> tuple[float, ...]:
+        """Those that the caller gave, for rows of this total weight."""
+        return tuple(sorted(self.settings.Cs or (1 / (2 * total * value) for value in self.settings.lambdas)))
+
     def _machine(
         self,
         rows: TrainingRows,
@@ -113,11 +124,8 @@ class Trainer:
         settings, total = self.settings, float(rows.w.sum())
         clock = self.clock.part(time_share * self.clock.remaining)
         search_clock = clock.part(SEARCH_SHARE * clock.remaining)
-        sample = rows.thinned(self.kind.tuning_size(settings), np.random.default_rng(settings.seed))
-        if len(sample.folds.test) and not sample.folds.test.any():
-            raise InputError("cv holds out no row of some pair of classes; give folds that test every class.")
-        Cs = tuple(sorted(settings.Cs or (1 / (2 * total * value) for value in settings.lambdas)))
-        inputs = SearchInputs(self.kind, sample, costs_priors, settings, spread, Cs)
+        sample = self._sample(rows, self.kind.tuning_size(settings))
+        inputs = SearchInputs(self.kind, sample, costs_priors, settings, spread, self._Cs(total))
         search = inputs.search(search_clock, self.map, self.on_step)
         best, steps = tune(search, inputs, self.client, clock)
         model = search.model
@@ -129,7 +137,7 @@ class Trainer:
             shortfalls.append(f"The final fit did not converge: {solution.shortfall}.")
 
         y, w = sample.y[sample.case_row[held_out.cases]], sample.case_w[held_out.cases]
-        performance = _performance(model, held_out, best.score, steps)
+        performance = performance_of(model, held_out, best.score, steps)
         path = np.array([(s.gamma, s.C, 1 / (2 * total * s.C), s.score, s.gacv) for s in steps])
         if not settings.kernel.has_width:
             path[:, 0] = np.nan
@@ -153,7 +161,10 @@ class Trainer:
         return Machine(function, slope, costs_priors, tuning)
 
 
-def _performance(model: Learner, chosen: HeldOutValues, score: float, steps: list[PathPoint]) -> Performance:
+def performance_of(
+    model: Learner, chosen: HeldOutValues, score: float, steps: list[PathPoint]
+) -> Performance:
+    """Of the chosen values, allowing for their choice among `steps`."""
     rows, cases = model.rows, chosen.cases
     tried = [(chosen, score), *((step.held_out, step.score) for step in steps if step.held_out)]
     row, w = rows.case_row[cases], rows.case_w[cases]
