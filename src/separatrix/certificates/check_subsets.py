@@ -1,14 +1,17 @@
 """Checking a bound on the rules that use at most k columns.
 
 Each such rule is a hyperplane on some subset of exactly k columns, so the bound must hold for every subset.
-There, rows that agree in those columns are merged, and their forced errors may suffice.
+Most reach it by dominance. In the others, rows that agree in those columns are merged, and a tree of boxes
+shows what their forced errors leave.
 """
 
-from itertools import combinations
+from collections.abc import Iterator
+from itertools import combinations, islice
 
 import numpy as np
 
 from separatrix.certificates.check_boxes import check_boxes
+from separatrix.certificates.dominance import Ranks
 from separatrix.certificates.proofs import SubsetProof, require
 from separatrix.data.problem import Problem
 from separatrix.data.subsets import on_columns
@@ -18,11 +21,20 @@ def check_subsets(proof: SubsetProof, problem: Problem, size: int, lower: int) -
     """Require that every rule on `size` columns costs `lower` integer weights, forced errors included."""
     for numbers in (proof.boxes.matrices, proof.boxes.knot_multipliers):
         require((np.abs(numbers) < 1e300).all(), "it holds a number that is not finite")
-    parts, width = proof.parts_by_subset(), problem.sample.X.shape[1]
-    for columns in combinations(range(width), min(size, width)):
+    parts = proof.parts_by_subset()
+    for columns in _beyond_dominance(problem, size, lower):
         subset = on_columns(problem, columns)
         owed = lower - subset.forced
         require(
             owed <= 0 or (columns in parts and check_boxes(parts[columns], subset) >= owed),
             "a subset of the columns falls short of its lower bound",
         )
+
+
+def _beyond_dominance(problem: Problem, size: int, lower: int) -> Iterator[tuple[int, ...]]:
+    width, never = problem.sample.X.shape[1], np.zeros(1, np.uint8)
+    subsets, ranks = combinations(range(width), min(size, width)), Ranks.of(problem)
+    while ranks and (batch := list(islice(subsets, ranks.batch_size(size)))):
+        bounds = ranks.bounds(batch, lower, lower, never)[0]
+        yield from (columns for columns, bound in zip(batch, bounds, strict=True) if bound < lower)
+    yield from subsets

@@ -119,7 +119,7 @@ def verify_data(
     try:
         with np.errstate(all="ignore"):
             first, *others = _check(claims, table, strict)
-    except CertificateError:
+    except (CertificateError, InputError):
         raise
     except (ArithmeticError, LookupError, ValueError) as error:
         raise CertificateError(f"This certificate proves nothing: its parts do not fit ({error}).") from None

@@ -49,7 +49,7 @@ def test_agrees_with_brute_force(seed, tmp_path, monkeypatch):
     k, intercept = (2, 1, 2, 3, 2)[seed % 5], seed % 6 != 5
     if seed % 4 == 3:  # every subset then waits for a search of its own
         monkeypatch.setattr(subset.SubsetSearch, "look", lambda *_: None)
-        monkeypatch.setattr(subset.Screen, "of", lambda _: None)
+        monkeypatch.setattr(subset, "screens_of", lambda _: (None, None))
     table = sparse.csr_array(X / 10) if seed % 8 == 4 else X / 10
     found = sx.min_errors(
         table,
@@ -101,14 +101,13 @@ def test_a_total_serves_where_its_parts_do_not():
 
 @pytest.mark.parametrize("strict", [False, True])
 def test_a_proof_serves_only_its_own_question(strict):
-    X, y = noisy_table(30, 4)
-    true = sx.min_errors(X, y, max_features=1, certify=True).certificate
-    parts = true.proof.parts_by_subset()
+    X, y = noisy_table(40, 4)
+    true = sx.min_errors(X, y, max_features=2, certify=True).certificate
     forgeries = [
         replace(true, max_features=None),
-        replace(true, max_features=2),
-        replace(true, proof=SubsetProof.of(dict(list(parts.items())[1:]))),
-        replace(sx.min_errors(X, y, certify=True).certificate, max_features=1),
+        replace(true, max_features=3),
+        replace(true, proof=SubsetProof.of({})),
+        replace(sx.min_errors(X, y, certify=True).certificate, max_features=2),
     ]
     for forged in forgeries:
         with pytest.raises(sx.CertificateError):

@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from separatrix.certificates.dominance import Ranks
 from separatrix.certificates.proofs import BoxProof
 from separatrix.core.jit import kernel
 from separatrix.data.inputs import EPS
@@ -19,7 +20,6 @@ from separatrix.solvers.linear.spatial.subtrees import TimeSlice, faces, work_on
 from separatrix.solvers.linear.spatial.sweeps import stored_references
 from separatrix.solvers.numerics import cost
 
-MOST_CELLS = 1 << 24
 LEAST_PIVOT = 1e-8  # of a column's squared length; below this the columns are nearly dependent
 
 
@@ -36,22 +36,21 @@ class Screen:
     weights: Weights
 
     @classmethod
-    def of(cls, problem: Problem) -> "Screen | None":
+    def of(cls, problem: Problem, ranks: Ranks | None) -> "Screen | None":
         sample = problem.sample
-        if not problem.fit_intercept or sample.X.shape[0] * sample.X.shape[1] > MOST_CELLS:
+        if not problem.fit_intercept or ranks is None:
             return None
         present = np.flatnonzero(sample.weights)
         X = sample.X[present] if isinstance(sample.X, np.ndarray) else sample.X[present].toarray()
         values = np.vstack([np.ones(len(X)), ((X - problem.centre) / problem.scale).T])
-        codes = np.array([np.unique(column, return_inverse=True)[1] for column in X.T], np.int64)
         integers = problem.integer_weights[present]
         signed = np.where(sample.positive[present], integers, -integers)
-        is_distinct = (codes.max(axis=1) == len(X) - 1).tolist()
-        is_constant = ((codes.max(axis=1) == 0) & ~values[1:].any(axis=1)).tolist()
+        is_distinct = (ranks.highest == len(X) - 1).tolist()
+        is_constant = ((ranks.highest == 0) & ~values[1:].any(axis=1)).tolist()
         return cls(
             problem,
             np.ascontiguousarray(values),
-            codes,
+            ranks.ranks,
             is_distinct,
             is_constant,
             signed,

@@ -2,7 +2,8 @@
 
 Every subset gets a first look, many to a task. Those that are left are then searched one after another, each
 by all threads. The least of the subsets' bounds holds only once all are settled. So a run that is not on
-course to finish spends a part of its budget on the rules in all columns, whose lower bound holds too.
+course to finish spends a part of its budget on weaker bounds: that of dominance, if all subsets can get it in
+time, and that of the rules in all columns.
 """
 
 import math
@@ -10,7 +11,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import combinations, islice
 
 from separatrix.certificates.proofs import BoxProof, SubsetProof
 from separatrix.core.clock import stop_on_ctrl_c
@@ -22,12 +23,20 @@ from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.portfolio import Portfolio
 from separatrix.solvers.linear.progress import reporter
 from separatrix.solvers.linear.run import Options, initial_bounds
+from separatrix.solvers.numerics import cost
 from separatrix.solvers.subsets.ranking import ranked_columns, subsets_in_order
-from separatrix.solvers.subsets.subset import Findings, Subset, SubsetSearch, look_at, run_on_subset
+from separatrix.solvers.subsets.subset import (
+    Findings,
+    Subset,
+    SubsetSearch,
+    look_at,
+    run_on_subset,
+    screens_of,
+)
 
 ROUND, REMOTE_TASK = 0.05, 0.5  # nominal seconds
 REVIEW = 0.4  # the share of the budget after which the pace is judged
-ALL_COLUMNS = 0.2  # the share that the rules in all columns then get
+FALLBACK = 0.2  # the share that each of the weaker bounds then gets
 
 
 def solve_subsets(bounds: Bounds, options: Options, size: int) -> bool:
@@ -94,6 +103,7 @@ class _Run:
                 if not is_reviewed and self._share_used() > REVIEW:
                     is_reviewed = True
                     if self.settled * 5 < self.count * 2 or self.hard or self.current:
+                        self._bound_by_dominance()
                         self._bound_all_columns()
         finally:
             pipeline.close()
@@ -105,11 +115,30 @@ class _Run:
         clock = self.bounds.clock
         return self.spent / self.budget if self.budget < math.inf else clock.elapsed / clock.limit
 
+    def _bound_by_dominance(self) -> None:
+        ranks, clock = screens_of(self.problem)[0], self.bounds.clock
+        allowed = FALLBACK * (clock.limit if self.budget == math.inf else self.budget)
+        if ranks is None or cost.per_row(self.count * len(ranks.weights) << self.size, 5) > allowed:
+            return
+        subsets = combinations(range(len(ranks.highest)), self.size)
+        lower, seen, used = self._target, 0, 0.0
+        while batch := list(islice(subsets, ranks.batch_size(self.size))):
+            if used * self.count > 1.5 * allowed * seen or lower <= self.problem.forced or clock.expired:
+                break
+            bounds, steps = ranks.bounds(batch, 0, lower, clock.flag)
+            lower, seen, used = min(lower, *bounds), seen + len(batch), used + cost.per_row(steps, 1)
+            self.tick()
+        else:
+            self.bounds.prove(lower - self.problem.forced, partial(SubsetProof.of, {}))
+        self.spent += used
+
     def _bound_all_columns(self) -> None:
         options, clock = self.options, self.bounds.clock
-        rounds = None if options.max_rounds is None else int(ALL_COLUMNS * options.max_rounds)
+        if 10 * self.bounds.lower > 8 * self.bounds.incumbent.errors:  # dominance has done better
+            return
+        rounds = None if options.max_rounds is None else int(FALLBACK * options.max_rounds)
         dense = initial_bounds(
-            replace(self.problem), clock.part(ALL_COLUMNS * clock.limit if rounds is None else math.inf)
+            replace(self.problem), clock.part(FALLBACK * clock.limit if rounds is None else math.inf)
         )
         dense.offer(self.bounds.incumbent)
         if not (self._is_over or dense.is_closed or len(self.problem.kept) == 0):
@@ -127,12 +156,12 @@ class _Run:
 
     def _next(self, in_flight: int) -> Task | None:
         seconds = min(self.longest, max(ROUND / 10, self.spent / 5))
-        wanted = min(1000, 1 + int(seconds * self.seen / (self.spent + 1e-9)))
+        wanted = min(10_000, 1 + int(seconds * self.seen / (self.spent + 1e-9)))
         subsets = [self.returned.popleft() for _ in range(min(wanted, len(self.returned)))]
         subsets += islice(self.unseen, wanted - len(subsets))
         if subsets:
             look = partial(look_at, subsets, self._target, bool(self.options.certify), 2 * seconds)
-            return Task(look, partial(self._finish_look, subsets))
+            return Task(look, self._finish_look)
         if in_flight == 0 and (self.current is None or self.current.is_settled):
             self._take_up_next()
         search = self.current
@@ -153,10 +182,9 @@ class _Run:
             self.spent += search.seconds
             self._enter_search(search)
 
-    def _finish_look(self, subsets: list[Subset], findings: Findings) -> float:
-        seen = findings.settled + len(findings.hard)
-        self.seen += seen
-        self.returned += subsets[seen:]
+    def _finish_look(self, findings: Findings) -> float:
+        self.seen += findings.settled + len(findings.hard)
+        self.returned += findings.unseen
         self.hard += findings.hard
         self._enter(findings)
         return findings.seconds

@@ -1,10 +1,12 @@
 """The search of one subset for a rule that beats a target, and the task that looks at many in turn."""
 
+from collections import deque
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from separatrix.certificates.dominance import Ranks
 from separatrix.certificates.proofs import BoxProof
 from separatrix.core.clock import Clock
 from separatrix.core.tasks import Run
@@ -35,6 +37,7 @@ class Findings:
     lower: int | None = None  # the least bound among the settled subsets
     settled: int = 0
     hard: list[Subset] = field(default_factory=list)
+    unseen: list[Subset] = field(default_factory=list)
     proofs: dict[Subset, BoxProof] = field(default_factory=dict)
     seconds: float = 0.0
 
@@ -112,26 +115,46 @@ class SubsetSearch:
 def look_at(
     subsets: list[Subset], target: int, record: bool, seconds: float, whole: Problem, stop: np.ndarray
 ) -> Findings:
-    """Give the subsets a first look, in order, for about `seconds`."""
-    if "screen" not in whole.scratch:
-        whole.scratch["screen"] = Screen.of(whole)
-    screen, findings = whole.scratch.get("screen"), Findings(target)
-    for subset in subsets:
-        if stop[0] or findings.seconds >= seconds:
-            break
-        if screen and len(subset) <= MOST_COLUMNS_WITHOUT_HEURISTICS:
-            is_closed, proof, used = screen.close(subset, findings.target, SCREENING, record, stop)
-            findings.seconds += used
-            if is_closed:
-                findings.settle(subset, findings.target, proof)
-                continue
-        search = SubsetSearch(whole, subset, findings.target, record=record, width=1)
-        search.look(FIRST_LOOK, stop)
-        search.report(findings)
-        findings.seconds += search.seconds
-        if not search.is_settled:
-            findings.hard.append(subset)
+    """Give the subsets a first look for about `seconds`: by dominance, and failing that by boxes."""
+    (ranks, screen), findings, waiting = screens_of(whole), Findings(target), deque(subsets)
+    while waiting and findings.seconds < seconds and not stop[0]:
+        size = ranks.batch_size(len(waiting[0])) if ranks else 1
+        batch = [waiting.popleft() for _ in range(min(size, len(waiting)))]
+        bounds, steps = ranks.bounds(batch, findings.target, findings.target, stop) if ranks else ([0], 0)
+        findings.seconds += cost.CALL / 5 + cost.per_row(steps, 1)
+        for subset, bound in zip(batch, bounds, strict=True):
+            if bound >= findings.target:
+                findings.settle(subset, findings.target, None)
+            elif stop[0] or (findings.seconds >= seconds and (findings.settled or findings.hard)):
+                findings.unseen.append(subset)
+            elif not _by_boxes(whole, screen, subset, findings, record, stop):
+                findings.hard.append(subset)
+    findings.unseen += waiting
     return findings
+
+
+def screens_of(whole: Problem) -> tuple[Ranks | None, Screen | None]:
+    """They are kept for the next task."""
+    if (known := whole.scratch.get("screens")) is None:
+        known = whole.scratch["screens"] = (ranks := Ranks.of(whole)), Screen.of(whole, ranks)
+    return known
+
+
+def _by_boxes(
+    whole: Problem, screen: Screen | None, subset: Subset, findings: Findings, record: bool, stop: np.ndarray
+) -> bool:
+    """Whether a short search settles the subset."""
+    if screen and len(subset) <= MOST_COLUMNS_WITHOUT_HEURISTICS:
+        is_closed, proof, used = screen.close(subset, findings.target, SCREENING, record, stop)
+        findings.seconds += used
+        if is_closed:
+            findings.settle(subset, findings.target, proof)
+            return True
+    search = SubsetSearch(whole, subset, findings.target, record=record, width=1)
+    search.look(FIRST_LOOK, stop)
+    search.report(findings)
+    findings.seconds += search.seconds
+    return search.is_settled
 
 
 def run_on_subset(subset: Subset, run: Run, whole: Problem, stop: np.ndarray) -> object:
