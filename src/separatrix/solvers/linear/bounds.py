@@ -20,6 +20,8 @@ class Bounds:
         self.lower = 0
         self.proof: Callable[[], Proof | None] | None = None  # writes down the proof of `lower`
         self.history = [(clock.elapsed, 0, start.errors)]
+        self.seconds = 0.0  # nominal, of the search so far
+        self.sweep_seconds = 0.0  # of the sweep of boxes that proved `lower`; infinite if another prover did
 
     @property
     def is_closed(self) -> bool:

@@ -70,6 +70,9 @@ class Portfolio(Schedule):
         finally:
             pipeline.close()
             self.bounds.problem.scratch.clear()
+        target, seconds = self.boxes.sweeps[-1] if self.boxes and self.boxes.sweeps else (0, 0.0)
+        self.bounds.seconds = self.spent
+        self.bounds.sweep_seconds = seconds if target >= self.bounds.lower else np.inf
 
     def store(self) -> dict[str, Any]:
         return {**super().store(), "blocks": self.blocks and self.blocks.store()}
