@@ -87,7 +87,7 @@ class Data:
         strata = self.strata if self.strata is None or len(at) == len(y) else _numbered(self.strata[at])
         return Observations(
             self.family,
-            design.take(at).matrix,
+            design.matrix[at],  # a copy, for details are worked out when the caller may have changed theirs
             tuple(design.names),
             design.eps,
             design.fit_intercept,

@@ -4,12 +4,18 @@ from family_twins import FAMILIES, separation, tied_case
 from samples import in_other_units, seeds
 
 import separatrix as sx
+from separatrix.solvers.separation import families
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("batch", seeds(40, 1))
-def test_kind_rows_limits_culprits_and_certificate(family, batch):
+@pytest.mark.parametrize("batch", seeds(25, 1))
+def test_kind_rows_limits_culprits_and_certificate(family, batch, monkeypatch):
+    monkeypatch.setattr(families, "SAMPLE", 3)
+    monkeypatch.setattr(families, "SAMPLE_PER_COLUMN", 2)
     for seed in batch:
+        monkeypatch.setattr(
+            families, "SAMPLED_FROM", 1 if seed % 4 < 2 else 1000
+        )  # the route of large tables
         X, y, strata, weights = tied_case(family, seed)
         rows, intercept = np.flatnonzero(weights), seed % 7 > 0
 

@@ -8,6 +8,7 @@ import numpy as np
 from separatrix.api.results import Origin
 from separatrix.api.separation.causes import Wording
 from separatrix.api.separation.diagnosis import Diagnosis
+from separatrix.api.separation.families.absorbed import AbsorbedDiagnosis, find_factor
 from separatrix.api.separation.families.diagnosis import FamilyDiagnosis
 from separatrix.api.separation.result import Separation
 from separatrix.core.clock import Clock
@@ -94,6 +95,8 @@ def separation_of(
             problem = prepare(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)
             lines = sample.callers_rows(np.arange(len(sample.weights)))
             diagnosis = Diagnosis(problem, lines, terms, wording, clock)
+        elif factor := find_factor(data):
+            diagnosis = AbsorbedDiagnosis(data, factor, terms, wording, resolution, clock)
         else:
             diagnosis = FamilyDiagnosis(data, terms, wording, resolution, clock)
     return Separation(diagnosis, Origin.of(data, diagnosis.separated_rows))

@@ -1,7 +1,8 @@
 """A verdict on separation in the caller's rows and names, with its details worked out on demand."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,8 +19,8 @@ from separatrix.data.problem import Problem
 from separatrix.solvers.separation import cone
 from separatrix.solvers.separation.coefficients import Coefficients
 from separatrix.solvers.separation.estimates import estimates
-from separatrix.solvers.separation.verdict import separate_all
-from separatrix.solvers.separation.wide import separate_wide
+from separatrix.solvers.separation.verdict import Verdict
+from separatrix.solvers.separation.wide import separate_any
 
 NO_DETAILS = (TimeoutError, ArithmeticError, InputError)  # why a verdict may come without its details
 
@@ -43,31 +44,14 @@ class Diagnosis:
         `lines` gives the caller's row for each of the sample's.
         """
         names = problem.sample.names
-        self._decide(problem, names, terms, wording, clock)
+        self._term_of = terms_of_columns(names, terms)
+        with blaming(problem.wild_cell):
+            self._enter(*separate_any(problem, clock), wording)
         self._names = [unused_name("intercept", names)] * problem.fit_intercept + list(names)
         self._lines, self.separated_rows = lines, lines[self._separated]
         self.classes: np.ndarray | None = problem.sample.classes
 
-    def _decide(
-        self,
-        problem: Problem,
-        names: tuple[str, ...],
-        terms: Mapping[str, Sequence[str]],
-        wording: Wording,
-        clock: Clock,
-    ) -> None:
-        self._term_of = _terms_of_columns(names, terms)
-        try:
-            problem, verdict = (
-                (problem, separate_wide(problem, clock)) if problem.is_wide else separate_all(problem, clock)
-            )
-        except ArithmeticError as error:
-            if cell := self._wild_cell(problem):
-                raise ArithmeticError(
-                    f"{error} The cause may be a wild cell: {cell}. If that is a code for a missing value, "
-                    "drop its row."
-                ) from None
-            raise
+    def _enter(self, problem: Problem, verdict: Verdict, wording: Wording) -> None:
         self.problem, self.verdict = problem, verdict
         self._wording, self._clock = wording, Clock(None)
         self._separated = np.zeros(0, np.int64)  # in the sample, where a line of grouped data may be two rows
@@ -77,15 +61,16 @@ class Diagnosis:
             "complete" if len(verdict.rest) == 0 else "quasi-complete" if len(self._separated) else "none"
         )
 
-    def _wild_cell(self, problem: Problem) -> str | None:
-        return problem.wild_cell()
-
     def _predictor_of_columns(self) -> list[str | None]:
         """For each column of Z, the caller's; None for a constant."""
         return [*[None] * self.problem.fit_intercept, *self.problem.sample.names]
 
     @cached_property
     def coefficients(self) -> dict[str, str]:
+        return self._limits
+
+    @cached_property
+    def _limits(self) -> dict[str, str]:
         with one_blas_thread():
             coefficients = Coefficients.of(self.problem, self._origins)
             unnamed = self.problem.Z.shape[1] - len(self._names)  # the constants of strata come first
@@ -174,14 +159,26 @@ class Diagnosis:
 
     def _details(self) -> Details | None:
         try:
-            return Details(
-                self.coefficients, *self._culprits, self._estimates if len(self._separated) else {}
-            )
+            return Details(self._limits, *self._culprits, self._estimates if len(self._separated) else {})
         except NO_DETAILS:
             return None
 
 
-def _terms_of_columns(names: tuple[str, ...], terms: Mapping[str, Sequence[str]]) -> dict[str, str]:
+@contextmanager
+def blaming(wild_cell: Callable[[], str | None]) -> Iterator[None]:
+    """Where no verdict can be proved, name the wild cell if there is one."""
+    try:
+        yield
+    except ArithmeticError as error:
+        if cell := wild_cell():
+            raise ArithmeticError(
+                f"{error} The cause may be a wild cell: {cell}. If that is a code for a missing value, "
+                "drop its row."
+            ) from None
+        raise
+
+
+def terms_of_columns(names: tuple[str, ...], terms: Mapping[str, Sequence[str]]) -> dict[str, str]:
     """The term of each column that `terms` lists."""
     known, term_of = set(names), {}
     if len(known) < len(names):

@@ -4,7 +4,7 @@ import numpy as np
 
 from separatrix.core.errors import InputError
 from separatrix.data.cones.cone import Cone, indicators
-from separatrix.data.inputs import Matrix
+from separatrix.data.families import Observations
 
 MOST_PAIRS_PER_ROW = 8
 
@@ -16,10 +16,9 @@ class Conditional(Cone):
     row for each observation. Its x are measured from its first row.
     """
 
-    others: np.ndarray  # for each row of A, the control of its pair; or its owner again
-
-    def _rows(self) -> Matrix:
-        is_case, strata = self.observed.y > 0, self.observed.stratum_codes
+    def __init__(self, observed: Observations, resolution: float) -> None:
+        super().__init__(observed, resolution)
+        is_case, strata = observed.y > 0, observed.stratum_codes
         sizes, cases = np.bincount(strata), np.bincount(strata, is_case).astype(np.int64)
         controls = sizes - cases
         if not (cases * controls).any():
@@ -34,20 +33,17 @@ class Conditional(Cone):
 
         alone = np.flatnonzero(is_large[strata])
         first = np.unique(strata, return_index=True)[1][strata[alone]]
-        self.owners, self.others = np.append(case, alone), np.append(control, alone)
-        thresholds = indicators(
+        self.owners, self.others = np.append(case, alone), np.append(control, first)
+        self.partners = np.append(control, alone)  # against a threshold, the owner again
+        self.signs = np.where(is_case[self.owners], 1.0, -1.0)
+        self.constants = indicators(
             np.append(0 * case, is_large.cumsum()[strata[alone]] - 1),
-            np.append(0 * case, np.where(is_case[alone], -1, 1)),
+            np.append(0 * case, -self.signs[len(case) :]),
             is_large.sum(),
-        )
-        return self._differences(
-            np.append(case, np.where(is_case[alone], alone, first)),
-            np.append(control, np.where(is_case[alone], first, alone)),
-            thresholds if len(alone) else None,
         )
 
     def separated(self, is_strict: np.ndarray) -> np.ndarray:
         """An observation's class becomes certain if it is parted from all those of the other class."""
-        members, count = np.append(self.owners, self.others), len(self.observed.y)
+        members, count = np.append(self.owners, self.partners), len(self.observed.y)
         is_tied = np.bincount(members[~np.tile(is_strict, 2)], minlength=count) > 0
         return (np.bincount(members, minlength=count) > 0) & ~is_tied

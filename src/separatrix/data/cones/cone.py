@@ -1,6 +1,6 @@
 """What the families' cones share: their tolerance, and the way from their rows to a problem."""
 
-from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,7 @@ from separatrix.core.errors import InputError
 from separatrix.core.memory import check_memory
 from separatrix.data.families import Observations
 from separatrix.data.inputs import EPS, Matrix, Sample
-from separatrix.data.matrices import centred, dense
+from separatrix.data.matrices import centred, dense, scale_rows
 from separatrix.data.problem import Problem, prepare
 from separatrix.data.resolution import Tolerance
 
@@ -17,74 +17,90 @@ CONSTANT = -1  # in place of a predictor, for the column of an intercept or a th
 MOST_DENSE_CONSTANTS = 30
 
 
-class Cone(ABC):
-    """A family's rows A. Its columns are constants, and the predictors or differences of them."""
+class Cone:
+    """The rows (constants, sign * (x_owner - x_other)) of A, which are built only on demand.
+
+    A family's `__init__` says which these are. Without `others`, x is measured from `centre`.
+    """
 
     owners: np.ndarray  # for each row of A, the observation that it speaks of
-    predictors: np.ndarray  # for each column of A, the caller's column or CONSTANT
-    origins: Matrix | None = None  # if predictors are centred: the caller's coefficients are b + origins @ b
+    others: np.ndarray | None = None
+    signs: np.ndarray
+    constants: Matrix  # sparse, with a row for each of A
 
     def __init__(self, observed: Observations, resolution: float) -> None:
         self.observed, self.resolution = observed, resolution
         self.tolerance = Tolerance.of(observed.X, observed.eps, resolution, observed.weights)
+        self.centre = self.tolerance.middle
 
-    @abstractmethod
-    def _rows(self) -> Matrix:
-        """A. This sets the attributes."""
+    @cached_property
+    def predictors(self) -> np.ndarray:
+        """For each column of A, the caller's column or CONSTANT."""
+        return np.append(np.full(self.constants.shape[1], CONSTANT), np.arange(len(self.centre)))
+
+    @property
+    def origins(self) -> Matrix | None:
+        """Where the predictors are centred, the caller's coefficients are b + origins @ b."""
+        return None
+
+    def rows(self, at: np.ndarray) -> Matrix:
+        X, owners = self.observed.X, self.owners[at]
+        self._check_room(len(at))
+        gaps = centred(X[owners], self.centre) if self.others is None else X[owners] - X[self.others[at]]
+        return beside(self.constants[at], scale_rows(gaps, self.signs[at]))
+
+    def margins(self, b: np.ndarray) -> np.ndarray:
+        """A b, in plain arithmetic."""
+        slopes = b[self.constants.shape[1] :]
+        scores = self.observed.X @ slopes
+        gaps = scores[self.owners] - (self.centre @ slopes if self.others is None else scores[self.others])
+        return self.constants @ b[: self.constants.shape[1]] + self.signs * gaps
 
     def separated(self, is_strict: np.ndarray) -> np.ndarray:
         """Which observations are separated, given the rows of A that some b keeps above zero."""
         return np.bincount(self.owners[is_strict], minlength=len(self.observed.y)) > 0
 
-    def problem(self) -> Problem:
-        """A cell of A keeps the tolerance of the caller's cells, whose size a difference no longer shows."""
-        A, own = self._rows(), self.tolerance
-        if A.shape[1] == 0:
+    def problem(self, at: np.ndarray | None = None) -> Problem:
+        """On some rows of A, or all. They keep the tolerance of the cells that they are made of."""
+        columns, own = self.predictors, self.tolerance
+        if len(columns) == 0:
             raise InputError("This model has no coefficient; give it a predictor.")
+        A = self.rows(np.arange(len(self.owners)) if at is None else at)
         if sparse.issparse(A):
             A.eliminate_zeros()
             A.sort_indices()
-        at, rows = self.predictors, A.shape[0]
-        spread, eps = np.append(own.spread, 1.0)[at], np.append(self.observed.eps, EPS)[at]
-        floor = self.resolution * spread + 8 * eps * (np.abs(np.append(own.middle, 0.0)[at]) + spread)
-        names = tuple(np.array([*self.observed.names, "intercept"], object)[at])
-        sample = Sample(A, names, eps, np.array([True]), np.ones(rows, bool), np.ones(rows))
-        tolerance = Tolerance(floor, 4 * eps, spread, np.zeros(len(at)))
+        spread, eps = np.append(own.spread, 1.0)[columns], np.append(self.observed.eps, EPS)[columns]
+        floor = self.resolution * spread + 8 * eps * (np.abs(np.append(own.middle, 0.0)[columns]) + spread)
+        names = tuple(np.array([*self.observed.names, "intercept"], object)[columns])
+        sample = Sample(A, names, eps, np.array([True]), np.ones(A.shape[0], bool), np.ones(A.shape[0]))
+        tolerance = Tolerance(floor, 4 * eps, spread, np.zeros(len(columns)))
         return prepare(
             sample, fit_intercept=False, resolution=self.resolution, cancel=False, tolerance=tolerance
         )
 
-    def _with_intercept(self, copies: int = 1) -> Matrix:
-        """The rows (1, x - middle), or x without an intercept, for so many sets of coefficients."""
-        X, columns = self.observed.X, np.arange(self.observed.X.shape[1])
-        if not self.observed.fit_intercept:
-            self.predictors = np.tile(columns, copies)
-            return X
-        self.predictors = np.tile(np.append(CONSTANT, columns), copies)
-        origin = sparse.csr_array(np.append(0.0, -self.tolerance.middle)[None])
-        origin.resize(len(columns) + 1, len(columns) + 1)
-        self.origins = sparse.block_diag([origin] * copies, format="csr")
-        return beside(np.ones((X.shape[0], 1)), centred(X, self.tolerance.middle))
-
-    def _differences(self, upper: np.ndarray, lower: np.ndarray, constants: Matrix | None = None) -> Matrix:
-        """The rows x_upper - x_lower, after any `constants`."""
-        X, count = self.observed.X, 0 if constants is None else constants.shape[1]
-        self.predictors = np.append(np.full(count, CONSTANT), np.arange(X.shape[1]))
-        check_room(X, len(upper))
-        return beside(constants, X[upper] - X[lower]) if count else X[upper] - X[lower]
+    def _check_room(self, rows: int) -> None:
+        """For so many rows like those of X, as built and as reduced."""
+        X = self.observed.X
+        check_memory(24 * rows * X.size // X.shape[0], "The table of this model's inequalities")
 
 
 def indicators(columns: np.ndarray, values: np.ndarray, count: int) -> Matrix:
-    """Rows with one value each, which may be zero."""
+    """Rows with one value each, which may be zero; or with none, if there is no column."""
+    if count == 0:
+        return sparse.csr_array((len(columns), 0))
     return sparse.csr_array((values * 1.0, columns, np.arange(len(columns) + 1)), (len(columns), count))
 
 
 def beside(constants: Matrix, X: Matrix) -> Matrix:
+    if constants.shape[1] == 0:
+        return X
     if sparse.issparse(X) or constants.shape[1] > MOST_DENSE_CONSTANTS:
         return sparse.hstack([sparse.csr_array(constants), sparse.csr_array(X)], format="csr")
     return np.hstack([dense(constants), X])
 
 
-def check_room(X: Matrix, rows: int) -> None:
-    """For so many rows like those of X, as built and as reduced."""
-    check_memory(24 * rows * X.size // X.shape[0], f"The check of this model, on {rows:,} inequalities,")
+def moving_constants(count: int, factors: np.ndarray) -> Matrix:
+    """The `origins` under which each of `count` constants gains factors . slopes."""
+    origins = sparse.csr_array(np.tile(np.append(np.zeros(count), factors), (count, 1)))
+    origins.resize(count + len(factors), count + len(factors))
+    return origins

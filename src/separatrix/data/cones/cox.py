@@ -7,8 +7,8 @@ and so must score alike, under Breslow's rule and under Efron's.
 import numpy as np
 
 from separatrix.core.errors import InputError
-from separatrix.data.cones.cone import Cone
-from separatrix.data.inputs import Matrix
+from separatrix.data.cones.cone import Cone, indicators
+from separatrix.data.families import Observations
 
 
 class Cox(Cone):
@@ -18,10 +18,11 @@ class Cox(Cone):
     time it is at risk.
     """
 
-    parents: np.ndarray  # for each row of A, that of its owner
+    others: np.ndarray  # the owners' parents
 
-    def _rows(self) -> Matrix:
-        times, is_event, strata = self.observed.times, self.observed.y > 0, self.observed.stratum_codes
+    def __init__(self, observed: Observations, resolution: float) -> None:
+        super().__init__(observed, resolution)
+        times, is_event, strata = observed.times, observed.y > 0, observed.stratum_codes
         assert times is not None
         order = np.lexsort((~is_event, times, strata))
         is_new = np.append(True, (np.diff(times[order]) != 0) | (np.diff(strata[order]) != 0))
@@ -34,13 +35,13 @@ class Cox(Cone):
             raise InputError("No event happens while another row is at risk, so nothing can be estimated.")
         tied = children[is_event[children] & (times[children] == times[parents[children]])]
         self.owners, self._leaders = np.append(children, tied), order[leads]
-        self.parents = parents[self.owners]
-        return self._differences(np.append(parents[children], tied), np.append(children, parents[tied]))
+        self.others, self.signs = parents[self.owners], np.repeat([-1.0, 1.0], [len(children), len(tied)])
+        self.constants = indicators(self.owners, self.signs, 0)
 
     def separated(self, is_strict: np.ndarray) -> np.ndarray:
         """A row loses its share of the first risk set if any link on its way there is strict."""
         found, leaders = super().separated(is_strict), self._leaders
         strata = self.observed.stratum_codes[leaders]
         found[leaders] = np.maximum.accumulate(np.where(found[leaders], strata, -1)) == strata
-        found[self.owners] |= found[self.parents]
+        found[self.owners] |= found[self.others]
         return found

@@ -1,36 +1,55 @@
 """Baseline-category logits: no class scores above a row's own (Albert and Anderson 1984)."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
-from separatrix.data.cones.cone import Cone, check_room
+from separatrix.data.cones.cone import CONSTANT, Cone, beside, moving_constants
+from separatrix.data.families import Observations
 from separatrix.data.inputs import Matrix
+from separatrix.data.matrices import centred
 
-MOST_DENSE_CLASSES = 5
+MOST_DENSE_BLOCKS = 4
 
 
 class Multinomial(Cone):
-    """A row (e_y - e_k) (x) x for each class k other than y, less the first class's block."""
+    """A row (e_y - e_k) (x) (1, x) for each class k other than y, less the first class's block."""
 
-    others: np.ndarray  # for each row of A, its k
+    def __init__(self, observed: Observations, resolution: float) -> None:
+        super().__init__(observed, resolution)
+        self.blocks, self.centre = observed.y.max(), self.centre * observed.fit_intercept
+        self.owners, self.rivals = np.nonzero(observed.y[:, None] != np.arange(self.blocks + 1))
 
-    def _rows(self) -> Matrix:
-        y, blocks = self.observed.y, self.observed.y.max()
-        self.owners, self.others = np.nonzero(y[:, None] != np.arange(blocks + 1))
-        U, own = self._with_intercept(blocks), y[self.owners]
-        rows, width = len(own), U.shape[1]
-        if not sparse.issparse(U) and blocks < MOST_DENSE_CLASSES:
-            check_room(U, rows * blocks)
-            A = np.zeros((rows, blocks, width))
-            for classes, sign in ((own, 1.0), (self.others, -1.0)):
-                at = np.flatnonzero(classes)
-                A[at, classes[at] - 1] = sign * U[self.owners[at]]
-            return A.reshape(rows, blocks * width)
-        check_room(U, 4 * rows)
-        R = sparse.csr_array(U)[self.owners]
+    @cached_property
+    def predictors(self) -> np.ndarray:
+        return np.tile(np.arange(CONSTANT * self.observed.fit_intercept, len(self.centre)), self.blocks)
+
+    @property
+    def origins(self) -> Matrix | None:
+        block = moving_constants(int(self.observed.fit_intercept), -self.centre)
+        return sparse.block_diag([block] * self.blocks, format="csr")
+
+    def rows(self, at: np.ndarray) -> Matrix:
+        X, own, rivals = self.observed.X, self.observed.y[self.owners[at]], self.rivals[at]
+        is_dense = not sparse.issparse(X) and self.blocks <= MOST_DENSE_BLOCKS
+        self._check_room(len(at) * (self.blocks if is_dense else 4))
+        ones = np.ones((len(at), int(self.observed.fit_intercept)))
+        U = beside(ones, centred(X[self.owners[at]], self.centre))
+        width = U.shape[1]
+        if is_dense:
+            signs = [(own == k) * 1.0 - (rivals == k) for k in range(1, self.blocks + 1)]
+            return (np.transpose(signs)[:, :, None] * U[:, None]).reshape(len(at), -1)
+        U = sparse.csr_array(U)
 
         def placed(classes: np.ndarray) -> Matrix:
-            columns = R.indices + width * np.repeat(classes, np.diff(R.indptr))
-            return sparse.csr_array((R.data, columns, R.indptr), (rows, (blocks + 1) * width))
+            columns = U.indices + width * np.repeat(classes, np.diff(U.indptr))
+            return sparse.csr_array((U.data, columns, U.indptr), (len(at), (self.blocks + 1) * width))
 
-        return (placed(own) - placed(self.others))[:, width:]
+        return (placed(own) - placed(rivals))[:, width:]
+
+    def margins(self, b: np.ndarray) -> np.ndarray:
+        B = np.vstack([np.zeros(len(b) // self.blocks), b.reshape(self.blocks, -1)]).T
+        intercepts, slopes = np.split(B, [int(self.observed.fit_intercept)])
+        scores = self.observed.X @ slopes + (intercepts.sum(axis=0) - self.centre @ slopes)
+        return scores[self.owners, self.observed.y[self.owners]] - scores[self.owners, self.rivals]

@@ -2,20 +2,23 @@
 
 import numpy as np
 
-from separatrix.data.cones.cone import Cone, check_room, indicators
+from separatrix.data.cones.cone import Cone, indicators, moving_constants
+from separatrix.data.families import Observations
 from separatrix.data.inputs import Matrix
-from separatrix.data.matrices import scale_rows
 
 
 class Poisson(Cone):
-    """The rows -x, and then x for each count above 0."""
+    """The rows -(1, x), and then (1, x) for each count above 0."""
 
-    def _rows(self) -> Matrix:
-        y = self.observed.y
-        self.owners = np.append(np.arange(len(y)), np.flatnonzero(y))
-        check_room(self.observed.X, len(self.owners))
-        signs = np.where(np.arange(len(self.owners)) < len(y), -1.0, 1.0)
-        return scale_rows(self._with_intercept()[self.owners], signs)
+    def __init__(self, observed: Observations, resolution: float) -> None:
+        super().__init__(observed, resolution)
+        self.owners, self.signs = _owners_and_signs(observed.y)
+        self.centre = self.centre * observed.fit_intercept
+        self.constants = indicators(0 * self.owners, self.signs, int(observed.fit_intercept))
+
+    @property
+    def origins(self) -> Matrix | None:
+        return moving_constants(self.constants.shape[1], -self.centre)
 
 
 class PoissonWithStrata(Cone):
@@ -24,13 +27,17 @@ class PoissonWithStrata(Cone):
     Where all counts are 0 the intercept is free to fall. One constant column stands for all such strata.
     """
 
-    is_empty: np.ndarray  # for each observation, whether its stratum has no count above 0
+    def __init__(self, observed: Observations, resolution: float) -> None:
+        super().__init__(observed, resolution)
+        y, strata = observed.y, observed.stratum_codes
+        places = np.full(strata.max() + 1, 2 * len(y))
+        np.minimum.at(places, strata, np.arange(len(y)) + len(y) * (y == 0))
+        leaders = places[strata] % len(y)
+        self.owners, self.signs = _owners_and_signs(y)
+        self.others, self.is_empty = leaders[self.owners], y[leaders] == 0
+        self.constants = indicators(0 * self.owners, self.is_empty[self.owners], int(self.is_empty.any()))
 
-    def _rows(self) -> Matrix:
-        y, strata = self.observed.y, self.observed.stratum_codes
-        everyone, counted = np.arange(len(y)), np.flatnonzero(y)
-        order = np.argsort(y == 0, kind="stable")
-        leaders = order[np.unique(strata[order], return_index=True)[1]][strata]
-        self.owners, self.is_empty = np.append(everyone, counted), y[leaders] == 0
-        free = indicators(0 * self.owners, self.is_empty[self.owners], 1) if self.is_empty.any() else None
-        return self._differences(np.append(leaders, counted), np.append(everyone, leaders[counted]), free)
+
+def _owners_and_signs(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    counted = np.flatnonzero(y)
+    return np.append(np.arange(len(y)), counted), np.repeat([-1.0, 1.0], [len(y), len(counted)])

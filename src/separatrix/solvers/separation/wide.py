@@ -17,9 +17,14 @@ from separatrix.data.inputs import Matrix
 from separatrix.data.problem import Problem
 from separatrix.solvers.numerics.conjugate import barrier_step, solving
 from separatrix.solvers.separation.split import check_time, undecided
-from separatrix.solvers.separation.verdict import Verdict
+from separatrix.solvers.separation.verdict import Verdict, separate_all
 
 MOST_STEPS = 300
+
+
+def separate_any(problem: Problem, clock: Clock) -> tuple[Problem, Verdict]:
+    """As `separate_all`, whatever the table's size."""
+    return (problem, separate_wide(problem, clock)) if problem.is_wide else separate_all(problem, clock)
 
 
 def separate_wide(problem: Problem, clock: Clock) -> Verdict:

@@ -27,11 +27,11 @@ class Multinomial(Account):
             return None
         say, classes = (all_of, ~is_absent) if sum(~is_absent) == 1 else (none_of, is_absent)
         text = say(rows.sum(), condition, self.outcome(*np.flatnonzero(classes)))
-        return Cause(text, rows[self.cone.owners] & is_absent[self.cone.others])
+        return Cause(text, rows[self.cone.owners] & is_absent[self.cone.rivals])
 
     def of_score(self, coef: np.ndarray, culprits: list[str]) -> str:
         is_parted = np.zeros((len(self.labels),) * 2, bool)
-        is_parted[self.y[self.cone.owners[self.is_open]], self.cone.others[self.is_open]] = True
+        is_parted[self.y[self.cone.owners[self.is_open]], self.cone.rivals[self.is_open]] = True
         is_parted |= is_parted.T
         parts = []
         while is_parted.any():
@@ -107,7 +107,7 @@ class Conditional(Account):
         return list(data.outcome.class_names or map(level_name, data.outcome.cases()[0].tolist()))
 
     def of_group(self, rows: np.ndarray, condition: str) -> Cause | None:
-        strata, (owners, others) = self.cone.observed.stratum_codes, (self.cone.owners, self.cone.others)
+        strata, (owners, others) = self.cone.observed.stratum_codes, (self.cone.owners, self.cone.partners)
         has = np.zeros((2, 2, strata.max() + 1), bool)  # by class, then by whether in the group
         has[self.y, rows * 1, strata] = True
         favouring, against = has[1, 1] & has[0, 0], has[1, 0] & has[0, 1]
@@ -147,7 +147,7 @@ class Cox(Account):
         return Cause(none_of(rows.sum(), condition, "an event"), rows[self.cone.owners])
 
     def _by_order(self, rows: np.ndarray, condition: str) -> Cause | None:
-        steps = rows[self.cone.parents] * 1 - rows[self.cone.owners]
+        steps = rows[self.cone.others] * 1 - rows[self.cone.owners]
         if steps.min() >= 0:
             text = f"while a row with {condition} is at risk{self._within}, only such rows have events"
         elif steps.max() <= 0:

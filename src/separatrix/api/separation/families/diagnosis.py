@@ -7,14 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.api.separation.causes import Wording
-from separatrix.api.separation.diagnosis import Diagnosis
+from separatrix.api.separation.diagnosis import Diagnosis, blaming, terms_of_columns
 from separatrix.api.separation.explanation import Explanation, Headline, explain
 from separatrix.api.separation.families.accounts import ACCOUNTS
 from separatrix.api.separation.families.names import coefficient_names
-from separatrix.certificates.format import Certificate, family_digest
+from separatrix.certificates.format import Certificate, certificate_of, family_digest
 from separatrix.core.clock import Clock
+from separatrix.core.threads import one_blas_thread
 from separatrix.data.cones import cone_of
 from separatrix.data.reading import Data
+from separatrix.solvers.separation.families import separate_cone, separate_rows
+from separatrix.solvers.separation.split import undecided
 
 
 class FamilyDiagnosis(Diagnosis):
@@ -31,27 +34,35 @@ class FamilyDiagnosis(Diagnosis):
         observed = data.observations()
         self.cone, self.family = cone_of(observed, resolution), data.family
         self._is_plain, self._labels = data.is_plain, ACCOUNTS[data.family].labels_of(data)
-        self._decide(self.cone.problem(), observed.names, terms, replace(wording, has_estimates=False), clock)
+        self._term_of = terms_of_columns(observed.names, terms)
+        with blaming(self._wild_cell):
+            self._found = found = separate_cone(self.cone, clock)
+        self._enter(found.problem, found.verdict, replace(wording, has_estimates=False))
         self._names, self._origins = [name for name, _ in coefficient_names(data)], self.cone.origins
-        self._is_strict = np.zeros(len(self.cone.owners), bool)
-        self._is_strict[self._separated] = True
-        self.separated_rows = observed.positions[self.cone.separated(self._is_strict)]
+        self.separated_rows = observed.positions[self.cone.separated(found.is_strict)]
         self.classes = data.classes[0] if data.family in ("multinomial", "ordinal") else None
         if data.family == "conditional":
             self.classes = data.outcome.cases()[0]
 
     @cached_property
     def certificate(self) -> Certificate:
-        observed = self.cone.observed
+        """It numbers all the cone's rows, so a verdict that was reached on some is reached again."""
+        found, observed = self._found, self.cone.observed
+        if not found.is_whole:
+            with one_blas_thread():
+                found = separate_rows(self.cone, np.arange(len(found.is_strict)), Clock(None))
+            if not np.array_equal(found.is_strict, self._found.is_strict):
+                raise undecided()
+        problem, verdict, count = found.problem, found.verdict, int(found.is_strict.sum())
+        claim = certificate_of(
+            problem, "separation", count, count, *problem.hyperplane(verdict.theta), verdict.proof
+        )
         return replace(
-            super().certificate,
-            family=self.family,
-            digest=family_digest(observed),
-            fit_intercept=observed.fit_intercept,
+            claim, family=self.family, digest=family_digest(observed), fit_intercept=observed.fit_intercept
         )
 
     def explanation(self) -> Explanation:
-        account = ACCOUNTS[self.family](self.cone, self._is_strict, self._labels, self._wording)
+        account = ACCOUNTS[self.family](self.cone, self._found.is_strict, self._labels, self._wording)
         details, total = self._details(), len(self.cone.observed.y)
         title = account.title if self._is_plain else "this model's coefficients"
         headline = Headline(title, account.what_vanishes, self.kind, len(self.separated_rows), total)
@@ -66,7 +77,7 @@ class FamilyDiagnosis(Diagnosis):
     def _predictor_of_columns(self) -> list[str | None]:
         return [self.cone.observed.names[j] if j >= 0 else None for j in self.cone.predictors.tolist()]
 
-    def _wild_cell(self, _: object) -> str | None:
+    def _wild_cell(self) -> str | None:
         for j, value in self.cone.tolerance.wild.items():
             return f"column {self.cone.observed.names[j]!r} has {value:.15g}"
         return None

@@ -1,0 +1,75 @@
+"""The verdict on a family's cone, without building most of its rows.
+
+If some rows overlap, every hyperplane of the cone runs through all rows in their span. So a sample of rows,
+together with those outside the span of its overlap, has the same cone as all of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from separatrix.core.clock import Clock
+from separatrix.data.aliasing import MOST_RANK
+from separatrix.data.cones import Cone
+from separatrix.data.inputs import EPS
+from separatrix.data.matrices import dense
+from separatrix.data.problem import Problem
+from separatrix.solvers.separation.verdict import Verdict, separate_all
+from separatrix.solvers.separation.wide import separate_any
+
+SAMPLE, SAMPLE_PER_COLUMN = 300, 6  # rows
+SAMPLED_FROM = 10  # times the sample's size
+
+
+class ConeVerdict(NamedTuple):
+    problem: Problem  # on rows of the cone that imply the others
+    verdict: Verdict
+    is_strict: np.ndarray  # for each of all its rows
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.problem.sample.weights) == len(self.is_strict)
+
+
+def separate_cone(cone: Cone, clock: Clock) -> ConeVerdict:
+    count, size = len(cone.owners), SAMPLE + SAMPLE_PER_COLUMN * len(cone.predictors)
+    if count >= SAMPLED_FROM * size and len(cone.predictors) <= MOST_RANK:
+        try:
+            sample = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+            if found := _from_sample(cone, sample, clock):
+                return found
+        except ArithmeticError:
+            pass
+    return separate_rows(cone, np.arange(count), clock)
+
+
+def separate_rows(cone: Cone, rows: np.ndarray, clock: Clock) -> ConeVerdict:
+    problem, verdict = separate_any(cone.problem(rows), clock)
+    is_strict = np.zeros(len(cone.owners), bool)
+    if len(verdict.separated):
+        is_strict[rows] = problem.verdicts(*problem.hyperplane(verdict.theta)) > 0
+    return ConeVerdict(problem, verdict, is_strict)
+
+
+def _from_sample(cone: Cone, sample: np.ndarray, clock: Clock) -> ConeVerdict | None:
+    problem, verdict = separate_all(cone.problem(sample), clock)
+    columns, X = np.arange(len(cone.predictors)), cone.observed.X
+    if len(verdict.aliasing.kept) == len(columns):
+        return ConeVerdict(problem, verdict, np.zeros(len(cone.owners), bool))
+    if len(verdict.aliasing.kept) == 0:
+        return None
+    sizes = np.maximum(dense(X.max(axis=0)), -dense(X.min(axis=0))).reshape(-1)
+    rounding = 2 * (X.shape[1] + 4) * EPS * np.append(sizes, 1.0)[cone.predictors]
+    floor = problem.tolerance.floor
+
+    def lie_on(b: np.ndarray, tau: float) -> np.ndarray:
+        return np.abs(cone.margins(b)) + rounding @ np.abs(b) <= tau
+
+    null = problem.alias(verdict.rest, columns).null_space(columns) / problem.scale[:, None]
+    null = null[:, floor @ np.abs(null) > 0]  # a column of zeros has no tolerance
+    generic = null / (floor @ np.abs(null)) @ np.random.default_rng(0).uniform(1, 2, null.shape[1])
+    is_needed = ~lie_on(generic, 0.5)
+    is_needed[sample] = True
+    found = separate_rows(cone, np.flatnonzero(is_needed), clock)
+    b = found.problem.hyperplane(found.verdict.theta)[0]
+    return found if (is_needed | lie_on(b, floor @ np.abs(b))).all() else None
