@@ -71,6 +71,7 @@ def test_the_verdict_speaks_of_the_files_rows_and_levels(run, saved, tmp_path):
     ]
     answer = json.loads(run(*arguments, "--json").out)
     assert answer["separation"] == {
+        "family": "binomial",
         "kind": "quasi-complete",
         "separated_rows": [3, 5],
         "lines": [5, 7],

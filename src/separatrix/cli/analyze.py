@@ -1,8 +1,11 @@
 """`separatrix analyze`: whether the classes are separated, and how few rows a linear rule must get wrong."""
 
+import re
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from cyclopts import Parameter
 
@@ -11,11 +14,14 @@ from separatrix.cli.arguments import (
     NO_COLUMNS,
     OUTPUT,
     SEARCH,
+    USUAL_MODEL,
     USUAL_READING,
     Columns,
     DataFile,
     Jobs,
     Json,
+    Model,
+    Offset,
     Reading,
     Scheduler,
     Seconds,
@@ -28,11 +34,14 @@ from separatrix.cli.arguments import (
     with_notes_told,
 )
 from separatrix.cli.progress import compile_notice, live_bounds
-from separatrix.cli.terminal import show
+from separatrix.cli.terminal import show, tell
 from separatrix.core.errors import InputError, Interrupted
+from separatrix.report.source import Source
 
 if TYPE_CHECKING:
     from separatrix.api.separation.explanation import Explanation
+    from separatrix.files.dataset import Dataset
+    from separatrix.workflows.verdict import Finding
 
 
 def analyze(
@@ -40,6 +49,8 @@ def analyze(
     /,
     *,
     columns: Columns = NO_COLUMNS,
+    model: Model = USUAL_MODEL,
+    offset: Offset = None,
     max_features: Annotated[int | None, Parameter(group=SEARCH)] = None,
     time_limit: Seconds = 10,
     seed: Seed = 0,
@@ -54,6 +65,8 @@ def analyze(
     reading: Reading = USUAL_READING,
 ) -> None:
     """Check for separation, and find how few rows a linear rule must misclassify, with proof.
+
+    With --family, check an outcome of another kind for separation. Errors are counted for two classes only.
 
     Parameters
     ----------
@@ -83,6 +96,23 @@ def analyze(
     tolerance = read_resolution(resolution)
     keep_table = bool(rows or report)
 
+    outputs = _Outputs(json, certificate, rows, report)
+    is_survival = re.match(r"\s*Surv\s*\(", columns.formula or "")
+    if is_survival or model not in (USUAL_MODEL, replace(USUAL_MODEL, family="binomial")):
+        searching = {"--max-features": max_features, "--checkpoint": checkpoint, "--scheduler": scheduler}
+        if given := [option for option, value in searching.items() if value is not None]:
+            raise InputError(f"{given[0]} is for counting errors, which needs two classes; leave it out.")
+        dataset = load(file, columns, reading, model=model, offset=offset, keep_table=keep_table)
+        options = {"offset": offset, "time_limit": time_limit, "resolution": resolution}
+        return _analyze_family(
+            dataset, Source(file, columns, reading, model), tolerance, limit, outputs, options
+        )
+    if offset is not None:
+        raise InputError(
+            "An offset would change a rule's errors, so with two classes analyze takes none; "
+            "leave its column out with --exclude."
+        )
+
     from separatrix.solvers.linear.precompile import compiling_ahead
 
     with compiling_ahead(jobs):
@@ -95,8 +125,7 @@ def analyze(
         else:
             dataset = load(file, columns, reading, keep_table=keep_table)
 
-        from separatrix.report.analyze import as_csv, as_json, as_text
-        from separatrix.report.source import Source
+        from separatrix.report.analyze import as_text
         from separatrix.workflows import analyze as workflow
 
         source = Source(file, columns, reading)
@@ -127,28 +156,54 @@ def analyze(
                 checkpoint=checkpoint,
                 client=client,
             )
-    try:
-        show(as_json.record(found) if json else as_text.lines(found, source)[len(shown) :])
-    finally:  # the files are written even if the pipe has closed
-        if certificate is not None and found.certificate is not None:
-            with paths.writing(certificate, "certificate", "; `separatrix verify` checks it."):
-                found.certificate.save(certificate)
-        if rows is not None:
-            with paths.writing(
-                rows, "rows", ". Those marked are one such set of many, not a list of outliers."
-            ):
-                as_csv.write_rows(rows, found)
-        if report is not None:
-            from separatrix.report.analyze import as_html
+    options = {"max_features": max_features, "time_limit": time_limit, "seed": seed, "resolution": resolution}
+    outputs.deliver(found, source, options, lambda: as_text.lines(found, source)[len(shown) :])
 
-            options = {
-                "max_features": max_features,
-                "time_limit": time_limit,
-                "seed": seed,
-                "resolution": resolution,
-                "certificate": certificate,
-            }
-            with paths.writing(report, "report"):
-                as_html.page(found, source, options).save(report)
-    if found.interrupted:
-        raise Interrupted(found)
+
+def _analyze_family(
+    dataset: "Dataset",
+    source: Source,
+    resolution: float,
+    limit: float | None,
+    outputs: "_Outputs",
+    options: dict[str, Any],
+) -> None:
+    from separatrix.report.analyze import as_text
+    from separatrix.workflows.verdict import find_verdict
+
+    found = find_verdict(dataset, resolution, limit)
+    outputs.deliver(found, source, options, lambda: as_text.family_lines(found, source, options["offset"]))
+
+
+class _Outputs(NamedTuple):
+    json: bool
+    certificate: Path | None
+    rows: Path | None
+    report: Path | None
+
+    def deliver(
+        self, found: "Finding", source: Source, options: dict[str, Any], lines: Callable[[], list[str]]
+    ) -> None:
+        from separatrix.report.analyze import as_csv, as_json
+
+        try:
+            show(as_json.record(found) if self.json else lines())
+        finally:  # the files are written even if the pipe has closed
+            if self.certificate is not None and found.certificate is not None:
+                with paths.writing(self.certificate, "certificate", "; `separatrix verify` checks it."):
+                    found.certificate.save(self.certificate)
+            elif self.certificate is not None:
+                tell("No certificate was written, since nothing was proved.")
+            if self.rows is not None:
+                caution = ". Those marked are one such set of many, not a list of outliers."
+                with paths.writing(
+                    self.rows, "rows", *[caution] * (found.dataset.model.family == "binomial")
+                ):
+                    as_csv.write_rows(self.rows, found)
+            if self.report is not None:
+                from separatrix.report.analyze import as_html
+
+                with paths.writing(self.report, "report"):
+                    as_html.page(found, source, options | {"certificate": self.certificate}).save(self.report)
+        if found.interrupted:
+            raise Interrupted(found)

@@ -32,6 +32,13 @@ Columns = Annotated[DataOptions, Parameter(name="*", group=COLUMNS, show_default
 Reading = Annotated[ReadOptions, Parameter(name="*", group=READING, show_default=False)]
 Model = Annotated[FamilyOptions, Parameter(name="*", group=OUTCOME, show_default=False)]
 NO_COLUMNS, USUAL_READING, USUAL_MODEL = DataOptions(), ReadOptions(), FamilyOptions()
+Offset = Annotated[
+    str | None,
+    Parameter(
+        group=OUTCOME,
+        help="The column that regress would add to the linear predictor. It does not change the verdict.",
+    ),
+]
 Seconds = Annotated[float, Parameter(group=SEARCH)]
 Seed = Annotated[int, Parameter(group=SEARCH, help="The seed of all that is random.")]
 Jobs = Annotated[int, Parameter(group=SEARCH, help="How many threads to use; -1 is every core.")]

@@ -1,17 +1,22 @@
 """`separatrix verify`: check a certificate against the data, with no solver."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import separatrix as sx
 from separatrix.cli import paths
 from separatrix.cli.arguments import (
     NO_COLUMNS,
+    USUAL_MODEL,
     USUAL_READING,
     Columns,
     DataFile,
     Json,
+    Model,
+    Offset,
     Reading,
+    load,
     read_resolution,
     with_notes_told,
 )
@@ -33,6 +38,8 @@ def verify(
     /,
     *,
     columns: Columns = NO_COLUMNS,
+    model: Model = USUAL_MODEL,
+    offset: Offset = None,
     resolution: float | None = None,
     strict: bool = False,
     json: Json = False,
@@ -53,11 +60,16 @@ def verify(
     with paths.opening(certificate, "certificate"):
         proof = sx.load_certificate(certificate)
 
+    from separatrix.certificates.verification import require_family
     from separatrix.report.verify import lines, record
     from separatrix.workflows import verify as workflow
     from separatrix.workflows.version_1 import certified_dataset
 
-    dataset = with_notes_told(certified_dataset(proof, file, columns, reading))
+    require_family(proof, model.family)
+    if proof.family == "binomial" and (replace(model, family=None), offset) == (USUAL_MODEL, None):
+        dataset = with_notes_told(certified_dataset(proof, file, columns, reading))
+    else:
+        dataset = load(file, columns, reading, model=replace(model, family=proof.family), offset=offset)  # type: ignore[arg-type]
     try:
         with nullcontext() if strict else compile_notice():
             result = workflow.verify(proof, dataset, resolution, strict=strict)

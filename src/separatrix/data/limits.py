@@ -12,7 +12,8 @@ def check_levels(column: str, levels: int, how: str = "") -> None:
     if levels > LEVELS:
         raise InputError(
             f"Column {column!r} has {levels:,} categories and the limit is {LEVELS:,}; "
-            f"merge the rare ones, or leave the column out{how}."
+            f"merge the rare ones, or leave the column out{how}. "
+            "Matched sets, and the fixed effects of a model of counts, go in strata, which have no limit."
         )
 
 

@@ -25,6 +25,8 @@ def lines(result: Verification) -> list[str]:
     dataset, proved, resolution, strict = result
     claims = sorted((proved, *proved.companions), key=lambda claim: list(_SUBJECTS).index(claim.quantity))
     restriction = ", with an intercept" if dataset.design.fit_intercept else ", without an intercept"
+    if proved.family != "binomial":
+        restriction = f", in the {proved.family} family"
     if left_out := dataset.left_out_by_version_1:
         restriction = f", less {counted(left_out, 'row')} that its release took for incomplete{restriction}"
     if finer := [claim.resolution for claim in claims if claim.resolution != resolution]:
@@ -44,6 +46,7 @@ def _record(claim: Verified) -> dict[str, Any]:
             "upper",
             "is_optimal",
             "kind",
+            "family",
             "fit_intercept",
             "resolution",
             "max_features",

@@ -11,7 +11,7 @@ import numpy as np
 from separatrix.api.fewest import read_max_features, refuse_without_overlap, result_of, solve_errors
 from separatrix.api.results import ErrorBounds
 from separatrix.api.separation.causes import Wording
-from separatrix.api.separation.diagnosis import NO_DETAILS, Diagnosis
+from separatrix.api.separation.diagnosis import Diagnosis
 from separatrix.api.separation.explanation import Explanation
 from separatrix.certificates.format import Certificate
 from separatrix.core.clock import Clock
@@ -25,6 +25,7 @@ from separatrix.files.table import cell_text
 from separatrix.solvers.linear.run import Options, enter_verdict, initial_bounds, solve
 from separatrix.workflows.baseline import logistic_errors
 from separatrix.workflows.inequality import Inequality, shortened
+from separatrix.workflows.verdict import Finding
 
 # Each step's share of the time then left. n_co gets the rest; if it ends early, n_overlap resumes.
 VERDICT, DETAILS, OVERLAP = 0.5, 0.45, 0.15
@@ -32,17 +33,12 @@ FIRST_OVERLAP_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """The bounds' `rows` are observations: rows of `sample`. The verdict speaks of the file's rows."""
+class Analysis(Finding):
+    """The bounds' `rows` are observations: rows of `sample`."""
 
-    dataset: Dataset
     sample: Sample
-    resolution: float
     min_errors: ErrorBounds
     min_overlap: ErrorBounds | None  # None without a verdict
-    separation: Diagnosis | None
-    obstacle: str | None  # why there is no verdict
-    interrupted: bool
     lost_cluster: bool
 
     @property
@@ -52,30 +48,6 @@ class Analysis:
             return None
         others = (part.certificate for part in (self.min_overlap, self.separation) if part)
         return replace(self.min_errors.certificate, companions=tuple(filter(None, others)))
-
-    @cached_property
-    def explanation(self) -> Explanation:
-        if self.separation is None:
-            return Explanation(f"No verdict on separation. {self.obstacle}", [], [], [])
-        return self.separation.explanation()
-
-    def detail(self, name: str) -> Any:
-        """An attribute of the separation, or None if it ran out of time."""
-        try:
-            return getattr(self.separation, name)
-        except NO_DETAILS:
-            return None
-
-    @property
-    def is_separated(self) -> bool:
-        return self.separation is not None and self.separation.kind != "none"
-
-    @property
-    def separated(self) -> np.ndarray | None:
-        """The separated observations, if there is a verdict."""
-        if self.separation is None:
-            return None
-        return np.flatnonzero(np.isin(self.dataset.response.rows, self.separation.separated_rows))
 
     @cached_property
     def rule(self) -> Inequality:
@@ -143,7 +115,7 @@ def analyze(
         min_overlap = result_of(overlap, options.certify) if overlap else None
     is_lost = goes_on and _is_lost(options.client)
     return Analysis(
-        dataset, sample, resolution, result, min_overlap, separation, obstacle, not goes_on, is_lost
+        dataset, resolution, separation, obstacle, not goes_on, sample, result, min_overlap, is_lost
     )
 
 

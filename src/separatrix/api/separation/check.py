@@ -86,7 +86,14 @@ def separation_of(
     resolution: float = DEFAULT_RESOLUTION,
     clock: Clock | None = None,
 ) -> Separation:
-    design, outcome, clock = data.design, data.outcome, clock or Clock(None)
+    diagnosis = diagnose(data, terms, resolution, clock or Clock(None))
+    return Separation(diagnosis, Origin.of(data, diagnosis.separated_rows))
+
+
+def diagnose(
+    data: Data, terms: Mapping[str, Sequence[str]] | None, resolution: float, clock: Clock
+) -> Diagnosis:
+    design, outcome = data.design, data.outcome
     has_estimates, terms = data.is_plain and "offset" not in data.vectors, _terms(design, terms or {})
     wording = Wording(outcome.name, outcome.class_names, design.references, has_estimates, design.dates)
     with one_blas_thread():
@@ -94,12 +101,10 @@ def separation_of(
             sample = data.sample(one_class=True)
             problem = prepare(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)
             lines = sample.callers_rows(np.arange(len(sample.weights)))
-            diagnosis = Diagnosis(problem, lines, terms, wording, clock)
-        elif factor := find_factor(data):
-            diagnosis = AbsorbedDiagnosis(data, factor, terms, wording, resolution, clock)
-        else:
-            diagnosis = FamilyDiagnosis(data, terms, wording, resolution, clock)
-    return Separation(diagnosis, Origin.of(data, diagnosis.separated_rows))
+            return Diagnosis(problem, lines, terms, wording, clock)
+        if factor := find_factor(data):
+            return AbsorbedDiagnosis(data, factor, terms, wording, resolution, clock)
+        return FamilyDiagnosis(data, terms, wording, resolution, clock)
 
 
 def _terms(design: Design, given: Mapping[str, Sequence[str]]) -> Mapping[str, Sequence[str]]:

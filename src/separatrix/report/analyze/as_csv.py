@@ -9,16 +9,16 @@ import pyarrow.compute as pc
 from separatrix.files.output import free_name, save_csv
 from separatrix.files.table import cell_text
 from separatrix.workflows.analyze import Analysis
+from separatrix.workflows.verdict import Finding
 
 
-def write_rows(path: Path, found: Analysis) -> None:
+def write_rows(path: Path, found: Finding) -> None:
     """Write every row of the file. The dataset must have been loaded with `keep_table`.
 
     A flag is 1 or 0, or for grouped data the number of the row's trials that it marks. A row that was
     dropped has neither score nor flags, and a flag that ran out of time is empty in every row.
     """
-    dataset, rule, overlap = found.dataset, found.min_errors, found.min_overlap
-    table, response = dataset.table, dataset.response
+    dataset, table, response = found.dataset, found.dataset.table, found.dataset.response
     assert table is not None
     unused = np.ones(len(table), dtype=bool)
     unused[response.rows] = False
@@ -26,20 +26,22 @@ def write_rows(path: Path, found: Analysis) -> None:
     def flag(observations: np.ndarray | None) -> pa.Array:
         if observations is None:
             return pa.nulls(len(table), pa.int8())
-        trials = found.sample.weights[observations] if response.grouped else None
+        trials = response.weights[observations] if response.grouped and response.weights is not None else None
         return pa.array(np.bincount(response.rows[observations], trials, len(table)), mask=unused)
 
-    scores = np.zeros(len(table))
-    scores[response.rows] = found.sample.X @ rule.coef + rule.intercept
-    labels = pa.array([cell_text(label) for label in response.classes])
-    added = {
-        table.unit: pa.array(table.lines),
-        "score": pa.array(scores, mask=unused),
-        "prediction": labels.take(pa.array((scores > 0).astype(np.int8), mask=unused)),
-        "misclassified": flag(rule.rows),
-        "separated": flag(found.separated),
-        "estimate_rests_on": flag(overlap.rows if overlap else None),
-    }
+    added = {table.unit: pa.array(table.lines), "separated": flag(found.separated)}
+    if isinstance(found, Analysis):
+        rule, overlap, scores = found.min_errors, found.min_overlap, np.zeros(len(table))
+        scores[response.rows] = found.sample.X @ rule.coef + rule.intercept
+        labels = pa.array([cell_text(label) for label in response.classes])
+        added = {
+            table.unit: added[table.unit],
+            "score": pa.array(scores, mask=unused),
+            "prediction": labels.take(pa.array((scores > 0).astype(np.int8), mask=unused)),
+            "misclassified": flag(rule.rows),
+            "separated": added["separated"],
+            "estimate_rests_on": flag(overlap.rows if overlap else None),
+        }
 
     columns = [*table.cells, *(pa.chunked_array([values]) for values in added.values())]
     if dataset.decimal == ",":

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from separatrix.api.results import ErrorBounds
-from separatrix.core.text import amount, counted
+from separatrix.core.text import amount, counted, series
 from separatrix.report.analyze import as_text
 from separatrix.report.analyze.row_tables import row_table
 from separatrix.report.charts import rules
@@ -16,6 +16,7 @@ from separatrix.report.page import Block, Bullets, Card, Chart, Code, Folded, Pa
 from separatrix.report.sections import data_section, rule_section
 from separatrix.report.source import Source
 from separatrix.workflows.analyze import Analysis
+from separatrix.workflows.verdict import Finding
 
 _MOST_OPEN_ROWS, _MOST_COEFFICIENTS = 20, 1000
 _DEFINITIONS = (
@@ -25,8 +26,10 @@ _DEFINITIONS = (
 )
 
 
-def page(found: Analysis, source: Source, options: Mapping[str, Any]) -> Page:
+def page(found: Finding, source: Source, options: Mapping[str, Any]) -> Page:
     """`options` are those of the command that bear on its answer, and its "certificate"."""
+    if not isinstance(found, Analysis):
+        return _family_page(found, source, options)
     errors, sums = found.min_errors, found.sample.X @ found.rule.coef
     logistic = [_logistic(found, source)]
     comes_first = found.is_separated
@@ -49,6 +52,34 @@ def page(found: Analysis, source: Source, options: Mapping[str, Any]) -> Page:
     )
 
 
+def _family_page(found: Finding, source: Source, options: Mapping[str, Any]) -> Page:
+    """The verdict alone. The `options` also have the "offset"."""
+    sections, culprits = [], found.detail("culprits")
+    cards = [_verdict_card(found), Card("Family", str(found.dataset.model.family), "of the outcome")]
+    if found.is_separated:
+        blocks = _why(found, *as_text.cure_of_family(found, source, options["offset"]))
+        sections.append(Section("Why the model has no estimate", blocks))
+        cards += [Card("Responsible terms", f"{len(culprits):,}", series(culprits, 3))] if culprits else []
+    elif found.explanation.advice:
+        sections.append(Section("The coefficients", found.explanation.advice))
+    return Page(
+        title=f"Separation in {source.name}",
+        subtitle=f"{data_size(found.dataset)}.",
+        verdict=found.explanation.verdict,
+        cards=cards,
+        sections=[*sections, *data_section(found.dataset), _reproduction(found, source, options)],
+    )
+
+
+def _verdict_card(found: Finding) -> Card:
+    if found.separation is None:
+        return Card("Separation", "unknown", "not reached")
+    rows = len(found.separation.separated_rows)
+    return Card(
+        "Separation", found.separation.kind, f"{counted(rows, 'row')} separated" if rows else "proved"
+    )
+
+
 def _cards(found: Analysis) -> list[Card]:
     def bounds(name: str, result: ErrorBounds | None) -> Card:
         if result is None:
@@ -59,16 +90,10 @@ def _cards(found: Analysis) -> list[Card]:
             name, f"{amount(result.lower)} to {amount(result.upper)}", f"{result.quantity}, not closed"
         )
 
-    separation, verdict = found.separation, Card("Separation", "unknown", "not reached")
-    if separation:
-        rows = len(separation.separated_rows)
-        verdict = Card(
-            "Separation", separation.kind, f"{counted(rows, 'row')} separated" if rows else "proved"
-        )
     response = found.dataset.response
     what = "Trials" if response.grouped else "Rows" if response.weights is None else "Weight"
     return [
-        verdict,
+        _verdict_card(found),
         bounds(f"Fewest errors{at_most(found.min_errors.max_features)}", found.min_errors),
         bounds(f"{what} the estimate rests on", found.min_overlap),
     ]
@@ -98,7 +123,7 @@ def _misclassified(found: Analysis, sums: np.ndarray) -> list[Section]:
     if len(rows) == 0:
         return []
     opening = f"The rule misclassifies {as_text.rows_counted(found.dataset, rows)}. {as_text.NO_OUTLIERS}"
-    return [Section("The misclassified rows", [opening, *row_table(found, rows, sums)])]
+    return [Section("The misclassified rows", [opening, *row_table(found, rows, sums, found.rule.threshold)])]
 
 
 def _logistic(found: Analysis, source: Source) -> Section:
@@ -106,12 +131,7 @@ def _logistic(found: Analysis, source: Source) -> Section:
     if separated is None:
         return Section("Logistic regression", [told.verdict])
     if len(separated):
-        blocks: list[Block] = [Bullets(told.causes)] if told.causes else []
-        blocks += [TableBlock(told.cross_table[0], told.cross_table[1:])] if told.cross_table else []
-        blocks += [*_coefficients(found), *told.advice, as_text.CURE, Code([source.command(["regress"], {})])]
-        if found.separation and found.separation.kind != "complete":
-            title, table = "The separated rows", row_table(found, separated)
-            blocks += [Folded(title, table)] if len(separated) > _MOST_OPEN_ROWS else [f"{title}:", *table]
+        blocks = _why(found, as_text.CURE, source.command(["regress"], {}))
         return Section("Why logistic regression has no estimate", blocks)
     finite = " ".join(["No coefficient runs off: the limit of each is finite.", *told.advice])
     blocks = [finite, " ".join(as_text.about_overlap(found))]
@@ -125,7 +145,18 @@ def _logistic(found: Analysis, source: Source) -> Section:
     return Section("What the logistic estimate rests on", blocks)
 
 
-def _coefficients(found: Analysis) -> list[Block]:
+def _why(found: Finding, cure: str, command: str) -> list[Block]:
+    told, separated = found.explanation, found.separated
+    blocks: list[Block] = [Bullets(told.causes)] if told.causes else []
+    blocks += [TableBlock(told.cross_table[0], told.cross_table[1:])] if told.cross_table else []
+    blocks += [*_coefficients(found), *told.advice, cure, Code([command])]
+    if separated is not None and as_text.is_partial(found):
+        title, table = "The separated rows", row_table(found, separated)
+        blocks += [Folded(title, table)] if len(separated) > _MOST_OPEN_ROWS else [f"{title}:", *table]
+    return blocks
+
+
+def _coefficients(found: Finding) -> list[Block]:
     groups, table = as_text.coefficients(found)
     blocks: list[Block] = [TableBlock(table[0], table[1:])] if table else []
     if not groups:
@@ -157,7 +188,7 @@ def _history(found: Analysis) -> Section:
     return Section("The bounds over time", [text], figures)
 
 
-def _reproduction(found: Analysis, source: Source, options: Mapping[str, Any]) -> Section:
+def _reproduction(found: Finding, source: Source, options: Mapping[str, Any]) -> Section:
     saved = options["certificate"]
     proof, whose = (
         str(saved or "analysis.proof"),
@@ -166,10 +197,18 @@ def _reproduction(found: Analysis, source: Source, options: Mapping[str, Any]) -
     return Section(
         "Reproduce and verify",
         [
-            "This command repeats the run. Bounds that a time limit ended may come out a little different.",
+            "This command repeats the run."
+            + " Bounds that a time limit ended may come out a little different."
+            * isinstance(found, Analysis),
             Code([source.command(["analyze"], {**options, "certificate": proof})]),
             f"This one checks {whose} against the data, without the solver:",
-            Code([source.command(["verify", proof], {"resolution": options["resolution"]})]),
+            Code(
+                [
+                    source.command(
+                        ["verify", proof], {name: options.get(name) for name in ("offset", "resolution")}
+                    )
+                ]
+            ),
             f"A row within {found.resolution:g} of a plane, relative to the columns' spread, lies on it.",
         ],
     )

@@ -8,33 +8,37 @@ from separatrix.api.results import ErrorBounds
 from separatrix.files.dataset import Dataset
 from separatrix.report.dataset import data_record
 from separatrix.workflows.analyze import Analysis
+from separatrix.workflows.verdict import Finding
 
 
-def record(found: Analysis) -> dict[str, Any]:
+def record(found: Finding) -> dict[str, Any]:
     dataset = found.dataset
+    errors, overlap = (found.min_errors, found.min_overlap) if isinstance(found, Analysis) else (None, None)
     return {
         "data": data_record(dataset),
         "separation": _separation_record(found),
-        "min_errors": _bounds_record(dataset, found.min_errors),
-        "min_overlap": found.min_overlap and _bounds_record(dataset, found.min_overlap),
+        "min_errors": errors and _bounds_record(dataset, errors),
+        "min_overlap": overlap and _bounds_record(dataset, overlap),
         "resolution": found.resolution,
         "obstacle": found.obstacle,
         "interrupted": found.interrupted,
     }
 
 
-def _separation_record(found: Analysis) -> dict[str, Any] | None:
+def _separation_record(found: Finding) -> dict[str, Any] | None:
     separation = found.separation
     if separation is None:
         return None
+    has_estimates = separation.kind != "none" and separation.family == "binomial"
     return {
+        "family": separation.family,
         "kind": separation.kind,
         "separated_rows": separation.separated_rows.tolist(),
         **places(found.dataset, separation.separated_rows),
         "coefficients": found.detail("coefficients"),
         "culprits": found.detail("culprits"),
-        "estimates": None if separation.kind == "none" else found.detail("estimates"),
-        "standard_errors": None if separation.kind == "none" else found.detail("standard_errors"),
+        "estimates": found.detail("estimates") if has_estimates else None,
+        "standard_errors": found.detail("standard_errors") if has_estimates else None,
     }
 
 

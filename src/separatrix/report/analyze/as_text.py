@@ -10,6 +10,7 @@ from separatrix.report.dataset import OUTCOMES, about_data, about_rule, at_most,
 from separatrix.report.layout import filled, paragraphs, sentences, wrapped
 from separatrix.report.source import Source
 from separatrix.workflows.analyze import Analysis
+from separatrix.workflows.verdict import Finding
 
 NO_OUTLIERS = "Other sets of rows may serve just as well, so these are not a list of outliers."
 CURE = "This command fits the same model by Firth's method, and gives its odds ratios:"
@@ -32,10 +33,35 @@ def lines(found: Analysis, source: Source) -> list[str]:
         about_data(found.dataset),
         about_rule(found.dataset, found.rule),
         _about_rows(found),
-        _about_coefficients(found),
+        _about_coefficients(found, "The logistic coefficients"),
         wrapped(told.advice),
         [CURE, f"  {source.command(['regress'], {})}"] if found.is_separated else [],
     )
+
+
+def family_lines(found: Finding, source: Source, offset: str | None) -> list[str]:
+    told = found.explanation
+    cure, command = cure_of_family(found, source, offset)
+    return paragraphs(
+        verdict(told),
+        aligned(told.cross_table, "  "),
+        about_data(found.dataset),
+        _listed(found.dataset, "The model separates", found.separated) if is_partial(found) else [],
+        _about_coefficients(found, "The coefficients"),
+        wrapped(told.advice),
+        [cure, f"  {command}"] if found.is_separated else [],
+    )
+
+
+def cure_of_family(found: Finding, source: Source, offset: str | None) -> tuple[str, str]:
+    """A sentence, and the command that it speaks of."""
+    method = "maximum likelihood" if found.dataset.model.family == "ordinal" else "Firth's method"
+    return f"This command fits the same model by {method}:", source.command(["regress"], {"offset": offset})
+
+
+def is_partial(found: Finding) -> bool:
+    """Whether some rows are separated, and others are not."""
+    return found.separated is not None and 0 < len(found.separated) < len(found.dataset.response.rows)
 
 
 def about_errors(found: Analysis) -> list[str]:
@@ -88,10 +114,12 @@ def rows_counted(dataset: Dataset, observations: np.ndarray) -> str:
     return "trials in " * dataset.response.grouped + counted(int(rows), "row")
 
 
-def coefficients(found: Analysis) -> tuple[list[str], list[tuple[str, ...]]]:
+def coefficients(found: Finding) -> tuple[list[str], list[tuple[str, ...]]]:
     """A line for each limit that is not finite, if those are too many for the table; and the table."""
     table = found.explanation.table
-    if sum(row[1] != "finite" for row in table[1:]) <= MOST_COEFFICIENTS_SHOWN:
+    if sum(row[1] != "finite" for row in table[1:]) <= MOST_COEFFICIENTS_SHOWN or not found.detail(
+        "coefficients"
+    ):
         return [], table
     names: dict[str, list[str]] = {limit: [] for limit in ("+inf", "-inf", "undetermined")}
     for name, limit in found.detail("coefficients").items():
@@ -100,11 +128,9 @@ def coefficients(found: Analysis) -> tuple[list[str], list[tuple[str, ...]]]:
     return [f"{limit}: {series(its)}" for limit, its in names.items() if its], finite and [table[0], *finite]
 
 
-def _about_coefficients(found: Analysis) -> list[str]:
+def _about_coefficients(found: Finding, title: str) -> list[str]:
     groups, table = coefficients(found)
-    heading = (
-        "The logistic coefficients, by limit; --json gives each:" if groups else "The logistic coefficients:"
-    )
+    heading = f"{title}, by limit; --json gives each:" if groups else f"{title}:"
     return [heading, *wrapped(groups, "  "), *aligned(table, "  ", left=4)] if groups or table else []
 
 
@@ -118,8 +144,8 @@ def _about_rows(found: Analysis) -> list[str]:
     return listed and [*listed, NO_OUTLIERS]
 
 
-def _listed(dataset: Dataset, opening: str, observations: np.ndarray) -> list[str]:
-    if len(observations) == 0:
+def _listed(dataset: Dataset, opening: str, observations: np.ndarray | None) -> list[str]:
+    if observations is None or len(observations) == 0:
         return []
     shown, response = observations[:_MOST_ROWS], dataset.response
     names = dataset.row_names(response.rows[shown])
