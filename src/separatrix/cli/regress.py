@@ -1,4 +1,4 @@
-"""`separatrix regress`: a logistic regression that survives separation, and its table of odds ratios."""
+"""`separatrix regress`: a regression that survives separation, and its table of ratios."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,11 +10,13 @@ from separatrix.cli.arguments import (
     COLUMNS,
     NO_COLUMNS,
     OUTPUT,
+    USUAL_MODEL,
     USUAL_READING,
     Columns,
     DataFile,
     Jobs,
     Json,
+    Model,
     Reading,
     load,
     read_search,
@@ -31,8 +33,9 @@ def regress(
     /,
     *,
     columns: Columns = NO_COLUMNS,
+    model: Model = USUAL_MODEL,
     offset: Annotated[str | None, Parameter(group=COLUMNS)] = None,
-    method: Annotated[Method, Parameter(group=MODEL)] = "firth",
+    method: Annotated[Method | None, Parameter(group=MODEL)] = None,
     intervals: Annotated[Literal["profile", "wald"], Parameter(group=MODEL)] = "profile",
     alpha: Annotated[float, Parameter(group=MODEL)] = 0.05,
     jobs: Annotated[Jobs, Parameter(group=MODEL)] = -1,
@@ -41,21 +44,22 @@ def regress(
     report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     reading: Reading = USUAL_READING,
 ) -> None:
-    """Fit a logistic regression that survives separation, and give its odds ratios with intervals.
+    """Fit a regression that survives separation, and give its odds, rate or hazard ratios with intervals.
 
     Parameters
     ----------
     offset
-        The column that is added to the log odds, with no coefficient.
+        The column that is added to the linear predictor, such as the log of a count's exposure.
     method
-        Firth's penalized likelihood; flic or flac, which calibrate its predictions; the hidden logistic
-        model (mel); or maximum likelihood (ml), whose estimates may be infinite.
+        Firth's penalized likelihood, the default; or maximum likelihood (ml), which may be infinite. The
+        ordinal family has only ml. For two classes also flic or flac, which calibrate Firth's predictions,
+        and the hidden logistic model (mel).
     intervals
         Profile intervals with likelihood-ratio tests, or Wald's, which are poor near separation.
     alpha
         One minus the level of the intervals.
     table
-        Write the odds ratios to this CSV file, with all their digits.
+        Write the ratios to this CSV file, with all their digits.
     report
         Write a self-contained HTML page, with the tables and a forest plot.
     """
@@ -68,9 +72,10 @@ def regress(
     paths.check_csv_name(table, "--table")
     try:
         read_alpha(alpha)
+        dataset = load(file, columns, reading, offset=offset, model=model)
+        found = workflow.regress(dataset, method, intervals, alpha, jobs)
     except InputError as error:
-        raise InputError(reworded(error, {"alpha": "--alpha"})) from None
-    found = workflow.regress(load(file, columns, reading, offset=offset), method, intervals, alpha, jobs)
+        raise InputError(reworded(error, {"alpha": "--alpha", "method": "--method"})) from None
     try:
         show(as_json.record(found) if json else as_text.lines(found))
     finally:  # the files are written even if the pipe has closed
@@ -81,6 +86,6 @@ def regress(
             from separatrix.report.regress import as_html
             from separatrix.report.source import Source
 
-            options = {"offset": offset, "method": method, "intervals": intervals, "alpha": alpha}
+            options = {"offset": offset, "method": found.fit.method, "intervals": intervals, "alpha": alpha}
             with paths.writing(report, "report"):
-                as_html.page(found, Source(file, columns, reading), options).save(report)
+                as_html.page(found, Source(file, columns, reading, model), options).save(report)

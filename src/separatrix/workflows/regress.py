@@ -34,9 +34,9 @@ class Regressed:
             return None
 
 
-def regress(dataset: Dataset, method: str, intervals: str, alpha: float, jobs: int) -> Regressed:
+def regress(dataset: Dataset, method: str | None, intervals: str, alpha: float, jobs: int) -> Regressed:
     try:
-        fit = regression_of(dataset.data(), "binomial", method, intervals, jobs)
+        fit = regression_of(dataset.data(), method, intervals, jobs)
     except ArithmeticError as error:
         raise InputError(str(error)) from None
     return Regressed(dataset, fit, alpha, fit.summary(alpha), fit.table(alpha), fit.contrasts(alpha))

@@ -59,7 +59,7 @@ class FirthLogisticRegression(BaseClassifier):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to X and y, a formula and a frame, or a statsmodels model. Weights are frequencies."""
         from separatrix.api.regression.estimates import Estimates
-        from separatrix.api.regression.family import Logistic
+        from separatrix.api.regression.families import Logistic
 
         design, y, sample_weight, _ = validation.read_training(
             self, X, y, sample_weight, fit_intercept=bool(self.fit_intercept)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy import special
@@ -21,6 +22,10 @@ from separatrix.solvers.regression.likelihood import Likelihood
 LIMITS = {"finite": 0.0, "+inf": math.inf, "-inf": -math.inf, "undetermined": math.nan}
 CLEARLY = 1e-3  # columns are clearly independent if moving them within their tolerance changes this little
 CELLS_PER_THREAD = 50_000  # with less of the design for each, threads only wait for each other
+NOTHING_VARIES = (
+    "No predictor differs among the rows that the model compares, so there is nothing to estimate; "
+    "add one that does."
+)
 
 
 class Estimates:
@@ -29,6 +34,8 @@ class Estimates:
     def __init__(self, family: Family, method: str, n_jobs: int | None) -> None:
         self.family, self.method = family, method
         X, coefficients = family.design.matrix, family.coefficients
+        if not coefficients:
+            raise InputError(NOTHING_VARIES)
         if len(coefficients) > MOST_RANK:
             raise InputError(
                 f"The model has {len(coefficients):,} coefficients, and regress takes at most "
@@ -40,9 +47,11 @@ class Estimates:
             model = self._model_of_independent_columns()
             if model is None:
                 limits = family.separation.coefficients
-                self.kept = np.array([limits[name] != "aliased" for name, _ in coefficients])
+                self.kept = np.array([limits[its.name] != "aliased" for its in coefficients])
+                if not self.kept.any():
+                    raise InputError(NOTHING_VARIES)
                 columns = sorted(
-                    {c for name, c in coefficients if c is not None and limits[name] != "aliased"}
+                    {its.column for its in compress(coefficients, self.kept) if its.column is not None}
                 )
                 model = family.model(X if self.kept.all() else X[:, columns])
             self._model = model
@@ -52,7 +61,7 @@ class Estimates:
     def unpenalized(self) -> Fit:
         """The fit by maximum likelihood."""
         separation, family = self.family.separation, self.family
-        limits = [separation.coefficients[name] for name, _ in family.coefficients]
+        limits = [separation.coefficients[its.name] for its in family.coefficients]
         with one_blas_thread():
             return fit(
                 self._model,
@@ -66,6 +75,13 @@ class Estimates:
         everything = np.full((len(self.kept), *values.shape[1:]), np.nan)
         everything[self.kept] = values
         return everything
+
+    def values(self, contrasts: np.ndarray) -> np.ndarray:
+        """Of contrasts that have a factor for the aliased coefficients too. NaN where there is no limit."""
+        values = self.fit.estimates(contrasts[:, self.kept])
+        if len(unsettled := np.flatnonzero(np.isnan(values))):
+            values[unsettled] = self.family.limits_at(contrasts[unsettled])
+        return values
 
     def intervals(self, contrasts: np.ndarray, alpha: float, *, wald: bool) -> np.ndarray:
         """(m, 2). A profile limit that did not converge is NaN."""
@@ -95,7 +111,7 @@ class Estimates:
         sizes = np.maximum(dense(design.matrix.max(axis=0)), -dense(design.matrix.min(axis=0))).reshape(-1)
         tolerances = sizes * np.maximum(DEFAULT_RESOLUTION, design.eps)
         slopes = [
-            (at, column) for at, (_, column) in enumerate(self.family.coefficients) if column is not None
+            (at, its.column) for at, its in enumerate(self.family.coefficients) if its.column is not None
         ]
         change = sum(np.abs(model.transform[at] * tolerances[column]).sum() for at, column in slopes)
         return model if change < CLEARLY else None

@@ -1,57 +1,77 @@
 """What a regression needs to know about its kind of outcome."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.special import expit
 
 from separatrix.api.separation.check import separation_of
 from separatrix.api.separation.diagnosis import unused_name
 from separatrix.api.separation.result import Separation
 from separatrix.core.errors import InputError
-from separatrix.core.text import amount
-from separatrix.data.inputs import Matrix, read_labels, read_numbers
+from separatrix.core.text import amount, series
+from separatrix.data.inputs import Matrix, read_numbers
+from separatrix.data.matrices import dense
 from separatrix.data.reading import Data
-from separatrix.solvers.regression import Binomial, Likelihood
+from separatrix.solvers.regression import Likelihood
+
+Values = Callable[[np.ndarray], np.ndarray]  # from contrasts to their estimates, which may be infinite or NaN
 
 
 class Coefficient(NamedTuple):
     name: str  # as in `Separation.coefficients`
-    column: int | None  # of the design; None for an intercept
+    column: int | None  # of the design; None for an intercept or a threshold
+    part: int = 0  # which of several linear predictors it belongs to
 
 
 class Family(ABC):
-    """The data as one kind of outcome. The defaults suit one linear predictor with an intercept."""
+    """The data as one kind of outcome. The defaults suit one linear predictor with a log link.
+
+    A *contrast* has a factor for each of `coefficients`.
+    """
 
     name: ClassVar[str]
     title: ClassVar[str]  # of the model, within a sentence
     ratio: ClassVar[str]  # what exp(coefficient) is called
-    mean: ClassVar[str]  # what a prediction is called
-    methods: ClassVar[tuple[str, ...]] = ("firth", "ml")
+    plain_models: ClassVar[str]  # those of statsmodels that have this likelihood
+    methods: ClassVar[tuple[str, ...]] = ("firth", "ml")  # the first is the default
 
-    # For each row of the design, what the table adds up by level.
-    events: np.ndarray
-    totals: np.ndarray
-    unit = "rows"  # what `totals` counts
+    mean: str  # what a prediction is called
     classes: np.ndarray | None = None
+    parts: Sequence[str] = ()  # if each class has its own linear predictor, their names
 
     def __init__(self, data: Data) -> None:
+        if not data.is_plain:
+            raise InputError(
+                f"This model is no plain {self.title}, and regress would fit another in its place; "
+                f"give {self.plain_models}, or X and y."
+            )
         self.data, self.design = data, data.design
-        self.offset = read_offset(data)
+        self.offset, self.has_intercept = read_offset(data), data.design.fit_intercept
+        # For each row of the design, what the table adds up by level.
+        self.events, self.totals = np.full(len(data.weights), np.nan), data.weights
+        self.unit = "weight" if (data.weights != 1).any() else "rows"  # what `totals` counts
 
     @cached_property
     def coefficients(self) -> list[Coefficient]:
         """In the model's order, with those of aliased columns."""
+        return self.of_one_predictor
+
+    @property
+    def of_one_predictor(self) -> list[Coefficient]:
         names = self.design.names
-        intercept = [Coefficient(unused_name("intercept", names), None)] * self.design.fit_intercept
+        intercept = [Coefficient(unused_name("intercept", names), None)] * self.has_intercept
         return intercept + [Coefficient(name, column) for column, name in enumerate(names)]
 
     @cached_property
     def separation(self) -> Separation:
         return separation_of(self.data)
+
+    @property
+    def size(self) -> str:
+        return f"{amount(self.totals.sum())} {'by weight' if self.unit == 'weight' else self.unit}"
 
     @abstractmethod
     def model(self, X: Matrix) -> Likelihood:
@@ -61,68 +81,69 @@ class Family(ABC):
     def about_outcome(self) -> str:
         """What is modelled, and how often it occurs: "outcome = relapse in 68 of 117 rows"."""
 
-    @abstractmethod
-    def inverse_link(self, predictor: np.ndarray) -> np.ndarray: ...
+    def about_model(self) -> list[str]:
+        """Sentences that follow the one on standard errors."""
+        return []
+
+    def about_strata(self, lack: str, used: int | None = None) -> str:
+        """By default the strata that are `used` are those with an event."""
+        assert self.data.strata is not None
+        count = np.count_nonzero(np.bincount(self.data.strata, self.totals))
+        idle = count - (
+            np.count_nonzero(np.bincount(self.data.strata, self.events)) if used is None else used
+        )
+        if not idle:
+            return "There is 1 stratum." if count == 1 else f"There are {count:,} strata."
+        return f"Of the {count:,} strata, {idle:,} cannot inform the fit, for lack of {lack}."
+
+    def named(self, name: str, part: int) -> str:
+        """What a column is called within one linear predictor."""
+        return name
+
+    def events_in(self, part: int) -> np.ndarray:
+        return self.events
+
+    def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.exp(predictor)
 
     def contrasts_at(self, X: Matrix) -> np.ndarray:
-        """For each row of `X`, the factors of the coefficients in its linear predictor."""
-        X = X.toarray() if sparse.issparse(X) else X
-        return np.column_stack([np.ones((len(X), int(self.design.fit_intercept))), X])
+        """For each row of `X`, the factors of one linear predictor's coefficients."""
+        return np.column_stack([np.ones((X.shape[0], int(self.has_intercept))), dense(X)])
 
-    def limits_at(self, X: Matrix) -> np.ndarray:
-        """Where these rows' linear predictors go under separation, given that they are not finite."""
-        return np.full(X.shape[0], np.nan)
+    def limits_at(self, contrasts: np.ndarray) -> np.ndarray:
+        """Where these contrasts go under separation, given that they are not finite."""
+        return np.full(len(contrasts), np.nan)
 
 
-class Logistic(Family):
-    name, title, ratio, mean = "binomial", "logistic regression", "odds ratio", "probability"
-    methods = ("firth", "flic", "flac", "mel", "ml")
+class Classes(Family):
+    """A family that gives each row a probability for each of several classes."""
+
+    ratio, mean = "odds ratio", "probability"
 
     def __init__(self, data: Data) -> None:
         super().__init__(data)
-        outcome, weights = data.outcome, data.weights
-        if not data.is_plain:
-            raise InputError(
-                "This model is no plain logistic regression, and regress would fit another in its place; "
-                "give a Logit, a binomial GLM with the logit link, or X and y."
-            )
-        if outcome.form == "single":
-            self.classes, positive = read_labels(outcome.values, len(weights), one_class=True)
-            self.events, self.totals = weights * positive, weights
-        else:
-            self.classes, counts = np.array([0, 1]), outcome.counts()
-            self.events, self.totals = weights * counts[:, 0], weights * counts.sum(axis=1)
-        if not self.totals.any():
-            raise InputError("y counts no success and no failure; at least one row must have a trial.")
-        if outcome.name is None:
-            self.unit = "trials"
-        elif (weights != 1).any():
-            self.unit = "weight"
-
-    def model(self, X: Matrix) -> Likelihood:
-        failures = self.totals - self.events
-        return Binomial(X, self.events, failures, offset=self.offset, intercept=self.design.fit_intercept)
+        self.classes, self.codes = data.classes
+        self.labels = [label_text(label) for label in self.classes.tolist()]
 
     def about_outcome(self) -> str:
-        outcome, total = self.data.outcome, amount(self.totals.sum())
-        if outcome.name is None:
-            return f"{amount(self.events.sum())} successes in {total} trials"
-        assert self.classes is not None
-        label = (outcome.class_names or self.classes.tolist())[-1]
-        label = int(label) if isinstance(label, float) and label.is_integer() else label
-        if len(self.classes) == 1 and not self.events.any():
-            return f"{outcome.name} = {label}, which is no event, in every row"
-        among = f"{total} by weight" if self.unit == "weight" else f"{total} rows"
-        return f"{outcome.name} = {label} in {amount(self.events.sum())} of {among}"
+        totals = np.bincount(self.codes, self.totals).tolist()
+        shares = [f"{label} in {amount(total)}" for label, total in zip(self.labels, totals, strict=True)]
+        if len(shares) > 8:
+            return f"{len(shares)} classes of {self.data.outcome.name} in {self.size}"
+        return f"{self.data.outcome.name} = {series(shares)} of {self.size}"
 
-    def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
-        return expit(predictor)
+    @abstractmethod
+    def probabilities(self, X: Matrix, offset: np.ndarray, values: Values) -> np.ndarray:
+        """(classes, rows)"""
 
-    def limits_at(self, X: Matrix) -> np.ndarray:
-        return self.separation._diagnosis.limits_at(X)
+    @abstractmethod
+    def gradients(self, X: Matrix, probabilities: np.ndarray) -> np.ndarray:
+        """(classes, rows, coefficients) the derivatives of the probabilities."""
 
 
-FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Logistic,)}
+def label_text(label: Any) -> str:
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def read_offset(data: Data) -> np.ndarray | None:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, ndtri
 
 from separatrix.api.regression.estimates import Estimates
-from separatrix.api.regression.family import Family, read_offset
+from separatrix.api.regression.family import Classes, Family, read_offset
 from separatrix.core.errors import InputError
 from separatrix.data.coding import Coding
 from separatrix.data.columns import Term
@@ -48,26 +49,50 @@ def read_rows(family: Family, X: Any, offset: Any) -> Rows:
     return Rows(design.matrix, 0.0 if given is None else given, design.labels(design.rows))
 
 
-def means(estimates: Estimates, rows: Rows) -> pd.Series:
+def means(estimates: Estimates, rows: Rows) -> pd.Series | pd.DataFrame:
     family = estimates.family
-    predictor = np.concatenate([estimates.fit.estimates(block) for block in _contrasts(estimates, rows.X)])
-    if len(unsettled := np.flatnonzero(np.isnan(predictor))):
-        predictor[unsettled] = family.limits_at(rows.X[unsettled])
-    return pd.Series(family.inverse_link(predictor + rows.offset), rows.index, name=family.mean)
+    if isinstance(family, Classes):
+        parts = [family.probabilities(X, offset, estimates.values) for X, offset in _blocks(estimates, rows)]
+        return pd.DataFrame(np.hstack(parts).T, rows.index, family.classes)
+    parts = [estimates.values(family.contrasts_at(X)) + offset for X, offset in _blocks(estimates, rows)]
+    return pd.Series(family.inverse_link(np.concatenate(parts)), rows.index, name=family.mean)
 
 
 def with_limits(estimates: Estimates, rows: Rows, alpha: float, *, wald: bool) -> pd.DataFrame:
     """A row whose linear predictor has no finite estimate gets the widest interval."""
-    parts = []
-    for block in _contrasts(estimates, rows.X):
+    family, parts = estimates.family, []
+    if isinstance(family, Classes):
+        if not wald:
+            raise InputError(
+                f'A probability in the {family.name} family has no profile interval; use "wald".'
+            )
+        found = np.hstack([_by_class(estimates, family, *block, alpha) for block in _blocks(estimates, rows)])
+        columns = pd.MultiIndex.from_product([(family.mean, "lower", "upper"), family.classes])
+        return pd.DataFrame(found.T, rows.index, columns)
+    for X, _ in _blocks(estimates, rows):
+        block = family.contrasts_at(X)[:, estimates.kept]
         is_finite = np.isfinite(estimates.fit.standard_errors(block))
         parts.append(np.tile([-np.inf, np.inf], (len(block), 1)))
         parts[-1][is_finite] = estimates.intervals(block[is_finite], alpha, wald=wald)
-    lower, upper = estimates.family.inverse_link(np.concatenate(parts).T + rows.offset)
+    lower, upper = family.inverse_link(np.concatenate(parts).T + rows.offset)
     return means(estimates, rows).to_frame().assign(lower=lower, upper=upper)
 
 
-def _contrasts(estimates: Estimates, X: Matrix) -> Iterator[np.ndarray]:
-    step = 1 + BLOCK_CELLS // len(estimates.kept)
-    for start in range(0, X.shape[0], step):
-        yield estimates.family.contrasts_at(X[start : start + step])[:, estimates.kept]
+def _by_class(
+    estimates: Estimates, family: Classes, X: Matrix, offset: np.ndarray, alpha: float
+) -> np.ndarray:
+    """(3 classes, rows) the probabilities, then their limits, by the delta method for log(p / (1 - p))."""
+    shares = family.probabilities(X, offset, estimates.values)
+    rest = (1 - np.eye(len(shares))) @ shares  # which keeps its digits where a probability is near 1
+    inside, limits = shares * rest > 0, np.multiply.outer([-np.inf, np.inf], np.ones(shares.shape))
+    slopes = family.gradients(X, shares)[inside] / (shares * rest)[inside, None]
+    half = -ndtri(alpha / 2) * estimates.fit.standard_errors(slopes[:, estimates.kept])
+    limits[:, inside] = np.log(shares[inside]) - np.log(rest[inside]) + np.outer([-1, 1], half)
+    return np.vstack([shares, *expit(limits)])
+
+
+def _blocks(estimates: Estimates, rows: Rows) -> Iterator[tuple[Matrix, np.ndarray]]:
+    classes, offset = estimates.family.classes, np.broadcast_to(rows.offset, rows.X.shape[0])
+    step = 1 + BLOCK_CELLS // (len(estimates.kept) * (1 if classes is None else len(classes)))
+    for start in range(0, len(offset), step):
+        yield rows.X[start : start + step], offset[start : start + step]

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from separatrix.api.regression.estimates import Estimates
-from separatrix.api.regression.family import FAMILIES
+from separatrix.api.regression.families import FAMILIES
 from separatrix.api.regression.result import INTERVALS, Regression
-from separatrix.core.errors import InputError, check_choice
+from separatrix.core.errors import InputError, Mention, Message, check_choice
 from separatrix.data.reading import Data, read_data
 
 
@@ -16,33 +16,38 @@ def regress(
     X: Any,
     y: Any = None,
     *,
-    family: str = "binomial",
-    method: str = "firth",
+    family: str | None = None,
+    method: str | None = None,
     sample_weight: Any = None,
     offset: Any = None,
+    strata: Any = None,
     fit_intercept: bool = True,
     missing: str = "raise",
     intervals: str = "profile",
     n_jobs: int | None = -1,
 ) -> Regression:
-    """Fit a logistic regression that survives separation.
+    """Fit a regression that survives separation: logistic, unless `family` says otherwise.
 
     Parameters
     ----------
     X : array, sparse matrix or data frame of shape (rows, columns); a formula; or a statsmodels model
-        A frame's text and categorical columns become dummies. A Logit or a binomial GLM with the logit link
-        brings its own outcome, weights, offset and intercept.
+        A frame's text and categorical columns become dummies. A model brings its own family, outcome,
+        weights, offset, strata and intercept.
     y : array of shape (rows,) or (rows, 2); after a formula, its data frame
         Two labels, of which the second in sorted order is the event; or each row's successes and failures.
-    family : {"binomial"}
-    method : {"firth", "flic", "flac", "mel", "ml"}
+        In other families: labels, counts, or two columns of times and events.
+    family : {"binomial", "multinomial", "ordinal", "poisson", "conditional", "cox"}, optional
+        The default is "binomial", or "cox" for a formula with `Surv(time, event)`.
+    method : {"firth", "flic", "flac", "mel", "ml"}, optional
         Firth's penalized likelihood; that with the intercept corrected, or with an added covariate, so that
         predictions are calibrated; the hidden logistic model; or maximum likelihood, whose estimates may be
-        infinite.
+        infinite. The default is "firth". The middle three are binomial only, and "ordinal" has only "ml".
     sample_weight : array of shape (rows,), or the name of a column, optional
         Frequencies: a row of weight 2 counts as two rows.
     offset : array of shape (rows,), or the name of a column, optional
         Added to the linear predictor.
+    strata : array of shape (rows,), or the name of a column, optional
+        The matched sets of "conditional", the strata of "cox", or the fixed effects of "poisson".
     fit_intercept : bool
     missing : {"raise", "drop"}
         Whether a row that lacks a value is refused or left out.
@@ -62,21 +67,28 @@ def regress(
         raise InputError(
             "A GEE allows for clusters, and regress takes the rows as independent; if they are, give a GLM."
         )
-    data = read_data(
-        X, y, sample_weight=sample_weight, offset=offset, missing=missing, fit_intercept=fit_intercept
-    )
+    vectors = {"sample_weight": sample_weight, "offset": offset, "strata": strata}
+    data = read_data(X, y, family=family, missing=missing, fit_intercept=fit_intercept, **vectors)
     return regression_of(
-        _unshared(data), family, method, intervals, n_jobs, offset if isinstance(offset, str) else None
+        _unshared(data), method, intervals, n_jobs, offset if isinstance(offset, str) else None
     )
 
 
 def regression_of(
-    data: Data, family: str, method: str, intervals: str, n_jobs: int | None, offset_name: str | None = None
+    data: Data, method: str | None, intervals: str, n_jobs: int | None, offset_name: str | None = None
 ) -> Regression:
-    check_choice("family", family, tuple(FAMILIES))
-    check_choice("method", method, FAMILIES[family].methods)
+    family = FAMILIES[data.family]
+    method = family.methods[0] if method is None else method
+    if method not in family.methods and method in FAMILIES["binomial"].methods:
+        choices = " or ".join(map(repr, family.methods))
+        raise InputError(
+            Message(
+                Mention("method"), f" is {method!r}, which the {family.name} family lacks; choose {choices}."
+            )
+        )
+    check_choice("method", method, family.methods)
     check_choice("intervals", intervals, INTERVALS)
-    return Regression(Estimates(FAMILIES[family](data), method, n_jobs), intervals, offset_name)
+    return Regression(Estimates(family(data), method, n_jobs), intervals, offset_name)
 
 
 def _unshared(data: Data) -> Data:
@@ -90,4 +102,5 @@ def _unshared(data: Data) -> Data:
         design=replace(design, X=X, given_eps=design.eps),
         outcome=replace(outcome, values=outcome.values.copy()),
         weights=data.weights.copy(),
+        vectors={name: vector.copy() for name, vector in data.vectors.items()},
     )

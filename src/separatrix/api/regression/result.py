@@ -25,7 +25,8 @@ class Regression:
     ----------
     params : Series
         The estimates, the intercept first. That of an aliased column is NaN. Under maximum likelihood an
-        estimate may be +inf or -inf, or NaN if it is undetermined.
+        estimate may be +inf or -inf, or NaN if it is undetermined. In the multinomial family this,
+        `bse` and `pvalues` are data frames, with a column for each class after the first.
     bse : Series
         Standard errors, from the inverse of the information X'WX.
     llf : float
@@ -35,20 +36,20 @@ class Regression:
     nobs : float
         The rows that were used; or the sum of their weights, or of their trials.
     classes : array
-        The sorted labels. The second is the event.
+        The labels in order. Of two, the second is the event. None for counts and survival times.
     dropped_rows : array of int
         The positions of the rows that `missing="drop"` left out.
     family, method, intervals : str
-        As given to `regress`.
+        Those of the fit.
     """
 
     def __init__(self, estimates: Estimates, intervals: str, offset_name: str | None) -> None:
         self._estimates, self._offset_name = estimates, offset_name
         family, fit = estimates.family, estimates.fit
         self.family, self.method, self.intervals = family.name, estimates.method, intervals
-        self._names = pd.Index([name for name, _ in family.coefficients])
+        self._names = pd.Index([its.name for its in family.coefficients])
         self._units = np.eye(len(fit.coef))
-        self.params, self.bse = self._series(fit.coef), self._series(fit.standard_errors())
+        self.params, self.bse = self._shaped(fit.coef), self._shaped(fit.standard_errors())
         self.llf, self.penalized_llf = float(fit.loglik), float(fit.objective)
         self.nobs, self.classes = float(family.totals.sum()), family.classes
         self.dropped_rows = family.data.dropped
@@ -59,12 +60,12 @@ class Regression:
         return self._estimates.family.separation
 
     @property
-    def pvalues(self) -> pd.Series:
+    def pvalues(self) -> pd.Series | pd.DataFrame:
         """For each coefficient, the test that it is zero."""
         tests = self._estimates.tests(list(self._units[:, None]), wald=self._is_wald)
-        found = self._series(np.array([test.p for test in tests]))
-        self._warn_of_failures(found.isna().to_numpy(), "test")
-        return found
+        found = np.array([test.p for test in tests])
+        self._warn_of_failures(np.isnan(self._estimates.spread(found)), "test")
+        return self._shaped(found)
 
     @property
     def other_maxima(self) -> pd.DataFrame:
@@ -76,7 +77,7 @@ class Regression:
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """The lower and upper limit of each coefficient, in columns 0 and 1, as in statsmodels."""
         limits = self._estimates.intervals(self._units, read_alpha(alpha), wald=self._is_wald)
-        found = pd.DataFrame(self._estimates.spread(limits), self._names)
+        found = pd.DataFrame(self._estimates.spread(limits), self._index)
         self._warn_of_failures(found.isna().any(axis=1).to_numpy(), "interval")
         return found
 
@@ -84,10 +85,10 @@ class Regression:
         """The inverse of X'WX; or for "augmented", of X'W(1 + h)X with h the hat values, as in logistf."""
         check_choice("kind", kind, ("fisher", "augmented"))
         spread, covariance = self._estimates.spread, self._estimates.fit.covariance(kind)
-        return pd.DataFrame(spread(spread(covariance).T), self._names, self._names)
+        return pd.DataFrame(spread(spread(covariance).T), self._index, self._index)
 
     def table(self, alpha: float = 0.05) -> pd.DataFrame:
-        """A row for each coefficient and each reference level. `lower` and `upper` bound the odds ratio."""
+        """A row for each coefficient and each reference level. `lower` and `upper` bound the ratio."""
         return self._tables.ratios(read_alpha(alpha))
 
     def contrasts(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -102,9 +103,11 @@ class Regression:
         """The tables, and what a reader must know about them. Print it."""
         return summarize(self._tables, read_alpha(alpha))
 
-    def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series:
-        """The probability of the event for each row of `X`, or of the fitted data.
+    def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
+        """For each row of `X`, or of the fitted data: the probability of the event, or the family's own mean.
 
+        That is the mean count, or a column of probabilities for each class. A model without an intercept of
+        its own gives the odds, rate or hazard relative to a row whose columns are all 0.
         A frame's columns are found by name, and so is an offset that was given by name.
         """
         return predictions.means(self._estimates, self._rows(X, offset))
@@ -112,7 +115,7 @@ class Regression:
     def predict_interval(
         self, X: Any = None, alpha: float = 0.05, *, offset: Any = None, intervals: str = "wald"
     ) -> pd.DataFrame:
-        """The same with `lower` and `upper` limits, which are Wald's on the scale of the log odds.
+        """The same with `lower` and `upper` limits, which are Wald's on the scale of the link.
 
         "profile" limits are better near separation, and each row's cost as much as a coefficient's.
         """
@@ -141,8 +144,21 @@ class Regression:
         offset = self._offset_name if offset is None and X is not None else offset
         return predictions.read_rows(self._estimates.family, X, offset)
 
-    def _series(self, values: np.ndarray) -> pd.Series:
-        return pd.Series(self._estimates.spread(values), self._names)
+    @cached_property
+    def _index(self) -> pd.Index:
+        """The coefficients' names; or where each class has its own, the classes and the columns' names."""
+        family = self._estimates.family
+        if not family.parts:
+            return self._names
+        assert family.classes is not None
+        return pd.MultiIndex.from_product([family.classes[1:], [its.name for its in family.of_one_predictor]])
+
+    def _shaped(self, values: np.ndarray) -> pd.Series | pd.DataFrame:
+        values, index = self._estimates.spread(values), self._index
+        if index.nlevels == 1:
+            return pd.Series(values, index)
+        classes, names = index.unique(0), index.unique(1)
+        return pd.DataFrame(values.reshape(len(classes), -1).T, names, classes)
 
     def _warn_of_failures(self, is_nan: np.ndarray, what: str) -> None:
         if not self._is_wald and (failed := self._names[is_nan & self._estimates.kept].tolist()):

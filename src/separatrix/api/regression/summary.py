@@ -25,6 +25,9 @@ METHODS = {
     "ml": "maximum likelihood",
 }
 CONTRASTS = "A reference level is separated. These comparisons of other levels are finite without a penalty:"
+CLASS_CONTRASTS = (
+    "The first class or a reference level is separated. These other comparisons are finite without a penalty:"
+)
 TERM_TESTS = "Tests of whole terms:"
 LARGEST_LOG = 700  # whose exponential is a float
 
@@ -39,6 +42,7 @@ class Summary:
     term_tests: Cells  # of the terms with several coefficients
     methods: str
     ratio: str  # what exp(coefficient) is called
+    about_contrasts: str
 
     def lines(self) -> list[str]:
         blocks = [
@@ -46,7 +50,7 @@ class Summary:
             _wrapped(self.verdict[:1]) + _wrapped(self.verdict[1:], "  "),
             aligned(self.table),
             _wrapped(self.notes),
-            [*_wrapped([CONTRASTS]), *aligned(self.contrasts)] if self.contrasts else [],
+            [*_wrapped([self.about_contrasts]), *aligned(self.contrasts)] if self.contrasts else [],
             [TERM_TESTS, *aligned(self.term_tests)] if self.term_tests else [],
             _wrapped([self.methods]),
         ]
@@ -62,7 +66,7 @@ class Summary:
         parts = [
             f"<p>{tagged('b', [self.heading])}</p>{tagged('p', self.verdict)}",
             table(self.table) + tagged("p", self.notes),
-            table(self.contrasts, CONTRASTS) + table(self.term_tests, TERM_TESTS),
+            table(self.contrasts, self.about_contrasts) + table(self.term_tests, TERM_TESTS),
             tagged("p", [self.methods]),
         ]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -83,6 +87,7 @@ def summarize(tables: Tables, alpha: float) -> Summary:
         cells_of_tests(several, wald=tables.wald) if len(several) else [],
         _methods(tables),
         family.ratio,
+        CLASS_CONTRASTS if family.parts else CONTRASTS,
     )
 
 
@@ -123,14 +128,15 @@ def _cells(tables: Tables, frame: pd.DataFrame, alpha: float) -> Cells:
     if frame.empty:
         return []
     family = tables.family
-    header = (f"events/{family.unit}", family.ratio, f"{level_text(alpha)} interval", "p", "coef", "s.e.")
+    counts = f"events/{family.unit}" if frame["events"].notna().any() else family.unit
+    header = (counts, family.ratio, f"{level_text(alpha)} interval", "p", "coef", "s.e.")
     cells = [(str(frame.index.name), *header), *(_row(tables, row) for row in frame.itertuples())]
     return cells if frame["rows"].notna().any() else [(row[0], *row[2:]) for row in cells]
 
 
 def _row(tables: Tables, row: Any) -> tuple[str, ...]:
     name = row.Index + f" {MARK}" * _owes_penalty(tables, row.Index)
-    counts = "" if math.isnan(row.rows) else f"{_count(row.events)}/{_count(row.rows)}"
+    counts = "/".join(_count(weight) for weight in (row.events, row.rows) if not math.isnan(weight))
     if row.note in (notes.REFERENCE, notes.ALIASED):
         return name, counts, "1" * (row.note == notes.REFERENCE), row.note, "", "", ""
     ratio, interval = ratio_texts(row.coef, row.coef_lower, row.coef_upper)
@@ -212,6 +218,7 @@ def _methods(tables: Tables) -> str:
     if tables.wald:
         text = "Intervals and tests are Wald's."
     text += " Standard errors are from the Fisher information."
+    text += "".join(f" {sentence}" for sentence in family.about_model())
     text += f" For a measurement, the {family.ratio} is per unit."
     return text + " The model has an offset." * (family.offset is not None)
 

@@ -1,6 +1,7 @@
 """A regression's tables, as data frames: ratios by level, the contrasts that stay finite, and term tests."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -43,12 +44,12 @@ class Tables:
         return self._frame(lines, numbers, [self._note(*pair) for pair in zip(lines, numbers, strict=True)])
 
     def contrasts(self, alpha: float) -> pd.DataFrame:
-        pairs = [pair for term in self.terms for pair in self._finite_pairs(term)]
-        contrasts = np.reshape([self._between(*pair) for pair in pairs], (-1, self._units.shape[1]))
+        found = [*self._between_levels(), *self._between_classes()]
+        contrasts = np.reshape([self._between(*pair) for *pair, _ in found], (-1, self._units.shape[1]))
         numbers = self._numbers(contrasts, alpha)
-        lines = [line._replace(name=f"{line.term}: {line.level} vs {base.level}") for line, base in pairs]
-        frame = self._frame(lines, numbers, [NOT_CONVERGED * bool(np.isnan(row).any()) for row in numbers])
-        frame.insert(2, "against", [base.level for _, base in pairs])
+        notes = [NOT_CONVERGED * bool(np.isnan(row).any()) for row in numbers]
+        frame = self._frame([line for line, _, _ in found], numbers, notes)
+        frame.insert(list(frame).index("level") + 1, "against", [against for _, _, against in found])
         return frame.rename_axis("contrast")
 
     def term_tests(self) -> pd.DataFrame:
@@ -68,18 +69,34 @@ class Tables:
     def _between(self, line: Line, base: Line) -> np.ndarray:
         return self._units[line.position] - self._units[base.position]
 
-    def _finite_pairs(self, term: list[Line]) -> list[tuple[Line, Line]]:
-        """Levels whose own estimates are not finite, each against the largest with which it compares."""
+    def _between_levels(self) -> Iterator[tuple[Line, Line, str | None]]:
+        """Each contrast's own line, the line that it is set against, and that one's level."""
+        for term in self.terms:
+            for line, base in self._finite_pairs([line for line in term if line.level is not None]):
+                name = self.family.named(f"{line.term}: {line.level} vs {base.level}", line.part)
+                yield line._replace(name=name), base, base.level
+
+    def _between_classes(self) -> Iterator[tuple[Line, Line, str | None]]:
+        """Likewise, for each column's coefficients in the classes after the first."""
+        family, by_column = self.family, defaultdict(list)
+        for line in (line for term in self.terms for line in term):
+            if line.position is not None and not self.is_intercept(line):
+                by_column[family.coefficients[line.position].column or 0].append(line)
+        for column, lines in by_column.items():
+            for line, base in self._finite_pairs(lines):
+                own, against = family.parts[line.part], family.parts[base.part]
+                yield line._replace(name=f"{own} vs {against}: {family.design.names[column]}"), base, against
+
+    def _finite_pairs(self, lines: list[Line]) -> list[tuple[Line, Line]]:
+        """Lines whose own estimates are not finite, each against the largest with which it compares."""
         levels = [
             line
-            for line in term
-            if line.level is not None
-            and self._is_fitted(line)
-            and self.limits.get(line.name, "finite") != "finite"
+            for line in lines
+            if self._is_fitted(line) and self.limits.get(line.name, "finite") != "finite"
         ]
         if len(levels) > 1 and self.family.separation.kind != "complete":
             with suppress(ArithmeticError):
-                for base in sorted(levels, key=lambda line: -line.total):
+                for base in sorted(levels, key=lambda line: (-np.nan_to_num(line.total), line.part)):
                     others = [line for line in levels if line is not base]
                     values = self.estimates.unpenalized.estimates([self._between(i, base) for i in others])
                     if np.isfinite(values).any():
@@ -108,7 +125,9 @@ class Tables:
     def _frame(self, lines: Sequence[Line], numbers: np.ndarray, notes: Sequence[str]) -> pd.DataFrame:
         with np.errstate(over="ignore"):
             ratio, lower, upper = np.exp(numbers[:, [0, 2, 3]]).T
+        parts = self.family.parts
         columns = {
+            **({"class": [parts[line.part] for line in lines]} if parts else {}),
             "term": [line.term for line in lines],
             "level": [line.level or "" for line in lines],
             "events": np.array([line.events for line in lines], float),

@@ -21,7 +21,7 @@ def page(found: Regressed, source: Source, options: Mapping[str, Any]) -> Page:
     told = found.summary
     blocks: list[Block] = [_table(told.table), *told.notes]
     if told.contrasts:
-        blocks += [words.CONTRASTS, _table(told.contrasts)]
+        blocks += [told.about_contrasts, _table(told.contrasts)]
     tests = [_table(words.cells_of_tests(found.fit.term_tests(), wald=found.fit.intervals == "wald"))]
     about_tests = "Each tests that all the term's coefficients are zero, with the other terms in the model."
     return Page(
@@ -53,7 +53,7 @@ def _cards(found: Regressed) -> list[Card]:
         verdict = Card(
             "Separation", separation.kind, f"{counted(rows, 'row')} separated" if rows else "proved"
         )
-    fitted = len(fit.params) - (found.table["note"] == ALIASED).sum()
+    fitted = fit.params.size - (found.table["note"] == ALIASED).sum()
     infinite = separation and sum(
         limit not in ("finite", ALIASED) for limit in separation.coefficients.values()
     )

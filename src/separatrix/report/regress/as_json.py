@@ -14,7 +14,7 @@ def record(found: Regressed) -> dict[str, Any]:
     fit, dataset, separation = found.fit, found.dataset, found.separation
     return {
         "data": data_record(dataset),
-        "classes": list(dataset.response.classes),
+        "classes": None if fit.classes is None else list(dataset.response.classes),
         "family": fit.family,
         "method": fit.method,
         "intervals": fit.intervals,

@@ -19,6 +19,7 @@ from separatrix.solvers.regression.families.cox import Cox
 from separatrix.solvers.regression.families.multinomial import Multinomial
 from separatrix.solvers.regression.families.ordinal import Ordinal
 from separatrix.solvers.regression.families.poisson import Poisson
+from separatrix.solvers.regression.families.stratified import StratifiedPoisson
 from separatrix.solvers.regression.fits import ConvergenceError, Fit, LikelihoodRatio
 from separatrix.solvers.regression.glm import GLM
 from separatrix.solvers.regression.likelihood import Likelihood, Objective
@@ -34,6 +35,7 @@ __all__ = [
     "Multinomial",
     "Ordinal",
     "Poisson",
+    "StratifiedPoisson",
     "fit",
 ]
 

@@ -1,0 +1,35 @@
+"""Right-censored survival times."""
+
+from separatrix.api.regression.family import Family
+from separatrix.core.errors import InputError
+from separatrix.core.text import amount
+from separatrix.data.inputs import Matrix
+from separatrix.data.reading import Data
+from separatrix.solvers.regression import Cox, Likelihood
+
+
+class Hazards(Family):
+    name, title, ratio, mean = "cox", "Cox regression", "hazard ratio", "relative_hazard"
+    plain_models = 'a PHReg with ties="breslow"'
+
+    def __init__(self, data: Data) -> None:
+        super().__init__(data)
+        self.times, self.is_event = data.outcome.survival()
+        self.events, self.has_intercept = self.totals * self.is_event, False
+        if not self.events.any():
+            raise InputError("Every time is censored; at least one row must have an event.")
+
+    def model(self, X: Matrix) -> Likelihood:
+        return Cox(
+            X, self.times, self.is_event, strata=self.data.strata, weights=self.totals, offset=self.offset
+        )
+
+    def about_outcome(self) -> str:
+        events = self.events.sum()
+        return f"{amount(events)} event{'s' * bool(events != 1)} in {self.size}"
+
+    def about_model(self) -> list[str]:
+        said = ["The likelihood is Cox's partial one, with Breslow's rule for tied times."]
+        if self.data.strata is None:
+            return said
+        return [*said, f"Each stratum has its own baseline hazard. {self.about_strata('an event')}"]

@@ -1,0 +1,51 @@
+"""Ranked classes, with proportional odds."""
+
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import expit
+
+from separatrix.api.regression.family import Classes, Coefficient, Values
+from separatrix.data.inputs import Matrix
+from separatrix.data.reading import Data
+from separatrix.solvers.regression import Likelihood, Ordinal
+
+
+class Ranked(Classes):
+    name, title = "ordinal", "ordinal logistic regression"
+    methods = ("ml",)
+    plain_models = 'an OrderedModel with distr="logit"'
+
+    def __init__(self, data: Data) -> None:
+        super().__init__(data)
+        self.has_intercept = False
+
+    @cached_property
+    def coefficients(self) -> list[Coefficient]:
+        thresholds = [Coefficient(f"{low}|{high}", None) for low, high in pairwise(self.labels)]
+        return thresholds + self.of_one_predictor
+
+    def model(self, X: Matrix) -> Likelihood:
+        return Ordinal(X, self.codes, weights=self.totals, offset=self.offset)
+
+    def about_model(self) -> list[str]:
+        return [
+            "A predictor's odds ratio is for a higher class, and is taken to be the same at every threshold. "
+            "A threshold's own is the odds of the classes below it, where every column is 0."
+        ]
+
+    def probabilities(self, X: Matrix, offset: np.ndarray, values: Values) -> np.ndarray:
+        cuts = np.array([values(its) for its in self._contrasts(X)]) - offset
+        cuts = np.pad(cuts, ((1, 1), (0, 0)), constant_values=((-np.inf, np.inf), (0, 0)))
+        return np.where(cuts[:-1] > 0, -np.diff(expit(-cuts), axis=0), np.diff(expit(cuts), axis=0)) + 0.0
+
+    def gradients(self, X: Matrix, probabilities: np.ndarray) -> np.ndarray:
+        below, above = probabilities.cumsum(axis=0)[:-1], probabilities[::-1].cumsum(axis=0)[-2::-1]
+        cumulative = (below * above)[:, :, None] * self._contrasts(X)
+        return np.diff(cumulative, axis=0, prepend=0.0, append=0.0)
+
+    def _contrasts(self, X: Matrix) -> np.ndarray:
+        """(thresholds, rows, coefficients) for the log odds of the classes below each threshold."""
+        rows = -self.contrasts_at(X)
+        return np.array([np.c_[np.tile(unit, (len(rows), 1)), rows] for unit in np.eye(len(self.labels) - 1)])

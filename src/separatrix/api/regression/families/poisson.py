@@ -1,0 +1,41 @@
+"""Counts, with or without a fixed effect for each stratum."""
+
+from separatrix.api.regression.family import Family
+from separatrix.core.errors import InputError
+from separatrix.core.text import amount
+from separatrix.data.inputs import Matrix
+from separatrix.data.reading import Data
+from separatrix.solvers.regression import Likelihood, Poisson, StratifiedPoisson
+
+
+class Counts(Family):
+    name, title, ratio, mean = "poisson", "Poisson regression", "rate ratio", "mean"
+    plain_models = "a Poisson, a Poisson GLM"
+
+    def __init__(self, data: Data) -> None:
+        super().__init__(data)
+        self.counts = data.outcome.incidents()
+        self.events = self.totals * self.counts
+        if data.strata is not None:
+            self.has_intercept, self.mean = False, "relative_rate"
+            if not self.events.any():
+                raise InputError("Every count is 0, so nothing can be compared within the strata.")
+
+    def model(self, X: Matrix) -> Likelihood:
+        if (strata := self.data.strata) is None:
+            return Poisson(
+                X, self.counts, weights=self.totals, offset=self.offset, intercept=self.has_intercept
+            )
+        return StratifiedPoisson(X, self.counts, strata, weights=self.totals, offset=self.offset)
+
+    def about_outcome(self) -> str:
+        return f"a total of {amount(self.events.sum())} for {self.data.outcome.name} in {self.size}"
+
+    def about_model(self) -> list[str]:
+        said = ["They take the variance of a count to be its mean, and are too small if it varies more."]
+        if self.data.strata is None:
+            return said
+        return [
+            *said,
+            f"The likelihood is conditional on each stratum's total. {self.about_strata('a count')}",
+        ]
