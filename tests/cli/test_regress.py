@@ -1,4 +1,6 @@
+import html
 import json
+import re
 import shlex
 
 import numpy as np
@@ -99,3 +101,33 @@ def test_refusals(run, examples, options, words):
     result = run("regress", examples / "endometrial.csv", "--target", "y", *options)
     assert (result.status, result.out) == (2, "")
     assert words in result.err
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "strata", "ratio"),
+    [
+        ("site ~ smoker + age", "multinomial", None, "odds ratio"),
+        ("dose ~ site + age", "ordinal", None, "odds ratio"),
+        ("dose ~ site + offset(log(age))", "poisson", None, "rate ratio"),
+        ("outcome ~ site + age", "conditional", "dose", "odds ratio"),
+        ("Surv(age, outcome == 'recovered') ~ site + dose", "cox", "smoker", "hazard ratio"),
+    ],
+)
+def test_each_family_gives_the_table_of_python(run, examples, tmp_path, formula, family, strata, ratio):
+    file, name = examples / "clinic.csv", ratio.replace(" ", "_")
+    options = ["--formula", formula, "--family", family, "--drop-missing", *["--strata", strata] * bool(strata)]
+    outputs = ["--table", tmp_path / "t.csv", "--report", tmp_path / "r.html", "--json"]
+    result = run("regress", file, *options, "--intervals", "wald", *outputs)
+    fit = sx.regress(formula, pd.read_csv(file), family=family, strata=strata, missing="drop", intervals="wald")
+    for found in (table_of(result), pd.read_csv(tmp_path / "t.csv", index_col="coefficient")):
+        same(*(its.rename(columns={name: "odds_ratio"}) for its in (found, fit.table())))
+    assert json.loads(result.out)["separation"]["coefficients"] == fit.separation.coefficients
+    page = html.unescape(re.sub("</?span>", "", (tmp_path / "r.html").read_text()))
+    assert f"{ratio.capitalize()}s in clinic.csv" in page
+    command = shlex.split(re.findall(r"separatrix (regress [^<]*)", page)[-1])
+    assert run(*command, "--json").out == result.out
+
+
+def test_a_method_that_the_family_lacks_is_refused(run, examples):
+    result = run("regress", examples / "vaso.csv", "--target", "y", "--family", "ordinal", "--method", "firth")
+    assert result.status == 2 and "--method is 'firth', which the ordinal family lacks" in result.err

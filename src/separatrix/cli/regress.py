@@ -49,7 +49,8 @@ def regress(
     Parameters
     ----------
     offset
-        The column that is added to the linear predictor, such as the log of a count's exposure.
+        The column that is added to the linear predictor, such as the log of a count's exposure. A formula
+        may have offset(log(years)) instead.
     method
         Firth's penalized likelihood, the default; or maximum likelihood (ml), which may be infinite. The
         ordinal family has only ml. For two classes also flic or flac, which calibrate Firth's predictions,
@@ -72,7 +73,7 @@ def regress(
     paths.check_csv_name(table, "--table")
     try:
         read_alpha(alpha)
-        dataset = load(file, columns, reading, offset=offset, model=model)
+        dataset = load(file, columns, reading, offset=offset, takes_offset=True, model=model)
         found = workflow.regress(dataset, method, intervals, alpha, jobs)
     except InputError as error:
         raise InputError(reworded(error, {"alpha": "--alpha", "method": "--method"})) from None

@@ -80,6 +80,36 @@ class Design:
             return self
         return replace(self, X=self.matrix[at], given_eps=self.eps, rows=self.rows[at])
 
+    def without_offset(self, given: Any, *, allowed: bool) -> tuple["Design", Any]:
+        """The design less a formula's `offset(...)` terms, and their sum; or else the `given` offset.
+
+        The coding keeps them, so it gives them for new rows too.
+        """
+        if self.coding is None or self.coding.formula is None:
+            return self, given
+        own = {term.column for term in self.coding.terms}
+        at = [j for j, name in enumerate(self.names) if name.startswith("offset(") and name not in own]
+        if not at:
+            return self, given
+        if not allowed:
+            raise InputError(
+                f"The formula has {self.names[at[0]]}, which is for regress; take it out. An offset does not "
+                "change the verdict on separation."
+            )
+        if given is not None:
+            raise InputError(
+                f"The formula has {self.names[at[0]]}, and another offset is given too; give one."
+            )
+        kept = [j for j in range(len(self.names)) if j not in at]
+        rest = replace(
+            self,
+            X=self.matrix[:, kept],
+            names=[self.names[j] for j in kept],
+            term_of=self.term_of and [self.term_of[j] for j in kept],
+            given_eps=self.eps[kept],
+        )
+        return rest, self.matrix[:, at].sum(axis=1)
+
     def sample(self, classes: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> Sample:
         return Sample(self.matrix, tuple(self.names), self.eps, classes, positive, weights, self.rows)
 

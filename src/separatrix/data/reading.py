@@ -17,6 +17,7 @@ The predictors and the outcome are read apart, so a new kind of model needs only
 - Further keywords are vectors with a value for each row: `read_data(X, y, offset=..., strata=...)` puts those
   that are not None in `data.vectors`. Like `sample_weight`, each may be the name of a column of the frame,
   which is then no predictor unless a formula names it. A model brings its own "offset" and "strata".
+  A formula's `offset(...)` becomes the "offset" too, unless the caller asks for two classes and takes none.
 
 A row that lacks any of these is refused, or left out of them all. A file's columns, once `files` has
 interpreted them, go through the same `coding.Coding` and `formulas.model.Model` as a frame's.
@@ -126,6 +127,10 @@ def read_data(
     if y is None and not isinstance(X, str):
         return _model_data(read_model(X, family), given, missing)
     data = _table_data(X, y, given, missing, bool(fit_intercept), coding)
+    takes_offset = "offset" in vectors or family != "binomial"
+    design, offset = data.design.without_offset(data.vectors.get("offset"), allowed=takes_offset)
+    if design is not data.design:
+        data = replace(data, design=design, vectors={**data.vectors, "offset": offset})
     if family is None and data.outcome.form == "pair":
         doubt_counts(data.outcome, inputs.column_names(y) if inputs.is_frame(y) else ())
     return replace(data, family=family_of(data.outcome, family, "strata" in given))

@@ -98,6 +98,7 @@ def load_dataset(
     *,
     model: FamilyOptions = BINOMIAL,
     offset: str | None = None,
+    takes_offset: bool = False,
     keep_table: bool = False,
     version_1: bool = False,
     many_classes: bool = False,
@@ -142,6 +143,8 @@ def load_dataset(
         design = Design.of(coding, predictors(coding, table, columns, response.rows), response.rows)
     else:
         design = formula.design(used, rows, response.rows)
+    offsets = used[roles["offset"]].values[response.rows] if "offset" in roles else None
+    design, offsets = design.without_offset(offsets, allowed=takes_offset or model.family != "binomial")
     if not design.names:
         raise InputError("No column is left to predict from; check --features, --exclude or --formula.")
 
@@ -149,7 +152,7 @@ def load_dataset(
     dataset = Dataset(
         design=design,
         response=response,
-        offset=used[roles["offset"]].values[response.rows] if "offset" in roles else None,
+        offset=offsets,
         formula=options.formula,
         lines=table.lines,
         unit=table.unit,

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import separatrix as sx
-from separatrix.solvers.regression import Cox, Multinomial, Poisson, fit
 
 FOLDER = Path(__file__).parent / "references"
 REFERENCES = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))}
@@ -43,18 +42,19 @@ def test_a_binary_outcome(name):
 @pytest.mark.parametrize("name", [name for name in REFERENCES if name not in BINARY])
 def test_another_outcome(name):
     expected, table = REFERENCES[name], pd.read_csv(FOLDER / f"{name}.csv")
-    X, y = table[expected["columns"]], table[expected["target"]]
-    weights, offset = table.get(expected.get("weights"), np.ones(len(y))), table.get(expected.get("offset"))
-    model = {
-        "multinomial": lambda: Multinomial(X, y, weights=weights),
-        "poisson": lambda: Poisson(X, y, offset=offset),
-        "cox": lambda: Cox(X, table["time"], y),
-    }[expected["family"]]()
-    result = fit(model)
-    close(result.coef, expected["coef"])
-    close(result.standard_errors(), expected["se"])
+    family, target = expected["family"], expected["target"]
+    formula = f"{f'Surv(time, {target})' if family == 'cox' else target} ~ {' + '.join(expected['columns'])}"
+    options = {"sample_weight": expected.get("weights"), "offset": expected.get("offset")}
+    intervals = "profile" if "p" in expected else "wald"
+    result = sx.regress(formula, table, family=family, intervals=intervals, **options)
+    assert (result.separation.kind != "none") == expected["separated"]
+    close(np.ravel(result.params.T), expected["coef"])
+    close(np.ravel(result.bse.T), expected["se"])
+    close(result.conf_int().to_numpy().T.ravel(), [expected["lower"], expected["upper"]])
+    close(result.table()["coef"], expected["coef"])
     if "p" in expected:
-        close(result.intervals().T.ravel(), [expected["lower"], expected["upper"]])
-        np.testing.assert_allclose([test.p for test in result.tests()], expected["p"], rtol=1e-6)
-        units = np.log(X.std()).sum() if expected["family"] == "cox" else 0
-        close(result.objective - units, expected["penalized_loglik"])
+        np.testing.assert_allclose(result.pvalues, expected["p"], rtol=1e-6)
+        close(
+            result.penalized_llf - np.log(table[expected["columns"]].std()).sum(),
+            expected["penalized_loglik"],
+        )

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from separatrix.api.separation.check import separation_of
-from separatrix.api.separation.diagnosis import unused_name
+from separatrix.api.separation.families.names import class_names, coefficient_names
 from separatrix.api.separation.result import Separation
 from separatrix.core.errors import InputError
 from separatrix.core.text import amount, series
@@ -57,13 +57,9 @@ class Family(ABC):
     @cached_property
     def coefficients(self) -> list[Coefficient]:
         """In the model's order, with those of aliased columns."""
-        return self.of_one_predictor
-
-    @property
-    def of_one_predictor(self) -> list[Coefficient]:
-        names = self.design.names
-        intercept = [Coefficient(unused_name("intercept", names), None)] * self.has_intercept
-        return intercept + [Coefficient(name, column) for column, name in enumerate(names)]
+        named = coefficient_names(self.data)
+        each = len(named) // (len(self.parts) or 1)
+        return [Coefficient(name, column, at // each) for at, (name, column) in enumerate(named)]
 
     @cached_property
     def separation(self) -> Separation:
@@ -124,7 +120,7 @@ class Classes(Family):
     def __init__(self, data: Data) -> None:
         super().__init__(data)
         self.classes, self.codes = data.classes
-        self.labels = [label_text(label) for label in self.classes.tolist()]
+        self.labels = class_names(data)
 
     def about_outcome(self) -> str:
         totals = np.bincount(self.codes, self.totals).tolist()
@@ -140,10 +136,6 @@ class Classes(Family):
     @abstractmethod
     def gradients(self, X: Matrix, probabilities: np.ndarray) -> np.ndarray:
         """(classes, rows, coefficients) the derivatives of the probabilities."""
-
-
-def label_text(label: Any) -> str:
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def read_offset(data: Data) -> np.ndarray | None:

@@ -33,14 +33,14 @@ def read_rows(family: Family, X: Any, offset: Any) -> Rows:
         return Rows(
             fitted.matrix, 0.0 if family.offset is None else family.offset, fitted.labels(fitted.rows)
         )
-    if offset is None and family.offset is not None:
-        raise InputError("The model was fitted with an offset; give offset for these rows too.")
     coding = fitted.coding
     if coding is None and is_frame(X) and fitted.names != [f"x{j}" for j in range(len(fitted.names))]:
         coding = Coding(tuple(map(Term, fitted.names)))
     coding = coding and replace(coding, fit_intercept=fitted.fit_intercept)
     data = read_data(X, NO_OUTCOME, missing=None, coding=coding, offset=offset)
     design, given = data.design, read_offset(data)
+    if given is None and family.offset is not None:
+        raise InputError("The model was fitted with an offset; give offset for these rows too.")
     if len(design.names) != len(fitted.names):
         raise InputError(
             f"X has {len(design.names)} columns, and the model was fitted to {len(fitted.names)}; "

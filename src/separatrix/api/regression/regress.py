@@ -45,7 +45,7 @@ def regress(
     sample_weight : array of shape (rows,), or the name of a column, optional
         Frequencies: a row of weight 2 counts as two rows.
     offset : array of shape (rows,), or the name of a column, optional
-        Added to the linear predictor.
+        Added to the linear predictor. A formula may have `offset(log(years))` instead.
     strata : array of shape (rows,), or the name of a column, optional
         The matched sets of "conditional", the strata of "cox", or the fixed effects of "poisson".
     fit_intercept : bool

@@ -151,7 +151,8 @@ class Regression:
         if not family.parts:
             return self._names
         assert family.classes is not None
-        return pd.MultiIndex.from_product([family.classes[1:], [its.name for its in family.of_one_predictor]])
+        names = [its.name.removeprefix(family.named("", 0)) for its in family.coefficients if its.part == 0]
+        return pd.MultiIndex.from_product([family.classes[1:], names])
 
     def _shaped(self, values: np.ndarray) -> pd.Series | pd.DataFrame:
         values, index = self._estimates.spread(values), self._index

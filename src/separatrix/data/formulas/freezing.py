@@ -94,7 +94,7 @@ class Freezer:
                 return _call(_OPERATORS[type(operator)], self._node(left), self._node(right))
             case ast.UnaryOp(sign, operand):
                 return _call(_OPERATORS[type(sign)], self._node(operand))
-            case ast.Call(ast.Name("I"), [inner], []):
+            case ast.Call(ast.Name("I" | "offset"), [inner], []):
                 return self._node(inner)
             case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np"), name), given, []) if (
                 name in ELEMENTWISE

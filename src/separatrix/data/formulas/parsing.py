@@ -1,7 +1,6 @@
 """The two sides of a formula, and what the left one says the outcome is."""
 
 import ast
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -44,14 +43,15 @@ class LeftSide:
                 f"The formula has {quoted(self.text)} before the ~. Delayed entry and intervals of time are "
                 "not supported; only Surv(time, event) is, with every row at risk from the start."
             )
-        for factor in (factor for term in right for factor in term.factors):
-            if found := re.match(r"(strata|offset)\(", factor.expr):
+        for factor, degree in [(factor, len(term.factors)) for term in right for factor in term.factors]:
+            name = self._names.spelled(factor.expr)
+            if factor.expr.startswith("strata("):
                 raise InputError(
-                    f"The formula has {self._names.spelled(factor.expr)}, which is no predictor; "
-                    f"take it out, and name its column in {found[1]}= or --{found[1]}."
-                    + " An offset does not change the verdict on separation."
-                    * (found[1] == "offset")
+                    f"The formula has {name}, which is no predictor; take it out, and name its column in "
+                    "strata= or --strata."
                 )
+            if factor.expr.startswith("offset(") and degree > 1:
+                raise InputError(f"The formula has {name} in an interaction; give it as a term of its own.")
         if not is_sound:
             raise InputError(
                 f"The formula has {quoted(self.text)} before the ~, where one column belongs, "

@@ -73,8 +73,18 @@ def _powers(x: np.ndarray, degree: int) -> dict[int, np.ndarray]:
     return {k: np.power(x, k) for k in range(1, degree + 1)}
 
 
+def offset(x: Any) -> np.ndarray:
+    """Marks a term that has no coefficient. It is evaluated as a column, which the design then gives up."""
+    return np.asarray(x, dtype=np.float64)
+
+
 # What a formula can call beside formulaic's own functions. Its exp10 is the tenth power.
-ADDITIONS: dict[str, Any] = {"sqrt": np.sqrt, "ns": ns, "exp10": lambda x: np.power(10.0, x)}
+ADDITIONS: dict[str, Any] = {
+    "sqrt": np.sqrt,
+    "ns": ns,
+    "offset": offset,
+    "exp10": lambda x: np.power(10.0, x),
+}
 
 # NumPy's functions of these names, with the number of their arguments
 ELEMENTWISE = {

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from separatrix.api.regression.family import Family, label_text
+from separatrix.api.regression.family import Family
 from separatrix.core.errors import InputError
 from separatrix.core.text import amount
+from separatrix.data.coding import level_name
 from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
 from separatrix.solvers.regression import Conditional, Likelihood
@@ -48,7 +49,7 @@ class Matched(Family):
     def about_outcome(self) -> str:
         outcome = self.data.outcome
         assert self.classes is not None
-        label = label_text((outcome.class_names or self.classes.tolist())[-1])
+        label = level_name((outcome.class_names or self.classes.tolist())[-1])
         return f"{outcome.name} = {label} in {amount(self.events.sum())} of {self.size}"
 
     def about_model(self) -> list[str]:

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
-from separatrix.api.regression.family import Family, label_text
+from separatrix.api.regression.family import Family
 from separatrix.core.errors import InputError
 from separatrix.core.text import amount
+from separatrix.data.coding import level_name
 from separatrix.data.inputs import Matrix, read_labels
 from separatrix.data.reading import Data
 from separatrix.solvers.regression import Binomial, Likelihood
@@ -39,7 +40,7 @@ class Logistic(Family):
         if outcome.name is None:
             return f"{amount(self.events.sum())} successes in {self.size}"
         assert self.classes is not None
-        label = label_text((outcome.class_names or self.classes.tolist())[-1])
+        label = level_name((outcome.class_names or self.classes.tolist())[-1])
         if len(self.classes) == 1 and not self.events.any():
             return f"{outcome.name} = {label}, which is no event, in every row"
         return f"{outcome.name} = {label} in {amount(self.events.sum())} of {self.size}"

@@ -1,10 +1,8 @@
 """Unordered classes, each with its own log odds against the first."""
 
-from functools import cached_property
-
 import numpy as np
 
-from separatrix.api.regression.family import Classes, Coefficient, Values
+from separatrix.api.regression.family import Classes, Values
 from separatrix.core.errors import InputError
 from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
@@ -20,14 +18,6 @@ class Unordered(Classes):
         if self.offset is not None:
             raise InputError("The multinomial family takes no offset, since each class would need its own.")
         self.parts = self.labels[1:]
-
-    @cached_property
-    def coefficients(self) -> list[Coefficient]:
-        return [
-            Coefficient(self.named(name, part), column, part)
-            for part in range(len(self.parts))
-            for name, column, _ in self.of_one_predictor
-        ]
 
     def named(self, name: str, part: int) -> str:
         return f"{self.parts[part]}: {name}"

@@ -1,12 +1,9 @@
 """Ranked classes, with proportional odds."""
 
-from functools import cached_property
-from itertools import pairwise
-
 import numpy as np
 from scipy.special import expit
 
-from separatrix.api.regression.family import Classes, Coefficient, Values
+from separatrix.api.regression.family import Classes, Values
 from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
 from separatrix.solvers.regression import Likelihood, Ordinal
@@ -20,11 +17,6 @@ class Ranked(Classes):
     def __init__(self, data: Data) -> None:
         super().__init__(data)
         self.has_intercept = False
-
-    @cached_property
-    def coefficients(self) -> list[Coefficient]:
-        thresholds = [Coefficient(f"{low}|{high}", None) for low, high in pairwise(self.labels)]
-        return thresholds + self.of_one_predictor
 
     def model(self, X: Matrix) -> Likelihood:
         return Ordinal(X, self.codes, weights=self.totals, offset=self.offset)
