@@ -115,10 +115,19 @@ def test_refusals(run, examples, options, words):
 )
 def test_each_family_gives_the_table_of_python(run, examples, tmp_path, formula, family, strata, ratio):
     file, name = examples / "clinic.csv", ratio.replace(" ", "_")
-    options = ["--formula", formula, "--family", family, "--drop-missing", *["--strata", strata] * bool(strata)]
+    options = [
+        "--formula",
+        formula,
+        "--family",
+        family,
+        "--drop-missing",
+        *["--strata", strata] * bool(strata),
+    ]
     outputs = ["--table", tmp_path / "t.csv", "--report", tmp_path / "r.html", "--json"]
     result = run("regress", file, *options, "--intervals", "wald", *outputs)
-    fit = sx.regress(formula, pd.read_csv(file), family=family, strata=strata, missing="drop", intervals="wald")
+    fit = sx.regress(
+        formula, pd.read_csv(file), family=family, strata=strata, missing="drop", intervals="wald"
+    )
     for found in (table_of(result), pd.read_csv(tmp_path / "t.csv", index_col="coefficient")):
         same(*(its.rename(columns={name: "odds_ratio"}) for its in (found, fit.table())))
     assert json.loads(result.out)["separation"]["coefficients"] == fit.separation.coefficients
@@ -129,5 +138,7 @@ def test_each_family_gives_the_table_of_python(run, examples, tmp_path, formula,
 
 
 def test_a_method_that_the_family_lacks_is_refused(run, examples):
-    result = run("regress", examples / "vaso.csv", "--target", "y", "--family", "ordinal", "--method", "firth")
+    result = run(
+        "regress", examples / "vaso.csv", "--target", "y", "--family", "ordinal", "--method", "firth"
+    )
     assert result.status == 2 and "--method is 'firth', which the ordinal family lacks" in result.err

@@ -109,7 +109,7 @@ class Family(ABC):
 
     def limits_at(self, contrasts: np.ndarray) -> np.ndarray:
         """Where these contrasts go under separation, given that they are not finite."""
-        return np.full(len(contrasts), np.nan)
+        return self.separation._diagnosis.limits_at(contrasts)
 
 
 class Classes(Family):

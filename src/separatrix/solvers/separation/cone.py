@@ -120,12 +120,17 @@ def limits(
 
 def limits_at(problem: Problem, verdict: Verdict, X: Matrix) -> np.ndarray:
     """For each row outside the span of the rest: +inf or -inf if the cone agrees on its side, else NaN."""
+    ones = np.ones((X.shape[0], int(problem.fit_intercept)))
+    rows = np.hstack([ones, (dense(X) - problem.centre) / problem.scale])[:, problem.kept]
+    return limits_of(problem, verdict, rows)
+
+
+def limits_of(problem: Problem, verdict: Verdict, functionals: np.ndarray) -> np.ndarray:
+    """The same for any linear functions of a hyperplane in the kept columns."""
     null, _ = _null_space(problem, verdict, Coefficients.of(problem))
     cone = _Cone(problem, verdict.separated, problem.kept, null)
-    points, copies = np.unique(dense(X), axis=0, return_inverse=True)
-    ones = np.ones((len(points), int(problem.fit_intercept)))
-    functionals = np.hstack([ones, (points - problem.centre) / problem.scale])[:, problem.kept] @ cone.basis
-    found = np.full(len(points), np.nan)
+    functionals, copies = np.unique(functionals, axis=0, return_inverse=True)
+    functionals, found = functionals @ cone.basis, np.full(len(functionals), np.nan)
     for at, functional in enumerate(functionals / row_norms(functionals)[:, None]):
         rises, falls = (cone.gap(-sign * functional) is not None for sign in (1, -1))
         if rises != falls:

@@ -49,4 +49,4 @@ class Logistic(Family):
         return expit(predictor)
 
     def limits_at(self, contrasts: np.ndarray) -> np.ndarray:
-        return self.separation._diagnosis.limits_at(contrasts[:, int(self.has_intercept) :])
+        return super().limits_at(contrasts[:, int(self.has_intercept) :])

@@ -15,9 +15,12 @@ from separatrix.certificates.format import Certificate, certificate_of, family_d
 from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.cones import cone_of
+from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
 from separatrix.solvers.separation.families import separate_cone, separate_rows
 from separatrix.solvers.separation.split import undecided
+from separatrix.solvers.separation.coefficients import Coefficients
+from separatrix.solvers.separation.cone import limits_of
 
 
 class FamilyDiagnosis(Diagnosis):
@@ -60,6 +63,13 @@ class FamilyDiagnosis(Diagnosis):
         return replace(
             claim, family=self.family, digest=family_digest(observed), fit_intercept=observed.fit_intercept
         )
+
+    def limits_at(self, X: Matrix) -> np.ndarray:
+        """Here a row has a factor for each of `coefficients`."""
+        problem, coefficients = self.problem, Coefficients.of(self.problem, self._origins)
+        factors = np.pad(X, ((0, 0), (problem.Z.shape[1] - X.shape[1], 0))) / problem.scale
+        with one_blas_thread():
+            return limits_of(problem, self.verdict, factors[:, coefficients.columns] @ coefficients.map)
 
     def explanation(self) -> Explanation:
         account = ACCOUNTS[self.family](self.cone, self._found.is_strict, self._labels, self._wording)
