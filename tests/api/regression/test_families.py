@@ -169,6 +169,19 @@ def test_under_separation_the_finite_estimates_are_those_of_the_other_rows(name)
     assert not fit.predict_interval().isna().any(axis=None)
 
 
+@pytest.mark.parametrize("name", ["multinomial", "ordinal", "conditional", "cox", "fixed effects"])
+def test_a_narrow_margin_leaves_the_finite_estimates_exact(name):
+    table = study(separated=True)
+    is_c = table.g == "c"
+    table["dose"] = is_c * np.geomspace(1e-7, 1, len(table))
+    formula, options = MODELS[name]
+    fit = sx.regress(formula.replace("g +", "dose +"), table, method="ml", **options)
+    rest = sx.regress(formula.replace("g +", ""), table[~is_c], method="ml", **options)
+    np.testing.assert_allclose(fit.params.drop("dose"), rest.params, rtol=1e-6)
+    np.testing.assert_allclose(fit.bse.drop("dose"), rest.bse, rtol=1e-6)
+    assert fit.llf == pytest.approx(rest.llf)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_weights_are_repeats_and_an_aliased_column_changes_nothing(name):
     table = study(1, 48).assign(w=lambda t: t.set % 3, twice=lambda t: 2 * t.x)

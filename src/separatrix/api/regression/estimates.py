@@ -67,7 +67,7 @@ class Estimates:
                 self._model,
                 "ml",
                 limits=[LIMITS[limit] for limit in limits if limit != "aliased"],
-                separated=np.isin(family.design.rows, separation.separated_rows),
+                separated=None if separation.kind == "none" else family.separated(),
             )
 
     def spread(self, values: np.ndarray) -> np.ndarray:

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from separatrix.api.separation.check import separation_of
+from separatrix.api.separation.families.diagnosis import FamilyDiagnosis
 from separatrix.api.separation.families.names import class_names, coefficient_names
 from separatrix.api.separation.result import Separation
 from separatrix.core.errors import InputError
@@ -76,6 +77,19 @@ class Family(ABC):
     @abstractmethod
     def about_outcome(self) -> str:
         """What is modelled, and how often it occurs: "outcome = relapse in 68 of 117 rows"."""
+
+    def separated(self) -> np.ndarray:
+        """The verdict, as the model's `without` takes it."""
+        is_separated = np.isin(self.design.rows, self.separation.separated_rows)
+        if (strata := self.data.strata) is None:
+            return is_separated
+        return np.where(is_separated, len(strata) + np.arange(len(strata)), strata)  # each is a stratum alone
+
+    def cone(self) -> tuple[Any, np.ndarray, np.ndarray]:
+        """The cone, which of its rows are strict, and the design's row for each of its observations."""
+        diagnosis = self.separation._diagnosis
+        assert isinstance(diagnosis, FamilyDiagnosis)
+        return diagnosis.cone, diagnosis.is_strict, np.flatnonzero(self.totals)
 
     def about_model(self) -> list[str]:
         """Sentences that follow the one on standard errors."""

@@ -21,7 +21,6 @@ from separatrix.solvers.regression.families.ordinal import Ordinal
 from separatrix.solvers.regression.families.poisson import Poisson
 from separatrix.solvers.regression.families.stratified import StratifiedPoisson
 from separatrix.solvers.regression.fits import ConvergenceError, Fit, LikelihoodRatio
-from separatrix.solvers.regression.glm import GLM
 from separatrix.solvers.regression.likelihood import Likelihood, Objective
 from separatrix.solvers.regression.logistic import Firth, Flic, flac, hidden_logistic
 
@@ -48,8 +47,8 @@ def fit(model: Likelihood, method: str = "firth", *, limits: Any = None, separat
     Args:
         limits: for each coefficient, 0 if its estimate is finite, +inf, -inf, or NaN if it is undetermined.
             Pass zeros where there is no separation. Without them, an estimate that runs off is an error.
-        separated: the separated rows, as positions or a mask. `Binomial` and `Poisson` leave them out of
-            the finite estimates, which are then right however narrow the margin. Other families ignore them.
+        separated: what the family's `without` takes. It is left out of the finite estimates, which are then
+            right however narrow the margin.
 
     Raises:
         InputError: the data or the method cannot be used.
@@ -64,8 +63,4 @@ def fit(model: Likelihood, method: str = "firth", *, limits: Any = None, separat
         limits, size = np.asarray(limits, dtype=float), len(model.transform)
         valid = limits.shape == (size,) and not limits[np.isfinite(limits)].any()
         require(valid, f"limits must be 0, +inf, -inf or NaN for each of the {size} coefficients")
-    mask = None
-    if separated is not None and np.size(separated) and isinstance(model, GLM):
-        mask = np.zeros(len(model.weights), dtype=bool)
-        mask[separated] = True
-    return Fit(Objective(model, penalized=False), limits, mask)
+    return Fit(Objective(model, penalized=False), limits, separated if np.size(separated) else None)

@@ -10,7 +10,7 @@ from separatrix.core.threads import Map, serial_map
 from separatrix.solvers.regression.branches import FOR_ESTIMATE, local_maxima
 from separatrix.solvers.regression.design import require
 from separatrix.solvers.regression.glm import GLM
-from separatrix.solvers.regression.likelihood import Objective, Point, inverse_root, squared_norms
+from separatrix.solvers.regression.likelihood import Anchored, Objective, Point, inverse_root, squared_norms
 from separatrix.solvers.regression.optimizer import maximize
 from separatrix.solvers.regression.profile import Profile
 from separatrix.solvers.regression.shortcut import Shortcut
@@ -19,6 +19,7 @@ Kind = Literal["fisher", "augmented"]
 
 TOLERANCE = 1e-16  # the gain left at an estimate, which is then within 1e-8 standard errors of the maximum
 NO_INFORMATION = 1e-11  # relative to the whole information at the start
+STIFFNESS = 1e-4  # likewise, the curvature that is given to directions without information
 OUTSIDE = 1e-6  # share of a contrast that may lie in directions without information, as rounding
 
 
@@ -69,11 +70,15 @@ class Fit:
         self._whole = self._overlap = objective  # all the rows, and those that are not separated
         self._start = point = objective(likelihood.start())
         floor = NO_INFORMATION * point.information.trace()
+        self._unbounded = free[:, :0]  # the directions that separation leaves without information
         if self._limits.any():
             self._start = maximize(objective, point, free, tolerance=0.5).point
             point = maximize(objective, self._start, free).point
-            if separated is not None and isinstance(likelihood, GLM):
-                self._overlap = Objective(likelihood.reweighted(~separated), penalized=False)
+            if separated is not None:
+                rest = likelihood.without(separated)
+                self._unbounded = _flat(rest.derivatives(likelihood.start()).information, floor)
+                held = Anchored(rest, self._unbounded, point.theta, STIFFNESS * floor / NO_INFORMATION)
+                self._overlap = Objective(held, penalized=False)
                 point = self._overlap(point.theta)
         point, converged, _ = maximize(self._overlap, point, free, tolerance=TOLERANCE)
         self._maxima = local_maxima(objective, point, free, FOR_ESTIMATE) if converged else []
@@ -83,10 +88,8 @@ class Fit:
         if not (converged and self._maxima):
             raise ConvergenceError("The fit did not converge; look for extreme offsets, weights or outliers.")
         self._top, self._root = point, inverse_root(point.information)
-        self._unbounded = free[:, :0]  # the directions that separation leaves without information
-        if not objective.penalized and (limits is None or limits.any()):
-            sizes, directions = np.linalg.eigh(point.information)
-            self._unbounded = directions[:, sizes < floor]
+        if not objective.penalized and self._overlap is objective and (limits is None or limits.any()):
+            self._unbounded = _flat(point.information, floor)
             if limits is None and self._unbounded.size:
                 raise ConvergenceError(
                     "the maximum likelihood estimate runs off to infinity, as it does under separation: "
@@ -245,3 +248,8 @@ class Fit:
                 found = self._profile(fixed, not self._limits_of(contrasts).any()).fall(values)
             self._answers[key] = found
         return self._answers[key]
+
+
+def _flat(information: np.ndarray, floor: float) -> np.ndarray:
+    sizes, directions = np.linalg.eigh(information)
+    return directions[:, sizes < floor]

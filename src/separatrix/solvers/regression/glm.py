@@ -73,7 +73,9 @@ class GLM(Likelihood):
         """The variance of each row's linear predictor. Times the row's own variance, it is the hat value."""
         return np.concatenate([squared_norms(root @ Z) for _, Z in self.design.blocks()])
 
-    def reweighted(self, factors: np.ndarray) -> Self:
-        other = copy.copy(self)
+    def without(self, separated: np.ndarray) -> Self:
+        """`separated` holds the rows, as positions or a mask."""
+        other, factors = copy.copy(self), np.ones(len(self.weights))
+        factors[separated] = 0.0
         other.totals, other.weights = self.totals * factors, self.weights * factors
         return other

@@ -7,7 +7,7 @@ Firth's method (1993) maximises l + log det(I) / 2, where I is the information, 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -37,6 +37,13 @@ class Likelihood(ABC):
     def derivatives(self, theta: np.ndarray) -> Derivatives:
         """Outside the family's domain, the log likelihood may be -inf or NaN."""
 
+    def without(self, separated: np.ndarray) -> Self:
+        """The limit of the likelihood along a separating direction, in the same parameters.
+
+        Each family says how `separated` marks the outcomes whose fitted chance tends to 0.
+        """
+        raise NotImplementedError
+
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
         """Blocks (k, m) of columns x, about one for each row, whose x x' add up to about the information.
 
@@ -44,6 +51,28 @@ class Likelihood(ABC):
         family may leave out rows that cannot lead to one.
         """
         return iter(())
+
+
+class Anchored(Likelihood):
+    """A likelihood that is constant along the orthonormal columns of `flat`, less a square that holds those.
+
+    What the data determine is unchanged, and rounding cannot move the rest.
+    """
+
+    def __init__(
+        self, likelihood: Likelihood, flat: np.ndarray, anchor: np.ndarray, stiffness: float
+    ) -> None:
+        self.likelihood, self.flat, self.anchor, self.stiffness = likelihood, flat, anchor, stiffness
+        self.transform = likelihood.transform
+
+    def derivatives(self, theta: np.ndarray) -> Derivatives:
+        loglik, score, information, _ = self.likelihood.derivatives(theta)
+        moved, pull = (theta - self.anchor) @ self.flat, self.stiffness * self.flat
+        return Derivatives(
+            loglik - self.stiffness * (moved @ moved) / 2,
+            score - pull @ moved,
+            information + pull @ self.flat.T,
+        )
 
 
 @dataclass(eq=False)

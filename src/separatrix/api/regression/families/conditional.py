@@ -46,6 +46,9 @@ class Matched(Family):
         offset = None if self.offset is None else self.offset[at]
         return Conditional(X[at], self.is_case[at], self.sets, weights=self.totals[at], offset=offset)
 
+    def separated(self) -> np.ndarray:
+        return super().separated()[self.present]
+
     def about_outcome(self) -> str:
         outcome = self.data.outcome
         assert self.classes is not None

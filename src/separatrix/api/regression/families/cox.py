@@ -1,5 +1,9 @@
 """Right-censored survival times."""
 
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
 from separatrix.api.regression.family import Family
 from separatrix.core.errors import InputError
 from separatrix.core.text import amount
@@ -23,6 +27,14 @@ class Hazards(Family):
         return Cox(
             X, self.times, self.is_event, strata=self.data.strata, weights=self.totals, offset=self.offset
         )
+
+    def separated(self) -> np.ndarray:
+        """Rows stay comparable if a chain of ties joins them."""
+        (cone, is_strict, rows), count = self.cone(), len(self.times)
+        links = rows[cone.owners[~is_strict]], rows[cone.parents[~is_strict]]
+        return connected_components(
+            coo_array((np.ones(len(links[0])), links), (count, count)), directed=False
+        )[1]
 
     def about_outcome(self) -> str:
         events = self.events.sum()

@@ -28,6 +28,11 @@ class Unordered(Classes):
     def model(self, X: Matrix) -> Likelihood:
         return Multinomial(X, self.codes, weights=self.totals, intercept=self.has_intercept)
 
+    def separated(self) -> np.ndarray:
+        (cone, is_strict, rows), marks = self.cone(), np.zeros((len(self.labels), len(self.codes)), bool)
+        marks[cone.others, rows[cone.owners]] = is_strict
+        return marks
+
     def about_model(self) -> list[str]:
         return [
             f"The odds are those of the class named, against {self.data.outcome.name} = {self.labels[0]}."

@@ -21,6 +21,11 @@ class Ranked(Classes):
     def model(self, X: Matrix) -> Likelihood:
         return Ordinal(X, self.codes, weights=self.totals, offset=self.offset)
 
+    def separated(self) -> np.ndarray:
+        marks = np.array([self.codes < len(self.labels) - 1, self.codes > 0]) & (self.totals > 0)
+        marks[marks.copy()] = self.cone()[1]  # in the order of the cone's rows
+        return marks
+
     def about_model(self) -> list[str]:
         return [
             "A predictor's odds ratio is for a higher class, and is taken to be the same at every threshold. "

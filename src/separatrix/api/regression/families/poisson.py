@@ -1,6 +1,13 @@
 """Counts, with or without a fixed effect for each stratum."""
 
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
 from separatrix.api.regression.family import Family
+from separatrix.api.separation.check import separation_of
+from separatrix.api.separation.result import Separation
 from separatrix.core.errors import InputError
 from separatrix.core.text import amount
 from separatrix.data.inputs import Matrix
@@ -20,6 +27,14 @@ class Counts(Family):
             self.has_intercept, self.mean = False, "relative_rate"
             if not self.events.any():
                 raise InputError("Every count is 0, so nothing can be compared within the strata.")
+
+    @cached_property
+    def separation(self) -> Separation:
+        """A stratum without a count is no part of the conditional likelihood, nor of its verdict."""
+        if (strata := self.data.strata) is None:
+            return separation_of(self.data)
+        weights = self.totals * (np.bincount(strata, self.events) > 0)[strata]
+        return separation_of(replace(self.data, weights=weights))
 
     def model(self, X: Matrix) -> Likelihood:
         if (strata := self.data.strata) is None:

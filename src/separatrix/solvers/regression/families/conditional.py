@@ -6,7 +6,7 @@ those of m and m - 1 rows among the others, as for any mixture of two distributi
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,20 +35,31 @@ class Conditional(Cox):
         used = (frequencies > 0) & (counts > 0) & (counts < sizes)
         require(used.any(), "no stratum has both a case and a control, so nothing can be estimated")
         super().__init__(X, np.zeros(rows), cases, strata=codes, weights=used[codes], offset=offset)
+        self.events = self.events * frequencies[self.codes]
+        self._group_strata()
 
+    def without(self, separated: np.ndarray) -> Self:
+        other = super().without(separated)
+        other._group_strata()
+        return other
+
+    def _group_strata(self) -> None:
+        starts, codes = np.flatnonzero(self.first), self.first.cumsum() - 1
+        sizes, counts = np.bincount(codes), np.bincount(codes, self.events > 0).astype(np.intp)
+        frequencies = np.maximum.reduceat(self.events, starts)
         # A stratum's controls say the same as its cases with the signs turned. Take whichever are fewer.
-        turned = (2 * counts > sizes)[self.codes]
+        turned = (2 * counts > sizes)[codes]
         self.Z, self.offset = np.where(turned, -self.Z, self.Z), np.where(turned, -self.offset, self.offset)
-        self.events = (self.events != turned) * frequencies[self.codes]
+        self.events = ((self.events > 0) != turned) * frequencies[codes]
         counts = np.minimum(counts, sizes - counts)
-        self.draws = (self.draws > 0) * (frequencies * (counts == 1))[self.codes]
+        self.draws = (self.draws > 0) * (frequencies * (counts == 1))[codes]
         self.groups = []  # strata of one shape: their rows' positions (size, strata), cases and frequencies
-        starts, shapes = np.flatnonzero(self.first), np.c_[sizes, counts][used]
+        shapes = np.c_[sizes, counts]
         for size, count in np.unique(shapes[shapes[:, 1] > 1], axis=0):
             alike = starts[(shapes == (size, count)).all(axis=1)]
             step = max(BLOCK_CELLS // (count * len(self.Z) ** 2), 1)
             for part in np.split(alike, range(step, len(alike), step)):
-                self.groups.append((part + np.arange(size)[:, None], count, frequencies[self.codes[part]]))
+                self.groups.append((part + np.arange(size)[:, None], count, frequencies[codes[part]]))
 
     def derivatives(self, theta: np.ndarray) -> Derivatives:
         loglik, score, information, single = super().derivatives(theta)

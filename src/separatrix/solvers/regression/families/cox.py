@@ -6,8 +6,9 @@ s of its hazard and lies d from the mean before. So the mean moves by s d, and t
 formed, so none overflows.
 """
 
+import copy
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -37,17 +38,29 @@ class Cox(Likelihood):
         np.minimum.at(earliest, codes, np.where(weights * event > 0, time, np.inf))
         order = np.lexsort((-time, codes))
         order = order[((weights > 0) & (time >= earliest[codes]))[order]]  # the rows that are ever at risk
-        self.order, self.codes, time = order, codes[order], time[order]
-        self.first = np.r_[True, np.diff(self.codes) != 0]
+        self.order, self.codes, self.time = order, codes[order], time[order]
         self.offset = column(offset, rows, "offset", signed=True)[order]
         self.log_weights, self.events = np.log(weights[order]), (weights * event)[order]
-        last = np.flatnonzero(np.r_[self.first[1:] | (np.diff(time) != 0), True])
-        self.draws = np.zeros(len(order))  # the events, each at the row that completes its risk set
-        self.draws[last] = np.add.reduceat(self.events, np.r_[0, last[:-1] + 1])
+        self._find_risk_sets()
 
         X = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=float)[order]
         design = Design(X - X[self.first][self.first.cumsum() - 1], weights[order], intercept=False)
         self.Z, self.transform = design.whole(), design.transform
+
+    def _find_risk_sets(self) -> None:
+        self.first = np.r_[True, np.diff(self.codes) != 0]
+        last = np.flatnonzero(np.r_[self.first[1:] | (np.diff(self.time) != 0), True])
+        self.draws = np.zeros(len(self.order))  # the events, each at the row that completes its risk set
+        self.draws[last] = np.add.reduceat(self.events, np.r_[0, last[:-1] + 1])
+
+    def without(self, separated: np.ndarray) -> Self:
+        """`separated` numbers each row's part of its stratum. Hazards stay comparable within a part."""
+        other, by = copy.copy(self), np.argsort(separated[self.order], kind="stable")
+        other.order, other.time, other.offset = self.order[by], self.time[by], self.offset[by]
+        other.log_weights, other.events, other.Z = self.log_weights[by], self.events[by], self.Z[:, by]
+        other.codes = separated[other.order]
+        other._find_risk_sets()
+        return other
 
     def start(self) -> np.ndarray:
         weights, offset = np.exp(self.log_weights), self.offset

@@ -1,8 +1,9 @@
 """Baseline-category logits."""
 
+import copy
 from collections.abc import Iterator
 from itertools import combinations, combinations_with_replacement
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -18,11 +19,19 @@ class Multinomial(Likelihood):
     `coef.reshape(K - 1, -1)` has a row for each class.
     """
 
+    barred: np.ndarray | None = None  # (classes, rows) where the probability is 0
+
     def __init__(self, X: Any, classes: Any, *, weights: Any = None, intercept: bool = True) -> None:
         self.weights = column(weights, np.shape(X)[0], "weights", 1.0)
         self.classes, self.count = class_codes(classes, self.weights)
         self.design = Design(X, self.weights, intercept)
         self.transform = np.kron(np.eye(self.count - 1), self.design.transform)
+
+    def without(self, separated: np.ndarray) -> Self:
+        """`separated` (classes, rows) marks the probabilities that tend to 0."""
+        other = copy.copy(self)
+        other.barred = separated
+        return other
 
     def derivatives(self, theta: np.ndarray) -> Derivatives:
         K, p = self.count, self.design.size
@@ -31,9 +40,12 @@ class Multinomial(Likelihood):
         shares = []
         for rows, Z in self.design.blocks():
             weights, observed = self.weights[rows], self.classes[rows] == np.arange(K)[:, None]
-            logs = log_softmax(slopes @ Z, axis=0)
+            scores = slopes @ Z
+            if self.barred is not None:
+                scores[self.barred[:, rows]] = -np.inf
+            logs = log_softmax(scores, axis=0)
             shares.append(P := np.exp(logs))
-            loglik += (logs * observed).sum(axis=0) @ weights
+            loglik += logs.sum(axis=0, where=observed) @ weights
             score += (np.where(observed, -np.expm1(logs), -P) * weights) @ Z.T
             # The covariance of the indicators is a sum over pairs of classes, in which nothing cancels.
             for a, b in combinations(range(K), 2):

@@ -4,8 +4,9 @@ With u and l the predictors above and below a row's class, its probability is
 expit(u) expit(-l) (1 - exp(l - u)): two logistic terms, and one in the gap between the thresholds.
 """
 
+import copy
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -28,6 +29,10 @@ class Ordinal(Likelihood):
         self.offset = column(offset, rows, "offset", signed=True)
         self.classes, count = class_codes(classes, self.weights)
         self.totals, self.cuts = np.bincount(self.classes, self.weights), count - 1
+        self.sides = self.weights * np.array(
+            [self.classes < self.cuts, self.classes > 0]
+        )  # of each row's terms
+        self.middle = np.arange(1, self.cuts)  # the classes that have a term in the gap
         self.design = Design(X, self.weights, intercept=True)
         self.transform = block_diag(np.eye(self.cuts), self.design.transform[1:, 1:])
         self.transform[: self.cuts, self.cuts :] = -self.design.transform[0, 1:]
@@ -37,15 +42,23 @@ class Ordinal(Likelihood):
         offset = sum(Z @ (self.weights[rows] * self.offset[rows]) for rows, Z in self.design.blocks()) / total
         return np.r_[logit(self.totals.cumsum()[:-1] / total) + offset[0], -offset[1:]]
 
+    def without(self, separated: np.ndarray) -> Self:
+        """`separated` (2, rows) marks where the threshold above a row's class, or that below, runs away."""
+        other = copy.copy(self)
+        other.sides = self.sides * ~separated
+        other.middle = np.setdiff1d(self.middle, self.classes[separated.any(axis=0)])
+        return other
+
     def _terms(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Columns A, offsets and weights of the terms log expit(theta @ A + offset)."""
         for rows, Z in self.design.blocks():
-            for sign, cut in ((1, self.classes[rows]), (-1, self.classes[rows] - 1)):
+            for side, sign in enumerate((1, -1)):
+                cut = self.classes[rows] - side
                 A = sign * np.vstack([cut == np.arange(self.cuts)[:, None], -Z[1:]])
-                yield A, -sign * self.offset[rows], self.weights[rows] * ((cut >= 0) & (cut < self.cuts))
+                yield A, -sign * self.offset[rows], self.sides[side, rows]
 
     def derivatives(self, theta: np.ndarray) -> Derivatives:
-        gaps, inner = np.diff(np.eye(len(theta))[: self.cuts], axis=0), self.totals[1:-1]
+        gaps, inner = np.diff(np.eye(len(theta)), axis=0)[self.middle - 1], self.totals[self.middle]
         odds = 1 / np.expm1(gaps @ theta)
         loglik = inner @ np.log(-np.expm1(-gaps @ theta))
         score, information = (inner * odds) @ gaps, (gaps.T * inner * odds * (1 + odds)) @ gaps

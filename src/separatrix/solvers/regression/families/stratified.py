@@ -25,6 +25,5 @@ class StratifiedPoisson(Cox):
         counts, weights = column(counts, rows, "counts"), column(weights, rows, "weights", 1.0)
         super().__init__(X, np.zeros(rows), counts > 0, strata=strata, weights=weights, offset=offset)
         self.events = (weights * counts)[self.order]
-        totals = np.bincount(self.codes, self.events)
-        self.draws = (self.draws > 0) * totals[self.codes]
-        self.constant = gammaln(totals + 1).sum() - weights @ gammaln(counts + 1)
+        self._find_risk_sets()
+        self.constant = gammaln(self.draws + 1).sum() - weights @ gammaln(counts + 1)
