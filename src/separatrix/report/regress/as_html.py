@@ -78,5 +78,17 @@ def _forest(found: Regressed) -> list[Section]:
         f"The chart shows the first {_MOST_DRAWN} of {len(rows):,} rows." * (len(rows) > _MOST_DRAWN),
     ]
     rows = rows.iloc[:_MOST_DRAWN]
-    chart = Chart(partial(forest.draw, rows=rows, ratio=ratio), "", 0.9 + 0.3 * len(rows))
-    return [Section("Forest plot", [" ".join(filter(None, text))], [chart])] if len(rows) else []
+    if rows.empty:
+        return []
+    parts = {"": rows}
+    if "class" in rows:
+        baseline = found.dataset.response.classes[0]
+        parts = {
+            f"{name} against {baseline}": its.set_axis(its.index.str.removeprefix(f"{name}: "))
+            for name, its in rows.groupby("class", sort=False)
+        }
+    charts = [
+        Chart(partial(forest.draw, rows=its, ratio=ratio), caption, 0.9 + 0.3 * len(its))
+        for caption, its in parts.items()
+    ]
+    return [Section("Forest plot", [" ".join(filter(None, text))], charts)]

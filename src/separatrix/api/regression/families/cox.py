@@ -31,7 +31,7 @@ class Hazards(Family):
     def separated(self) -> np.ndarray:
         """Rows stay comparable if a chain of ties joins them."""
         (cone, is_strict, rows), count = self.cone(), len(self.times)
-        links = rows[cone.owners[~is_strict]], rows[cone.parents[~is_strict]]
+        links = rows[cone.owners[~is_strict]], rows[cone.others[~is_strict]]
         return connected_components(
             coo_array((np.ones(len(links[0])), links), (count, count)), directed=False
         )[1]

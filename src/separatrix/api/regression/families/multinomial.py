@@ -30,7 +30,7 @@ class Unordered(Classes):
 
     def separated(self) -> np.ndarray:
         (cone, is_strict, rows), marks = self.cone(), np.zeros((len(self.labels), len(self.codes)), bool)
-        marks[cone.others, rows[cone.owners]] = is_strict
+        marks[cone.rivals, rows[cone.owners]] = is_strict
         return marks
 
     def about_model(self) -> list[str]:

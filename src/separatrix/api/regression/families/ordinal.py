@@ -29,7 +29,7 @@ class Ranked(Classes):
     def about_model(self) -> list[str]:
         return [
             "A predictor's odds ratio is for a higher class, and is taken to be the same at every threshold. "
-            "A threshold's own is the odds of the classes below it, where every column is 0."
+            "A threshold's line gives the odds of the classes below it, where every column is 0."
         ]
 
     def probabilities(self, X: Matrix, offset: np.ndarray, values: Values) -> np.ndarray:

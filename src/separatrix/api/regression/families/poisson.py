@@ -47,7 +47,7 @@ class Counts(Family):
         return f"a total of {amount(self.events.sum())} for {self.data.outcome.name} in {self.size}"
 
     def about_model(self) -> list[str]:
-        said = ["They take the variance of a count to be its mean, and are too small if it varies more."]
+        said = ["All assume that the variance of a count is its mean, with no overdispersion."]
         if self.data.strata is None:
             return said
         return [

@@ -17,10 +17,10 @@ from separatrix.core.threads import one_blas_thread
 from separatrix.data.cones import cone_of
 from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
-from separatrix.solvers.separation.families import separate_cone, separate_rows
-from separatrix.solvers.separation.split import undecided
 from separatrix.solvers.separation.coefficients import Coefficients
 from separatrix.solvers.separation.cone import limits_of
+from separatrix.solvers.separation.families import separate_cone, separate_rows
+from separatrix.solvers.separation.split import undecided
 
 
 class FamilyDiagnosis(Diagnosis):
