@@ -32,3 +32,27 @@ def test_a_limit_without_meaning_is_refused(run, examples, tmp_path, command, mo
     output = ("--output", tmp_path / "model") * (command == "fit")
     done = run(command, examples / "haberman.csv", "--target", "y", "--max-features", most, *output)
     assert done.status != 0 and "--max-features" in done.err
+
+
+@pytest.mark.parametrize("limit", [(), ("--max-features", 3)])
+def test_analyze_and_fit_print_one_rule(run, examples, tmp_path, limit):
+    data = examples / "clinic.csv", "--target", "outcome", "--id", "patient", "--drop-missing", *limit
+    texts = [
+        run("analyze", *data, "--seed", 1).out,
+        run("fit", *data, "--model", "linear", "--seed", 2, "--output", tmp_path / "model").out,
+    ]
+    first, second = (
+        [line for line in text.splitlines() if line[:4] in ("  + ", "  - ", "  > ")] for text in texts
+    )
+    assert first == second != []
+    assert all("not effects" in text for text in texts)
+
+
+@pytest.mark.parametrize("model", ["linear", "scorecard"])
+def test_balanced_costs(run, examples, tmp_path, model):
+    data = examples / "haberman.csv", "--target", "y", "--model", model, "--output", tmp_path / "model"
+    assert (
+        "Costs: 1.88889 for misclassifying a true 1, 0.68 for" in run("fit", *data, "--cost", "balanced").out
+    )
+    np.testing.assert_allclose(sx.load_model(tmp_path / "model").class_factors_, [153 / 225, 153 / 81])
+    assert "no other --cost" in run("fit", *data, "--cost", "balanced", "--cost", "1=2").err

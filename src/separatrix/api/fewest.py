@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.api.finishing import bounds_of, final_rule, short_rule
+from separatrix.api.finishing import bounds_of, dense_rule, short_rule
 from separatrix.api.results import ErrorBounds, Origin
 from separatrix.core.errors import InputError, Interrupted, Mention, Message
 from separatrix.core.threads import one_blas_thread
@@ -45,7 +45,8 @@ def min_errors(
 ) -> ErrorBounds:
     """Bound the fewest errors of any hyperplane, and find one that attains the upper bound.
 
-    Returns as soon as the bounds meet, and otherwise when the time or the rounds run out.
+    Returns as soon as the bounds meet, and otherwise when the time or the rounds run out. Of the rules
+    that attain a proved count, it seeks the one that logistic regression expects to make the fewest errors.
 
     Parameters
     ----------
@@ -112,7 +113,7 @@ def min_errors(
         problem = prepare(sample, fit_intercept=data.design.fit_intercept, resolution=resolution)
         bounds = initial_bounds(problem, options.clock)
         if method == "auto":
-            return _result(bounds, solve_errors(bounds, options, max_features), certify, max_features)
+            return _unless_interrupted(*solve_errors(bounds, options, max_features))
         from separatrix.api.paper import run_method
 
         return run_method(
@@ -164,7 +165,8 @@ def min_overlap(
         )
         refuse_without_overlap(problem)
         bounds = initial_bounds(problem, options.clock)
-        return _result(bounds, solve(bounds, options, _check_first), certify)
+        has_finished = solve(bounds, options, _check_first)
+        return _unless_interrupted(result_of(bounds, certify), has_finished)
 
     return _in_callers_rows(search, data, sample)
 
@@ -184,18 +186,25 @@ def read_max_features(given: Any, sample: Sample, options: Options) -> int | Non
     return int(given)
 
 
-def solve_errors(bounds: Bounds, options: Options, max_features: int | None) -> bool:
-    """Narrow the bounds on n_co. Returns False if Ctrl-C ended the run."""
+def solve_errors(bounds: Bounds, options: Options, max_features: int | None) -> tuple[ErrorBounds, bool]:
+    """Narrow the bounds on n_co, and break the rule's ties. The flag is False if Ctrl-C ended the run."""
     if max_features is None or max_features >= len(bounds.problem.scale):
-        return solve(bounds, options)
-    from separatrix.solvers.subsets.search import solve_subsets
+        goes_on = solve(bounds, options)
+    else:
+        from separatrix.solvers.subsets.search import solve_subsets
 
-    return solve_subsets(bounds, options, max_features)
+        goes_on = solve_subsets(bounds, options, max_features)
+    if goes_on:
+        with suppress(KeyboardInterrupt):
+            return result_of(bounds, options.certify, max_features, options.threads), True
+    return result_of(bounds, options.certify, max_features), False
 
 
-def result_of(bounds: Bounds, certify: bool, max_features: int | None = None) -> ErrorBounds:
+def result_of(
+    bounds: Bounds, certify: bool, max_features: int | None = None, threads: int | None = None
+) -> ErrorBounds:
     is_short = max_features is not None and max_features < len(bounds.problem.scale)
-    rule = (short_rule if is_short else final_rule)(bounds.problem, bounds.incumbent)
+    rule = (short_rule if is_short else dense_rule)(bounds, threads)
     return bounds_of(bounds, rule, certify, max_features=max_features)
 
 
@@ -226,10 +235,7 @@ def _in_callers_rows(search: Callable[[], ErrorBounds], data: Data, sample: Samp
         raise Interrupted(located(stop.result)) from None
 
 
-def _result(
-    bounds: Bounds, has_finished: bool, certify: bool, max_features: int | None = None
-) -> ErrorBounds:
-    result = result_of(bounds, certify, max_features)
+def _unless_interrupted(result: ErrorBounds, has_finished: bool) -> ErrorBounds:
     if not has_finished:
         raise Interrupted(result)
     return result

@@ -8,12 +8,12 @@ import numpy as np
 
 from separatrix.api.results import ErrorBounds
 from separatrix.certificates.format import certificate_of
+from separatrix.core.clock import Clock
 from separatrix.data.problem import Candidate, Problem, prepare
 from separatrix.data.subsets import places
 from separatrix.solvers.linear.bounds import Bounds
-from separatrix.solvers.linear.heuristics.margin import widest
-
-WIDENING_SECONDS = 0.1
+from separatrix.solvers.linear.heuristics.margin import WIDENING_SECONDS, widest
+from separatrix.solvers.linear.ties import break_ties
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,27 @@ def final_rule(problem: Problem, best: Candidate) -> CountedRule:
     return min(rules, key=lambda rule: (rule.errors, rule.on_plane))
 
 
-def short_rule(problem: Problem, best: Candidate) -> CountedRule:
-    """The same among the rules on the columns that `best` uses, so that its zeros stay."""
-    columns = np.flatnonzero(best.theta[int(problem.fit_intercept) :]).tolist() or [0]
+def dense_rule(bounds: Bounds, threads: int | None) -> CountedRule:
+    """With `threads`, the ties of a proved count are broken first, in the time that is left."""
+    problem, best, clock = bounds.problem, bounds.incumbent, bounds.clock
+    if threads and bounds.is_closed:
+        theta = break_ties(bounds, Clock(max(clock.limit - clock.elapsed, 0.0)), threads)
+        rule = None if theta is None else rule_of(problem, *problem.hyperplane(theta))
+        if rule and rule.errors <= best.errors + problem.forced and not rule.on_plane:
+            return rule
+    return final_rule(problem, best)
+
+
+def short_rule(bounds: Bounds, threads: int | None) -> CountedRule:
+    """The same among the rules on the columns that the incumbent uses, so that its zeros stay."""
+    problem, theta = bounds.problem, bounds.incumbent.theta
+    columns = np.flatnonzero(theta[int(problem.fit_intercept) :]).tolist() or [0]
     subset = prepare(
         problem.sample.on_columns(columns), fit_intercept=problem.fit_intercept, resolution=problem.resolution
     )
-    rule = final_rule(subset, subset.count(best.theta[places(problem, columns)]))
+    own = Bounds(subset, subset.count(theta[places(problem, columns)]), bounds.clock)
+    own.lower, own.sweep_seconds = own.incumbent.errors * bounds.is_closed, bounds.sweep_seconds
+    rule = dense_rule(own, threads)
     coef = np.zeros(len(problem.scale))
     coef[columns] = rule.coef
     return rule_of(problem, coef, rule.intercept)

@@ -158,6 +158,8 @@ class ErrorBounds:
                 [*terms, f"{self.intercept:+.4g} > 0"]
             ),
         }
+        if counts_errors and len(used):
+            facts["Note"] = NO_EFFECTS
         if origin.dates:
             facts["In days since 1970-01-01"] = series(list(origin.dates))
         if rows:

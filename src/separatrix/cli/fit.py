@@ -88,6 +88,7 @@ def fit(
         fewest errors. The first two take more than two classes.
     cost
         LABEL=V: what it costs to misclassify a true member of that class. The default is 1.
+        Or `balanced`, which gives both classes the same total cost.
     prior
         LABEL=V: that class's share of the population, if the file's share differs.
     kernel
@@ -147,7 +148,10 @@ def fit(
         if criterion not in (None, "cv", "alo"):
             raise InputError(f"--criterion {criterion} cannot keep rows with the same --id together; use cv.")
         tell("Note: Rows with the same --id are held out together.")
-    costs, priors = _read_assignments(cost, "--cost", cases), _read_assignments(prior, "--prior", cases)
+    if "balanced" in cost and len(cost) > 1:
+        raise InputError("--cost balanced sets the costs of both classes; give no other --cost.")
+    costs = "balanced" if "balanced" in cost else _read_assignments(cost, "--cost", cases)
+    priors = _read_assignments(prior, "--prior", cases)
     search: dict[str, Any] = {"n_jobs": jobs, "random_state": seed}
     search |= {} if time_limit is None else {"time_limit": limit}
     with connection(scheduler) as client, compile_notice(), warnings.catch_warnings(record=True) as caught:
@@ -217,7 +221,8 @@ def _read_assignments(items: tuple[str, ...], option: str, cases: "Cases") -> "d
     for item in items:
         name, equals, number = item.rpartition("=")
         if not equals:
-            raise InputError(f"{option} is {item!r}; write LABEL=V, as in {labels[1]}={example:g}.")
+            other = "" if is_prior else ", or balanced"
+            raise InputError(f"{option} is {item!r}; write LABEL=V, as in {labels[1]}={example:g}{other}.")
         label = labels[find_label(name.strip(), labels, target, option, cases.dataset.codes.get(target))]
         if label in values:
             raise InputError(f"{option} names {label!r} twice; give each class once.")

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from separatrix.api.inequality import MOST_TERMS, Inequality, written
 from separatrix.core.text import amount, counted, listing, quoted, series
 from separatrix.files.dataset import Dataset
 from separatrix.report.layout import sentences
-from separatrix.workflows.inequality import MOST_TERMS, Inequality, written
 
 OUTCOMES = ("failures", "successes")
 _MOST_TEXT_COLUMNS = 12

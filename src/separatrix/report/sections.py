@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from separatrix.api.inequality import Inequality
 from separatrix.api.results import NO_EFFECTS
 from separatrix.data.inputs import Sample
 from separatrix.data.matrices import dense
@@ -12,7 +13,6 @@ from separatrix.report.charts import rules
 from separatrix.report.charts.style import LONGEST_LABEL
 from separatrix.report.dataset import about_rule, class_name, data_size, recodings
 from separatrix.report.page import Block, Bullets, Chart, Code, Folded, Section
-from separatrix.workflows.inequality import Inequality
 
 _MOST_OPEN_TERMS, _MOST_TERMS = 30, 1000
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from separatrix.api.fewest import read_max_features, refuse_without_overlap, result_of, solve_errors
+from separatrix.api.inequality import Inequality, shortened
 from separatrix.api.results import ErrorBounds
 from separatrix.api.separation.causes import Wording
 from separatrix.api.separation.diagnosis import Diagnosis
@@ -24,7 +25,6 @@ from separatrix.files.dataset import Dataset
 from separatrix.files.table import cell_text
 from separatrix.solvers.linear.run import Options, enter_verdict, initial_bounds, solve
 from separatrix.workflows.baseline import logistic_errors
-from separatrix.workflows.inequality import Inequality, shortened
 from separatrix.workflows.verdict import Finding
 
 # Each step's share of the time then left. n_co gets the rest; if it ends early, n_overlap resumes.
@@ -103,8 +103,10 @@ def analyze(
             if separation:
                 separation.work_out(Clock(0))  # so that unfinished details are not computed later
         errors.clock = clock.part(math.inf)
-        goes_on = goes_on and solve_errors(errors, options, max_features)
-        result = result_of(errors, options.certify, max_features)
+        if goes_on:
+            result, goes_on = solve_errors(errors, options, max_features)
+        else:
+            result = result_of(errors, options.certify, max_features)
         if overlap:  # the best rule for n_co is also a candidate for n_overlap
             theta = overlap.problem.theta(result.coef, result.intercept)
             if not np.delete(theta, overlap.problem.kept).any():

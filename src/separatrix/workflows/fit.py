@@ -15,6 +15,7 @@ from separatrix.api.estimators.saving import save_model
 from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC, performances
 from separatrix.api.estimators.validation import take_rows
+from separatrix.api.inequality import Inequality
 from separatrix.core.cluster import if_alive
 from separatrix.core.errors import InputError, Interrupted
 from separatrix.solvers.kernel.decision import CostsAndPriors
@@ -22,7 +23,6 @@ from separatrix.solvers.kernel.performance import Performance, rate
 from separatrix.solvers.numerics.measures import UNKNOWN
 from separatrix.workflows.calibration import HeldOutProbabilities, held_out
 from separatrix.workflows.cases import FOLDS, Cases
-from separatrix.workflows.inequality import Inequality
 
 ESTIMATORS: dict[str, Any] = {
     "svm": TunedSVC,

@@ -12,12 +12,15 @@ from separatrix.solvers.kernel.decision import CostsAndPriors
 X, y = example("haberman")
 
 
-def test_the_printed_rule_predicts_as_the_model_does():
+def test_the_printed_rule_predicts_as_the_model_does(tmp_path):
     table = pd.DataFrame(np.asarray(X), columns=["age", "year", "nodes"])
     model = sx.MinErrorClassifier(max_features=2).fit(table, y)
-    inequality = " ".join(model.rule_.splitlines()[1:-1]).strip()
+    inequality = " ".join(model.rule_.splitlines()[1:-2]).strip()
     np.testing.assert_array_equal(table.eval(inequality), model.predict(table) == model.classes_[1])
     assert inequality.count("*") == 2 and model.upper_ == 69
+    assert len(inequality) < 40
+    model.save(tmp_path / "model")
+    assert sx.load_model(tmp_path / "model").rule_ == model.rule_
 
 
 @pytest.mark.parametrize("priors", [None, (0.9, 0.1)])

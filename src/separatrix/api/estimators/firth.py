@@ -25,7 +25,7 @@ class FirthLogisticRegression(BaseClassifier):
     ----------
     method : {"firth", "flic", "flac", "mel"}
         As in `regress`. Firth's probabilities lean towards one half; "flic" and "flac" correct that.
-    costs : dict or pair, optional
+    costs : dict, pair or "balanced", optional
         By label, the cost of misclassifying a true member of that class. The default is 1.
         A pair follows the sorted labels. Use one inside tools that recode labels, such as VotingClassifier.
     priors : dict or pair, optional

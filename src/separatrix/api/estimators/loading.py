@@ -84,6 +84,8 @@ def _unpack(header: Record) -> Estimator:
         else:
             model.lower_, model.upper_ = fit["lower"], fit["upper"]
             model.is_optimal_ = bool(fit["is_optimal"])
+            if fit.get("shortened") is not None:
+                model._shortened = _reals(fit, "shortened", columns + 1)
         return model
     if isinstance(model, ScorecardClassifier):
         model._adopt(FittedCard.from_record(fit, columns), classes.reshape(2), (0, 1).index(fit["positive"]))

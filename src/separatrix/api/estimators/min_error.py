@@ -1,5 +1,6 @@
 """The linear classifier with the fewest training errors."""
 
+import math
 import warnings
 from typing import Any, Self
 
@@ -10,17 +11,23 @@ from sklearn.utils.validation import check_is_fitted
 from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_seed
+from separatrix.api.inequality import SHORTENED, Inequality, shortened, written
 from separatrix.api.results import NO_EFFECTS
 from separatrix.core.errors import Interrupted
 from separatrix.core.text import harmless
+from separatrix.data.reading import read_data
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.rows import merge_equal
+from separatrix.solvers.scorecards.weights import WholeWeights
 
 USUAL_ROUNDS = 20
+MOST_CELLS_TO_SHORTEN = 10**6
 
 
 class MinErrorClassifier(BaseClassifier):
     """The hyperplane that misclassifies the least weight of training rows, as found by `min_errors`.
+
+    If that least weight is proved, ties are broken as they are there.
 
     Parameters
     ----------
@@ -54,7 +61,8 @@ class MinErrorClassifier(BaseClassifier):
         The names that go with `coef_`, with a frame's factors as dummies.
     intercept_ : array of shape (1,)
     rule_ : str
-        The rule as text, to print. Its coefficients fix a boundary, and are not effects.
+        The rule as text, with the fewest digits that leave each training row on its side. Its coefficients
+        fix a boundary, and are not effects.
     lower_, upper_ : int or float
         Bounds on the least weight of errors; this hyperplane's is `upper_`. It counts the training rows,
         each by its `sample_weight` times its class factor, and is no forecast.
@@ -65,6 +73,7 @@ class MinErrorClassifier(BaseClassifier):
     """
 
     max_features: int | None = None  # for pickles of releases without it
+    _shortened: np.ndarray | None = None  # the coefficients that `rule_` prints, and then its threshold
 
     def __init__(
         self,
@@ -102,12 +111,18 @@ class MinErrorClassifier(BaseClassifier):
         # Merged rows come in an order of their own, so neither shuffling nor repeating changes the rule.
         cases = np.flatnonzero(weights)
         distinct, position = merge_equal(design.matrix, labels, cases)
+        design, labels, weights = (
+            design.take(distinct),
+            labels[distinct],
+            np.bincount(position, weights[cases]),
+        )
+        weights, unit = _in_exact_ratios(weights * factors[labels]) if (factors != 1).any() else (weights, 1)
         interrupted = False
         try:
             result = min_errors(
-                design.take(distinct),
-                labels[distinct],
-                sample_weight=np.bincount(position, weights[cases]) * factors[labels[distinct]],
+                design,
+                labels,
+                sample_weight=weights,
                 max_features=self.max_features,
                 method=self.method,
                 time_limit=self.time_limit,
@@ -122,7 +137,16 @@ class MinErrorClassifier(BaseClassifier):
             result, interrupted = stop.result, True
         self.classes_, self.class_factors_ = classes, factors
         self.coef_, self.intercept_ = result.coef[None, :], np.array([result.intercept])
-        self.lower_, self.upper_, self.is_optimal_ = result.lower, result.upper, result.is_optimal
+        self.lower_, self.upper_, self.is_optimal_ = (
+            unit * result.lower,
+            unit * result.upper,
+            result.is_optimal,
+        )
+        self._shortened = None
+        if design.matrix.size <= MOST_CELLS_TO_SHORTEN:
+            exact, sample = Inequality(result.coef, -result.intercept), read_data(design, labels).sample()
+            short = shortened(exact, sample, fit_intercept=design.fit_intercept)
+            self._shortened = np.append(short.coef, short.threshold)
         if interrupted:
             raise Interrupted(self)
         has_time_left = self.time_limit is not None and result.elapsed < 0.9 * self.time_limit
@@ -144,19 +168,23 @@ class MinErrorClassifier(BaseClassifier):
     @property
     def rule_(self) -> str:
         check_is_fitted(self, "coef_")
-        coef, threshold = self.coef_[0], 0.0 - self.intercept_[0]
+        *coef, threshold = (
+            np.append(self.coef_, -self.intercept_) if self._shortened is None else self._shortened
+        )
         first, second = (harmless(str(label)) for label in self.classes_)
-        if not coef.any():
+        if not any(coef):
             return f"Always predict {second if threshold < 0 else first}."
-        names, unit = self.predictor_names_, np.abs(coef).max()
+        terms = zip(coef, self.predictor_names_, strict=True)
         return "\n".join(
             [
                 f"Predict {second} if this holds, and otherwise {first}.",
                 *(
-                    f"  {'-' if coef[j] < 0 else '+'} {abs(coef[j]) / unit:.12g} * {harmless(names[j])}"
-                    for j in np.flatnonzero(coef)
+                    f"  {'-' if c < 0 else '+'} {written(abs(c))} * {harmless(name)}"
+                    for c, name in terms
+                    if c
                 ),
-                f"  > {threshold / unit:.12g}",
+                f"  > {written(threshold)}",
+                *[SHORTENED] * (self._shortened is not None),
                 NO_EFFECTS,
             ]
         )
@@ -178,3 +206,13 @@ class MinErrorClassifier(BaseClassifier):
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _in_exact_ratios(weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Nearly the same weights, under which three errors of cost 1 tie with one of cost 3, and their unit."""
+    whole = WholeWeights.of(weights)
+    if not whole.exact:
+        return weights, 1.0
+    mantissa, exponent = math.frexp(whole.unit)
+    short = math.ldexp(round(mantissa * 2**16), exponent - 16)  # so that its multiples are exact
+    return whole.integers * short, whole.unit / short

@@ -84,6 +84,7 @@ def _pack_linear(model: Any) -> Record:
         "lower": _python(model.lower_),
         "upper": _python(model.upper_),
         "is_optimal": bool(model.is_optimal_),
+        "shortened": model._shortened,
         "class_factors": model.class_factors_,
     }
 

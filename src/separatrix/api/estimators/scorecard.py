@@ -44,7 +44,7 @@ class ScorecardClassifier(BaseClassifier):
         How many candidates a column of numbers or dates gives. They are cut at round values near its
         quantiles. A 0/1 column is one candidate as it stands, and each level of a factor is one.
     costs, priors : dict or pair, optional
-        As in `MinErrorClassifier`.
+        As in `MinErrorClassifier`, so costs may also be "balanced".
     pos_label : label, optional
         The class that points count towards, and whose risk is shown. The default is `classes_[1]`.
     cv : int, splitter or list of splits, optional

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from separatrix.api.results import ErrorBounds
+from separatrix.api.results import NO_EFFECTS, ErrorBounds
 from separatrix.api.separation.explanation import MOST_COEFFICIENTS_SHOWN, Explanation
 from separatrix.core.text import aligned, amount, counted, series
 from separatrix.files.dataset import Dataset
@@ -23,7 +23,7 @@ def verdict(told: Explanation) -> list[str]:
 
 
 def lines(found: Analysis, source: Source) -> list[str]:
-    told = found.explanation
+    told, rule = found.explanation, about_rule(found.dataset, found.rule)
     return paragraphs(
         verdict(told),
         aligned(told.cross_table, "  "),
@@ -31,7 +31,7 @@ def lines(found: Analysis, source: Source) -> list[str]:
         wrapped(about_overlap(found)),
         wrapped(about_gaps(found)),
         about_data(found.dataset),
-        about_rule(found.dataset, found.rule),
+        rule + [NO_EFFECTS] * (len(rule) > 1),
         _about_rows(found),
         _about_coefficients(found, "The logistic coefficients"),
         wrapped(told.advice),

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from separatrix.api.inequality import written
 from separatrix.core.text import amount, clipped
 from separatrix.files.table import cell_text
 from separatrix.report.page import Block, TableBlock
-from separatrix.workflows.inequality import written
 from separatrix.workflows.verdict import Finding
 
 _MOST_ROWS, _EXCERPT, _MOST_WIDE_ROWS = 50, 20, 10

@@ -9,6 +9,7 @@ import numpy as np
 
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.scorecard import ScorecardClassifier
+from separatrix.api.inequality import shortened
 from separatrix.files.options import DataOptions, ReadOptions
 from separatrix.report.charts import models
 from separatrix.report.dataset import data_size
@@ -17,7 +18,6 @@ from separatrix.report.page import Block, Card, Chart, Code, Page, Section, Tabl
 from separatrix.report.sections import chart_labels, data_section, rule_section
 from separatrix.report.source import Source
 from separatrix.workflows.fit import Fit
-from separatrix.workflows.inequality import shortened
 
 _MODELS = {"svm": "SVM", "logistic": "kernel logistic", "linear": "linear rule"}
 

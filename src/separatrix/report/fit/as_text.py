@@ -5,6 +5,7 @@ import math
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedSVC
+from separatrix.api.inequality import SHORTENED, shortened
 from separatrix.api.results import NO_EFFECTS
 from separatrix.core.text import aligned, amount, counted
 from separatrix.report.dataset import about_data, about_rule, at_most, class_name, data_size
@@ -13,9 +14,7 @@ from separatrix.report.fit import scorecard
 from separatrix.report.layout import paragraphs, wrapped
 from separatrix.workflows.cases import FOLDS
 from separatrix.workflows.fit import Fit, pairs_of
-from separatrix.workflows.inequality import shortened
 
-SHORTENED = "With its numbers shortened, it may differ from the saved model on new rows near the cut."
 _WEIGHTED = ", weighted by the costs and priors"
 _KERNELS = {"rbf": "Gaussian", "linear": "linear", "poly": "cubic"}
 

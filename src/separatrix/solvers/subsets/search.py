@@ -108,6 +108,7 @@ class _Run:
         finally:
             pipeline.close()
             self.problem.scratch.clear()
+        self.bounds.sweep_seconds = self.spent / 20  # a guess at the best subset's share
         if self.settled == self.count:
             self.bounds.prove(self.lower - self.problem.forced, partial(SubsetProof.of, self.proofs))
 

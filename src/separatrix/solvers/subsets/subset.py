@@ -16,6 +16,7 @@ from separatrix.data.subsets import on_columns, places
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.heuristics.strategies import Heuristics
 from separatrix.solvers.linear.spatial.boxes import BoxSearch
+from separatrix.solvers.linear.ties import OneSweep
 from separatrix.solvers.numerics import cost
 from separatrix.solvers.subsets.screening import Screen
 
@@ -48,13 +49,6 @@ class Findings:
             self.proofs[subset] = proof
 
 
-class _OneSweep(BoxSearch):
-    """A bound short of the target is of no use here, so the first sweep aims at it."""
-
-    def _plan(self) -> int:
-        return self.bounds.incumbent.errors
-
-
 class SubsetSearch:
     """The incumbent's count is capped at the target, so that the boxes prove no more than is needed."""
 
@@ -72,7 +66,7 @@ class SubsetSearch:
     @cached_property
     def boxes(self) -> BoxSearch:
         """Made only if needed, since a subset's rows may all cancel."""
-        return _OneSweep(self.bounds, record=self._record, width=self._width, timed=False)
+        return OneSweep(self.bounds, record=self._record, width=self._width, timed=False)
 
     @property
     def is_settled(self) -> bool:

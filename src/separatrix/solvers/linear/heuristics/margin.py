@@ -18,6 +18,8 @@ from separatrix.solvers.numerics.simplex import (
 )
 from separatrix.solvers.separation.verdict import separate
 
+WIDENING_SECONDS = 0.1  # nominal, for the rule that a caller gets
+
 
 def widest(problem: Problem, right: np.ndarray, near: np.ndarray | None, seconds: float) -> Candidate | None:
     """Minimise the tolerance of theta, a weighted 1-norm, subject to a margin of 1 on the `right` rows.

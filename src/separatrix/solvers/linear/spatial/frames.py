@@ -122,7 +122,7 @@ def _turned(Z: np.ndarray, basis: np.ndarray, toward: np.ndarray | None) -> np.n
     directions[:, 0] = first / np.linalg.norm(first) + 0.01 * directions[:, 0]
     rotation = np.linalg.qr(directions)[0]
     basis = basis @ rotation * np.sign(rotation[:, 0] @ first)  # its face comes first
-    if rank > 5:
+    if rank > 5 and len(Z) > 10 * rank:  # fewer rows do not repay the time
         basis[:, 1:] = basis[:, 1:] @ _thinning(Z[:: 1 + len(Z) // 2000] @ basis) / 1.5
     return basis
 

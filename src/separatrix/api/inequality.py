@@ -9,6 +9,7 @@ from separatrix.data.inputs import EPS, Matrix, Sample
 from separatrix.data.matrices import dense
 
 MOST_TERMS = 60  # nobody applies a longer rule by hand, so its numbers are not shortened
+SHORTENED = "With its numbers shortened, it may differ from the fitted model on new rows near the cut."
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from separatrix.api.inequality import Inequality, shorten, shorten_through_origin, written
 from separatrix.data.inputs import EPS
-from separatrix.workflows.inequality import Inequality, shorten, shorten_through_origin, written
 
 
 def exact_sides(rule, X):
