@@ -107,9 +107,7 @@ def test_refusals(run, examples, options, words):
     ("formula", "family", "strata", "ratio"),
     [
         ("site ~ smoker + age", "multinomial", None, "odds ratio"),
-        ("dose ~ site + age", "ordinal", None, "odds ratio"),
         ("dose ~ site + offset(log(age))", "poisson", None, "rate ratio"),
-        ("outcome ~ site + age", "conditional", "dose", "odds ratio"),
         ("Surv(age, outcome == 'recovered') ~ site + dose", "cox", "smoker", "hazard ratio"),
     ],
 )

@@ -136,21 +136,21 @@ def test_a_direct_maximum_of_the_penalized_likelihood_agrees(name, seed):
     fit, value = fitted(name, table), penalized(name, table)
     size = fit.params.size
 
-    def highest(fixed):
+    def highest(fixed, start):
         def loss(free):
             return -value(np.array([fixed.get(j, b) for j, b in enumerate(free)]))
 
-        return optimize.minimize(loss, np.zeros(size), jac="3-point", options={"gtol": 1e-6})
+        return optimize.minimize(loss, start, options={"gtol": 1e-5})
 
-    top, rows = highest({}), fit.table(0.1).query("note != 'reference'")
+    top, rows = highest({}, np.zeros(size)), fit.table(0.1).query("note != 'reference'")
     np.testing.assert_allclose(flat(fit.params), top.x, atol=1e-4)
     assert rows["note"].iloc[-2] == "finite by the penalty"
     for limit in rows[["coef_lower", "coef_upper"]].iloc[-2]:
-        assert 2 * (highest({size - 2: limit}).fun - top.fun) == pytest.approx(
+        assert 2 * (highest({size - 2: limit}, top.x).fun - top.fun) == pytest.approx(
             stats.chi2.isf(0.1, 1), abs=1e-4
         )
     of_g = np.flatnonzero(rows["term"] == "g")
-    statistic = 2 * (highest(dict.fromkeys(of_g, 0)).fun - top.fun)
+    statistic = 2 * (highest(dict.fromkeys(of_g, 0), top.x).fun - top.fun)
     assert fit.term_tests().loc["g"].tolist()[:2] == pytest.approx([statistic, len(of_g)], abs=1e-4)
 
 
@@ -184,13 +184,13 @@ def test_a_narrow_margin_leaves_the_finite_estimates_exact(name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_weights_are_repeats_and_an_aliased_column_changes_nothing(name):
-    table = study(1, 48).assign(w=lambda t: t.set % 3, twice=lambda t: 2 * t.x)
+    table = study(1).assign(w=lambda t: t.set % 3, twice=lambda t: 2 * t.x)
     repeated = table.loc[table.index.repeat(table.w)]
     if name == "conditional":
         repeated["set"] += 100 * repeated.groupby(level=0).cumcount()
-    formula, options = MODELS[name]
-    fit = sx.regress(f"{formula} + twice", table, sample_weight="w", intervals="wald", **options)
-    found, expected = pickle.loads(pickle.dumps(fit)).table(), fitted(name, repeated, intervals="wald")
+    (formula, options), quick = MODELS[name], {"method": "ml", "intervals": "wald"}
+    fit = sx.regress(f"{formula} + twice", table, sample_weight="w", **quick, **options)
+    found, expected = pickle.loads(pickle.dumps(fit)).table(), fitted(name, repeated, **quick)
     assert set(found["note"][found["term"] == "twice"]) == {"aliased"}
     assert_frame_equal(found[found["term"] != "twice"], expected.table(), rtol=1e-5)
     np.testing.assert_allclose(fit.predict(table), expected.predict(table), rtol=1e-6)

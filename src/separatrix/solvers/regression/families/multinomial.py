@@ -6,7 +6,7 @@ from itertools import combinations, combinations_with_replacement
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from separatrix.solvers.regression.design import Design, class_codes, column
 from separatrix.solvers.regression.likelihood import Derivatives, Likelihood, squared_norms
@@ -43,7 +43,8 @@ class Multinomial(Likelihood):
             scores = slopes @ Z
             if self.barred is not None:
                 scores[self.barred[:, rows]] = -np.inf
-            logs = log_softmax(scores, axis=0)
+            scores -= scores.max(axis=0)
+            logs = scores - np.log(np.exp(scores).sum(axis=0))  # SciPy's log_softmax is slow on few rows
             shares.append(P := np.exp(logs))
             loglik += logs.sum(axis=0, where=observed) @ weights
             score += (np.where(observed, -np.expm1(logs), -P) * weights) @ Z.T
