@@ -15,6 +15,7 @@ from scipy import sparse
 
 from separatrix.certificates.proofs import BalanceProof
 from separatrix.data.inputs import EPS
+from separatrix.data.matrices import centred
 from separatrix.data.problem import Problem
 from separatrix.data.resolution import accurate_scores
 
@@ -27,10 +28,15 @@ class Balance:
 
     def __init__(self, problem: Problem, rows: np.ndarray) -> None:
         self.problem, self.signs = problem, problem.signs[rows]
-        self.X = sparse.csc_array(problem.sample.X[problem.origin[rows]])
+        X = sparse.csc_array(problem.sample.X[problem.origin[rows]])
+        # The signs balance, so any origin will do. Within a factor of 2 of it, subtraction is exact.
+        ends = np.array([X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()])
+        is_far = (np.abs(ends - problem.centre) <= np.abs(problem.centre) / 4).all(axis=0)
+        self.origin = problem.centre * is_far * problem.fit_intercept
+        self.X = sparse.csc_array(centred(X, self.origin)) if self.origin.any() else X
 
     def sums(self, proof: BalanceProof) -> tuple[float, np.ndarray]:
-        """The weighted sums of the signs, and of the signed columns."""
+        """The weighted sums of the signs, and of the signed columns less their `origin`."""
         X, v, dv = self.X, self.signs * proof.multipliers, self.signs * proof.corrections
         columns = accurate_scores(X, v, 0.0) + dv @ X
         return math.fsum(np.concatenate([v, dv])) * self.problem.fit_intercept, columns
@@ -43,16 +49,23 @@ class Balance:
         least = (v + dv).min() - abs(constant)  # the first row's multiplier takes up the signs' sum
         rounding = (np.diff(X.indptr) + 2) * EPS
         doubt = rounding**2 * (np.abs(v) @ abs(X)) + 2 * rounding * (np.abs(dv) @ abs(X)) + 1e-300
-        left = np.abs(columns) + abs(constant) * np.abs(X[[0]].toarray()[0]) + doubt
+        taken = constant * X[[0]].toarray()[0]
+        left = np.abs(columns - taken) + 4 * EPS * (np.abs(columns) + np.abs(taken)) + doubt
         is_small = (left <= 0.999 * least * self.problem.tolerance.floor) | (np.diff(X.indptr) == 0)
         coarsest = (self.problem.typical_delta + self.problem.relative).max()
         return bool(least > max(0, EVENNESS * coarsest * (v + dv).mean()) and is_small.all())
 
 
 def is_clear(problem: Problem, coef: np.ndarray, intercept: float, verdicts: np.ndarray) -> bool:
-    """Whether the rows that `verdicts` puts on the hyperplane are far closer to it than the others."""
-    X = sparse.csr_array(problem.sample.X)
-    distances = np.abs(accurate_scores(X, coef, intercept))
+    """Whether the rows that `verdicts` puts on the hyperplane are far closer to it than the others.
+
+    Far from the origin an intercept has too few digits, so it may move to meet the first of those rows.
+    """
     is_on = (verdicts == 0) & (problem.sample.weights > 0)
+    scores = accurate_scores(sparse.csr_array(problem.sample.X), coef, intercept)
+    on, off = scores[is_on], scores[verdicts != 0]
     clearance = CLEARANCE + 10 * problem.relative.max()
-    return bool(distances[is_on].max(initial=0) <= clearance * distances[verdicts != 0].min(initial=np.inf))
+    return any(
+        np.abs(on - move).max(initial=0) <= clearance * (np.sign(off) * (off - move)).min(initial=np.inf)
+        for move in [0.0, *on[: int(problem.fit_intercept)]]
+    )

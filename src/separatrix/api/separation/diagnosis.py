@@ -61,6 +61,9 @@ class Diagnosis:
             "complete" if len(verdict.rest) == 0 else "quasi-complete" if len(self._separated) else "none"
         )
 
+    def _prepare_details(self) -> None:
+        """Where the verdict was reached by a way that gives no details, reach it by one that does."""
+
     def _predictor_of_columns(self) -> list[str | None]:
         """For each column of Z, the caller's; None for a constant."""
         return [*[None] * self.problem.fit_intercept, *self.problem.sample.names]
@@ -72,6 +75,7 @@ class Diagnosis:
     @cached_property
     def _limits(self) -> dict[str, str]:
         with one_blas_thread():
+            self._prepare_details()
             coefficients = Coefficients.of(self.problem, self._origins)
             unnamed = self.problem.Z.shape[1] - len(self._names)  # the constants of strata come first
             limits = cone.limits(self.problem, self.verdict, coefficients, self._clock, unnamed)
@@ -118,6 +122,7 @@ class Diagnosis:
     @cached_property
     def _culprits(self) -> tuple[list[str], np.ndarray]:
         with one_blas_thread():
+            self._prepare_details()
             return cone.culprits(self.problem, self.verdict, self._terms, self._clock)
 
     @cached_property

@@ -16,7 +16,7 @@ VERY_LARGE = 3000  # rows, and columns
 
 
 def check_balance(
-    proof: BalanceProof, table: ExactTable, resolution: float, distances: np.ndarray, is_right: np.ndarray
+    proof: BalanceProof, table: ExactTable, resolution: float, scores: np.ndarray, is_right: np.ndarray
 ) -> None:
     require(min(len(table.rows), table.width) > VERY_LARGE, "these data need a stronger proof than balance")
     origin, signs = table.origin[~is_right], table.signs[~is_right]
@@ -33,5 +33,9 @@ def check_balance(
     coarsest = table.relative.max()
     is_even = v.min() * len(v) > 100 * (Fraction(resolution) / 2 + coarsest) * v.sum()
     require(is_even, "a multiplier is too small")
-    farthest, clearance = distances[~is_right].max(), Fraction(1e-8) + 10 * coarsest
-    require((farthest <= clearance * distances[is_right]).all(), "its hyperplane is far from rows on it")
+    on, off, clearance = scores[~is_right], scores[is_right], Fraction(1e-8) + 10 * coarsest
+    is_clear = any(
+        (abs(on - move).max() <= clearance * table.signs[is_right] * (off - move)).all()
+        for move in [0, *on[: int(table.has_intercept)]]  # a correction to the intercept
+    )
+    require(is_clear, "its hyperplane is far from rows on it")

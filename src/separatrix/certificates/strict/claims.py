@@ -133,7 +133,7 @@ def _check_separation(claim: Certificate, table: ExactTable) -> str:
     if is_right.all():
         return "complete"
     if isinstance(claim.proof, BalanceProof):
-        check_balance(claim.proof, table, claim.resolution, abs(scores), is_right)
+        check_balance(claim.proof, table, claim.resolution, scores, is_right)
     else:
         _check_own_columns(claim, table)
         rest = table.rows[~is_right]

@@ -10,7 +10,7 @@ from separatrix.core.memory import check_memory
 from separatrix.data.families import Observations
 from separatrix.data.inputs import EPS, Matrix, Sample
 from separatrix.data.matrices import centred, dense, scale_rows
-from separatrix.data.problem import Problem, prepare
+from separatrix.data.problem import Problem, reduce
 from separatrix.data.resolution import Tolerance
 
 CONSTANT = -1  # in place of a predictor, for the column of an intercept or a threshold
@@ -61,7 +61,11 @@ class Cone:
         return np.bincount(self.owners[is_strict], minlength=len(self.observed.y)) > 0
 
     def problem(self, at: np.ndarray | None = None) -> Problem:
-        """On some rows of A, or all. They keep the tolerance of the cells that they are made of."""
+        """On some rows of A, or all."""
+        return self.reduced(at).with_aliasing()
+
+    def reduced(self, at: np.ndarray | None = None) -> Problem:
+        """Before independent columns are chosen. Rows keep the tolerance of the caller's cells."""
         columns, own = self.predictors, self.tolerance
         if len(columns) == 0:
             raise InputError("This model has no coefficient; give it a predictor.")
@@ -74,7 +78,7 @@ class Cone:
         names = tuple(np.array([*self.observed.names, "intercept"], object)[columns])
         sample = Sample(A, names, eps, np.array([True]), np.ones(A.shape[0], bool), np.ones(A.shape[0]))
         tolerance = Tolerance(floor, 4 * eps, spread, np.zeros(len(columns)))
-        return prepare(
+        return reduce(
             sample, fit_intercept=False, resolution=self.resolution, cancel=False, tolerance=tolerance
         )
 

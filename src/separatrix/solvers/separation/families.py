@@ -4,21 +4,25 @@ If some rows overlap, every hyperplane of the cone runs through all rows in thei
 together with those outside the span of its overlap, has the same cone as all of them.
 """
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from separatrix.core.clock import Clock
-from separatrix.data.aliasing import MOST_RANK
+from separatrix.data.aliasing import MOST_RANK, Aliasing
 from separatrix.data.cones import Cone
 from separatrix.data.inputs import EPS
 from separatrix.data.matrices import dense
 from separatrix.data.problem import Problem
 from separatrix.solvers.separation.verdict import Verdict, separate_all
-from separatrix.solvers.separation.wide import separate_any
+from separatrix.solvers.separation.wide import separate_any, separate_wide
 
 SAMPLE, SAMPLE_PER_COLUMN = 300, 6  # rows
 SAMPLED_FROM = 10  # times the sample's size
+MOST_FACTORED = 300  # sparse columns; past this, conjugate gradients are far quicker
 
 
 class ConeVerdict(NamedTuple):
@@ -31,15 +35,25 @@ class ConeVerdict(NamedTuple):
         return len(self.problem.sample.weights) == len(self.is_strict)
 
 
+def separate_iteratively(cone: Cone, clock: Clock) -> ConeVerdict | None:
+    """For many sparse columns, a verdict by the method of wide tables. It gives no limits or culprits."""
+    columns = len(cone.predictors)
+    is_sparse = sparse.issparse(cone.observed.X) or np.count_nonzero(cone.predictors < 0) > MOST_FACTORED
+    if is_sparse and MOST_FACTORED < columns <= MOST_RANK:
+        with suppress(ArithmeticError):
+            problem = replace(cone.reduced(), aliasing=Aliasing.none(columns))
+            verdict = separate_wide(problem, clock)
+            return ConeVerdict(problem, verdict, problem.verdicts(*problem.hyperplane(verdict.theta)) > 0)
+    return None
+
+
 def separate_cone(cone: Cone, clock: Clock) -> ConeVerdict:
     count, size = len(cone.owners), SAMPLE + SAMPLE_PER_COLUMN * len(cone.predictors)
     if count >= SAMPLED_FROM * size and len(cone.predictors) <= MOST_RANK:
-        try:
-            sample = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+        sample = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+        with suppress(ArithmeticError):
             if found := _from_sample(cone, sample, clock):
                 return found
-        except ArithmeticError:
-            pass
     return separate_rows(cone, np.arange(count), clock)
 
 

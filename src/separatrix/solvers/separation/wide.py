@@ -41,8 +41,10 @@ def separate_wide(problem: Problem, clock: Clock) -> Verdict:
         if is_settled and (proof := _balance(problem, rest, Z, slopes * (1 - drops), curvatures, clock)):
             return _verdict(problem, separating, rest, proof)
         theta = theta + share * change
-        previous, guess = guess, (drops > 0.5) & (margins > 10)
-        is_steady = guess.any() and previous is not None and np.array_equal(guess, previous)
+        if not (is_rising := (drops > 0.5) & (margins > 10)).any():
+            continue  # a loose step may only tidy up after the last, and says nothing about the guess
+        previous, guess = guess, is_rising
+        is_steady = previous is not None and np.array_equal(guess, previous)
         if is_steady and (found := _through(problem, rest, Z, guess, change, clock)) is not None:
             separating, is_left = _lifted(problem, separating, found, rest), problem.sides(found)[rest] == 0
             rest, Z, guess = rest[is_left], Z[is_left], None
@@ -92,7 +94,7 @@ def _balance(
     balance, proof = Balance(problem, rest), BalanceProof(v, np.zeros(len(v)))
     for tolerance in 4 * [1e-5] + 12 * [1e-2]:  # with dependent columns, tight steps may overshoot
         constant, columns = balance.sums(proof)
-        centred = (columns - constant * problem.centre) / problem.scale
+        centred = (columns - constant * (problem.centre - balance.origin)) / problem.scale
         residual = np.concatenate([[constant][: problem.fit_intercept], centred])
         corrections = proof.corrections - weights * (Z @ _solve(Z, weights, residual, tolerance, clock))
         v = proof.multipliers + corrections

@@ -17,6 +17,7 @@ from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.aliasing import MOST_RANK
 from separatrix.data.design import Design
+from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
 from separatrix.solvers.separation.split import undecided
 
@@ -82,6 +83,9 @@ class AbsorbedDiagnosis(FamilyDiagnosis):
     @cached_property
     def certificate(self) -> Certificate:
         return self._whole.certificate
+
+    def limits_at(self, X: Matrix) -> np.ndarray:
+        return self._narrow().limits_at(X)
 
     def explanation(self) -> Explanation:
         told, dummies = super().explanation(), self._dummies

@@ -5,7 +5,7 @@ columns, and last a linear score. A family says what in a group of rows separate
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -20,7 +20,6 @@ from separatrix.api.separation.conditions import (
     cross_table,
 )
 from separatrix.api.separation.explanation import ADVICE
-from separatrix.core.text import series
 from separatrix.data.cones.cone import Cone
 from separatrix.data.reading import Data
 
@@ -53,17 +52,17 @@ class Account(ABC):
     def labels_of(data: Data) -> list[str]:
         """What the outcomes in the cross table are called."""
 
-    @abstractmethod
     def of_group(self, rows: np.ndarray, condition: str) -> Cause | None:
         """What in these observations' outcomes would separate them, if anything."""
+        return None
 
     @abstractmethod
     def of_score(self, coef: np.ndarray, culprits: list[str]) -> str:
         """What the hyperplane `coef`, in the cone's columns, shows."""
 
-    def readings(self) -> list[Callable[[np.ndarray, str], Cause | None]]:
-        """The ways to account for a group, the plainest first."""
-        return [self.of_group]
+    def of_level(self, rows: np.ndarray, condition: str) -> Cause | None:
+        """A less plain account, which holds only for a group whose indicator is in the model."""
+        return None
 
     def opening(self) -> list[str]:
         """The causes that need no predictor."""
@@ -74,15 +73,19 @@ class Account(ABC):
     ) -> list[str]:
         """`terms` gives each term's predictors, and `coef` is a separating hyperplane in the culprits."""
         found = self.opening()
-        for read in self.readings():
+        for read in (self.of_group, self.of_level):
             for term in culprits:
-                for group, column in self._groups_of(term, terms[term]):
-                    if cause := self._sound(read(*group)):
+                for group, column, is_level in self._groups_of(term, terms[term]):
+                    if (is_level or read == self.of_group) and (cause := self._sound(read(*group))):
                         found.append(self._claim(group, cause) + self._consequence(column, limits))
         if self.is_open.any():
             among = np.bincount(self.cone.owners[self.is_open], minlength=len(self.y)) > 0
             cells = self.conditions.cells(terms, culprits, among) if culprits else []
-            causes = [(cell, cause) for cell in cells if (cause := self._sound(self.of_group(*cell)))]
+            causes = [
+                (cell, cause)
+                for cell in cells
+                if (cause := self._sound(self.of_group(*cell) or self.of_level(*cell)))
+            ]
             if causes and np.any([cause.rows for _, cause in causes], axis=0)[self.is_open].all():
                 found += [self._claim(*pair) for pair in causes]
             else:
@@ -106,7 +109,7 @@ class Account(ABC):
         used = np.flatnonzero(sizes > 1e-9 * sizes.max())
         names = [self.conditions.names[j] for j in used.tolist()]
         if len(used) > MOST_TERMS_SHOWN:
-            return Score(f"a linear combination of {series(names)}", True)
+            return Score(f"a linear combination of {len(used):,} predictors", True)
         digits = 4 + int(np.log10(1 + np.abs(tolerance.middle[used] / tolerance.spread[used]).max()))
         text = names[0] if len(used) == 1 else f"the score {self.conditions.score(used, slopes, digits)}"
         return Score(text, slopes[used[0]] > 0)
@@ -128,8 +131,11 @@ class Account(ABC):
         name = self.conditions.names[column]
         return f", so the coefficient of {name} is {limits[name]}" if "inf" in limits.get(name, "") else ""
 
-    def _groups_of(self, term: str, columns: list[int]) -> Iterator[tuple[Group, int | None]]:
-        """A factor's levels, or the rows off either end of a column; each with its column, if it has one."""
+    def _groups_of(self, term: str, columns: list[int]) -> Iterator[tuple[Group, int | None, bool]]:
+        """A factor's levels, or the rows off either end of a column; each with its column, if it has one.
+
+        The last item says whether the group is a level: of a factor, or of a column with two values.
+        """
         conditions = self.conditions
         is_factor = len(columns) > 1 or term in conditions.wording.references
         at_reference = np.ones(len(self.y), bool)
@@ -141,6 +147,6 @@ class Account(ABC):
                 : 2 - is_factor
             ]:
                 if rows.any():
-                    yield (rows, conditions.beyond(j, x[rows], sign, edge)), j
+                    yield (rows, conditions.beyond(j, x[rows], sign, edge)), j, np.ptp(x[rows]) == 0
         if is_factor and at_reference.any():
-            yield (at_reference, conditions.reference(term, columns)), None
+            yield (at_reference, conditions.reference(term, columns)), None, True

@@ -1,7 +1,5 @@
 """What separation means in each family."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from separatrix.api.separation.conditions import all_of, none_of
@@ -106,7 +104,7 @@ class Conditional(Account):
     def labels_of(data: Data) -> list[str]:
         return list(data.outcome.class_names or map(level_name, data.outcome.cases()[0].tolist()))
 
-    def of_group(self, rows: np.ndarray, condition: str) -> Cause | None:
+    def of_level(self, rows: np.ndarray, condition: str) -> Cause | None:
         strata, (owners, others) = self.cone.observed.stratum_codes, (self.cone.owners, self.cone.partners)
         has = np.zeros((2, 2, strata.max() + 1), bool)  # by class, then by whether in the group
         has[self.y, rows * 1, strata] = True
@@ -138,15 +136,12 @@ class Cox(Account):
     def labels_of(data: Data) -> list[str]:
         return ["censored", "event"]
 
-    def readings(self) -> list[Callable[[np.ndarray, str], Cause | None]]:
-        return [self.of_group, self._by_order]
-
     def of_group(self, rows: np.ndarray, condition: str) -> Cause | None:
         if self.y[rows].any():
             return None
         return Cause(none_of(rows.sum(), condition, "an event"), rows[self.cone.owners])
 
-    def _by_order(self, rows: np.ndarray, condition: str) -> Cause | None:
+    def of_level(self, rows: np.ndarray, condition: str) -> Cause | None:
         steps = rows[self.cone.others] * 1 - rows[self.cone.owners]
         if steps.min() >= 0:
             text = f"while a row with {condition} is at risk{self._within}, only such rows have events"

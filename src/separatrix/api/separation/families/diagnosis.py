@@ -19,7 +19,7 @@ from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
 from separatrix.solvers.separation.coefficients import Coefficients
 from separatrix.solvers.separation.cone import limits_of
-from separatrix.solvers.separation.families import separate_cone, separate_rows
+from separatrix.solvers.separation.families import separate_cone, separate_iteratively, separate_rows
 from separatrix.solvers.separation.split import undecided
 
 
@@ -39,7 +39,9 @@ class FamilyDiagnosis(Diagnosis):
         self._is_plain, self._labels = data.is_plain, ACCOUNTS[data.family].labels_of(data)
         self._term_of = terms_of_columns(observed.names, terms)
         with blaming(self._wild_cell):
-            self._found = found = separate_cone(self.cone, clock)
+            quick = separate_iteratively(self.cone, clock)
+            self._found = found = quick or separate_cone(self.cone, clock)
+        self._lacks_details = quick is not None
         self._enter(found.problem, found.verdict, replace(wording, has_estimates=False))
         self._names, self._origins = [name for name, _ in coefficient_names(data)], self.cone.origins
         self.separated_rows = observed.positions[self.cone.separated(found.is_strict)]
@@ -49,9 +51,9 @@ class FamilyDiagnosis(Diagnosis):
 
     @cached_property
     def certificate(self) -> Certificate:
-        """It numbers all the cone's rows, so a verdict that was reached on some is reached again."""
+        """It numbers all the cone's rows, so a verdict that took a shorter way is reached again."""
         found, observed = self._found, self.cone.observed
-        if not found.is_whole:
+        if self._lacks_details or not found.is_whole:
             with one_blas_thread():
                 found = separate_rows(self.cone, np.arange(len(found.is_strict)), Clock(None))
             if not np.array_equal(found.is_strict, self._found.is_strict):
@@ -66,6 +68,7 @@ class FamilyDiagnosis(Diagnosis):
 
     def limits_at(self, X: Matrix) -> np.ndarray:
         """Here a row has a factor for each of `coefficients`."""
+        self._prepare_details()
         problem, coefficients = self.problem, Coefficients.of(self.problem, self._origins)
         factors = np.pad(X, ((0, 0), (problem.Z.shape[1] - X.shape[1], 0))) / problem.scale
         with one_blas_thread():
@@ -83,6 +86,14 @@ class FamilyDiagnosis(Diagnosis):
         told = explain(headline, details, advice=account.advice)
         causes = account.sentences(terms, details.culprits, details.limits, coef)
         return replace(told, causes=causes, cross_table=account.cross_table())
+
+    def _prepare_details(self) -> None:
+        if self._lacks_details:
+            found = separate_cone(self.cone, self._clock)
+            if not np.array_equal(found.is_strict, self._found.is_strict):
+                raise undecided()
+            self._found, self._lacks_details = found, False
+            self.problem, self.verdict = found.problem, found.verdict
 
     def _predictor_of_columns(self) -> list[str | None]:
         return [self.cone.observed.names[j] if j >= 0 else None for j in self.cone.predictors.tolist()]
