@@ -44,6 +44,17 @@ def test_it_finds_the_same_rows(table, batch, dtype, monkeypatch):
             assert sx.verify(s.certificate, X, y).kind == s.kind == expected.kind, seed
 
 
+@pytest.mark.parametrize("seed", range(0, 16, 2))
+def test_columns_far_from_the_origin_get_a_verdict(seed, monkeypatch):
+    X, y = documents(seed)
+    expected, X = sx.check_separation(X, y), X.toarray()
+    X[:, ::3] += 1.7e9
+    monkeypatch.setattr("separatrix.data.problem.MOST_RANK", 5)
+    s = sx.check_separation(X, y)
+    assert s.separated_rows.tolist() == expected.separated_rows.tolist()
+    assert sx.verify(s.certificate, X, y).kind == expected.kind
+
+
 @pytest.fixture
 def quasi(monkeypatch):
     monkeypatch.setattr("separatrix.data.problem.MOST_RANK", 2)

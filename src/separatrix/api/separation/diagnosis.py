@@ -19,7 +19,7 @@ from separatrix.data.problem import Problem
 from separatrix.solvers.separation import cone
 from separatrix.solvers.separation.coefficients import Coefficients
 from separatrix.solvers.separation.estimates import estimates
-from separatrix.solvers.separation.verdict import Verdict
+from separatrix.solvers.separation.verdict import Verdict, separated_in_sample
 from separatrix.solvers.separation.wide import separate_any
 
 NO_DETAILS = (TimeoutError, ArithmeticError, InputError)  # why a verdict may come without its details
@@ -54,9 +54,7 @@ class Diagnosis:
     def _enter(self, problem: Problem, verdict: Verdict, wording: Wording) -> None:
         self.problem, self.verdict = problem, verdict
         self._wording, self._clock = wording, Clock(None)
-        self._separated = np.zeros(0, np.int64)  # in the sample, where a line of grouped data may be two rows
-        if len(verdict.separated):
-            self._separated = np.flatnonzero(problem.verdicts(*problem.hyperplane(verdict.theta)) > 0)
+        self._separated = separated_in_sample(problem, verdict)  # a line of grouped data may be two rows
         self.kind = (
             "complete" if len(verdict.rest) == 0 else "quasi-complete" if len(self._separated) else "none"
         )

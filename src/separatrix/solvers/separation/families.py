@@ -17,7 +17,7 @@ from separatrix.data.cones import Cone
 from separatrix.data.inputs import EPS
 from separatrix.data.matrices import dense
 from separatrix.data.problem import Problem
-from separatrix.solvers.separation.verdict import Verdict, separate_all
+from separatrix.solvers.separation.verdict import Verdict, separate_all, separated_in_sample
 from separatrix.solvers.separation.wide import separate_any, separate_wide
 
 SAMPLE, SAMPLE_PER_COLUMN = 300, 6  # rows
@@ -60,8 +60,7 @@ def separate_cone(cone: Cone, clock: Clock) -> ConeVerdict:
 def separate_rows(cone: Cone, rows: np.ndarray, clock: Clock) -> ConeVerdict:
     problem, verdict = separate_any(cone.problem(rows), clock)
     is_strict = np.zeros(len(cone.owners), bool)
-    if len(verdict.separated):
-        is_strict[rows] = problem.verdicts(*problem.hyperplane(verdict.theta)) > 0
+    is_strict[rows[separated_in_sample(problem, verdict)]] = True
     return ConeVerdict(problem, verdict, is_strict)
 
 

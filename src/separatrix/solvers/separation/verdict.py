@@ -28,6 +28,13 @@ class Verdict:
     proof: CoreProof | BalanceProof | None  # that the rest overlap
 
 
+def separated_in_sample(problem: Problem, verdict: Verdict) -> np.ndarray:
+    """The separated rows of the sample, of which several may have merged into one of Z."""
+    if len(verdict.separated) == 0 or np.array_equal(problem.origin, np.arange(len(problem.sample.weights))):
+        return verdict.separated
+    return np.flatnonzero(problem.verdicts(*problem.hyperplane(verdict.theta)) > 0)
+
+
 def separate(problem: Problem, clock: Clock, rows: np.ndarray | None = None) -> Verdict:
     """The verdict on `rows` of a problem without cancelling, or on all of them."""
     rows = np.arange(len(problem.origin)) if rows is None else rows
@@ -47,10 +54,11 @@ def separate(problem: Problem, clock: Clock, rows: np.ndarray | None = None) -> 
         theta = np.zeros(problem.Z.shape[1])
         theta[columns] = part.theta
         theta = _without_noise(problem, theta)
-        objections = _objections(problem, rows, theta, part.aliasing)
+        sides = problem.sides(theta)[rows]
+        objections = _objections(problem, rows, theta, sides, part.aliasing)
         objections[np.searchsorted(rows, working)] = 0.0
         if not objections.any():
-            return _checked(problem, rows, theta, working, part)
+            return _checked(problem, rows, theta, sides, working, part)
         worst = np.argsort(-objections, kind="stable")[: min(size, np.count_nonzero(objections))]
         working = np.union1d(working, rows[worst])
     raise undecided()
@@ -87,9 +95,11 @@ def _without_noise(problem: Problem, theta: np.ndarray) -> np.ndarray:
     return np.where(np.abs(theta) > 0.1 * problem.typical_delta @ np.abs(theta), theta, 0.0)
 
 
-def _objections(problem: Problem, rows: np.ndarray, theta: np.ndarray, aliasing: Aliasing) -> np.ndarray:
+def _objections(
+    problem: Problem, rows: np.ndarray, theta: np.ndarray, sides: np.ndarray, aliasing: Aliasing
+) -> np.ndarray:
     """How strongly each row contradicts that it is either separated by theta or in the span of the rest."""
-    sides, strength = problem.sides(theta)[rows], np.zeros(len(rows))
+    strength = np.zeros(len(rows))
     if (sides < 0).any():
         strength = np.where(sides < 0, 1 - (problem.Z @ theta / problem.norms)[rows], 0.0)
     if (sides == 0).any():
@@ -103,10 +113,9 @@ def _objections(problem: Problem, rows: np.ndarray, theta: np.ndarray, aliasing:
 
 
 def _checked(
-    problem: Problem, rows: np.ndarray, theta: np.ndarray, working: np.ndarray, part: Split
+    problem: Problem, rows: np.ndarray, theta: np.ndarray, sides: np.ndarray, working: np.ndarray, part: Split
 ) -> Verdict:
     """The verdict, if it holds in the caller's own units."""
-    sides = problem.sides(theta)[rows]
     is_rest = sides == 0
     is_rest[np.searchsorted(rows, working)] = np.isin(np.arange(len(working)), part.rest)
     rest = rows[is_rest]
