@@ -26,6 +26,7 @@ class Factor:
     L: np.ndarray  # (rank, rank) lower triangular
     Z: np.ndarray  # (rows, 1 + rank): a column of ones, then G
     complete: bool  # whether the residual met the tolerance
+    pivots: np.ndarray | None = None  # the landmarks' positions among the rows, if they are rows
 
     @property
     def rank(self) -> int:
@@ -94,7 +95,7 @@ def factorise(
         pivots = np.concatenate([pivots, drawn[order]])
         residual[pivots] = 0
     Z = features[: 1 + rank].T
-    return Factor(kernel, points[pivots], np.tril(Z[pivots, 1:]), Z, complete)
+    return Factor(kernel, points[pivots], np.tril(Z[pivots, 1:]), Z, complete, pivots)
 
 
 def _extend(
@@ -127,10 +128,12 @@ class Stored:
         self.sample_size = len(Z)
         self.size = float(np.einsum("ij,ij->i", Z, Z).max())  # of the longest row, squared
         # Adding and taking away a constant clears the tiny values, whose products would be subnormal.
-        self.single = np.clip(Z, -1e15, 1e15, out=np.empty_like(Z, np.float32))
-        self.single += FLUSH
-        self.single -= FLUSH
-        self.single = np.ascontiguousarray(self.single)
+        self.single = np.empty(Z.shape, np.float32)
+        for rows in blocks(*Z.shape, BLOCK_CELLS // 4):
+            block = self.single[rows]
+            block[:] = Z[rows] if self.size < 1e30 else Z[rows].clip(-1e15, 1e15)
+            block += FLUSH
+            block -= FLUSH
 
     def times(self, theta: np.ndarray) -> np.ndarray:
         return self.Z @ theta

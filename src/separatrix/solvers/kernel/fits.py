@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from separatrix.core.clock import Clock
-from separatrix.core.threads import Map, serial_map
+from separatrix.core.threads import Map
 from separatrix.solvers.kernel import criteria
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.factor import Factor, Stored, factorise
@@ -88,6 +88,7 @@ class Learner(ABC):
     settings: Settings
     clock: Clock
     map: Map
+    first_power: ClassVar[int]  # the search starts at C = 4^this
 
     @property
     @abstractmethod
@@ -140,4 +141,4 @@ class Learner(ABC):
         rank = min(rank, self.settings.affordable_rank(4 * len(rows)))
         factor = factorise(kernel, rows.points, w[0], rank, tolerance, seed, self.clock, self.map)
         features, start = Stored(factor.Z), np.r_[intercept, np.zeros(factor.rank)]
-        return factor, [Descent(features, rows.y, each, start, self.clock, serial_map) for each in w]
+        return factor, [Descent(features, rows.y, each, start, self.clock, self.map) for each in w]

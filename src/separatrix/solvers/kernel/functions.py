@@ -69,14 +69,13 @@ class KernelMatrices:
 
         def fill(rows: slice) -> None:
             inner = points[rows].inner(points)
-            inner /= self._unit
             if name == "rbf":
-                gaussian.squared_distances(inner, norms[rows], norms, self._table[rows])
+                gaussian.squared_distances(inner, norms[rows], norms, 1 / self._unit, self._table[rows])
             else:
-                self._table[rows] = inner
+                self._table[rows] = inner / self._unit
 
-        norms = points.norms / self._unit
-        map(fill, blocks(n, n, 2 * BLOCK_CELLS))
+        norms = points.norms
+        map(fill, blocks(n, n))
 
     def borrow(self, kernel: Kernel, *, last: bool = False) -> tuple[np.ndarray, float]:
         """(K / size, size), where size is K's mean diagonal. The `last` one overwrites the table."""

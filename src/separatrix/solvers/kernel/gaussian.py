@@ -19,12 +19,14 @@ SINGLE_FLOOR, DOUBLE_FLOOR = np.float32(-40), -60.0
 
 
 @kernel
-def squared_distances(inner: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    """From inner products (rows, columns) and the squared norms of either side."""
+def squared_distances(
+    inner: np.ndarray, left: np.ndarray, right: np.ndarray, scale: float, out: np.ndarray
+) -> None:
+    """Times `scale`, from inner products (rows, columns) and the squared norms of either side."""
     for i in range(len(left)):
         source, target, norm = inner[i], out[i], left[i]
         for j in range(len(right)):
-            target[j] = max(norm + right[j] - 2 * source[j], 0.0)
+            target[j] = max(scale * (norm + right[j] - 2 * source[j]), 0.0)
 
 
 @reordering_kernel

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from separatrix.core.clock import Clock
-from separatrix.solvers.kernel import criteria, lowrank
+from separatrix.core.threads import Map
+from separatrix.solvers.kernel import criteria, lowrank, wholekernel
 from separatrix.solvers.kernel.factor import Stored
 from separatrix.solvers.kernel.fits import (
     GridFit,
@@ -23,16 +24,23 @@ from separatrix.solvers.kernel.fits import (
     Settings,
     Solution,
 )
-from separatrix.solvers.kernel.functions import Kernel
+from separatrix.solvers.kernel.functions import Kernel, blocks
+from separatrix.solvers.kernel.newton import Descent
 from separatrix.solvers.kernel.rows import TrainingRows
 
 CRITERIA = ("alo", "gacv", "ran-gacv", "cv")
-SEARCH_TOLERANCE = 1e-5  # of the objective, while tuning
+SEARCH_TOLERANCE = 5e-5  # of the objective, while tuning
+LEAST_RANK, RANK_FACTOR = 150, 5  # the factor's rank while tuning is this times the root of the rows
 PROBES = 5
+WHOLE_KERNEL = 3  # times max_rank: the most rows that are fitted exactly, each as a centre
 
 
 class Logistic(Learner):
     loss = staticmethod(criteria.logistic_loss)
+    first_power = 0
+    _leader: "_LogisticPath | None" = (
+        None  # the path with the best score, kept to spare the final fit a factor
+    )
 
     @property
     def baseline(self) -> float:
@@ -51,9 +59,32 @@ class Logistic(Learner):
         return best.held_out
 
     def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution:
-        solution = lowrank.fit_on_factor(best, rows, self.settings, clock, self.map, hinge=False)
+        solution = self._on_whole_kernel(best, clock) if rows is self.rows else None
+        self._leader = None
+        solution = solution or lowrank.fit_on_factor(best, rows, self.settings, clock, self.map, hinge=False)
         shifted = replace(solution.function, intercept=solution.function.intercept + self.costs_priors.shift)
         return replace(solution, function=shifted)
+
+    def _on_whole_kernel(self, best: GridFit, clock: Clock) -> Solution | None:
+        """None where a factor serves better: if a small one is exact, or the model would be too large."""
+        rows, settings, kernel = self.rows, self.settings, best.function.kernel
+        is_small = len(rows) <= WHOLE_KERNEL * settings.max_rank and 8 * len(rows) ** 2 <= settings.memory
+        if not is_small or kernel.name == "linear" or clock.expired:
+            return None
+        path = (
+            self._leader
+            if self._leader and self._leader.factor.kernel == kernel
+            else _LogisticPath(self, kernel)
+        )
+        if path.factor.complete:
+            return None
+        theta = path.factor.project(best.function, self.map)
+        start = Descent(path.descents[0].features, rows.y, rows.w, theta, clock, self.map)
+        tolerance = settings.tolerance**2 / 10
+        function = wholekernel.fit_logistic(
+            path.factor, start, rows.points, best.C, tolerance, clock, self.map
+        )
+        return function and Solution(function, None, None)
 
     def assess(
         self, fitted: np.ndarray, whitened: np.ndarray
@@ -97,11 +128,11 @@ class Logistic(Learner):
 
 class _LogisticPath:
     def __init__(self, model: Logistic, kernel: Kernel) -> None:
-        self.model = model
+        self.model, self.least = model, math.inf
         rows, settings = model.rows, model.settings
         rank = settings.max_rank
         if not (settings.is_fixed or kernel.name == "linear"):
-            rank = max(150, int(5 * math.sqrt(len(rows))))
+            rank = max(LEAST_RANK, int(RANK_FACTOR * math.sqrt(len(rows))))
         residual = 1e-8 * float(rows.w @ kernel.diagonal(rows.points)) * (not settings.is_fixed)
         log_odds = math.log(model.costs_priors.shares[1] / model.costs_priors.shares[0])
         w = model.fit_weights(settings.criterion)
@@ -114,7 +145,22 @@ class _LogisticPath:
         triangle = whole.factorised_hessian(C)
         root = lapack.get_lapack_funcs("trtri", [triangle])(triangle, lower=True, overwrite_c=True)[0]
         assert isinstance(whole.features, Stored)
-        whitened = whole.features.in_precision(root.dtype == np.float32) @ root.T  # H is its Gram matrix
+        whitened = _times_triangle(whole.features.in_precision(root.dtype == np.float32), root, model.map)
         fitted = np.array([descent.f for descent in self.descents])
         score, gacv, held_out, _ = model.assess(fitted, whitened)
+        self.least = min(self.least, score)
+        if model._leader is None or self.least < model._leader.least:
+            model._leader = self
         return GridFit(C, score, gacv, self.factor.expansion(whole.theta), whole.f.copy(), held_out)
+
+
+def _times_triangle(Z: np.ndarray, lower: np.ndarray, map: Map) -> np.ndarray:
+    """Z lower', without most of the zeros. Unlike BLAS's routine as SciPy offers it, this frees the GIL."""
+    product, columns = np.empty_like(Z), blocks(len(lower), 1, 96)
+
+    def fill(rows: slice) -> None:
+        for run in columns:
+            np.matmul(Z[rows, : run.stop], lower[run, : run.stop].T, out=product[rows, run])
+
+    map(fill, blocks(*Z.shape, 1 << 18))
+    return product

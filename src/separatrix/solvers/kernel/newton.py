@@ -103,7 +103,7 @@ class Descent:
                 is_sampled = width > 0 and len(self.y) > self.features.sample_size
                 self.gram = self._gram(second + DAMPING * self.w if is_sampled else second, C)
                 triangle, age, last_decrement = cholesky(self.gram, C), 0, np.inf
-            newton = _solve(triangle, gradient)
+            newton = solve(triangle, gradient)
             decrement = float(gradient @ newton)
             if steps % 4 == 0:
                 value = self.objective(C, hinge=width > 0)
@@ -150,7 +150,8 @@ class Descent:
         return reduce(np.add, self._map(total, [runs[k::4] for k in range(min(4, max(len(runs), 1)))]))
 
 
-def _solve(triangle: np.ndarray, values: np.ndarray) -> np.ndarray:
+def solve(triangle: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(L L')^-1 values, for a triangle from `cholesky`."""
     size = np.abs(values).max() or 1.0  # keeps the values within float32's range
     trsv = blas.strsv if triangle.dtype == np.float32 else blas.dtrsv
     half = trsv(triangle, values / size, lower=True)

@@ -16,6 +16,7 @@ from separatrix.solvers.kernel.functions import Kernel
 WIDTHS, FURTHEST_WIDTHS = range(-3, 3), range(-8, 8)
 C_POWERS, FURTHEST_C_POWERS = range(-2, 6), range(-8, 11)
 SLIGHT, WORSE, MUCH_WORSE = 0.0002, 0.002, 0.01  # differences in score
+ENOUGH = 0.001  # a step that gains less, and under a hundredth of the score, is the last in its direction
 TIE = 1e-9  # scores this close are equal
 MANY_CASES = (
     50_000  # with more, luck plays no part in the choice, and only the best's held-out values are kept
@@ -80,7 +81,7 @@ class GridSearch:
     def _pruned_widths(self, scan_all: ScanAll, at_once: int) -> list[WidthResult | None]:
         results: dict[int, WidthResult] = {}
         middle = sorted(WIDTHS, key=lambda k: abs(k + 0.25))[:at_once]
-        batch = dict.fromkeys(middle, C_POWERS[0])  # each width's first power
+        batch = {k: _within_grid(self.model.first_power - k) for k in middle}  # each width's first power
         while batch:
             to_beat = min((result.best.score for result in results.values()), default=math.inf)
             widths = [WidthTask(4.0**k / self.spread, power, to_beat, k == 0) for k, power in batch.items()]
@@ -88,8 +89,8 @@ class GridSearch:
             best, batch = _best(list(results.values())), {}
             for end, outward in ((min(results), -1), (max(results), 1)):
                 if not self.model.clock.expired and self._is_promising(results, end, outward, best):
-                    power = min(results[end].power, C_POWERS[-1]) - 2 + (outward < 0)
-                    batch[end + outward] = max(C_POWERS[0], power)
+                    power = results[end].power  # a narrower kernel needs a smaller C, sometimes by far
+                    batch[end + outward] = _within_grid(power if outward < 0 else min(power - 1, 1))
         return list(results.values())
 
     def _extended(self, result: WidthResult) -> WidthResult | None:
@@ -102,12 +103,13 @@ class GridSearch:
         self, results: dict[int, WidthResult], end: int, outward: int, best: WidthResult
     ) -> bool:
         score = results[end].best.score
+        gains = _is_gain(results[end - outward].best.score, score)
         if end + outward not in WIDTHS:
-            gains = score < results[end - outward].best.score - SLIGHT
             return end + outward in FURTHEST_WIDTHS and results[end] is best and gains
+        if outward < 0:  # ever wider kernels tend to one linear rule, so nothing lies beyond a flat stretch
+            return gains and score <= best.best.score + WORSE
         # A narrower kernel may find structure that all wider ones miss, so go on while nothing is found.
-        nothing_found = outward > 0 and best.best.score > 0.9 * self.model.baseline
-        return end == 0 or nothing_found or score <= best.best.score + WORSE
+        return best.best.score > 0.9 * self.model.baseline or score <= best.best.score + ENOUGH
 
     def scan_width(self, width: WidthTask) -> WidthResult | None:
         """None if time ran out before it began."""
@@ -148,19 +150,19 @@ class _PathScan:
                 return
 
     def pruned(self, unit: float, first: int, to_beat: float) -> None:
-        """Raise C until the score turns, then lower it from the start if the start was best."""
-        clock, last = self.search.model.clock, math.nan
+        """Raise C until the score levels off, then lower it from the start if the start was best."""
+        clock, last, last_gain = self.search.model.clock, math.inf, math.nan
         for power in range(first, C_POWERS.stop):
             score = self._try(unit * 4.0**power, power)
             # Small C gives a flat stretch near the baseline, and a small rise there is no reason to stop.
             has_signal = self.least < self.search.model.baseline - WORSE
-            if clock.expired or score > self.least + (WORSE if has_signal else MUCH_WORSE):
+            if clock.expired or score > self.least + MUCH_WORSE:
                 break
-            if (
-                has_signal and abs(score - last) <= TIE
-            ):  # no coefficient is at its bound, so C no longer matters
+            gain = last - score
+            cannot_catch_up = gain < last_gain < math.inf and score - 2 * gain > to_beat
+            if has_signal and (cannot_catch_up or not _is_gain(last, score)):
                 break
-            last = score
+            last, last_gain = score, gain
         for power in range(first - 1, FURTHEST_C_POWERS.start - 1, -1):
             is_hopeless = power not in C_POWERS and self.least > to_beat + MUCH_WORSE
             if self.power != power + 1 or is_hopeless or clock.expired:
@@ -170,7 +172,7 @@ class _PathScan:
     def beyond_edge(self, unit: float, to_beat: float) -> None:
         for power in range(C_POWERS.stop, FURTHEST_C_POWERS.stop):
             score = self._try(unit * 4.0**power, power)
-            if score > to_beat - SLIGHT or self.search.model.clock.expired:
+            if not _is_gain(to_beat, score) or self.search.model.clock.expired:
                 break
             to_beat = score
 
@@ -188,6 +190,15 @@ class _PathScan:
             if self.best is None or candidate.score < self.least - TIE:
                 self.best, self.power, self.finished = candidate, power, in_time
         return candidate.score
+
+
+def _is_gain(before: float, after: float) -> bool:
+    return before - after > min(ENOUGH, max(SLIGHT, after / 100))
+
+
+def _within_grid(power: int) -> int:
+    """A first power of C that leaves room for a second."""
+    return min(max(power, C_POWERS[0]), C_POWERS[-2])
 
 
 def _best(results: list[WidthResult | None]) -> WidthResult:

@@ -31,75 +31,78 @@ def solve(
     K: np.ndarray,
     diagonal: np.ndarray,
     y: np.ndarray,
-    w: np.ndarray,
-    c: np.ndarray,
-    g: np.ndarray,
-    last_C: float,
-    C: float,
-    tolerance: float,
-    max_steps: int,
-) -> tuple[float, float, int]:
-    """Improve `c` and `g`, which are feasible at `last_C`, in place. Return (intercept, gap, steps).
-
-    K is float32 of shape (n, n), with `diagonal` near 1; the other arrays are float64 of shape (n,).
-    """
-    n = len(y)
-    lower, upper = np.empty(n), np.empty(n)
-    rising, falling = np.empty(n, np.float32), np.empty(n, np.float32)
-    rows, filled = np.empty(WORKING_ROWS, np.uint32), np.empty(WORKING_ROWS, np.bool_)
-    narrow, wide = np.empty((4, WORKING_ROWS), np.float32), np.empty((3, WORKING_ROWS))
-    cache = np.empty((WORKING_ROWS, WORKING_ROWS + 16), np.float32)  # an odd stride suits the CPU's cache
-    for i in range(n):
-        lower[i], upper[i] = min(0.0, y[i] * C * w[i]), max(0.0, y[i] * C * w[i])
-    if last_C != C:
-        _rescale(y, w, c, g, last_C, C)
-    steps = 0
-    while True:
-        top, bottom = _extremes(c, g, lower, upper)
-        gap = top - bottom
-        if gap <= tolerance or steps >= max_steps:
-            return _intercept(c, g, lower, upper, top, bottom), max(gap, 0.0), steps
-        middle = (top + bottom) / 2
-        for i in range(n):
-            rising[i] = (g[i] - middle) / gap if c[i] < upper[i] else -BARRED
-            falling[i] = (middle - g[i]) / gap if c[i] > lower[i] else -BARRED
-        size = _choose_rows(rising, falling, rows)
-        padded = (size + PADDING - 1) // PADDING * PADDING
-        for k in range(padded):
-            i = rows[k] = rows[min(k, size - 1)]
-            narrow[0, k], narrow[1, k] = g[i] - middle, diagonal[i]
-            narrow[2, k] = 0 if k < size and c[i] < upper[i] else BARRED
-            narrow[3, k] = 0 if k < size and c[i] > lower[i] else BARRED
-            wide[0, k], wide[1, k], wide[2, k] = c[i], lower[i], upper[i]
-            filled[k] = False
-        target = max(0.8 * tolerance, CUT * gap)
-        steps += 1 + _take_steps(K, rows[:padded], cache, filled, narrow, wide, target, 20 * padded)
-        _write_back(K, rows[:size], wide[0], c, g)
-
-
-@kernel
-def solve_each(
-    K: np.ndarray,
-    diagonal: np.ndarray,
-    y: np.ndarray,
-    w: np.ndarray,
-    c: np.ndarray,
-    g: np.ndarray,
+    weights: np.ndarray,
+    coefs: np.ndarray,
+    gradients: np.ndarray,
     intercepts: np.ndarray,
     last_C: float,
     C: float,
     tolerance: float,
     max_steps: int,
 ) -> tuple[float, float, int]:
-    """`solve` for each row of `w`, `c` and `g`. Return the largest c'c, gap and number of steps."""
+    """Improve several fits in place, which were made at `last_C`. Return the largest c'c, gap and steps.
+
+    K is float32 of shape (n, n), with `diagonal` near 1. `weights`, `coefs` and `gradients` are float64 of
+    shape (fits, n). A fit may start from one to larger weights.
+    """
+    n = len(y)
+    lower, upper, new = np.empty(n), np.empty(n), np.empty(n)
+    rising, falling = np.empty(n, np.float32), np.empty(n, np.float32)
+    rows, filled = np.empty(max(n, WORKING_ROWS), np.uint32), np.empty(WORKING_ROWS, np.bool_)
+    narrow, wide = np.empty((4, WORKING_ROWS), np.float32), np.empty((3, WORKING_ROWS))
+    cache = np.empty((WORKING_ROWS, WORKING_ROWS + 16), np.float32)  # an odd stride suits the CPU's cache
     largest, widest, most = 0.0, 0.0, 0
-    for k in range(len(w)):
-        intercepts[k], gap, steps = solve(K, diagonal, y, w[k], c[k], g[k], last_C, C, tolerance, max_steps)
-        length = 0.0
-        for value in c[k]:
+    for fit in range(len(weights)):
+        w, c, g = weights[fit], coefs[fit], gradients[fit]
+        for i in range(n):
+            lower[i], upper[i] = min(0.0, y[i] * C * w[i]), max(0.0, y[i] * C * w[i])
+        if last_C != C:
+            _rescale(y, w, c, g, last_C, C)
+        elif _clip(c, lower, upper, rows, new):
+            _write_back(K, rows[:n], new, c, g)
+        steps = 0
+        while True:
+            top, bottom = _extremes(c, g, lower, upper)
+            gap = top - bottom
+            if gap <= tolerance or steps >= max_steps:
+                break
+            middle = (top + bottom) / 2
+            for i in range(n):
+                rising[i] = (g[i] - middle) / gap if c[i] < upper[i] else -BARRED
+                falling[i] = (middle - g[i]) / gap if c[i] > lower[i] else -BARRED
+            size = _choose_rows(rising, falling, rows[:WORKING_ROWS])
+            padded = (size + PADDING - 1) // PADDING * PADDING
+            for k in range(padded):
+                i = rows[k] = rows[min(k, size - 1)]
+                narrow[0, k], narrow[1, k] = g[i] - middle, diagonal[i]
+                narrow[2, k] = 0 if k < size and c[i] < upper[i] else BARRED
+                narrow[3, k] = 0 if k < size and c[i] > lower[i] else BARRED
+                wide[0, k], wide[1, k], wide[2, k] = c[i], lower[i], upper[i]
+                filled[k] = False
+            target = max(0.8 * tolerance, CUT * gap)
+            steps += 1 + _take_steps(K, rows[:padded], cache, filled, narrow, wide, target, 20 * padded)
+            _write_back(K, rows[:size], wide[0], c, g)
+        intercepts[fit], length = _intercept(c, g, lower, upper, top, bottom), 0.0
+        for value in c:
             length += value * value
         largest, widest, most = max(largest, length), max(widest, gap), max(most, steps)
     return largest, widest, most
+
+
+@helper
+def _clip(c: np.ndarray, lower: np.ndarray, upper: np.ndarray, rows: np.ndarray, new: np.ndarray) -> bool:
+    """Whether c is outside the box. If so `new` is inside, for all `rows`, and still sums to 0."""
+    excess, is_outside = 0.0, False
+    for i in range(len(c)):
+        rows[i], new[i] = i, min(max(c[i], lower[i]), upper[i])
+        excess += new[i]
+        is_outside |= new[i] != c[i]
+    for i in range(len(c) if is_outside else 0):
+        if new[i] * excess > 0:
+            cut = new[i] if abs(new[i]) < abs(excess) else excess
+            new[i] -= cut
+            excess -= cut
+    return is_outside
 
 
 @helper

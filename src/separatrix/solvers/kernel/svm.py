@@ -28,7 +28,7 @@ from separatrix.solvers.kernel.newton import Descent
 from separatrix.solvers.kernel.rows import TrainingRows
 
 CRITERIA = ("cv", "gacv", "xi-alpha", "span")
-SEARCH_TOLERANCE = {"cv": 0.1, "gacv": 0.01, "xi-alpha": 0.01, "span": 0.001}
+SEARCH_TOLERANCE = {"cv": 0.2, "gacv": 0.01, "xi-alpha": 0.01, "span": 0.001}
 STEPS_BETWEEN_CLOCK_CHECKS = 20_000
 SINGLE_ROUNDING = 3e-8  # of a float32 kernel value; times |c|, it is about the error in a margin
 TASK_ROWS = 4000  # small fits share a task up to this many rows in all, or threads would queue for the GIL
@@ -46,6 +46,10 @@ class Dual:
     def fitted(self) -> np.ndarray:
         return self.y - self.g + self.intercepts[:, None]
 
+    def start_from(self, whole: "Dual") -> None:
+        """Take the solution for all rows, which is nearer to a fold's than 0 is."""
+        self.c[:], self.g[:], self.C = whole.c[0], whole.g[0], whole.C
+
     def solve(self, K: np.ndarray, diagonal: np.ndarray, C: float, tolerance: float, clock: Clock) -> bool:
         """False if SMO stalls or float32 is too coarse. True if it converged or the clock ran out."""
         # Climbing from a small C takes far less time than a cold start at a large one.
@@ -55,7 +59,7 @@ class Dual:
         patience = 20_000 + int(len(K) * 10 / math.sqrt(tolerance))
         while patience > 0:
             state = self.y, self.w, self.c, self.g, self.intercepts, self.C
-            squared_length, self.gap, steps = smo.solve_each(
+            squared_length, self.gap, steps = smo.solve(
                 K, diagonal, *state, C, tolerance, STEPS_BETWEEN_CLOCK_CHECKS
             )
             self.C = C
@@ -70,6 +74,7 @@ class Dual:
 @dataclass
 class SupportVectors(Learner):
     loss = staticmethod(criteria.ramp)
+    first_power = -1
 
     def __post_init__(self) -> None:
         self.factors = self.costs_priors.factors[self.rows.side]
@@ -148,7 +153,13 @@ class _SVMPath:
         def solve(dual: Dual) -> bool:
             return dual.solve(self.K, self.diagonal, C * self.size, self.tolerance, model.clock)
 
-        if self.factor is None and all(model.map(solve, self.duals)):
+        is_solvable = self.factor is None
+        if is_solvable and self.duals[0].gap == math.inf and len(self.w) > 1:
+            whole = Dual(rows.y, self.w[:1])
+            is_solvable = solve(whole)
+            for dual in self.duals:
+                dual.start_from(whole)
+        if is_solvable and all(model.map(solve, self.duals)):
             whole, fitted = self.duals[0], np.concatenate([dual.fitted for dual in self.duals])
             function = Expansion(self.kernel, rows.points, whole.c[0] / self.size, float(whole.intercepts[0]))
             share = np.abs(whole.c[0]) / (whole.C * self.w[0])
