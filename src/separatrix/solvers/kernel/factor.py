@@ -129,7 +129,7 @@ class Stored:
         self.size = float(np.einsum("ij,ij->i", Z, Z).max())  # of the longest row, squared
         # Adding and taking away a constant clears the tiny values, whose products would be subnormal.
         self.single = np.empty(Z.shape, np.float32)
-        for rows in blocks(*Z.shape, BLOCK_CELLS // 4):
+        for rows in blocks(len(Z), Z.shape[1], BLOCK_CELLS // 4):
             block = self.single[rows]
             block[:] = Z[rows] if self.size < 1e30 else Z[rows].clip(-1e15, 1e15)
             block += FLUSH

@@ -121,11 +121,12 @@ class Learner(ABC):
 
     def score(self, held_out: HeldOutValues) -> float:
         """The mean loss, with the classes weighted by the costs and priors."""
-        y, w = self._cases
+        y, w = self.weighted_cases
         return criteria.mean(self.loss(y[held_out.cases] * held_out.decision), w[held_out.cases])
 
     @cached_property
-    def _cases(self) -> tuple[np.ndarray, np.ndarray]:
+    def weighted_cases(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each case's y, and its weight with the costs and priors."""
         rows = self.rows
         return rows.y[rows.case_row], rows.case_w * self.costs_priors.factors[rows.side[rows.case_row]]
 

@@ -26,11 +26,14 @@ from separatrix.solvers.kernel.fits import (
 )
 from separatrix.solvers.kernel.functions import Kernel, blocks
 from separatrix.solvers.kernel.newton import Descent
+from separatrix.solvers.kernel.refits import refit_doubtful
 from separatrix.solvers.kernel.rows import TrainingRows
 
 CRITERIA = ("alo", "gacv", "ran-gacv", "cv")
 SEARCH_TOLERANCE = 5e-5  # of the objective, while tuning
 LEAST_RANK, RANK_FACTOR = 150, 5  # the factor's rank while tuning is this times the root of the rows
+FEW_CASES = 20  # a class with fewer is rare
+BEHIND = 1.05  # a score this many times the least at its width is not worth refits
 PROBES = 5
 WHOLE_KERNEL = 3  # times max_rank: the most rows that are fitted exactly, each as a centre
 
@@ -84,7 +87,28 @@ class Logistic(Learner):
         function = wholekernel.fit_logistic(
             path.factor, start, rows.points, best.C, tolerance, clock, self.map
         )
-        return function and Solution(function, None, None)
+        return None if function is None else Solution(function, None, None)
+
+    def unseen_loss(self, f: np.ndarray) -> float:
+        """What the score gains from a part of one more case of a rare class, at a row drawn at random.
+
+        A handful of cases may lie together by chance. None of them then shows the price of a fit that all but
+        rules the class out elsewhere. The loss is counted from that of a constant.
+        """
+        y, w = self.weighted_cases
+        sign, cases = self._rarer_class
+        if cases >= FEW_CASES:
+            return 0.0
+        shift, shares = self.costs_priors.shift, self.costs_priors.shares
+        loss, constant = (self.loss(sign * (each + shift)) for each in (f, np.log(shares[1] / shares[0])))
+        part = (1 - cases / FEW_CASES) / cases * w[y == sign].sum() / w.sum()
+        return part * max(0.0, criteria.mean(loss, self.rows.w) - float(constant))
+
+    @cached_property
+    def _rarer_class(self) -> tuple[float, int]:
+        """Its y, and its number of cases."""
+        counts = np.bincount(self.rows.side[self.rows.case_row])
+        return 2.0 * counts.argmin() - 1, int(counts.min())
 
     def assess(
         self, fitted: np.ndarray, whitened: np.ndarray
@@ -148,6 +172,11 @@ class _LogisticPath:
         whitened = _times_triangle(whole.features.in_precision(root.dtype == np.float32), root, model.map)
         fitted = np.array([descent.f for descent in self.descents])
         score, gacv, held_out, _ = model.assess(fitted, whitened)
+        if model.settings.criterion == "alo":
+            unseen = model.unseen_loss(whole.f)
+            if score + unseen < BEHIND * self.least:
+                held_out = refit_doubtful(model, whole.f, whitened, held_out, score)
+            score = model.score(held_out) + unseen
         self.least = min(self.least, score)
         if model._leader is None or self.least < model._leader.least:
             model._leader = self
@@ -162,5 +191,5 @@ def _times_triangle(Z: np.ndarray, lower: np.ndarray, map: Map) -> np.ndarray:
         for run in columns:
             np.matmul(Z[rows, : run.stop], lower[run, : run.stop].T, out=product[rows, run])
 
-    map(fill, blocks(*Z.shape, 1 << 18))
+    map(fill, blocks(len(Z), len(lower), 1 << 18))
     return product

@@ -157,7 +157,8 @@ class _SVMPath:
         if is_solvable and self.duals[0].gap == math.inf and len(self.w) > 1:
             whole = Dual(rows.y, self.w[:1])
             is_solvable = solve(whole)
-            for dual in self.duals:
+            # Within the tolerance, a fold remembers its start. A nearly flat function shows that.
+            for dual in self.duals if whole.fitted.std() > 2 * self.tolerance else ():
                 dual.start_from(whole)
         if is_solvable and all(model.map(solve, self.duals)):
             whole, fitted = self.duals[0], np.concatenate([dual.fitted for dual in self.duals])

@@ -43,7 +43,7 @@ class LowerHalf:
 def fit_logistic(
     factor: Factor, start: Descent, points: Points, C: float, tolerance: float, clock: Clock, map: Map
 ) -> Expansion | None:
-    """From a fit on the factor, to within a share `tolerance` of the least objective. None if that is slow."""
+    """From a fit on the factor, to within a share `tolerance` of the least objective. None if too slow."""
     K, Z, y, w = LowerHalf(factor.kernel, points, map), factor.Z, start.y, start.w
     G, rank, triangle = Z[:, 1:], 1 + factor.rank, start.factorised_hessian(C)
     # The unknowns are (theta, a). `dual` is what multiplies them in the squared norm: (0, theta[1:], R a).
