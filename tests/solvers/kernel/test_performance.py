@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
 from sklearn.metrics import recall_score, roc_auc_score
 
 from separatrix.solvers.kernel.decision import CostsAndPriors
@@ -32,8 +32,8 @@ def test_one_candidate_gives_the_plain_measures():
     assert np.array(performance(np.array([decision] * 2), positive, w))[2:] == pytest.approx(
         np.array(found)[2:]
     )
-    wilson = binomtest(int(((decision > 0) != positive).sum()), 200).proportion_ci(method="wilson")
-    assert performance(decision, positive).error[1:] == pytest.approx(wilson)
+    wilson = binomtest(20, 100).proportion_ci(method="wilson")  # 150 held-out cases count as 100
+    assert performance(np.arange(150) - 29.5, np.arange(150) >= 60).error[1:] == pytest.approx(wilson)
 
 
 def test_weights_and_copies_do_not_narrow_the_intervals():
@@ -43,17 +43,23 @@ def test_weights_and_copies_do_not_narrow_the_intervals():
     assert np.array(performance(decision[at], positive[at], groups=at)) == pytest.approx(once, abs=1e-3)
 
 
-def test_the_best_of_equal_candidates_is_no_better_than_they_are():
-    found, lucky = [], []
-    for seed in range(150):
-        decision, positive = sample(60, 20, seed)
-        errors = (decision > 0) != positive
-        found.append(performance(decision, positive, losses=np.logaddexp(0, (1 - 2 * positive) * decision)))
-        lucky.append(errors.mean(axis=1).min())
-    (error, _, sensitivity, specificity, auc), truth = np.mean(found, axis=0)[:, 0], 0.3085
-    assert np.mean(lucky) < truth - 0.08
-    assert (error, 1 - sensitivity, 1 - specificity, auc) == pytest.approx([truth] * 3 + [0.760], abs=0.02)
-    assert np.mean([each.error.lower <= truth <= each.error.upper for each in found]) >= 0.93
+@pytest.mark.parametrize("gap", [0.0, 1.0])
+def test_the_best_of_many_columns_gets_its_error_on_new_cases(gap):
+    """Each candidate is the nearer class mean in one column, and every column is as good as any other."""
+    rng, positive, figures = np.random.default_rng(0), np.arange(60) % 2 > 0, []
+    sign = 2 * positive - 1
+    for _ in range(200):
+        X = rng.normal(size=(20, 60)) + gap * sign / 2
+        low, high = ((X @ among)[:, None] - X * among for among in (~positive, positive))
+        low, high = low / (30 - ~positive), high / (30 - positive)
+        decision = (high - low) * (X - (high + low) / 2)
+        losses = np.logaddexp(0, -sign * decision)
+        best = losses.sum(axis=1).argmin()
+        truth = norm.cdf((X[best].mean() * np.array([-1, 1])) - gap / 2).mean()
+        value, lower, upper = performance(decision, positive, losses=losses).error
+        figures.append((value - truth, np.mean(sign * decision[best] < 0) - truth, lower <= truth <= upper))
+    corrected, plain, coverage = np.mean(figures, axis=0)
+    assert plain < -0.07 and abs(corrected) < 0.035 and coverage > 0.92
 
 
 def test_cases_at_one_point_are_tied_for_the_auc():

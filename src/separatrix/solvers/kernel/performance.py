@@ -3,6 +3,10 @@
 The best of many candidates owes some of its score to luck. So the choice is repeated on bootstrap resamples
 of the cases, and each case is judged by the candidates that win in the resamples without it (Tsamardinos,
 Greasidou and Borboudakis 2018). That needs no new fit. Cases are resampled in blocks, to keep it cheap.
+
+A resample removes a case's own loss, but its label stays in the fits that predict the other cases. On pure
+noise that is the other half of the luck; with a clear signal it is little. So the correction is multiplied by
+1 + R^2, where R is the cost as a share of a constant rule's, much as in Efron and Tibshirani's .632+ rule.
 """
 
 from functools import lru_cache
@@ -15,6 +19,7 @@ from separatrix.solvers.numerics import measures
 from separatrix.solvers.numerics.measures import UNKNOWN, Estimate
 
 BLOCKS, RESAMPLES = 64, 400
+DEPENDENCE = 1.5  # held-out errors share their training cases, and vary about this much more than a binomial
 CONTENDERS = 12  # the most candidates that the resamples choose among: those that win most often
 
 
@@ -55,12 +60,16 @@ def estimate_performance(
     decision, side = np.atleast_2d(decision), positive.astype(np.intp)
     ranking = decision if ranking is None else np.atleast_2d(ranking)
     weights = weights / weights.max()
+    stakes = weights * costs_priors.factors[side]
     groups = np.arange(len(side)) if groups is None else groups
     best, contenders, chances = 0, np.zeros(1, np.intp), np.ones((1, len(side)))
     if len(decision) > 1:
         losses = np.logaddexp(0, np.where(positive, -decision, decision)) if losses is None else losses
-        best, contenders, chances = _choices(losses * (weights * costs_priors.factors[side]), groups)
+        best, contenders, chances = _choices(losses * stakes, groups)
     wrong = np.einsum("ki,ki->i", chances, (decision[contenders] > 0) != positive)
+    if constant := min(stakes @ positive, stakes @ ~positive):
+        luck = wrong - ((decision[best] > 0) != positive)
+        wrong += luck * min(1.0, (stakes @ wrong) / constant) ** 2
 
     misses = [rate(wrong[among], weights[among], groups[among]) for among in (~positive, positive)]
     specificity, sensitivity = (Estimate(1 - miss, 1 - high, 1 - low) for miss, low, high in misses)
@@ -81,7 +90,7 @@ def estimate_performance(
     counts = np.empty(len(side))
     for among in (~positive, positive):
         totals = np.bincount(groups[among], weights[among])
-        counts[among] = weights[among] * (totals.sum() / (totals @ totals))  # they add up to Kish's size
+        counts[among] = weights[among] * (totals.sum() / (totals @ totals)) / DEPENDENCE  # by Kish's size
     auc = measures.auc(ranking[best], positive, counts)
     value = auc.value if len(decision) == 1 else _auc(ranking[contenders], positive, counts, chances)
     if points is not None:
@@ -117,21 +126,21 @@ def _resamples(blocks: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def rate(values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Estimate:
-    """The mean of values from 0 to 1, with Wilson's interval for the effective number of cases.
+    """The mean of held-out errors, from 0 to 1, with Wilson's interval for the effective number of cases.
 
     That is Kish's number of groups, raised by as much as the cases of a group are seen to differ.
     """
     if not len(values):
         return UNKNOWN
     totals, sums = np.bincount(groups, weights), np.bincount(groups, weights * values)
-    value = min(1.0, float(sums.sum() / totals.sum()))
+    value = min(max(float(sums.sum() / totals.sum()), 0.0), 1.0)
     size = float(totals.sum() ** 2 / (totals @ totals))
     if len(values) > (units := np.count_nonzero(totals)) > 1:
         between = np.square(sums - value * totals).sum() * units / (units - 1)
         within = np.square(weights * (values - value)).sum()
         most = totals.sum() ** 2 / (weights @ weights)
         size = max(size, most * within / max(between, within, 1e-300))
-    return Estimate(value, *map(float, measures.wilson(value, size)))
+    return Estimate(value, *map(float, measures.wilson(value, size / DEPENDENCE)))
 
 
 def _auc(ranking: np.ndarray, positive: np.ndarray, counts: np.ndarray, chances: np.ndarray) -> float:

@@ -55,7 +55,7 @@ def _moves(
     row: np.ndarray,
     step: np.ndarray,
 ) -> np.ndarray:
-    """(refits, rows) the change in f under the weights `without`. Each starts with its `step` at its `row`."""
+    """(refits, rows) the change in f under the weights `without`. Each starts by `step` at its `row`."""
 
     def dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return np.einsum("ij,ij->i", left, right)[:, None]

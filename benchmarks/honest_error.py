@@ -1,0 +1,110 @@
+"""The error that a tuned classifier reports, beside its error on new rows.
+
+    python benchmarks/honest_error.py --data DIR [--samples 40] [--seed 0]
+
+Each sample draws training rows from a table at random, and tests on up to 1,000 of the others. Oversampled
+classes are tested at their new shares. The first table gives the means over the samples, the standard error
+of their difference, and how often the 95% interval held the error on new rows.
+
+The second has a rare class and columns of pure noise, so no model can beat a constant.
+DIR holds NAME.csv with the labels last, and tables/NAME.csv.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import heading, load, row
+
+import separatrix as sx
+
+MODELS = {"SVM": sx.TunedSVC(n_jobs=1), "logistic": sx.TunedKernelLogistic(n_jobs=1)}
+TARGETS = {"head_injury": "clinically.important.brain.injury", "smokeban": "smoker", "spam7": "yesno"}
+
+
+def as_drawn(rows, y, rng):
+    return rows
+
+
+def four_times(rows, y, rng):
+    return rng.permutation(rows.repeat(4))
+
+
+def oversampled(rows, y, rng):
+    rare = rows[y[rows] == np.bincount(y[rows]).argmin()]
+    return np.r_[rows, rng.choice(rare, len(rows) - 2 * len(rare))]
+
+
+CASES = [  # what it shows, the table, the rows drawn, and what is done to them
+    ("Few rows", "pima", 50, as_drawn),
+    ("Few rows", "spam7", 50, as_drawn),
+    ("Few rows", "5000x10", 50, as_drawn),
+    ("Each row four times", "pima", 120, four_times),
+    ("Each row four times", "5000x10", 120, four_times),
+    ("Each row four times", "factors", 120, four_times),
+    ("Oversampled", "pima", 200, oversampled),
+    ("All discrete", "factors", 400, as_drawn),
+    ("All discrete", "head_injury", 400, as_drawn),
+    ("All discrete", "smokeban", 400, as_drawn),
+    ("All discrete", "breast_cancer_wisconsin", 300, as_drawn),
+]
+
+
+def read(folder, name):
+    if name == "factors":  # 81 cells, each with its own risk
+        rng = np.random.default_rng(0)
+        X = rng.integers(3, size=(5000, 4))
+        return 1.0 * X, 1 * (rng.random(5000) < rng.beta(0.5, 0.5, (3,) * 4)[tuple(X.T)])
+    if name not in TARGETS:
+        X, y = load(folder, name)
+        return X, y.astype(int)
+    frame = pd.read_csv(folder / "tables" / f"{name}.csv")
+    y = pd.factorize(frame.pop(TARGETS[name]))[0]
+    return pd.get_dummies(frame, drop_first=True).to_numpy(float), y
+
+
+def errors(model, X, y, size, change, rng):
+    """The reported error, the one on new rows, and whether the interval holds it."""
+    order = rng.permutation(len(y))
+    train, test = change(order[:size], y, rng), order[size : size + 1000]
+    weights = 1 / np.bincount(y[test])[y[test]] if change is oversampled else None
+    error = 1 - model.fit(X[train], y[train]).score(X[test], y[test], weights)
+    reported, lower, upper = model.performance_.loc["error"]
+    return reported, error, lower <= error <= upper
+
+
+def loss_on_noise(size, events, columns, rng):
+    """The logistic model's expected log loss on new rows, as a multiple of the best constant's."""
+    shares = np.array([size - events, events]) / size
+    model = MODELS["logistic"].fit(rng.normal(size=(size, columns)), np.arange(size) < events)
+    losses = np.log(model.predict_proba(rng.normal(size=(2000, columns)))) @ shares
+    return losses.mean() / (shares @ np.log(shares))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--samples", type=int, default=40)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+
+    def generators():
+        return (np.random.default_rng([options.seed, sample]) for sample in range(options.samples))
+
+    print(heading("Case", "Table, rows", "Model", "Reported, %", "New rows, %", "Difference", "Covered, %"))
+    for case, name, size, change in CASES:
+        X, y = read(options.data, name)
+        for kind, model in MODELS.items():
+            found = 100 * np.array([errors(model, X, y, size, change, rng) for rng in generators()])
+            (reported, new, covered), gaps = found.mean(axis=0), found[:, 0] - found[:, 1]
+            gap = f"{gaps.mean():+.1f} ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.1f}"
+            print(row(case, f"{name}, {size}", kind, f"{reported:.1f}", f"{new:.1f}", gap, f"{covered:.0f}"))
+    print(heading("Events", "Rows", "Noise columns", "Log loss over a constant's", "Worst sample"))
+    for size, events, columns in ((100, 5, 2), (100, 5, 3), (400, 8, 3)):
+        ratios = [loss_on_noise(size, events, columns, rng) for rng in generators()]
+        print(row(events, size, columns, f"{np.mean(ratios):.2f}", f"{max(ratios):.2f}"))
+
+
+if __name__ == "__main__":
+    main()
