@@ -45,12 +45,14 @@ def final_rule(problem: Problem, best: Candidate) -> CountedRule:
 def dense_rule(bounds: Bounds, threads: int | None) -> CountedRule:
     """With `threads`, the ties of a proved count are broken first, in the time that is left."""
     problem, best, clock = bounds.problem, bounds.incumbent, bounds.clock
-    if threads and bounds.is_closed:
-        theta = break_ties(bounds, Clock(max(clock.limit - clock.elapsed, 0.0)), threads)
-        rule = None if theta is None else rule_of(problem, *problem.hyperplane(theta))
-        if rule and rule.errors <= best.errors + problem.forced and not rule.on_plane:
-            return rule
-    return final_rule(problem, best)
+    time_left = Clock(max(clock.limit - clock.elapsed, 0.0))
+    theta = break_ties(bounds, time_left, threads) if threads and bounds.is_closed else None
+    if theta is None:
+        return final_rule(problem, best)
+    rule = rule_of(problem, *problem.hyperplane(theta))
+    if rule.errors <= best.errors + problem.forced and not rule.on_plane:
+        return rule
+    return min(rule, final_rule(problem, best), key=lambda rule: (rule.errors, rule.on_plane))
 
 
 def short_rule(bounds: Bounds, threads: int | None) -> CountedRule:

@@ -65,6 +65,14 @@ def test_a_symmetric_table_has_one_answer():
     assert len(rules) == 1
 
 
+def test_a_row_at_the_origin_does_not_undo_the_choice():
+    X, y, _ = grid_table(1)
+    X = np.vstack([X - 2, [0, 0]])
+    y = np.append(y, 1)
+    one, two = (sx.min_errors(X[::step], y[::step], fit_intercept=False) for step in (1, -1))
+    np.testing.assert_array_equal(one.coef, two.coef)
+
+
 def test_costs_in_simple_ratios_tie_as_weights_do():
     for seed in range(4):
         X, y, _ = grid_table(seed)
