@@ -5,8 +5,8 @@
     python benchmarks/families.py levels [--rows N]
 
 speed   `check_separation` beside statsmodels' fit of the same model, on 100,000 rows of 20 standard normal
-        columns, or fewer rows where statsmodels needs minutes. "planted" makes the last column a dummy that
-        is 1 on 1% of the rows, all with the lowest outcome. Ours is the median of three runs.
+        columns. Its slowest models get a tenth of the rows. "planted" makes the last column a dummy that is
+        1 on 1% of the rows, all with the lowest outcome. Ours is the median of three runs.
 growth  Ten times the rows: the time for 500,000 over that for 50,000.
 levels  Poisson with 5,000 fixed effects and 5 measurements, as a sparse matrix of dummies and as `strata`,
         beside the one linear programme that finds the same rows, in HiGHS.
@@ -24,7 +24,7 @@ from scipy.optimize import linprog
 
 import separatrix as sx
 
-ROWS = {"multinomial": 100_000, "ordinal": 100_000, "poisson": 100_000, "conditional": 10_000, "cox": 10_000}
+ROWS = {"multinomial": 100_000, "ordinal": 10_000, "poisson": 100_000, "conditional": 10_000, "cox": 10_000}
 
 
 def cpu(call, *args, repeats=1, **kwargs):
@@ -81,11 +81,13 @@ def fit(family, X, y, strata):
 
 
 def speed(options):
-    print(heading("Family", "Rows", "Ours", "Ours, planted", "statsmodels", "Ours / statsmodels", "Planted"))
+    print(heading("Family", "Ours, seconds", "statsmodels", "On rows", "Ours / statsmodels"))
     for family in options.sets or ROWS:
-        ours = [check(family, *table(family, ROWS[family], planted), planted) for planted in (False, True)]
-        peer = fit(family, *table(family, ROWS[family], False))
-        print(row(family, f"{ROWS[family]:,}", *map(brief, [*ours, peer, ours[0] / peer, ours[1] / peer])))
+        for planted in (False, True):
+            ours = check(family, *table(family, 100_000, planted), planted)
+            peer = fit(family, *table(family, ROWS[family], planted))
+            name = family + planted * ", planted"
+            print(row(name, brief(ours), brief(peer), f"{ROWS[family]:,}", brief(ours / peer)))
 
 
 def growth(options):
