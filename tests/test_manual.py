@@ -17,7 +17,7 @@ ROOT = EXAMPLES.parent
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 SESSION = re.compile(r"^\$ separatrix (.*)\n((?:(?![$`]).*\n)*)", re.MULTILINE)
 # Elsewhere the output shown is cut short, or holds times or digits that differ between machines.
-EXACT_OUTPUT = {"README", "command-line", "linear-rule", "reports", "scorecards", "separation"}
+EXACT_OUTPUT = {"README", "command-line", "families", "linear-rule", "reports", "scorecards", "separation"}
 
 
 @pytest.fixture(autouse=True)
