@@ -1,6 +1,7 @@
 """--max-features: every view says which rules its bounds are about."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -14,6 +15,10 @@ def test_analyze_and_verify(run, examples, tmp_path):
     assert "any linear rule on at most 2 predictors: 69 of 306" in done.out
     assert done.out.count(" * ") == 2
     assert "--max-features" in page.read_text(encoding="utf-8")
+    assert "each further predictor" in page.read_text(encoding="utf-8")
+    assert re.search(r"1 +74, proved +nodes\n +2 +69, proved +\w+, nodes\n", done.out)
+    (one,) = json.loads(run("analyze", *data, "--max-features", 2, "--json").out)["shorter"]
+    assert (one["max_features"], one["lower"], one["upper"]) == (1, 74, 74)
     assert "on at most 2 predictors: exactly 69" in run("verify", proof, *data).out
     proved = json.loads(run("verify", proof, *data, "--json").out)
     assert [claim["max_features"] for claim in (proved, *proved["companions"])] == [2, None, None]

@@ -30,13 +30,13 @@ def error_curve(X: Any, y: Any = None, *, max_features: int, **options: Any) -> 
     results: list[ErrorBounds] = []
     for size in range(1, min(max_features, len(unsearched.coef)) + 1):
         try:
-            results.append(_no_worse(min_errors(X, y, max_features=size, **options), results))
+            results.append(no_worse(min_errors(X, y, max_features=size, **options), results))
         except Interrupted as stop:
-            raise Interrupted(_table([*results, _no_worse(stop.result, results)])) from None
+            raise Interrupted(_table([*results, no_worse(stop.result, results)])) from None
     return _table(results)
 
 
-def _no_worse(result: ErrorBounds, shorter: list[ErrorBounds]) -> ErrorBounds:
+def no_worse(result: ErrorBounds, shorter: list[ErrorBounds]) -> ErrorBounds:
     """A search that was cut short may miss a rule that the one before it found."""
     if not shorter or shorter[-1].upper >= result.upper:
         return result

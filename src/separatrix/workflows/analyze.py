@@ -8,7 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.api.fewest import read_max_features, refuse_without_overlap, result_of, solve_errors
+from separatrix.api.curve import no_worse
+from separatrix.api.fewest import (
+    MOST_FEATURES,
+    read_max_features,
+    refuse_without_overlap,
+    result_of,
+    solve_errors,
+)
 from separatrix.api.inequality import Inequality, shortened
 from separatrix.api.results import ErrorBounds
 from separatrix.api.separation.causes import Wording
@@ -30,6 +37,7 @@ from separatrix.workflows.verdict import Finding
 # Each step's share of the time then left. n_co gets the rest; if it ends early, n_overlap resumes.
 VERDICT, DETAILS, OVERLAP = 0.5, 0.45, 0.15
 FIRST_OVERLAP_SECONDS = 2.0
+SHORTER = 0.25  # for all the sizes below `max_features`
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,7 @@ class Analysis(Finding):
     min_errors: ErrorBounds
     min_overlap: ErrorBounds | None  # None without a verdict
     lost_cluster: bool
+    shorter: list[ErrorBounds]  # with `max_features`, the best rules on at most 1, 2, ... columns below that
 
     @property
     def certificate(self) -> Certificate | None:
@@ -102,6 +111,12 @@ def analyze(
             goes_on, obstacle = False, None if separation else "Ctrl-C came first."
             if separation:
                 separation.work_out(Clock(0))  # so that unfinished details are not computed later
+        shorter: list[ErrorBounds] = []
+        sizes = min(max_features or 0, sample.X.shape[1]) - 1
+        while goes_on and len(shorter) < sizes <= MOST_FEATURES:
+            bounds = initial_bounds(replace(errors.problem), _part(clock, SHORTER / (sizes - len(shorter))))
+            result, goes_on = solve_errors(bounds, replace(for_overlap, certify=False), len(shorter) + 1)
+            shorter.append(no_worse(result, shorter))
         errors.clock = clock.part(math.inf)
         if goes_on:
             result, goes_on = solve_errors(errors, options, max_features)
@@ -117,7 +132,7 @@ def analyze(
         min_overlap = result_of(overlap, options.certify) if overlap else None
     is_lost = goes_on and _is_lost(options.client)
     return Analysis(
-        dataset, resolution, separation, obstacle, not goes_on, sample, result, min_overlap, is_lost
+        dataset, resolution, separation, obstacle, not goes_on, sample, result, min_overlap, is_lost, shorter
     )
 
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 import separatrix as sx
-from separatrix.api.curve import _no_worse
+from separatrix.api.curve import no_worse
 from separatrix.certificates.proofs import SubsetProof
 from separatrix.solvers.subsets import subset
 
@@ -154,7 +154,7 @@ def test_the_curve_and_its_plot():
 def test_a_longer_rule_of_an_unfinished_curve_is_no_worse():
     X, y = noisy_table(60, 5)
     short = sx.min_errors(X, y, max_features=1, certify=True)
-    longer = _no_worse(sx.min_errors(X, y, max_features=2, certify=True, time_limit=0), [short])
+    longer = no_worse(sx.min_errors(X, y, max_features=2, certify=True, time_limit=0), [short])
     proved = sx.verify(longer.certificate, X, y)
     assert (proved.lower, proved.upper, proved.max_features) == (longer.lower, short.upper, 2)
     assert not longer.is_optimal

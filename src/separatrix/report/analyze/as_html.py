@@ -42,6 +42,7 @@ def page(found: Finding, source: Source, options: Mapping[str, Any]) -> Page:
         sections=[
             *(logistic if comes_first else []),
             _errors(found),
+            *_by_size(found),
             rule_section(found.dataset, found.sample, found.rule, errors.rows, is_optimal=errors.is_optimal),
             *_misclassified(found, sums),
             *([] if comes_first else logistic),
@@ -84,11 +85,10 @@ def _cards(found: Analysis) -> list[Card]:
     def bounds(name: str, result: ErrorBounds | None) -> Card:
         if result is None:
             return Card(name, "unknown", "not reached")
+        symbol = f"{result.quantity}, " if result.max_features is None else ""
         if result.is_optimal:
-            return Card(name, amount(result.upper), f"{result.quantity}, proved")
-        return Card(
-            name, f"{amount(result.lower)} to {amount(result.upper)}", f"{result.quantity}, not closed"
-        )
+            return Card(name, amount(result.upper), f"{symbol}proved")
+        return Card(name, f"{amount(result.lower)} to {amount(result.upper)}", f"{symbol}not closed")
 
     response = found.dataset.response
     what = "Trials" if response.grouped else "Rows" if response.weights is None else "Weight"
@@ -108,7 +108,8 @@ def _errors(found: Analysis) -> Section:
         beside = "These data are too large for a quick logistic regression to compare with."
     else:
         stopped = ", stopped as it runs off," if found.is_separated else ""
-        beside = f"Logistic regression{stopped} makes {as_text.with_share(found.dataset, logistic)}."
+        columns = "" if result.max_features is None else " on all predictors"
+        beside = f"Logistic regression{columns}{stopped} makes {as_text.with_share(found.dataset, logistic)}."
     gap = "" if result.is_optimal else as_text.about_gaps(found)[0]
     draw = partial(rules.baselines, result=result, logistic=logistic)
     return Section(
@@ -116,6 +117,16 @@ def _errors(found: Analysis) -> Section:
         [fewest, f"{majority} {beside}", caution, gap],
         [Chart(draw, "", 2.2 if result.is_optimal else 2.7)],
     )
+
+
+def _by_size(found: Analysis) -> list[Section]:
+    if not (table := as_text.by_size(found)):
+        return []
+    text = "Other predictors may do just as well, so this is no test of which ones matter."
+    chart = Chart(partial(rules.by_size, results=[*found.shorter, found.min_errors]), "", 2.7)
+    return [
+        Section("What each further predictor gains", [TableBlock(table[0], table[1:], True), text], [chart])
+    ]
 
 
 def _misclassified(found: Analysis, sums: np.ndarray) -> list[Section]:
@@ -177,7 +188,8 @@ def _coefficients(found: Finding) -> list[Block]:
 
 def _history(found: Analysis) -> Section:
     errors, overlap = found.min_errors, found.min_overlap
-    figures = [Chart(partial(rules.history, result=errors), "The fewest errors of any linear rule.", 2.7)]
+    caption = f"The fewest errors of any linear rule{at_most(errors.max_features)}."
+    figures = [Chart(partial(rules.history, result=errors), caption, 2.7)]
     if overlap and overlap.upper:
         caption = "The fewest whose removal leaves no logistic estimate."
         figures.append(Chart(partial(rules.history, result=overlap), caption, 2.7))

@@ -19,6 +19,7 @@ def record(found: Finding) -> dict[str, Any]:
         "separation": _separation_record(found),
         "min_errors": errors and _bounds_record(dataset, errors),
         "min_overlap": overlap and _bounds_record(dataset, overlap),
+        "shorter": [_bounds_record(dataset, result) for result in getattr(found, "shorter", ())],
         "resolution": found.resolution,
         "obstacle": found.obstacle,
         "interrupted": found.interrupted,

@@ -28,6 +28,7 @@ def lines(found: Analysis, source: Source) -> list[str]:
         verdict(told),
         aligned(told.cross_table, "  "),
         wrapped(about_errors(found)),
+        aligned(by_size(found), "  ", left=3),
         wrapped(about_overlap(found)),
         wrapped(about_gaps(found)),
         about_data(found.dataset),
@@ -75,6 +76,16 @@ def about_errors(found: Analysis) -> list[str]:
         f"Always predicting {majority} makes {with_share(dataset, result.baseline)}.",
         "This is a count on these rows, not a forecast for new ones.",
     ]
+
+
+def by_size(found: Analysis) -> list[tuple[str, ...]]:
+    """A header, then the best rule of each size up to --max-features. Empty if that is one size."""
+    rows = [("Limit", "Errors", "Predictors")] * bool(found.shorter)
+    for size, result in enumerate([*found.shorter, found.min_errors] if rows else [], 1):
+        errors = f"{amount(result.lower)} to {amount(result.upper)}"
+        names = ", ".join(found.dataset.design.names[j] for j in np.flatnonzero(result.coef))
+        rows.append((str(size), f"{amount(result.upper)}, proved" if result.is_optimal else errors, names))
+    return [*rows]
 
 
 def about_overlap(found: Analysis) -> list[str]:

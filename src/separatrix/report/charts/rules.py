@@ -181,9 +181,10 @@ def baselines(ax: Axes, result: ErrorBounds, logistic: float | None) -> None:
     rows = [Bar(f"Always the larger class: {number(result.baseline)}", result.baseline)]
     if logistic is not None:
         rows.append(Bar(f"Logistic regression, cut at 0.5: {number(logistic)}", logistic))
+    kind = "linear rule" if result.max_features is None else f"{result.max_features}-column rule"
     if result.is_optimal:
-        rows.append(Bar(f"The best linear rule, proved: {number(result.upper)}", result.upper, ACCENT))
+        rows.append(Bar(f"The best {kind}, proved: {number(result.upper)}", result.upper, ACCENT))
     else:
-        rows.append(Bar(f"The best linear rule found: {number(result.upper)}", result.upper, ACCENT))
-        rows.append(Bar(f"No linear rule makes fewer than {number(result.lower)}", result.lower, PALE))
+        rows.append(Bar(f"The best {kind} found: {number(result.upper)}", result.upper, ACCENT))
+        rows.append(Bar(f"No {kind} makes fewer than {number(result.lower)}", result.lower, PALE))
     bars(ax, rows, "errors on these data")
