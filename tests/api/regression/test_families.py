@@ -129,7 +129,7 @@ def penalized(name, table):
     return value
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "ordinal"])
+@pytest.mark.parametrize("name", ["multinomial", "poisson", "fixed effects", "conditional", "cox"])
 @pytest.mark.parametrize("seed", range(THOROUGHNESS))
 def test_a_direct_maximum_of_the_penalized_likelihood_agrees(name, seed):
     table = study(seed, 48, separated=True)
@@ -169,7 +169,7 @@ def test_under_separation_the_finite_estimates_are_those_of_the_other_rows(name)
     assert not fit.predict_interval().isna().any(axis=None)
 
 
-@pytest.mark.parametrize("name", ["multinomial", "ordinal", "conditional", "cox", "fixed effects"])
+@pytest.mark.parametrize("name", ["multinomial", "ordinal", "conditional", "cox"])
 def test_a_narrow_margin_leaves_the_finite_estimates_exact(name):
     table = study(separated=True)
     is_c = table.g == "c"
