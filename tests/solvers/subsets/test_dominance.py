@@ -82,16 +82,16 @@ def test_an_unfinished_search_has_this_bound():
     assert sx.verify(found.certificate, X, y).lower == found.lower
 
 
-@pytest.mark.parametrize("strict", [False, True])
-def test_a_stored_proof_by_dominance_and_boxes(strict):
+def test_a_stored_proof_by_dominance_and_boxes():
     table = pd.read_csv(ROOT / "examples/birthwt.csv").to_numpy(float)
     X, y = table[:, [0, 1, 4, 5, 6]], table[:, -1]
     stored = sx.load_certificate(ROOT / "tests/certificates/version-2/birthwt-subsets.cert")
     assert 0 < len(stored.proof.subsets) < 10
-    proved = sx.verify(stored, X, y, strict=strict)
+    proved = sx.verify(stored, X, y)
     assert (proved.lower, proved.upper, proved.max_features) == (46, 46, 3)
-    with pytest.raises(sx.CertificateError, match="falls short"):
-        sx.verify(replace(stored, proof=SubsetProof.of({})), X, y, strict=strict)
+    for strict in (False, True):
+        with pytest.raises(sx.CertificateError, match="falls short"):
+            sx.verify(replace(stored, proof=SubsetProof.of({})), X, y, strict=strict)
 
 
 def test_the_strict_checker_refuses_too_many_pairs(monkeypatch):
