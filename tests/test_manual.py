@@ -57,7 +57,7 @@ def test_sessions_in_python(page):
     assert doctest.testfile(str(PAGES[page]), module_relative=False, encoding="utf-8").failed == 0
 
 
-@pytest.mark.parametrize("page", ["costs-and-priors", "model-files", "tuning"])
+@pytest.mark.parametrize("page", ["costs-and-priors", "effects", "model-files", "tuning"])
 def test_code_that_fits_a_model(page):
     assert run_python(page)["model"].estimated_error_ < 0.3
 

@@ -143,6 +143,12 @@ def test_ctrl_c_saves_the_best_so_far(fit, tmp_path, monkeypatch):
         (("--model", "linear", "--gamma", "1"), "--gamma is for --model"),
         (("--kernel", "linear", "--gamma", "1"), "--gamma is for --kernel"),
         (("--model", "logistic", "--criterion", "span"), "--criterion is 'span'"),
+        (("--model", "svm", "--kernel", "additive"), "no bands; use --model logistic"),
+        (("--interaction", "age:site"), "--interaction is for --kernel additive"),
+        (
+            ("--kernel", "additive", "--interaction", "age"),
+            "--interaction has 'age', which is no pair; write A:B",
+        ),
         (("--lambda", "0"), "--lambda is 0"),
         (("--max-memory", "lots"), "--max-memory is 'lots'"),
         (("--plot", "path.doc"), ".png"),

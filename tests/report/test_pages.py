@@ -153,7 +153,7 @@ def test_markup_stays_text_for_a_fitted_model(report, model):
     page = report("fit", *write_marked_up_table(), "--model", model, "--output", "model")
     assert page.locator("b, i, u, br").count() == 0
     assert any(text.startswith(f"Always {MARKUP[2]} = $a$<br>: ") for text in labels_of(page))
-    assert (MARKUP[1] in labels_of(page)) == (model == "linear")
+    assert MARKUP[1] in labels_of(page)
 
 
 def test_the_odds_ratios_and_their_forest_plot(report):

@@ -47,7 +47,9 @@ _FLAGS = {
     name: "--" + name.replace("_", "-")
     for name in ("kernel", "criterion", "gamma", "max_memory", "max_features", "time_limit", *_CARD_LIMITS)
 }
-_FLAGS["lam"] = "--lambda"
+_FLAGS |= {"lam": "--lambda", "interactions": "--interaction"}
+# And for what else the estimators' messages name.
+_WORDS = _FLAGS | {"logistic": "--model logistic", "pair": "write A:B", "max_rank": "max_rank in Python"}
 
 
 def fit(
@@ -58,10 +60,11 @@ def fit(
         Path, Parameter(group=OUTPUT, help="The model file to write, for `separatrix predict`.")
     ],
     columns: Columns = NO_COLUMNS,
-    model: Annotated[Literal["svm", "logistic", "linear", "scorecard"], Parameter(group=MODEL)] = "svm",
+    model: Annotated[Literal["svm", "logistic", "linear", "scorecard"] | None, Parameter(group=MODEL)] = None,
     cost: Assignments = (),
     prior: Assignments = (),
-    kernel: Annotated[Literal["rbf", "linear", "poly"] | None, Parameter(group=MODEL)] = None,
+    kernel: Annotated[Literal["rbf", "linear", "poly", "additive"] | None, Parameter(group=MODEL)] = None,
+    interaction: Assignments = (),
     criterion: Annotated[Criterion | None, Parameter(group=MODEL)] = None,
     lam: Annotated[float | None, Parameter(name="--lambda", group=MODEL)] = None,
     gamma: Annotated[float | None, Parameter(group=MODEL)] = None,
@@ -85,14 +88,17 @@ def fit(
     ----------
     model
         A support vector machine, kernel logistic regression, or the linear rule or the points card with the
-        fewest errors. The first two take more than two classes.
+        fewest errors. The first two take more than two classes. The default is svm, or logistic for
+        --kernel additive.
     cost
         LABEL=V: what it costs to misclassify a true member of that class. The default is 1.
         Or `balanced`, which gives both classes the same total cost.
     prior
         LABEL=V: that class's share of the population, if the file's share differs.
     kernel
-        The default, rbf, is the Gaussian kernel.
+        The default, rbf, is the Gaussian kernel. With additive, each term has an effect that can be read.
+    interaction
+        A:B: for --kernel additive, two terms that get a joint effect. It may be repeated.
     criterion
         What tuning minimises. For svm: cv (the default), gacv, xi-alpha or span.
         For logistic: alo (the default), gacv, ran-gacv or cv.
@@ -120,10 +126,16 @@ def fit(
     """
     limit = read_search(math.inf if time_limit is None else time_limit, seed, jobs)
     paths.check_outputs({"--output": output, "--plot": plot, "--report": report}, file)
-    tuning = {"kernel": kernel, "criterion": criterion, "lam": lam, "gamma": gamma, "max_memory": max_memory}
+    tuning: dict[str, Any] = {"kernel": kernel, "criterion": criterion, "lam": lam, "gamma": gamma}
+    tuning["max_memory"] = max_memory
     tuning |= dict(zip(_CARD_LIMITS, (max_conditions, max_points, max_cuts), strict=True))
     tuning = {name: value for name, value in tuning.items() if value is not None}
+    model = model or ("logistic" if kernel == "additive" else "svm")
     _check_tuning(model, tuning, plot, scheduler)
+    if interaction:
+        if kernel != "additive":
+            raise InputError("--interaction is for --kernel additive; add that, or leave it out.")
+        tuning["interactions"] = interaction
     if max_features is not None:
         if model != "linear":
             raise InputError("--max-features is for --model linear; add that, or leave it out.")
@@ -164,7 +176,7 @@ def fit(
         except (InputError, MemoryError) as error:
             if not any(isinstance(text, Message) for text in error.args):
                 raise
-            raise InputError(reworded(error, _FLAGS)) from None
+            raise InputError(reworded(error, _WORDS)) from None
     for message in dict.fromkeys(reworded(warning.message, _FLAGS) for warning in caught):
         tell(f"Warning: {message}")
 
@@ -201,7 +213,9 @@ def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None, schedul
         raise InputError(f"{for_kernels[0]} is for --model svm or logistic; leave it out.")
     if scheduler is not None and model == "scorecard":
         raise InputError("A scorecard is found on this machine's threads; leave --scheduler out.")
-    if tuning.get("kernel") == "linear" and "gamma" in tuning:
+    if scheduler is not None and tuning.get("kernel") == "additive":
+        raise InputError("An additive model is tuned on this machine; leave --scheduler out.")
+    if tuning.get("kernel") in ("linear", "additive") and "gamma" in tuning:
         raise InputError("--gamma is for --kernel rbf or poly; leave it out.")
     for name in tuning.keys() & {"lam", "gamma"}:
         if not 1e-30 <= tuning[name] <= 1e30:

@@ -75,6 +75,14 @@ def read_archive(stream: BinaryIO) -> dict[str, Any]:
         return dict(json.loads(member(HEADER), object_hook=in_place))
 
 
+def reals(record: dict[str, Any], name: str, *shape: int) -> np.ndarray:
+    """A finite array of this shape, from a header that was read."""
+    array = np.array(record[name], np.float64)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise ValueError(f"{name} has the wrong shape or values")
+    return array
+
+
 def _narrowed(array: np.ndarray) -> np.ndarray:
     if array.dtype.kind == "f":
         return array.astype("<f8")

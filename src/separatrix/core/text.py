@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+LONGEST_LABEL = 36
 _INVISIBLE = re.compile(r"[\x00\u00ad\u200b\u2060\ufeff]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -98,3 +99,11 @@ def date_text(days: float) -> str:
 def amount(weight: float) -> str:
     """A count, or a sum of fractional weights."""
     return f"{int(weight):,}" if weight == int(weight) and weight < 1e15 else f"{weight:,.12g}"
+
+
+def label(text: object, longest: int = LONGEST_LABEL) -> str:
+    """A user's text as matplotlib will show it unchanged, with no `$` that starts mathematics."""
+    shown = harmless(str(text))
+    if len(shown) > longest:  # long names tend to differ at their ends
+        shown = f"{shown[: longest // 2 - 1]}...{shown[2 - longest // 2 :]}"
+    return shown.replace("$", r"\$")

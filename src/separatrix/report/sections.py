@@ -6,11 +6,11 @@ import numpy as np
 
 from separatrix.api.inequality import Inequality
 from separatrix.api.results import NO_EFFECTS
+from separatrix.core.text import LONGEST_LABEL
 from separatrix.data.inputs import Sample
 from separatrix.data.matrices import dense
 from separatrix.files.dataset import Dataset
 from separatrix.report.charts import rules
-from separatrix.report.charts.style import LONGEST_LABEL
 from separatrix.report.dataset import about_rule, class_name, data_size, recodings
 from separatrix.report.page import Block, Bullets, Chart, Code, Folded, Section
 

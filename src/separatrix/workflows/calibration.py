@@ -1,6 +1,5 @@
 """Probabilities for a file's rows from fits that did not see them."""
 
-import math
 import warnings
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ from sklearn.base import clone
 
 from separatrix.api.estimators.validation import take_rows
 from separatrix.core.errors import InputError
-from separatrix.workflows.cases import FOLDS, Cases
+from separatrix.workflows.cases import FOLDS, Cases, refit_settings
 
 ENOUGH_ROWS = 2000  # no further fold is fitted once so many rows are held out
 
@@ -23,12 +22,11 @@ class HeldOutProbabilities(NamedTuple):
 def held_out(model: Any, cases: Cases) -> HeldOutProbabilities | None:
     """Refit a tuned `model` at its lambda and gamma, fold by fold. None if the rows are too few for that."""
     refit = clone(model).set_params(
-        lam=model.lam_,
-        gamma=None if math.isnan(model.gamma_) else model.gamma_,
+        **refit_settings(model, model.lam_, model.gamma_),
         time_limit=model.time_limit and model.time_limit / FOLDS,
         progress=False,
     )
-    X, y, weights, groups = cases.X, cases.y, cases.weights, cases.groups
+    X, y, weights, groups = cases.X_for(model), cases.y, cases.weights, cases.groups
     column = model.classes_.tolist().index(cases.labels[1])
     probability = np.full(len(y), np.nan)
     with warnings.catch_warnings(record=True) as shortfalls:

@@ -1,6 +1,6 @@
 """A table's rows as an estimator takes them, and their folds for cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from separatrix.api.estimators.loading import Estimator
 from separatrix.api.estimators.validation import read_splits, take_rows
+from separatrix.data.design import Design
 from separatrix.data.inputs import read_features
 from separatrix.files.dataset import Dataset
 from separatrix.files.response import Label
@@ -16,6 +17,15 @@ from separatrix.solvers.kernel.decision import CostsAndPriors
 
 FOLDS = 5
 PIECES = 20  # a grouped line's trials are dealt into the folds in at most this many parts
+
+
+def is_additive(estimator: Estimator) -> bool:
+    return getattr(estimator, "kernel", None) == "additive"
+
+
+def refit_settings(estimator: Estimator, lam: float, gamma: float) -> dict[str, Any]:
+    """The parameters that repeat a kernel model's choice. An additive model makes its many choices anew."""
+    return {} if is_additive(estimator) else {"lam": lam, "gamma": None if np.isnan(gamma) else gamma}
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,15 @@ class Cases:
     @property
     def y(self) -> np.ndarray:
         return np.array(self.labels)[self.side]
+
+    @cached_property
+    def design(self) -> Design:
+        """X with the file's terms, levels and dates."""
+        return replace(self.dataset.design, X=self.X, rows=np.arange(len(self.side)))
+
+    def X_for(self, estimator: Estimator) -> Any:
+        """An additive model needs to know the terms. The other kernels take the bare columns."""
+        return self.design if is_additive(estimator) else self.X
 
     def costs_priors(self, estimator: Estimator) -> CostsAndPriors:
         """In the order of `labels`."""

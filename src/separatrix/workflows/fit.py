@@ -1,7 +1,7 @@
 """Fit a classifier to a table's rows, and estimate its error on new ones."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -22,7 +22,7 @@ from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.performance import Performance, rate
 from separatrix.solvers.numerics.measures import UNKNOWN
 from separatrix.workflows.calibration import HeldOutProbabilities, held_out
-from separatrix.workflows.cases import FOLDS, Cases
+from separatrix.workflows.cases import FOLDS, Cases, refit_settings
 
 ESTIMATORS: dict[str, Any] = {
     "svm": TunedSVC,
@@ -91,7 +91,7 @@ def fit(cases: Cases, model: str, **parameters: Any) -> Fit:
             return _fit_linear(estimator.set_params(fit_intercept=cases.dataset.design.fit_intercept), cases)
         if not cases.is_binary:
             return _fit_many_classes(estimator, cases)
-        estimator.fit(cases.X, cases.y, cases.weights, cases.groups)
+        estimator.fit(cases.X_for(estimator), cases.y, cases.weights, cases.groups)
     except Interrupted:
         interrupted = True
     finally:
@@ -103,7 +103,7 @@ def fit(cases: Cases, model: str, **parameters: Any) -> Fit:
 
 def _fit_scorecard(estimator: ScorecardClassifier, cases: Cases) -> Fit:
     """The card gets the design, and not its bare matrix, to speak of the file's levels and dates."""
-    design, interrupted = replace(cases.dataset.design, X=cases.X, rows=np.arange(len(cases.side))), False
+    design, interrupted = cases.design, False
     try:
         estimator.set_params(cv=FOLDS, pos_label=cases.labels[1]).fit(
             design, cases.y, cases.weights, cases.groups
@@ -117,7 +117,9 @@ def _fit_many_classes(estimator: TunedKernelClassifier, cases: Cases) -> Fit:
     """The fit has half of a time limit. For the error, each pair is refitted at its settings by folds."""
     limit, y, pairs = estimator.time_limit, cases.y, pairs_of(cases)
     try:
-        estimator.set_params(time_limit=limit and limit / 2).fit(cases.X, y, cases.weights, cases.groups)
+        estimator.set_params(time_limit=limit and limit / 2).fit(
+            cases.X_for(estimator), y, cases.weights, cases.groups
+        )
     except Interrupted:
         return Fit(cases, estimator, None, None, True)
     refit = clone(estimator).set_params(
@@ -127,7 +129,7 @@ def _fit_many_classes(estimator: TunedKernelClassifier, cases: Cases) -> Fit:
     try:
         for kept, held in cases.folds(estimator.random_state):
             for pair, lam, gamma in zip(pairs, estimator.lam_, estimator.gamma_, strict=True):
-                refit.set_params(lam=lam, gamma=None if np.isnan(gamma) else gamma)
+                refit.set_params(**refit_settings(estimator, lam, gamma))
                 shares = _pair_probabilities(refit, cases, pair, kept, held)
                 cells = held[:, None], np.array(pair)
                 worst[cells] = np.minimum(worst[cells], shares)
@@ -151,10 +153,10 @@ def _pair_probabilities(
     second, weights = cases.side[kept] == pair[1], cases.weights[kept]
     groups = None if cases.groups is None else cases.groups[kept]
     try:
-        refit.fit(take_rows(cases.X, kept), second, weights, groups)
+        refit.fit(take_rows(cases.X_for(refit), kept), second, weights, groups)
     except InputError:
         return np.bincount(second, weights, minlength=2) / (weights.sum() or 1.0)
-    return refit.predict_proba(take_rows(cases.X, held))
+    return refit.predict_proba(take_rows(cases.X_for(refit), held))
 
 
 def _fit_linear(estimator: MinErrorClassifier, cases: Cases) -> Fit:

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
+from separatrix.api.effects.stored import unpack_components
 from separatrix.api.estimators.firth import FirthLogisticRegression
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.saving import FORMAT, VERSION, Record
@@ -16,10 +17,10 @@ from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC
 from separatrix.api.estimators.validation import remember_columns
 from separatrix.api.scorecards.result import FittedCard
-from separatrix.core.archive import DAMAGE, read_archive
+from separatrix.core.archive import DAMAGE, read_archive, reals
 from separatrix.core.errors import InputError
 from separatrix.data.coding import Coding
-from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Machine, Tuning
+from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Function, Machine, Tuning
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Expansion, Kernel
 from separatrix.solvers.kernel.performance import Performance
@@ -77,7 +78,7 @@ def _unpack(header: Record) -> Estimator:
     fit = header["fit"]
     if isinstance(model, MinErrorClassifier | FirthLogisticRegression):
         model.classes_, model.class_factors_ = classes.reshape(2), _pair(fit, "class_factors")
-        model.coef_ = _reals(fit, "coef", columns)[None, :]
+        model.coef_ = reals(fit, "coef", columns)[None, :]
         model.intercept_ = np.array([_number(fit, "intercept")])
         if isinstance(model, FirthLogisticRegression):
             model.costs_ = _pair(fit, "costs")
@@ -85,7 +86,7 @@ def _unpack(header: Record) -> Estimator:
             model.lower_, model.upper_ = fit["lower"], fit["upper"]
             model.is_optimal_ = bool(fit["is_optimal"])
             if fit.get("shortened") is not None:
-                model._shortened = _reals(fit, "shortened", columns + 1)
+                model._shortened = reals(fit, "shortened", columns + 1)
         return model
     if isinstance(model, ScorecardClassifier):
         model._adopt(FittedCard.from_record(fit, columns), classes.reshape(2), (0, 1).index(fit["positive"]))
@@ -94,8 +95,8 @@ def _unpack(header: Record) -> Estimator:
         raise ValueError("the classes do not match the machines")
     scaling, stored = None, fit["scaling"]
     if stored is not None:
-        origin = None if stored["origin"] is None else _reals(stored, "origin", columns)
-        scaling = Scaling(_reals(stored, "shift", columns), _reals(stored, "factor", columns), origin)
+        origin = None if stored["origin"] is None else reals(stored, "origin", columns)
+        scaling = Scaling(reals(stored, "shift", columns), reals(stored, "factor", columns), origin)
     machines = tuple(_unpack_machine(machine, columns, scaling) for machine in fit["machines"])
     model._adopt(Classifier(scaling, machines, int(fit.get("copies", 0))), classes, str(fit["criterion"]))
     return model
@@ -112,17 +113,24 @@ def _adopt_table(model: Estimator, table: Record) -> None:
         model._coding = coding
 
 
-def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Machine:
-    given, tuning = stored["kernel"], stored["tuning"]
+def _unpack_function(stored: Record, columns: int, scaling: Scaling | None) -> Function:
+    given = stored["kernel"]
     kernel = Kernel(given["name"], _number(given, "gamma"), int(given["degree"]), _number(given, "coef0"))
+    if kernel.name == "additive" and scaling is not None and scaling.origin is None:
+        return unpack_components(stored, columns)
     is_known = kernel.name in KERNELS and kernel.degree in DEGREES
     if not is_known or (kernel.name == "precomputed") != (scaling is None):
         raise ValueError("the kernel is unknown")
-    coef = _reals(stored, "coef", len(stored["coef"]))
+    coef = reals(stored, "coef", len(stored["coef"]))
     centres = _unpack_centres(stored["centres"], (len(coef), columns), scaling)
+    return Expansion(kernel, centres, coef, _number(stored, "intercept"))
+
+
+def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Machine:
+    tuning = stored["tuning"]
     performance = _unpack_performance(tuning["performance"]) if tuning.get("performance") else None
     return Machine(
-        Expansion(kernel, centres, coef, _number(stored, "intercept")),
+        _unpack_function(stored, columns, scaling),
         _number(stored, "slope"),
         CostsAndPriors(*(_pair(stored["stakes"], field.name) for field in fields(CostsAndPriors))),
         Tuning(
@@ -142,28 +150,21 @@ def _unpack_centres(stored: Record, shape: tuple[int, int], scaling: Scaling | N
         if ((rows < 0) | (rows >= shape[1])).any():
             raise ValueError("a training row is out of range")
         return Indices(np.empty((0, 0)), rows)
-    norms = _reals(stored, "norms", shape[0])
+    norms = reals(stored, "norms", shape[0])
     if scaling.origin is None:
-        return Vectors(_reals(stored, "values", *shape), norms)
+        return Vectors(reals(stored, "values", *shape), norms)
     indices, indptr = (stored[name].astype(np.intp, casting="safe") for name in ("indices", "indptr"))
-    values = sparse.csr_array((_reals(stored, "data", len(indices)), indices, indptr), shape=shape)
+    values = sparse.csr_array((reals(stored, "data", len(indices)), indices, indptr), shape=shape)
     values.check_format(full_check=True)
     return Vectors(values, norms, scaling.origin)
 
 
-def _reals(record: Record, name: str, *shape: int) -> np.ndarray:
-    array = np.array(record[name], np.float64)
-    if array.shape != shape or not np.isfinite(array).all():
-        raise ValueError(f"{name} has the wrong shape or values")
-    return array
-
-
 def _number(record: Record, name: str) -> float:
-    return float(_reals(record, name))
+    return float(reals(record, name))
 
 
 def _pair(record: Record, name: str) -> np.ndarray:
-    pair = _reals(record, name, 2)
+    pair = reals(record, name, 2)
     if pair.min() <= 0:
         raise ValueError(f"{name} is not positive")
     return pair

@@ -16,9 +16,9 @@ LEAST_MEMORY = 10**7
 UNITS = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
 
 
-def read_settings(estimator: Any, criteria: tuple[str, ...]) -> Settings:
+def read_settings(estimator: Any, criteria: tuple[str, ...], kernels: tuple[str, ...] = KERNELS) -> Settings:
     check_choice("criterion", estimator.criterion, criteria)
-    check_choice("kernel", estimator.kernel, KERNELS)
+    check_choice("kernel", estimator.kernel, kernels)
     if estimator.C is not None and estimator.lam is not None:
         raise InputError("C and lam are the same setting, C = 1 / (2 n lam); give only one.")
     if not (isinstance(estimator.degree, Integral) and int(estimator.degree) in DEGREES):

@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from separatrix.api.effects.stored import pack_components
 from separatrix.core.archive import write_archive
 from separatrix.core.errors import InputError
 from separatrix.core.version import __version__
+from separatrix.solvers.additive.components import Components
 from separatrix.solvers.kernel.classifier import Tuning
 from separatrix.solvers.kernel.decision import CostsAndPriors, by_label
-from separatrix.solvers.kernel.functions import Kernel
+from separatrix.solvers.kernel.functions import Expansion, Kernel
 from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.points import Indices, Points, Scaling
 
@@ -107,9 +109,7 @@ def _pack_kernel(model: Any) -> Record:
     machines = [
         {
             "kernel": _record(machine.function.kernel),
-            "centres": _pack_centres(machine.function.centres),
-            "coef": machine.function.coef,
-            "intercept": float(machine.function.intercept),
+            **_pack_function(machine.function),
             "slope": machine.slope,
             "stakes": _record(machine.costs_priors),
             "tuning": _record(machine.tuning)
@@ -123,6 +123,13 @@ def _pack_kernel(model: Any) -> Record:
         "machines": machines,
         "copies": model.n_copies_,
     }
+
+
+def _pack_function(function: Expansion | Components) -> Record:
+    if isinstance(function, Components):
+        return pack_components(function)
+    centres = _pack_centres(function.centres)
+    return {"centres": centres, "coef": function.coef, "intercept": float(function.intercept)}
 
 
 def _pack_performance(performance: Performance | None) -> Record | None:

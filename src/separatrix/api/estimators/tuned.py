@@ -1,7 +1,9 @@
 """The self-tuning kernel classifiers."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -9,19 +11,24 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from separatrix.api.effects.terms import read_pairs, read_variables
 from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_settings
+from separatrix.api.estimators.readable import AdditiveEffects, LinearCoefficients
 from separatrix.core.clock import Clock, thread_count
 from separatrix.core.cluster import cluster_threads
 from separatrix.core.errors import InputError, Interrupted, Mention, Message
 from separatrix.core.progress import status_line
 from separatrix.core.threads import ThreadPool, one_blas_thread, run_until_interrupted
+from separatrix.data.design import Design
+from separatrix.solvers.additive.training import AdditiveTrainer
 from separatrix.solvers.kernel import logistic, svm
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Tuning
 from separatrix.solvers.kernel.copies import merge_copies
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.fits import Settings
+from separatrix.solvers.kernel.functions import KERNELS
 from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.search import PathPoint
 from separatrix.solvers.kernel.training import Trainer, TrainingData
@@ -37,6 +44,7 @@ SHARED_DOCUMENTATION = """
     priors : dict or pair, optional
         Likewise, the class's share of the population. The default is its share of the sample's weight.
     kernel : {"rbf", "linear", "poly", "precomputed"}, default "rbf"
+        `TunedKernelLogistic` also takes "additive", whose effects can be read.
     C, lam, gamma : float or list of float, optional
         None is tuned, a number is fixed, and a list is tried in full. C and lam are one setting:
         C = 1 / (2 n lam), where n is the sum of `sample_weight`.
@@ -69,6 +77,8 @@ SHARED_DOCUMENTATION = """
         The columns that the kernel sees, with a frame's factors as dummies.
     C_, lam_, gamma_ : float
         What was chosen. `gamma_` applies to the scaled columns, and is NaN for a kernel without a width.
+    coef_, intercept_ : array
+        For the linear kernel, the hyperplane in the predictors' own units.
     criterion_ : str
     score_, gacv_ : float
         The criterion, and GACV, at that point.
@@ -93,7 +103,7 @@ SHARED_DOCUMENTATION = """
     """
 
 
-class TunedKernelClassifier(BaseClassifier):
+class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
     """What the two estimators share."""
 
     _kind: ClassVar[type[svm.SupportVectors] | type[logistic.Logistic]]
@@ -132,6 +142,9 @@ class TunedKernelClassifier(BaseClassifier):
         """The checked parameters, and whether the fit needs folds."""
         raise NotImplementedError
 
+    def _trainer(self, design: Design) -> Callable[..., Trainer]:
+        return Trainer
+
     def _has_costs_or_priors(self) -> bool:
         return any(isinstance(given, np.ndarray) or given for given in (self.costs, self.priors))
 
@@ -166,10 +179,10 @@ class TunedKernelClassifier(BaseClassifier):
         pool = ThreadPool(thread_count(self.n_jobs))
 
         def on_step(step: PathPoint) -> None:
-            latest = f"gamma {step.gamma:.3g}, C {step.C:.3g}"
+            latest = f"gamma {step.gamma:.3g}, " * settings.kernel.has_width + f"C {step.C:.3g}"
             show(f"{clock.elapsed:7.1f} s: {next(tried)} candidates tried; {latest}")
 
-        trainer = Trainer(
+        trainer = self._trainer(design)(
             self._kind, settings, bool(self.scale), clock, pool.shared_map, on_step, self.client
         )
         with one_blas_thread(), pool, status_line("Tuning", shown=self.progress) as show:
@@ -303,25 +316,40 @@ class TunedSVC(TunedKernelClassifier):
     _kind = svm.SupportVectors
 
     def _settings(self, groups: Any) -> tuple[Settings, bool]:
+        if isinstance(self.kernel, str) and self.kernel == "additive":
+            cause = (
+                "An SVM estimates only the sign of the log odds, so an additive one's curves would be no "
+                "effects, and would have no bands; use "
+            )
+            raise InputError(
+                Message(cause, Mention("logistic", 'TunedKernelLogistic(kernel="additive")'), ".")
+            )
         settings = read_settings(self, svm.CRITERIA)
         _check_groups(settings.criterion, groups)
         return settings, True
 
 
-class TunedKernelLogistic(TunedKernelClassifier):
+class TunedKernelLogistic(AdditiveEffects, TunedKernelClassifier):
     __doc__ = f"""Kernel logistic regression that chooses its own penalty and kernel width.
 
     The intercept is not penalized. `decision_function` is the population's log odds less the
     threshold that the costs set.
 
+    With `kernel="additive"` the log odds are a sum of effects, one for each term, which `terms_` ranks,
+    `effect` gives and `plot_effects` draws. Each has its own penalties, unless `lam` or `C` is given.
+    `lam_` and `path_` are then those of the first step, which seeks one penalty for all.
+
     Parameters
     ----------
     criterion : {{"alo", "gacv", "ran-gacv", "cv"}}, default "alo"
         Approximate leave-one-out gives way to "cv" when `cv` or `groups` says what to hold out.
+    interactions : list of pairs, optional
+        For the additive kernel, pairs of terms that get a joint effect, such as [("age", "bmi")].
     cv : int, splitter or list of (train, test), optional
         A number of folds is shuffled and stratified, and keeps `groups` whole.{SHARED_DOCUMENTATION}"""
 
     _kind = logistic.Logistic
+    interactions: Any = None  # for pickles of release 0.1.0
 
     def __init__(
         self,
@@ -331,6 +359,7 @@ class TunedKernelLogistic(TunedKernelClassifier):
         costs: ByClass = None,
         priors: ByClass = None,
         kernel: str = "rbf",
+        interactions: Any = None,
         C: Any = None,
         lam: Any = None,
         gamma: Any = None,
@@ -351,14 +380,22 @@ class TunedKernelLogistic(TunedKernelClassifier):
         self.degree, self.coef0, self.scale, self.tol = degree, coef0, scale, tol
         self.max_memory, self.max_rank, self.time_limit = max_memory, max_rank, time_limit
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
-        self.client = client
+        self.interactions, self.client = interactions, client
 
     def _settings(self, groups: Any) -> tuple[Settings, bool]:
-        settings = read_settings(self, logistic.CRITERIA)
+        settings = read_settings(self, logistic.CRITERIA, (*KERNELS, "additive"))
+        if self.kernel != "additive" and self.interactions is not None:
+            raise InputError('interactions is for kernel="additive"; choose that, or leave it out.')
         if settings.criterion == "alo" and (self.cv is not None or groups is not None):
             settings = replace(settings, criterion="cv")
         _check_groups(settings.criterion, groups)
         return settings, settings.criterion == "cv"
+
+    def _trainer(self, design: Design) -> Callable[..., Trainer]:
+        if self.kernel != "additive":
+            return Trainer
+        variables = read_variables(design)
+        return partial(AdditiveTrainer, variables=variables, pairs=read_pairs(self.interactions, variables))
 
 
 def _check_groups(criterion: str, groups: Any) -> None:

@@ -144,6 +144,8 @@ def _is_coded(estimator: Any, coding: Coding, X: Any) -> bool:
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:
     """Rows by position, in the container and the column types that X has."""
+    if isinstance(X, Design):
+        return X.take(rows)
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 

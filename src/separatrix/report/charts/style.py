@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
-from separatrix.core.text import harmless
+from separatrix.core.text import label as label
 
 CLASSES = ("#2b7bba", "#e69500")
-LONGEST_LABEL = 36
 MARKERS = ("o", "^")
 INK, ACCENT, PALE, GREY = "#1c2430", "#17785f", "#a9d8c9", "#a8b0ba"
 
@@ -17,14 +16,6 @@ class Bar(NamedTuple):
     text: str
     length: float
     colour: str = GREY
-
-
-def label(text: object, longest: int = LONGEST_LABEL) -> str:
-    """A user's text as matplotlib will show it unchanged, with no `$` that starts mathematics."""
-    shown = harmless(str(text))
-    if len(shown) > longest:  # long names tend to differ at their ends
-        shown = f"{shown[: longest // 2 - 1]}...{shown[2 - longest // 2 :]}"
-    return shown.replace("$", r"\$")
 
 
 def number(value: float) -> str:

@@ -13,10 +13,11 @@ from separatrix.api.inequality import shortened
 from separatrix.files.options import DataOptions, ReadOptions
 from separatrix.report.charts import models
 from separatrix.report.dataset import data_size
-from separatrix.report.fit import as_text, scorecard_page
+from separatrix.report.fit import as_text, effects_page, scorecard_page
 from separatrix.report.page import Block, Card, Chart, Code, Page, Section, TableBlock
 from separatrix.report.sections import chart_labels, data_section, rule_section
 from separatrix.report.source import Source
+from separatrix.workflows.cases import is_additive
 from separatrix.workflows.fit import Fit
 
 _MODELS = {"svm": "SVM", "logistic": "kernel logistic", "linear": "linear rule"}
@@ -41,6 +42,7 @@ def page(fit: Fit, source: Source, options: Mapping[str, Any]) -> Page:
         cards=_cards(fit, options["model"]),
         sections=[
             *_measures(fit),
+            *([] if isinstance(fit.estimator, MinErrorClassifier) else effects_page.sections(fit)),
             *_cost(fit),
             *model,
             *data_section(fit.cases.dataset),
@@ -52,7 +54,7 @@ def page(fit: Fit, source: Source, options: Mapping[str, Any]) -> Page:
 def _cards(fit: Fit, kind: str) -> list[Card]:
     model: Any = fit.estimator
     remark = "with the fewest errors found" if kind == "linear" else f"scored by {model.criterion_}"
-    cards = [Card("Model", _MODELS[kind], remark)]
+    cards = [Card("Model", "additive logistic" if is_additive(model) else _MODELS[kind], remark)]
     if fit.error is not None:
         cards.append(Card("Error on new data", f"{fit.error:.1%}", "estimated"))
         if model.costs:
@@ -91,6 +93,9 @@ def _tuning(model: Any, choice: str) -> Section:
         return Section("The settings", [choice])
     what = "GACV" if model.criterion_ == "gacv" else f"The {model.criterion_} score and GACV"
     figures = [Chart(partial(models.criterion_and_gacv, model=model), f"{what} along lambda.", 3.4)]
+    if is_additive(model):
+        caption = f"{what} along one lambda for all terms. The star is the score once each has its own."
+        figures = [Chart(figures[0].draw, caption, 3.4)]
     if not math.isnan(model.gamma_):
         caption = "Every candidate. Blank cells were not tried."
         figures = [
@@ -113,9 +118,10 @@ def _calibration(fit: Fit) -> Section:
         name=chart_labels(fit.cases.dataset)[1],
     )
     which = "Each row" if len(held.rows) == len(fit.cases.side) else f"Each of {len(held.rows):,} rows"
+    settings = "and was tuned anew" if is_additive(fit.estimator) else "at the chosen settings"
     texts = [
         "Where the points follow the diagonal, the model's probabilities can be taken at face value.",
-        f"{which} was predicted by a fit that did not see it, at the chosen settings. "
+        f"{which} was predicted by a fit that did not see it, {settings}. "
         "A point stands for a group of rows with similar predictions.",
         "Both axes speak of the population that --prior describes." if fit.estimator.priors else "",
         "Some of those fits were cut short, so the picture is rough." if held.is_rough else "",

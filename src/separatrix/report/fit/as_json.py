@@ -6,14 +6,14 @@ from typing import Any
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.report.dataset import data_record
-from separatrix.report.fit import scorecard
+from separatrix.report.fit import effects, scorecard
 from separatrix.workflows.fit import Fit, pairs_of
 
 
 def record(fit: Fit) -> dict[str, Any]:
     dataset, model = fit.cases.dataset, fit.estimator
     if isinstance(model, MinErrorClassifier):
-        chosen = {
+        chosen: dict[str, Any] = {
             "max_features": model.max_features,
             "lower": model.lower_,
             "upper": model.upper_,
@@ -36,6 +36,8 @@ def record(fit: Fit) -> dict[str, Any]:
                     pairs_of(fit.cases), settings, model.estimated_error_, strict=True
                 )
             ]
+        for entry, (_, its) in zip(chosen.get("pairs", [chosen]), effects.by_pair(fit), strict=False):
+            entry["terms"] = effects.records(its)
         chosen["approximation"] = model.approximation_
         chosen["copies"] = model.n_copies_
     return {

@@ -10,7 +10,7 @@ from separatrix.api.results import NO_EFFECTS
 from separatrix.core.text import aligned, amount, counted
 from separatrix.report.dataset import about_data, about_rule, at_most, class_name, data_size
 from separatrix.report.evaluate.as_text import DECIMAL, PERCENT, interval_text, value_text
-from separatrix.report.fit import scorecard
+from separatrix.report.fit import effects, scorecard
 from separatrix.report.layout import paragraphs, wrapped
 from separatrix.workflows.cases import FOLDS
 from separatrix.workflows.fit import Fit, pairs_of
@@ -34,6 +34,7 @@ def lines(fit: Fit) -> list[str]:
         wrapped(about_choice(fit)),
         rule,
         [] if fit.cases.is_binary else _aligned(pair_table(fit)),
+        effects.lines(fit),
         wrapped(about_error(fit)),
         aligned(measure_table(fit), "  "),
         wrapped(about_estimate(fit)),
@@ -84,7 +85,9 @@ def about_choice(fit: Fit) -> list[str]:
 def _about_kernel(model: TunedKernelClassifier) -> list[str]:
     is_svm, candidates = isinstance(model, TunedSVC), len(model.path_["C"])
     kind = "support vector machine" if is_svm else "kernel logistic regression"
-    opening = f"Model: {kind} with a {_KERNELS[model.kernel]} kernel, on standardised columns."
+    opening = "Model: additive logistic regression, with a smooth effect for each term."
+    if model.kernel != "additive":
+        opening = f"Model: {kind} with a {_KERNELS[model.kernel]} kernel, on standardised columns."
     approximation = [f"Approximated: {model.approximation_}."] if model.approximation_ else []
     if len(model.classes_) > 2:
         return [opening, "Each pair of classes has its own rule, tuned apart.", *approximation]
@@ -97,6 +100,11 @@ def _about_kernel(model: TunedKernelClassifier) -> list[str]:
         f"Chosen: lambda = {model.lam_:.3g} (C = {model.C_:.4g}){width}.",
         f"{rank} {model.score_:.4f}: {_measure(model)}{weighted}.",
     ]
+    if model.kernel == "additive" and model.lam is None:
+        said[1:] = [
+            f"Chosen: lambda = {model.lam_:.3g} for all terms alike, and from there each term's own.",
+            f"Its {score} is {model.score_:.4f}: {_measure(model)}{weighted}.",
+        ]
     if model.criterion_ != "gacv":
         remark = "is no error rate, and grows with C" if is_svm else "also estimates the log loss"
         said.append(f"GACV there is {model.gacv_:.4g}. That criterion was not used; it {remark}.")

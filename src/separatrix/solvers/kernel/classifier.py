@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import softmax
@@ -12,11 +12,21 @@ from separatrix.core.threads import Map, serial_map
 from separatrix.data.inputs import Matrix
 from separatrix.solvers.kernel import decision
 from separatrix.solvers.kernel.decision import CostsAndPriors
-from separatrix.solvers.kernel.functions import Expansion, blocks
+from separatrix.solvers.kernel.functions import Kernel, blocks
 from separatrix.solvers.kernel.performance import Performance
-from separatrix.solvers.kernel.points import Indices, Scaling
+from separatrix.solvers.kernel.points import Indices, Points, Scaling
 
 PATH_COLUMNS = ("gamma", "C", "lam", "score", "gacv")
+
+
+class Function(Protocol):
+    """An `Expansion` in a kernel, or the components of an additive model."""
+
+    @property
+    def kernel(self) -> Kernel: ...
+    @property
+    def coef(self) -> np.ndarray: ...
+    def __call__(self, points: Points, map: Map) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,7 @@ class Tuning:
 class Machine:
     """The rule for one pair of classes: the second where `function` is positive."""
 
-    function: Expansion
+    function: Function
     slope: float  # log odds for each unit of the function
     costs_priors: CostsAndPriors
     tuning: Tuning

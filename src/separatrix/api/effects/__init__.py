@@ -1,0 +1,1 @@
+"""What a kernel model has learnt, term by term."""

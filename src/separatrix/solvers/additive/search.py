@@ -1,0 +1,148 @@
+"""The search: one C for all the parts, and from there a C for each.
+
+A criterion is noisy, and left alone it would give some useless part a large C. So the second step minimises
+the criterion, as a log likelihood, less the log of a prior on each log C_k. That prior peaks at the common C.
+It falls steeply above it, and hardly at all below, so that a part needs evidence to grow and none to vanish.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from separatrix.solvers.additive.scores import Candidate, Scorer
+from separatrix.solvers.kernel.fits import HeldOutValues
+
+ABOVE, BELOW = 1.25, 32.0  # the prior's standard deviations, on each side
+# Where a few cases are nearly separated, ALO is far too hopeful and would let the common C grow without end.
+# So above FIRST_C its logarithm has a prior too, with this variance for each case of the smaller class.
+FREEDOM = 0.25
+FIRST_C, STEP = 0.06, 4.0
+MOST_STEPS = 12  # along the path, each way
+MOST_MOVES, LONGEST_MOVE = 40, 3.0
+LEAST_CURVATURE = 0.03  # the descent stops before it explores any direction that is flatter
+SETTLED = 0.02  # a gain in log likelihood that is not worth another fit
+
+
+def follow_path(scorer: Scorer, Cs: tuple[float, ...], on_step: Callable[[Candidate], None]) -> Candidate:
+    """The best of `Cs` for all parts alike. With none given, C moves while the score falls."""
+
+    def tried(C: float, near: Candidate | None) -> Candidate:
+        candidate = scorer(np.full(len(scorer.basis.parts.term), math.log(C)), near, differentiate=False)
+        on_step(candidate)
+        return candidate
+
+    if Cs:
+        best = last = tried(Cs[0], None)
+        for C in Cs[1:]:
+            if not scorer.clock.expired and (last := tried(C, last)).score < best.score:
+                best = last
+        return best
+    start = FIRST_C * scorer.cases / scorer.rows.w.sum()
+    variance = FREEDOM * scorer.cases * scorer.costs_priors.shares.min()
+
+    def value(candidate: Candidate) -> float:
+        excess = max(0.0, candidate.log_C[0] - math.log(start))
+        return scorer.cases * candidate.score + excess**2 / (2 * variance)
+
+    first = best = tried(start, None)
+    for factor in (STEP, 1 / STEP):
+        for _ in range(MOST_STEPS):
+            if scorer.clock.expired:
+                break
+            last = tried(factor * math.exp(best.log_C[0]), best)
+            if value(best) - value(last) < SETTLED:
+                break
+            best = last
+        if best is not first:
+            break
+    return best
+
+
+def tune_parts(scorer: Scorer, common: Candidate, on_step: Callable[[Candidate], None]) -> Candidate:
+    """A quasi-Newton descent (BFGS) from the best common C. Its held-out values allow for the choice."""
+
+    def precision(candidate: Candidate) -> np.ndarray:
+        return np.where(candidate.log_C > common.log_C, ABOVE, BELOW) ** -2.0
+
+    def value(candidate: Candidate) -> float:
+        prior = precision(candidate) @ (candidate.log_C - common.log_C) ** 2 / 2
+        return scorer.cases * candidate.score + float(prior)
+
+    def slope(candidate: Candidate) -> np.ndarray:
+        return scorer.cases * candidate.gradient + precision(candidate) * (candidate.log_C - common.log_C)
+
+    best, longest = scorer(_within_reach(scorer, common), common, differentiate=True), LONGEST_MOVE
+    if value(best) > value(common) + SETTLED:
+        best = scorer(common.log_C, common, differentiate=True)
+    ahead = np.where((best.gradient < 0) & (best.log_C == common.log_C), ABOVE, BELOW) ** -2.0
+    curvature = _gauss_newton(scorer, best) + np.diag(ahead + LEAST_CURVATURE)
+    for _ in range(MOST_MOVES):
+        move = -np.linalg.solve(curvature, slope(best))
+        move *= longest / max(np.abs(move).max(), longest)
+        if -slope(best) @ move < 2 * SETTLED or scorer.clock.expired:
+            break
+        trial = scorer(best.log_C + move, best, differentiate=True)
+        on_step(trial)
+        curvature = _updated(curvature, move, slope(trial) - slope(best))
+        if value(trial) < value(best):
+            best, longest = trial, min(LONGEST_MOVE, 2 * longest)
+        else:
+            longest = np.abs(move).max() / 2
+    # Where a part is vanishing, the score is exponential in log C, so its curvature equals its slope.
+    rest = precision(best) + np.maximum(scorer.cases * best.gradient, LEAST_CURVATURE)
+    return replace(best, held_out=_chosen_without(scorer, best, _gauss_newton(scorer, best) + np.diag(rest)))
+
+
+def _within_reach(scorer: Scorer, common: Candidate) -> np.ndarray:
+    """The common log C, lowered for a part whose coefficients are far smaller than it allows.
+
+    Such a part is all but unpenalized, so the score is flat in its C, and a descent would leave it there.
+    """
+    fit, parts = common.fits[0], scorer.basis.parts
+    squares = fit.theta**2 * (scorer.cases / scorer.rows.w.sum()) + fit.covariance.diagonal()
+    expected = np.log(parts.totals(squares) / parts.sizes)  # the posterior mean square, as in an EM step
+    return np.where(expected < common.log_C - 1, expected, common.log_C)
+
+
+def _updated(curvature: np.ndarray, move: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """The BFGS update for a `change` in the gradient, with Powell's damping to keep it positive."""
+    expected = curvature @ move
+    if (lack := (0.2 * expected - change) @ move) > 0:
+        change = change + (expected - change) * lack / ((expected - change) @ move)
+    return (
+        curvature
+        + np.outer(change, change) / (change @ move)
+        - np.outer(expected, expected) / (expected @ move)
+    )
+
+
+def _gauss_newton(scorer: Scorer, candidate: Candidate) -> np.ndarray:
+    """An approximation to the Hessian in log C of the score, as a log likelihood."""
+    fit = candidate.fits[0]
+    moves = scorer.theta_moves(fit)
+    return moves.T @ fit.gram @ moves * (scorer.cases / scorer.rows.w.sum())
+
+
+def _chosen_without(scorer: Scorer, best: Candidate, curvature: np.ndarray) -> HeldOutValues:
+    """Each held-out value, after one Newton step in log C that takes its case out of the choice as well.
+
+    A label pulls on the choice through its own loss, and through the fits that predict the others. Together
+    that is twice the residual times (I - A) df / d log C, where A is the influence matrix.
+    """
+    fit, held, rows = best.fits[0], best.held_out, scorer.rows
+    moves, row = scorer.theta_moves(fit), rows.case_row[held.cases]
+    unexplained = (scorer.Z @ (fit.covariance @ (fit.ridge[:, None] * moves)))[row]
+    pulls = 2 * scorer.cases * scorer.loss_slopes(held.cases, held.decision)[:, None] * unexplained
+    unit = held.cases if rows.case_group is None else rows.case_group[held.cases]
+    together = np.zeros((unit.max() + 1, pulls.shape[1]))
+    np.add.at(together, unit, pulls)
+    steps = np.clip(np.linalg.solve(curvature, together.T).T, -LONGEST_MOVE, LONGEST_MOVE)
+    # A part's size is a logistic function of log C, which now stands at the share `kept` of its largest.
+    pull = fit.ridge * fit.theta
+    whole = scorer.basis.parts.totals(pull * fit.theta) + 1e-300
+    kept = np.clip(1 - scorer.basis.parts.totals(pull * moves.T).diagonal() / whole, 0, 1)
+    steps = np.expm1(steps) / (1 + kept * np.expm1(steps))
+    change = np.einsum("ij,ij->i", (scorer.Z @ moves)[row], steps[unit])
+    return HeldOutValues(held.cases, held.decision + change, held.ranking + change)
