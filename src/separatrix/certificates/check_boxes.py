@@ -9,6 +9,7 @@ to show that the rows that count weigh at least the tree's claim, all over its b
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import cast
 
 import numpy as np
@@ -49,14 +50,15 @@ def check_boxes(proof: BoxProof, problem: Problem) -> int:
     )
     records = pieces(proof.tokens, token_counts), pieces(proof.references, reference_counts)
     for tree, tokens, references in zip(trees, *records, strict=True):
-        for box, reference in zip(_referred_leaves(tree, tokens), references.tolist(), strict=True):
-            require(reference <= 0 or problem.ties_cost, "it uses a lemma where ties are free")
-            its_certificates = [
-                farkas for _, farkas in zip(range(-reference), farkas_certificates, strict=False)
-            ]
-            _check_referred_leaf(
-                tree, box[0], box[1], trees[reference] if reference > 0 else None, its_certificates
-            )
+        require(len(references) == np.count_nonzero(tokens == REFERRED), "its references do not fit")
+        require(problem.ties_cost or (references <= 0).all(), "it uses a lemma where ties are free")
+        for boxes in _referred_leaves(tree, tokens):
+            its, references = references[: len(boxes)].astype(np.int64), references[len(boxes) :]
+            lemmas = np.flatnonzero(its > 0)[np.argsort(its[its > 0])]
+            for same in np.split(lemmas, np.flatnonzero(np.diff(its[lemmas])) + 1) if len(lemmas) else ():
+                _check_with_lemma(tree, boxes[same], trees[its[same[0]]])
+            for box, reference in zip(boxes[its <= 0], its[its <= 0].tolist(), strict=True):
+                _check_with_farkas(tree, box[0], box[1], islice(farkas_certificates, -reference))
     return trees[0].claim
 
 
@@ -109,7 +111,7 @@ def _check_dropped(
 
 
 def _referred_leaves(tree: _Tree, tokens: np.ndarray) -> Iterator[np.ndarray]:
-    """Check the shape of the tree and its CLOSED leaves, and yield the boxes of the others."""
+    """Check the shape of the tree and its CLOSED leaves, and yield the boxes of the others, in batches."""
     r = tree.a.shape[1]
     require(tokens.min(initial=0) >= 0 and tokens.max(initial=0) < SPLIT + r, "it halves an unknown side")
     tokens = tokens.astype(np.uint8)
@@ -117,8 +119,7 @@ def _referred_leaves(tree: _Tree, tokens: np.ndarray) -> Iterator[np.ndarray]:
     parts = _subtrees(tokens, r, min(len(tokens) // 32 + 1, 1 << 17) if is_large else len(tokens))
     check = partial(_check_closed, tree)
     with ThreadPool(thread_count(-1) if is_large else 1) as pool:
-        for boxes in pool.map(check, parts) if is_large else map(check, parts):
-            yield from boxes
+        yield from filter(len, pool.map(check, parts) if is_large else map(check, parts))
 
 
 def _subtrees(tokens: np.ndarray, r: int, most: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -152,20 +153,25 @@ def _check_closed(tree: _Tree, part: tuple[np.ndarray, np.ndarray]) -> np.ndarra
     return referred
 
 
-def _check_referred_leaf(
-    tree: _Tree,
-    centre: np.ndarray,
-    half: np.ndarray,
-    lemma: _Tree | None,
-    farkas_certificates: list[tuple[np.ndarray, np.ndarray]],
+def _check_with_lemma(tree: _Tree, boxes: np.ndarray, lemma: _Tree) -> None:
+    """In each box, add the lemma's claim and the other rows that count."""
+    free = ~np.isin(tree.rows, lemma.rows)
+    # It has fewer rows, so no tree leans on itself.
+    require(len(lemma.rows) == int((~free).sum()) < len(tree.rows), "a lemma speaks of other rows")
+    a, weights, missing = tree.a[free], tree.weights[free], tree.claim - lemma.claim
+    both = np.hstack([a, np.abs(a)]).T
+    for some in np.array_split(boxes.reshape(len(boxes), -1), 1 + len(boxes) * len(a) // 50_000):
+        counting = some @ both < -tree.slack
+        for its in counting[counting @ weights.floats <= weights.doubt(missing)[1]]:
+            require(weights.total(its) >= missing, "a box falls short of its claim")
+
+
+def _check_with_farkas(
+    tree: _Tree, centre: np.ndarray, half: np.ndarray, farkas_certificates: Iterator[tuple[np.ndarray, ...]]
 ) -> None:
-    """Sum over disjoint rows: a lemma, each Farkas certificate's lightest row, and the rows that count."""
+    """Sum over disjoint rows: each Farkas certificate's lightest row, and the rows that count."""
     margins = tree.a @ centre + tree.slack
     free, proved = np.ones(len(tree.rows), bool), 0
-    if lemma:  # it has fewer rows, so no tree leans on itself
-        free = ~np.isin(tree.rows, lemma.rows)
-        require(len(lemma.rows) == int((~free).sum()) < len(tree.rows), "a lemma speaks of other rows")
-        proved += lemma.claim
     for rows, multipliers in farkas_certificates:
         v = multipliers / multipliers.sum()
         highest = v @ margins[rows] + np.abs(v @ tree.a[rows]) @ half + 2 * (len(rows) + 4) * EPS

@@ -16,6 +16,7 @@ from separatrix.solvers.linear.covering.cores import CoreSearch
 from separatrix.solvers.linear.heuristics.strategies import Heuristics
 from separatrix.solvers.linear.spatial import boxes
 from separatrix.solvers.linear.spatial.boxes import BoxSearch
+from separatrix.solvers.linear.spatial.lemmas import LemmaSearch
 
 SHORTEST_TASK, LONGEST_TASK = 0.001, 0.05
 HORIZON = 30.0  # provers are compared by the bound that they promise after this many times their work so far
@@ -45,7 +46,7 @@ class Schedule:
         self.boxes: BoxSearch | None = None
         self.packing: ConflictSearch | CoreSearch | None = None
         if self.heuristics.space.p <= boxes.MOST_COLUMNS:
-            self.boxes = BoxSearch(
+            self.boxes = LemmaSearch(
                 bounds, record=setting.record, width=setting.window, timed=setting.timed, room=setting.room
             )
         self._packing_rng = np.random.default_rng(rng.integers(1 << 62))

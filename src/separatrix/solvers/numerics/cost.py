@@ -61,3 +61,8 @@ def core(rows: int, candidates: int, columns: int) -> float:
 def first_look(rows: int, columns: int) -> float:
     """Setting up a block: its independent columns, its separated rows and its splits."""
     return 8e-3 + 2e-8 * rows * columns * columns
+
+
+def group(rows: int, columns: int) -> float:
+    """Setting up the search of a group of tied rows, or finding the groups within one."""
+    return 2e-3 + 2e-7 * rows * columns

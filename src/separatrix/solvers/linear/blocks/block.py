@@ -10,12 +10,13 @@ import numpy as np
 
 from separatrix.certificates.proofs import BlockProof, Proof
 from separatrix.core.clock import Clock
-from separatrix.core.tasks import Run, Task
+from separatrix.core.tasks import Task
 from separatrix.data.aliasing import Aliasing
 from separatrix.data.matrices import dense
 from separatrix.data.problem import Problem
 from separatrix.solvers.linear.blocks.splits import Split, best_splits
 from separatrix.solvers.linear.bounds import Bounds
+from separatrix.solvers.linear.parts import part_of, run_on_part
 from separatrix.solvers.linear.schedule import Schedule, Setting
 from separatrix.solvers.numerics import cost
 from separatrix.solvers.separation.verdict import separate
@@ -53,7 +54,7 @@ class Block:
 
     @classmethod
     def of(cls, whole: Problem, progress: Progress, clock: Clock) -> "Block":
-        problem = _part(whole, progress.rows, progress.aliasing)
+        problem = part_of(whole, progress.rows, progress.aliasing)
         bounds = Bounds(problem, problem.count(progress.theta), clock)
         bounds.prove(progress.lower, lambda: progress.proof)
         return cls(
@@ -106,7 +107,7 @@ class Block:
             self.own_forecast = _forecast(schedule)
             return used
 
-        return Task(partial(_run_on_part, self.rows, problem.aliasing, task.run), finish)
+        return Task(partial(run_on_part, self.rows, problem.aliasing, task.run), finish)
 
     def add_up(self) -> None:
         """Raise the lower bound to the best sum over the parts of a split."""
@@ -194,15 +195,3 @@ def _schedule(bounds: Bounds, rng: np.random.Generator, setting: Setting) -> Sch
 
 def _forecast(schedule: Schedule) -> int:
     return max([schedule.bounds.lower, *(prover.forecast(GROWTH) for prover in schedule.provers)])
-
-
-def _part(whole: Problem, rows: np.ndarray, aliasing: Aliasing | None) -> Problem:
-    """The block's problem. It is kept for the next task."""
-    key = "block", rows.tobytes()
-    return whole.scratch.get(key) or whole.scratch.setdefault(key, whole.part(rows, aliasing))
-
-
-def _run_on_part(
-    rows: np.ndarray, aliasing: Aliasing | None, run: Run, whole: Problem, stop: np.ndarray
-) -> Any:
-    return run(_part(whole, rows, aliasing), stop)

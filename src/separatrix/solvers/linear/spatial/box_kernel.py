@@ -1,7 +1,8 @@
 """Depth-first branch and bound over boxes of hyperplanes, with the bound of `certificates/relaxation.py`.
 
 A box around a hyperplane through many rows never decides them. Such a set of rows is a flat: the box
-is closed on the promise that the flat alone, in its smaller space, makes up the missing weight.
+is closed on the promise that the flat alone, in its smaller space, makes up the missing weight. A box is also
+closed by the bound on a group of tied rows (see `lemmas.py`), with the surely wrong rows outside the group.
 
 The helpers take pointers in place of arrays. A box is its r centres, followed by its r half-widths.
 """
@@ -12,8 +13,11 @@ import numpy as np
 
 from separatrix.certificates.relaxation import (
     PULL,
+    REACH,
     SHRINKING,
+    TERMS,
     WIDTH,
+    M,
     Spans,
     ascend,
     chunks_of,
@@ -26,7 +30,7 @@ from separatrix.certificates.relaxation import (
 )
 from separatrix.certificates.tokens import CLOSED, REFERRED, SPLIT
 from separatrix.core.jit import helper, simd_kernel
-from separatrix.core.simd import moved, pointers
+from separatrix.core.simd import larger, load, moved, pointers, spread, store, total
 from separatrix.data.weights import LIMB_BITS
 
 PAUSED = 0
@@ -36,6 +40,8 @@ NARROWEST = 2.0**-44
 LEVELS = 46  # halvings of one side
 NO_FLAT = -1
 INDEPENDENT = -2  # in place of a flat: its rows can all be right at once
+FIRST_GROUP = -3  # in place of a flat: FIRST_GROUP - g stands for group g
+MOST_GROUPS = 32
 ASCENT_STEPS = 12
 SPARE = 1e-4
 MOST_FARKAS_ROWS = 64
@@ -76,6 +82,17 @@ class Flats(NamedTuple):
     vectors: np.ndarray  # (2 + r, r) scratch
 
 
+class Groups(NamedTuple):
+    """Groups of tied rows, easiest first. Arrays have a place for each of MOST_GROUPS."""
+
+    are_used: bool
+    outside: np.ndarray  # (n, groups) a row's weight, or 0 in the groups that hold it
+    enough: np.ndarray  # a surely wrong weight above this, outside the group, closes a box
+    hoped: np.ndarray  # one above this would, with the bound that the group may yet get
+    wrong: np.ndarray  # (most + 1, groups) like the stack's, but outside each group
+    passes: np.ndarray  # spent on boxes that the hoped bound would have closed
+
+
 @simd_kernel
 def explore(
     all_spans: Spans,
@@ -83,13 +100,14 @@ def explore(
     stack: Stack,
     record: Record,
     all_flats: Flats,
+    all_groups: Groups,
     budget: int,
     stop: np.ndarray,
 ) -> int:
     """Close boxes until none is left, `budget` chunk passes are spent, or a better hyperplane turns up."""
     spans, goal, flats = pointers(all_spans), pointers(the_goal), pointers(all_flats)
     (boxes, wrongs, states), (tokens, references, counts) = pointers(stack), pointers(record)
-    n, r = spans.n, spans.r
+    n, r, groups = spans.n, spans.r, pointers(all_groups)
     while counts[OPEN] > 0 and counts[WORK] < budget and not stop[0] and _has_room(counts, flats):
         top = counts[OPEN] - 1
         box, state = moved(boxes, 2 * r * top), moved(states, 4 * top)
@@ -98,7 +116,10 @@ def explore(
         wrong += wrongs[top]
         counts[WORK] += 2 * chunks + 4
         token, flat = CLOSED, NO_FLAT
-        if goal.short < wrong <= goal.enough and _exactly_enough(spans, goal, box):
+        if groups.are_used and wrong <= goal.enough and _may_close(groups, top, wrong - wrongs[top]):
+            counts[WORK] += _add_outside(spans, groups, first, count, top, top + 1)
+            flat = _closing_group(groups, top + 1, chunks)
+        if flat != NO_FLAT or (goal.short < wrong <= goal.enough and _exactly_enough(spans, goal, box)):
             token = REFERRED
         elif wrong <= goal.enough:
             # The checker's steps differ in their rounding, so the bound must hold with something to spare.
@@ -109,6 +130,8 @@ def explore(
             ):
                 return FOUND
             if live <= (SHRINKING if hinge < missing else 0.4) * count - WIDTH // 2:
+                if groups.are_used:
+                    counts[WORK] += _add_outside(spans, groups, first, count, top, top)
                 (state[0], state[1]), wrongs[top] = compact(spans, first, count, box), wrong
                 counts[WORK] += live
                 continue
@@ -133,6 +156,8 @@ def explore(
                     halve(box, r, side)
                     state[2], state[3], wrongs[top + 1] = live, stalled, wrongs[top]
                     state[4], state[5], state[6], state[7] = first, count, live, stalled
+                    if groups.are_used:
+                        _add_outside(spans, groups, first, 0, top, top + 1)
         tokens[counts[TOKENS]] = token
         counts[TOKENS] += 1
         counts[OPEN] += 1 if token >= SPLIT else -1
@@ -146,6 +171,49 @@ def explore(
 def _has_room(counts: np.ndarray, flats: Flats) -> bool:
     has_room = (counts[FLATS] < MOST_FLATS) & (counts[REFERENCES] < MOST_REFERENCES)
     return has_room & (flats.starts[counts[FLATS]] <= flats.most_rows)
+
+
+@helper
+def _may_close(groups: Groups, top: int, in_span: float) -> bool:
+    """Whether a hoped bound would close the top box if its span's surely wrong rows were all outside."""
+    spare = spread(0.0)
+    for g in range(0, MOST_GROUPS, 8):
+        spare = larger(spare, load(groups.wrong, top * MOST_GROUPS + g) + in_span - load(groups.hoped, g))
+    return total(spare) > 0
+
+
+@helper
+def _add_outside(spans: Spans, groups: Groups, first: int, count: int, source: int, to: int) -> int:
+    """Add the span's surely wrong rows to one place of `groups.wrong`, for another. Returns the passes."""
+    rows, sure = moved(spans.numbers, (first + chunks_of(count)) * WIDTH), 0  # the next span's room
+    for i in range(count):
+        terms = moved(spans.terms, (i >> 4) * TERMS + (i & 15))
+        rows[sure] = spans.numbers[first * WIDTH + i]
+        sure += terms[M] + terms[REACH] <= 0
+    for g in range(0, MOST_GROUPS, 16):
+        one, two = (
+            load(groups.wrong, source * MOST_GROUPS + g),
+            load(groups.wrong, source * MOST_GROUPS + g + 8),
+        )
+        for k in range(sure):
+            one += load(groups.outside, rows[k] * MOST_GROUPS + g)
+            two += load(groups.outside, rows[k] * MOST_GROUPS + g + 8)
+        store(groups.wrong, to * MOST_GROUPS + g, one)
+        store(groups.wrong, to * MOST_GROUPS + g + 8, two)
+    return 2 * chunks_of(count) + sure // 3 + 3
+
+
+@helper
+def _closing_group(groups: Groups, place: int, chunks: int) -> int:
+    """The first group whose bound closes the box. Failing that, the first that may yet do so is credited."""
+    wrong, hoped_for = moved(groups.wrong, place * MOST_GROUPS), -1
+    for g in range(MOST_GROUPS):
+        if wrong[g] > groups.enough[g]:
+            return FIRST_GROUP - g
+        hoped_for = g if (hoped_for < 0) & (wrong[g] > groups.hoped[g]) else hoped_for
+    if hoped_for >= 0:
+        groups.passes[hoped_for] += 10 * chunks + 20
+    return NO_FLAT
 
 
 @helper

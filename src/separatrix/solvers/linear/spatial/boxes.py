@@ -23,11 +23,25 @@ from separatrix.core.tasks import Task
 from separatrix.data.problem import Candidate, Problem
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.heuristics.start import quick_start
-from separatrix.solvers.linear.spatial.box_kernel import NO_FLAT
+from separatrix.solvers.linear.spatial.box_kernel import FIRST_GROUP, NO_FLAT
 from separatrix.solvers.linear.spatial.farkas import FarkasCertificates
 from separatrix.solvers.linear.spatial.frames import Axes, axes_of, frame_of, whole_frame
-from separatrix.solvers.linear.spatial.subtrees import TimeSlice, better_hyperplane, faces, work_on
-from separatrix.solvers.linear.spatial.sweeps import Subtree, Tree, restore_sweep, store_sweep, write_down
+from separatrix.solvers.linear.spatial.groups import Groups
+from separatrix.solvers.linear.spatial.subtrees import (
+    GroupBounds,
+    TimeSlice,
+    better_hyperplane,
+    faces,
+    work_on,
+)
+from separatrix.solvers.linear.spatial.sweeps import (
+    Subtree,
+    Tree,
+    restore_sweep,
+    store_sweep,
+    with_lemmas,
+    write_down,
+)
 from separatrix.solvers.numerics import cost
 
 MOST_COLUMNS = 16
@@ -71,6 +85,12 @@ class BoxSearch:
         self._seconds = self._began = 0.0
         self._pace = 1.0  # seconds on the clock for a nominal one
         self.is_leaping = False  # whether this sweep aims at the incumbent from far below
+        self.groups: Groups | None = None  # of tied rows, whose bounds close boxes
+
+    @property
+    def top(self) -> int:
+        """The highest target that a sweep may reach."""
+        return min(self.ceiling, self.bounds.incumbent.errors)
 
     @property
     def is_spent(self) -> bool:
@@ -97,14 +117,14 @@ class BoxSearch:
 
     def _reach(self, growth: float, hope: int = 1) -> int:
         """The bound to expect from a sweep `growth` times as long as the last; more with a larger `hope`."""
-        top = min(self.ceiling, self.bounds.incumbent.errors)
+        top = self.top
         if not self.sweeps:
             return top if self.is_quick else top // 2
         # The work grows like a power of the distance to the top, but stays finite there.
         cushion = hope * max(2, math.isqrt(top // self._typical)) * self._typical
         last, seconds = self.sweeps[-1]
         power = max(2.0, 0.7 * len(self.problem.kept))
-        if len(self.sweeps) > 1 and seconds > 0.003 and top >= last:
+        if len(self.sweeps) > 1 and seconds > max(0.003, self.sweeps[-2][1]) and top >= last:
             earlier, earlier_seconds = self.sweeps[-2]
             narrowing = math.log((top - earlier + cushion) / (top - last + cushion))
             power = max(0.7, math.log(seconds / earlier_seconds) / (narrowing + 1e-9), 0.25 * power)
@@ -130,7 +150,8 @@ class BoxSearch:
             for s in subtrees
         ]
         self._running.append(subtrees)
-        return Task(partial(_work, jobs, seconds), partial(self._finish, subtrees))
+        known, lemmas = (self.groups.bounds(), self.groups.lemmas()) if self.groups else (None, [])
+        return Task(partial(_work, jobs, known, seconds), partial(self._finish, subtrees, lemmas))
 
     def store(self) -> dict[str, Any]:
         """The state for a checkpoint. Work in flight counts as not begun."""
@@ -140,6 +161,7 @@ class BoxSearch:
             if self.record and subtrees
             else list(dict.fromkeys(subtree.tree for subtree in subtrees))
         )
+        trees = with_lemmas(trees + self._lemmas())
         if self.record:
             subtrees = [subtree for tree in trees for subtree in tree.subtrees]
         counts = {"target": self._target, "ceiling": self.ceiling, "recorded": self._recorded}
@@ -156,6 +178,18 @@ class BoxSearch:
         self._waiting = deque(subtree for subtree in subtrees if subtree.boxes is None or len(subtree.boxes))
         for subtree in subtrees if self.record else ():
             subtree.tree.subtrees.append(subtree)
+
+    def as_lemma(self, rows: np.ndarray) -> Tree:
+        """The sweep just finished, as a lemma for a larger problem in which this one's rows are `rows`."""
+        trees = self._trees or [Tree(None, rows[:0], 0)]
+        for tree in trees:
+            tree.rows = rows if tree.rows is None else rows[tree.rows]
+            tree.wrong, tree.claim = rows[:0], tree.claim_under(self._target)
+        return trees[0]
+
+    def _lemmas(self) -> list[Tree]:
+        """The groups' best trees, which a checkpoint keeps."""
+        return []
 
     def _begin(self) -> None:
         if self.is_quick:
@@ -175,7 +209,7 @@ class BoxSearch:
 
     def _plan(self) -> int:
         self.is_leaping = False
-        top = min(self.ceiling, self.bounds.incumbent.errors)
+        top = self.top
         seconds = self.sweeps[-1][1] if self.sweeps else 0.0
         growth = max(GROWTH, 0.02 / seconds) if self.sweeps else GROWTH
         if self._reach(growth**2) == top:
@@ -212,7 +246,7 @@ class BoxSearch:
             if self.record:
                 subtree.tree.subtrees.insert(subtree.tree.subtrees.index(subtree) + 1, rest)
 
-    def _finish(self, subtrees: list[Subtree], outcomes: list[_Outcome]) -> float:
+    def _finish(self, subtrees: list[Subtree], lemmas: list[Tree | None], outcomes: list[_Outcome]) -> float:
         self._running.remove(subtrees)
         self._waiting.extend(subtrees[len(outcomes) :])
         for subtree, outcome in zip(subtrees, outcomes, strict=False):
@@ -225,10 +259,12 @@ class BoxSearch:
             if self.record:
                 references += time_slice.farkas_certificates
                 subtree.tokens.append(outcome.tokens)
-                subtree.references += [
-                    None if at == NO_FLAT else references[at] for at in time_slice.references.tolist()
-                ]
-                self._recorded += len(outcome.tokens) + 30 * len(references)
+                named = dict(enumerate(references)) | {NO_FLAT: None}
+                named |= {FIRST_GROUP - g: lemma for g, lemma in enumerate(lemmas)}
+                subtree.references += map(named.__getitem__, time_slice.references.tolist())
+                self._recorded += len(outcome.tokens) + 30 * len(references) + 8 * len(time_slice.references)
+            if self.groups and time_slice.avoidable is not None:
+                self.groups.credit(time_slice.avoidable)
             if outcome.claim is not None:
                 self.bounds.offer(outcome.candidate)
                 self.ceiling = min(self.ceiling, tree.offset + outcome.claim)
@@ -266,13 +302,16 @@ def _halving(boxes: np.ndarray | None) -> tuple[float, int]:
     return smaller.max(), int(smaller.argmax()) + 1
 
 
-def _work(jobs: list[_Job], seconds: float, problem: Problem, stop: np.ndarray) -> list[_Outcome]:
+def _work(
+    jobs: list[_Job], known: GroupBounds | None, seconds: float, problem: Problem, stop: np.ndarray
+) -> list[_Outcome]:
     """Work on one subtree after another, for as long as the time lasts and no better hyperplane turns up."""
     outcomes: list[_Outcome] = []
     for axes, rows, wrong, boxes, target in jobs:
         axes = axes or axes_of(problem, cast(np.ndarray, rows))
         frame = whole_frame(problem, axes) if rows is None else frame_of(problem, rows, axes)
-        time_slice = work_on(frame, faces(len(axes.kept)) if boxes is None else boxes, target, seconds, stop)
+        boxes = faces(len(axes.kept)) if boxes is None else boxes
+        time_slice = work_on(frame, boxes, target, seconds, stop, known)
         tokens = zlib.compress(time_slice.tokens.tobytes(), 1)
         time_slice = replace(time_slice, tokens=time_slice.tokens[:0])
         if time_slice.flats and not problem.ties_cost:

@@ -1,6 +1,7 @@
 """Work on one subtree, which is a stack of open boxes in one frame, for a slice of time."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,20 @@ from separatrix.solvers.linear.spatial.frames import Frame
 from separatrix.solvers.numerics import cost
 
 
+class GroupBounds(NamedTuple):
+    """What is known of the groups of tied rows, as a task gets it."""
+
+    members: np.ndarray  # for each row of the problem's Z, bit g tells whether group g holds it
+    lower: list[int]
+    hoped: list[int]
+
+
 @dataclass(frozen=True)
 class TimeSlice:
     """What came of working on a stack of boxes."""
 
     tokens: np.ndarray
-    references: np.ndarray  # positions in `flats` followed by `farkas_certificates`, or NO_FLAT
+    references: np.ndarray  # positions in `flats` followed by `farkas_certificates`, a group, or NO_FLAT
     flats: list[
         tuple[np.ndarray, np.ndarray]
     ]  # the flat's rows and the surely wrong ones, in the problem's Z
@@ -27,6 +36,7 @@ class TimeSlice:
     wrong: np.ndarray | None  # if the top box cannot be closed, the errors of a better hyperplane in it
     boxes: np.ndarray  # (open, 2, r) the centres and half-widths that are left
     seconds: float
+    avoidable: np.ndarray | None = None  # the seconds that each group's hoped bound would have saved
 
 
 def faces(rank: int) -> np.ndarray:
@@ -35,7 +45,14 @@ def faces(rank: int) -> np.ndarray:
     return np.stack([axes * np.tile([[1.0], [-1.0]], (rank, 1)), 1 - axes], axis=1)[::-1]
 
 
-def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, stop: np.ndarray) -> TimeSlice:
+def work_on(
+    frame: Frame,
+    open_boxes: np.ndarray,
+    target: int,
+    seconds: float,
+    stop: np.ndarray,
+    known: GroupBounds | None = None,
+) -> TimeSlice:
     """Try to show that the frame's rows cost `target` integer weights in every box, for about `seconds`."""
     n, r = frame.a.shape
     weights, chunks = frame.weights, -(-n // WIDTH)
@@ -57,7 +74,10 @@ def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, s
     goal = boxes.Goal(*weights.doubt(target), len(limbs), limbs, weights.limbs)
     spans, found_flats = Spans.of(frame.a, weights.floats, frame.slack, goal.enough), _room_for_flats(frame)
     farkas_certificates: dict[int, FarkasCertificates] = {}
-    while (outcome := boxes.explore(spans, goal, stack, record, found_flats, budget, stop)) == boxes.STALLED:
+    groups = _groups(frame, known, target, most)
+    while (
+        outcome := boxes.explore(spans, goal, stack, record, found_flats, groups, budget, stop)
+    ) == boxes.STALLED:
         top = counts[boxes.OPEN] - 1
         counts[boxes.WORK] += int(cost.SMALL_LP / pass_seconds) + 3 * chunks
         if found := find_farkas_certificates(frame, stack.boxes[top, 0], stack.boxes[top, 1], target):
@@ -89,6 +109,7 @@ def work_on(frame: Frame, open_boxes: np.ndarray, target: int, seconds: float, s
         wrong_rows,
         remaining,
         cost.box_slice(work + 10 * chunks, r, flat_count),
+        groups.passes * pass_seconds if groups.are_used else None,
     )
 
 
@@ -120,6 +141,28 @@ def _better(frame: Frame, centre: np.ndarray, undecided: np.ndarray, target: int
         wrong = margins < 0
         wrong[undecided] = False
     return frame.rows[wrong]
+
+
+def _groups(frame: Frame, known: GroupBounds | None, target: int, most_boxes: int) -> boxes.Groups:
+    """The groups that lie within the frame's rows, and are not all of them."""
+    if known is None:
+        return _NO_GROUPS
+    members = np.unpackbits(known.members.view(np.uint8), bitorder="little").reshape(-1, boxes.MOST_GROUPS)
+    inside = members if len(frame.rows) == len(members) else members[frame.rows]
+    sizes = inside.sum(axis=0, dtype=np.int32)
+    fits = (sizes == members.sum(axis=0, dtype=np.int32)) & (sizes > 0) & (sizes < len(inside))
+    if not fits.any():
+        return _NO_GROUPS
+    enough, hoped = np.full((2, boxes.MOST_GROUPS), np.inf)
+    for g in np.flatnonzero(fits):
+        enough[g] = frame.weights.doubt(target - known.lower[g])[1] if known.lower[g] else np.inf
+        hoped[g] = frame.weights.doubt(target - known.hoped[g])[1]
+    outside = frame.weights.floats[:, None] * (1 - inside)
+    wrong = np.zeros((most_boxes + 1, boxes.MOST_GROUPS))
+    return boxes.Groups(True, outside, enough, hoped, wrong, np.zeros(boxes.MOST_GROUPS))
+
+
+_NO_GROUPS = boxes.Groups(False, np.zeros((0, 0)), np.zeros(0), np.zeros(0), np.zeros((0, 0)), np.zeros(0))
 
 
 def _room_for_flats(frame: Frame) -> boxes.Flats:

@@ -13,13 +13,20 @@ from separatrix.solvers.linear.spatial.frames import Axes
 
 @dataclass(eq=False)
 class Tree:
-    """All rows, or a flat, which owes the target less the weight that is wrong around it."""
+    """All rows, or a flat, which owes the target less the weight that is wrong around it.
+
+    A group's finished trees outlast their sweep, so they have a `claim` of their own.
+    """
 
     rows: np.ndarray | None  # None stands for all
     wrong: np.ndarray  # the rows outside it that are wrong around it
     offset: int  # their weight
     axes: Axes | None = None  # chosen by the first task that works on it
     subtrees: list["Subtree"] = field(default_factory=list)  # in preorder; kept only for a certificate
+    claim: int | None = None
+
+    def claim_under(self, target: int) -> int:
+        return max(0, target - self.offset) if self.claim is None else self.claim
 
 
 @dataclass(eq=False)
@@ -32,14 +39,26 @@ class Subtree:
     references: list[Tree | FarkasCertificates | None] = field(default_factory=list)
 
 
+def with_lemmas(trees: list[Tree]) -> list[Tree]:
+    """These trees, and then all others that they lean on."""
+    found, trees = set(trees), list(dict.fromkeys(trees))
+    for tree in trees:
+        for reference in {id(r): r for subtree in tree.subtrees for r in subtree.references}.values():
+            if isinstance(reference, Tree) and reference not in found:
+                found.add(reference)
+                trees.append(reference)
+    return trees
+
+
 def write_down(trees: list[Tree], target: int, all_rows: int) -> BoxProof:
     """The proof that a finished sweep amounts to."""
+    trees = with_lemmas(trees)
     rows = [np.arange(all_rows) if tree.rows is None else tree.rows for tree in trees]
     axes = [tree.axes for tree in trees if tree.axes]
     tokens = [b"".join(zlib.decompress(part) for s in tree.subtrees for part in s.tokens) for tree in trees]
     counts = [sum(len(subtree.references) for subtree in tree.subtrees) for tree in trees]
     return BoxProof(
-        claims=tuple(max(0, target - tree.offset) for tree in trees),
+        claims=tuple(tree.claim_under(target) for tree in trees),
         sizes=np.array(
             [[len(r), len(a.kept), len(t), c] for r, a, t, c in zip(rows, axes, tokens, counts, strict=True)]
         ),
@@ -79,6 +98,7 @@ def store_sweep(trees: list[Tree], subtrees: list[Subtree]) -> dict[str, Any]:
     chunks = [chunk for subtree in subtrees for chunk in subtree.tokens]
     return {
         "trees": [[tree.rows, tree.wrong, tree.offset, tree.axes and list(tree.axes)] for tree in trees],
+        "claims": [tree.claim for tree in trees],
         "strands": [
             [
                 numbers[s.tree],
@@ -105,6 +125,8 @@ def restore_sweep(stored: dict[str, Any]) -> tuple[list[Tree], list[Subtree]]:
         )
         for rows, wrong, offset, axes in stored["trees"]
     ]
+    for tree, claim in zip(trees, stored.get("claims", ()), strict=False):
+        tree.claim = claim
     chunks = (chunk.astype(np.uint8).tobytes() for chunk in pieces(stored["chunks"], stored["chunk_sizes"]))
     farkas_certificates = zip(
         *(pieces(stored[name], stored["knot_sizes"]) for name in ("knot_rows", "knot_multipliers")),
