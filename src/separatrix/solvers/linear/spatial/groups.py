@@ -46,7 +46,7 @@ class Groups:
 
 
 def tied_groups(problem: Problem) -> np.ndarray:
-    """(groups, rows) the members of the most promising groups. Those with most constant columns come first."""
+    """(groups, rows) the members of the most promising groups, those with most constant columns first."""
     X = dense(problem.Z[:, problem.kept]) * problem.signs[:, None]
     shares = problem.weights.floats / problem.weights.floats.sum()
     values = []

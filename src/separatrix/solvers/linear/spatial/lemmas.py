@@ -89,6 +89,7 @@ class LemmaSearch(BoxSearch):
         def finish(outcome: Any) -> float:
             used = self._count(search, group.rows, task, outcome) + setting_up
             group.credit += (seconds - used) / PROPORTION
+            self._seconds += used
             if search.bounds.lower > group.lower:
                 group.lemma = search.as_lemma(group.rows)
             return used
