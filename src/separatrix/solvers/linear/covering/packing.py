@@ -25,7 +25,7 @@ from separatrix.solvers.numerics.simplex import SimplexScratch, Vertex
 FREE, RIGHT, WRONG = 0, 1, 2
 LOAD_ROUNDING = 1e-7  # shares shrink by this, far more than the rounding of the rows' loads
 PASSES = 30  # of the packing, in one round
-IDLE = 1.15  # an unused conflict whose rows cost more than this is forgotten
+IDLE = 1.8  # an unused conflict whose rows cost more than this is forgotten
 
 BoundHistory = tuple[
     tuple[int, float], ...
