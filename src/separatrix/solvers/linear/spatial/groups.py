@@ -59,7 +59,7 @@ def tied_groups(problem: Problem) -> np.ndarray:
     parents = np.ones((1, len(X)), bool)
     while len(parents):
         weights = (parents * shares) @ has_value.T
-        new = {}
+        new: dict[bytes, tuple[float, int, np.ndarray]] = {}
         for at in np.argsort(-weights, axis=None, kind="stable"):
             parent, value = divmod(at, len(has_value))
             if weights[parent, value] < LEAST_SHARE or len(new) == MOST_GROUPS:
