@@ -165,3 +165,25 @@ def test_bad_options_are_named_and_an_old_model_is_kept(fit, tmp_path, options, 
 def test_the_data_file_is_never_overwritten(run, patients):
     done = run("fit", patients, "--target", "status", "--output", patients)
     assert done.status == 2 and "overwrite the data" in done.err
+
+
+def test_the_measures_follow_the_positive_class_and_copies_are_named(run, patients, tmp_path):
+    frame = pd.read_csv(patients).assign(mass=lambda table: np.sin(table.index))
+    pd.concat([frame] * 2).to_csv(tmp_path / "twice.csv", index=False)
+    common = (
+        "fit",
+        tmp_path / "twice.csv",
+        "--target",
+        "status",
+        "--features",
+        "age,mass",
+        "--output",
+        tmp_path / "m",
+    )
+    record = json.loads(run(*common, "--positive", "ill", "--json").out)
+    stored = sx.load_model(tmp_path / "m").performance_
+    assert record["chosen"]["copies"] == len(frame)
+    assert record["performance"]["sensitivity"] == stored.loc["specificity"].to_dict()
+    said = " ".join(run(*common, "--positive", "ill").out.split())
+    assert "sensitivity, for status = ill {:.1%} {:.1%} to {:.1%}".format(*stored.loc["specificity"]) in said
+    assert f"{len(frame)} rows seemed to be copied" in said

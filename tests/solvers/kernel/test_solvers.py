@@ -9,11 +9,13 @@ from sklearn.svm import SVC
 
 from separatrix.core.clock import Clock
 from separatrix.core.threads import ThreadPool, serial_map
+from separatrix.solvers.kernel import smo
 from separatrix.solvers.kernel.factor import Stored, Streamed, factorise
 from separatrix.solvers.kernel.functions import Kernel, KernelMatrices
 from separatrix.solvers.kernel.newton import Descent
 from separatrix.solvers.kernel.points import Vectors, fit_scaling
 from separatrix.solvers.kernel.svm import Dual
+from separatrix.solvers.kernel.wholekernel import fit_logistic
 
 
 def problem(seed, n=120, tied=False):
@@ -118,3 +120,34 @@ def test_the_pool_keeps_order_when_nested_and_passes_errors_on():
         assert table == [[(i, j) for j in range(7)] for i in range(5)]
         with pytest.raises(ZeroDivisionError):
             pool.shared_map(lambda i: 1 / (i - 3), range(9))
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_fold_that_starts_from_the_whole_fit_matches_libsvm(tied):
+    X, y, w = problem(4, 200, tied)
+    K, kept = np.exp(-0.3 * cdist(X, X, "sqeuclidean")).astype(np.float32), w * (np.arange(200) % 4) / 3
+    whole, fold = Dual(y, w[None]), Dual(y, kept[None])
+    assert whole.solve(K, np.ones(200), 5.0, 0.1, Clock(None))
+    fold.start_from(whole)
+    assert fold.solve(K, np.ones(200), 5.0, 1e-5, Clock(None))
+    twin = SVC(C=5, gamma=0.3, tol=1e-6).fit(X[kept > 0], y[kept > 0], kept[kept > 0])
+    np.testing.assert_allclose(fold.fitted[0], twin.decision_function(X), atol=1e-3)
+
+
+def test_no_kernel_of_smo_calls_another():
+    """Numba optimises the callee twice if it comes from the cache, which reorders its sums."""
+    kernels = [name for name, value in vars(smo).items() if hasattr(value, "py_func")]
+    assert kernels == ["solve"]
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_the_fit_on_the_whole_kernel_matches_its_twin(tied):
+    X, y, w = problem(5, 400, tied)
+    factor, points, clock = factor_of(X, Kernel("rbf", 0.3), max_rank=15), Vectors.of(X), Clock(None)
+    start = Descent(Stored(factor.Z), y, w, np.zeros(16), clock, serial_map)
+    start.logistic(5, 1e-4)
+    function = fit_logistic(factor, start, points, 5, 1e-13, clock, serial_map)
+    values, vectors = np.linalg.eigh(np.exp(-0.3 * cdist(X, X, "sqeuclidean")))
+    G = vectors * np.sqrt(values.clip(0))
+    twin = LogisticRegression(C=5, solver="newton-cholesky", tol=1e-12).fit(G, y, w)
+    np.testing.assert_allclose(function(points, serial_map), twin.decision_function(G), atol=1e-4)

@@ -87,10 +87,14 @@ def _chances(points: Matrix) -> np.ndarray:
     shares, column_of = met / size, kinds // len(values)
     # The column with the most values may have as many more as its two closest leave room for.
     finest = column_of == np.bincount(column_of).argmax()
-    if len(gaps := np.diff(values[kinds[finest] % len(values)])):
-        shares[finest & (met == 1)] *= max(gaps.min() / np.median(gaps), 1 / size)
+    gaps = np.diff(values[kinds[finest] % len(values)])
+    room = max(gaps.min() / np.median(gaps), 1 / size) if len(gaps) else 1.0
+    shares[finest & (met == 1)] *= room
     variable = _variables(row, column)
-    if_zero = np.log(np.maximum(size - np.bincount(variable), 1) / size)
+    zeros = np.maximum(size - np.bincount(variable), 1.0)
+    if met[finest].sum() == size - 1:  # its zero is a value like any other
+        zeros[variable[finest[kind]][0]] *= room
+    if_zero = np.log(zeros / size)
     return np.exp(np.bincount(row, np.log(shares)[kind] - if_zero[variable], size) + if_zero.sum())
 
 

@@ -109,6 +109,10 @@ class Learner(ABC):
     @abstractmethod
     def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution: ...
 
+    def share_correction(self) -> np.ndarray | float:
+        """To add to held-out values before errors are counted, if their fits had other class shares."""
+        return 0.0
+
     def fit_weights(self, criterion: str) -> np.ndarray:
         """Shape (fits, rows): the weights of all rows and, under "cv", of each fold's training part."""
         return np.vstack([self.rows.w, *(self.rows.folds.train if criterion == "cv" else ())])

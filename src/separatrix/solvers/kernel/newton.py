@@ -108,7 +108,8 @@ class Descent:
             if steps % 4 == 0:
                 value = self.objective(C, hinge=width > 0)
             left = decrement / (2 * value)
-            if left <= tolerance or (steps and self._clock.expired):
+            # A small C leaves little to gain, but without one step the fit would be that of the last C.
+            if decrement <= 0 or (steps and (left <= tolerance or self._clock.expired)):
                 break
             direction = max(0.0, (decrement - last_gradient @ newton) / last_decrement) * direction - newton
             if gradient @ direction > -decrement / 2:

@@ -91,13 +91,13 @@ def estimate_performance(
     for among in (~positive, positive):
         totals = np.bincount(groups[among], weights[among])
         counts[among] = weights[among] * (totals.sum() / (totals @ totals)) / DEPENDENCE  # by Kish's size
-    auc = measures.auc(ranking[best], positive, counts)
-    value = auc.value if len(decision) == 1 else _auc(ranking[contenders], positive, counts, chances)
-    if points is not None:
-        value += _gain_from_ties(ranking[best], positive, counts, points)
-    change = value - auc.value
-    auc = Estimate(*np.clip([value, auc.lower + min(change, 0), auc.upper + max(change, 0)], 0, 1).tolist())
-    return Performance(error, cost, sensitivity, specificity, auc)
+    if min(counts @ positive, counts @ ~positive) <= 1:  # the fits without a class's one case tell nothing
+        return Performance(error, cost, sensitivity, specificity, UNKNOWN)
+    plain = measures.auc(ranking[best], positive, counts)
+    change = _auc(ranking[contenders], positive, counts, chances) - plain.value if len(decision) > 1 else 0.0
+    ties = 0.0 if points is None else _gain_from_ties(ranking[best], positive, counts, points)
+    auc = np.add(plain, [change, min(change, 0), max(change, 0)]) + ties
+    return Performance(error, cost, sensitivity, specificity, Estimate(*auc.clip(0, 1).tolist()))
 
 
 def _choices(losses: np.ndarray, groups: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:

@@ -167,7 +167,9 @@ class _PathScan:
             is_hopeless = power not in C_POWERS and self.least > to_beat + MUCH_WORSE
             if self.power != power + 1 or is_hopeless or clock.expired:
                 break
-            self._try(unit * 4.0**power, power)
+            last = self.least
+            if not _is_gain(last, self._try(unit * 4.0**power, power)):
+                break
 
     def beyond_edge(self, unit: float, to_beat: float) -> None:
         for power in range(C_POWERS.stop, FURTHEST_C_POWERS.stop):

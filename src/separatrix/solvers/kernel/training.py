@@ -176,7 +176,7 @@ def performance_of(
     if isinstance(rows.points, Vectors) and len(rows.case_row) > 1.1 * len(rows):
         points = first_equal_rows(rows.points.values)[row]
     return estimate_performance(
-        values,
+        values + model.share_correction(),
         rows.y[row] > 0,
         w,
         model.costs_priors,
