@@ -1,6 +1,6 @@
 """The error that a tuned classifier reports, beside its error on new rows.
 
-    python benchmarks/honest_error.py --data DIR [--samples 40] [--seed 0]
+    python benchmarks/honest_error.py --data DIR [--samples 40] [--seed 0] [--case "Few rows"]
 
 Each sample draws training rows from a table at random, and tests on up to 1,000 of the others. Oversampled
 classes are tested at their new shares. The first table gives the means over the samples, the standard error
@@ -87,19 +87,22 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--samples", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--case", choices=sorted({case for case, *_ in CASES}), help="only this one")
     options = parser.parse_args()
 
     def generators():
         return (np.random.default_rng([options.seed, sample]) for sample in range(options.samples))
 
     print(heading("Case", "Table, rows", "Model", "Reported, %", "New rows, %", "Difference", "Covered, %"))
-    for case, name, size, change in CASES:
+    for case, name, size, change in (each for each in CASES if options.case in (None, each[0])):
         X, y = read(options.data, name)
         for kind, model in MODELS.items():
             found = 100 * np.array([errors(model, X, y, size, change, rng) for rng in generators()])
             (reported, new, covered), gaps = found.mean(axis=0), found[:, 0] - found[:, 1]
             gap = f"{gaps.mean():+.1f} ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.1f}"
             print(row(case, f"{name}, {size}", kind, f"{reported:.1f}", f"{new:.1f}", gap, f"{covered:.0f}"))
+    if options.case:
+        return
     print(heading("Events", "Rows", "Noise columns", "Log loss over a constant's", "Worst sample"))
     for size, events, columns in ((100, 5, 2), (100, 5, 3), (400, 8, 3)):
         ratios = [loss_on_noise(size, events, columns, rng) for rng in generators()]

@@ -58,7 +58,8 @@ SHARED_DOCUMENTATION = """
     max_memory : int or str, default "1GB"
         The room for kernel values, beyond copies of the data. Larger problems are approximated.
     max_rank : int, default 1500
-        The most landmarks in a low-rank factor of the kernel.
+        The most landmarks in a low-rank factor of the kernel. A logistic model on up to three times as
+        many distinct rows needs none.
     time_limit : float, optional
         Seconds, after which the best fit so far is kept, with a ConvergenceWarning.
     n_jobs : int, default -1

@@ -109,9 +109,10 @@ class Learner(ABC):
     @abstractmethod
     def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution: ...
 
-    def share_correction(self) -> np.ndarray | float:
-        """To add to held-out values before errors are counted, if their fits had other class shares."""
-        return 0.0
+    @property
+    def leaves_one_out(self) -> bool:
+        """Whether the held-out values are log odds without each case, and not values from folds."""
+        return False
 
     def fit_weights(self, criterion: str) -> np.ndarray:
         """Shape (fits, rows): the weights of all rows and, under "cv", of each fold's training part."""

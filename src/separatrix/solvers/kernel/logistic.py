@@ -89,13 +89,9 @@ class Logistic(Learner):
         )
         return None if function is None else Solution(function, None, None)
 
-    def share_correction(self) -> np.ndarray | float:
-        """Leaving a case out makes its class rarer. A fit near the threshold would get every case wrong."""
-        if self.settings.criterion == "cv":
-            return 0.0
-        rows, side = self.rows, self.rows.side[self.rows.case_row]
-        left = 1 - rows.case_w / np.bincount(rows.side, rows.w)[side]
-        return (1 - 2 * side) * np.log(np.maximum(left, 0.5))
+    @property
+    def leaves_one_out(self) -> bool:
+        return self.settings.criterion != "cv"
 
     def unseen_loss(self, f: np.ndarray) -> float:
         """What the score gains from a part of one more case of a rare class, at a row drawn at random.

@@ -6,7 +6,7 @@ Greasidou and Borboudakis 2018). That needs no new fit. Cases are resampled in b
 
 A resample removes a case's own loss, but its label stays in the fits that predict the other cases. On pure
 noise that is the other half of the luck; with a clear signal it is little. So the correction is multiplied by
-1 + R^2, where R is the cost as a share of a constant rule's, much as in Efron and Tibshirani's .632+ rule.
+1 + a R^2, where R is the cost as a share of a constant rule's, much as in the .632+ bootstrap.
 """
 
 from functools import lru_cache
@@ -20,6 +20,10 @@ from separatrix.solvers.numerics.measures import UNKNOWN, Estimate
 
 BLOCKS, RESAMPLES = 64, 400
 DEPENDENCE = 1.5  # held-out errors share their training cases, and vary about this much more than a binomial
+IN_FOLDS, ONE_OUT = (
+    0.8,
+    1.5,
+)  # a, as fitted on 14 tables; a fold's fit has fewer cases, which offsets some luck
 CONTENDERS = 12  # the most candidates that the resamples choose among: those that win most often
 
 
@@ -46,6 +50,7 @@ def estimate_performance(
     ranking: np.ndarray | None = None,
     groups: np.ndarray | None = None,
     points: np.ndarray | None = None,
+    in_folds: bool = False,
 ) -> Performance:
     """`decision` is (cases,), or (candidates, cases) if one was chosen, and above 0 for the second class.
 
@@ -56,6 +61,7 @@ def estimate_performance(
     - `ranking`, likewise: values for the AUC, free of any shift between the fits that gave `decision`.
     - `groups`, (cases,) integers from 0: cases that were held out together.
     - `points`, likewise: cases with equal predictors, which any one fit would tie.
+    - `in_folds`: whether the values come from folds, and not from leaving one out.
     """
     decision, side = np.atleast_2d(decision), positive.astype(np.intp)
     ranking = decision if ranking is None else np.atleast_2d(ranking)
@@ -69,7 +75,7 @@ def estimate_performance(
     wrong = np.einsum("ki,ki->i", chances, (decision[contenders] > 0) != positive)
     if constant := min(stakes @ positive, stakes @ ~positive):
         luck = wrong - ((decision[best] > 0) != positive)
-        wrong += luck * min(1.0, (stakes @ wrong) / constant) ** 2
+        wrong += luck * (IN_FOLDS if in_folds else ONE_OUT) * min(1.0, (stakes @ wrong) / constant) ** 2
 
     misses = [rate(wrong[among], weights[among], groups[among]) for among in (~positive, positive)]
     specificity, sensitivity = (Estimate(1 - miss, 1 - high, 1 - low) for miss, low, high in misses)

@@ -172,11 +172,15 @@ def performance_of(
     losses, weighted = model.loss(rows.y[row] * values), w * model.costs_priors.factors[rows.side[row]]
     # Under GACV the score is not the mean of these losses. A constant for each candidate makes it so.
     losses += (np.array([score for _, score in tried]) - losses @ weighted / weighted.sum())[:, None]
+    if model.leaves_one_out:
+        # Leaving a case out makes its class rarer, so a fit near the threshold would get every case wrong.
+        left = 1 - w / np.bincount(rows.side, rows.w)[rows.side[row]]
+        values -= rows.y[row] * np.log(np.maximum(left, 0.5))
     points = None
     if isinstance(rows.points, Vectors) and len(rows.case_row) > 1.1 * len(rows):
         points = first_equal_rows(rows.points.values)[row]
     return estimate_performance(
-        values + model.share_correction(),
+        values,
         rows.y[row] > 0,
         w,
         model.costs_priors,
@@ -184,4 +188,5 @@ def performance_of(
         ranking=np.array([held_out.ranking for held_out, _ in tried]),
         groups=cases if rows.case_group is None else rows.case_group[cases],
         points=points,
+        in_folds=not model.leaves_one_out,
     )
