@@ -57,3 +57,8 @@ def test_ranks_cannot_pass_for_unordered_classes():
     s = sx.check_separation("pain ~ age", WARDS, family="ordinal")
     with pytest.raises(sx.CertificateError, match="other data"):
         sx.verify(replace(s.certificate, family="multinomial"), "pain ~ age", WARDS)
+
+
+def test_an_offset_in_the_formula_does_not_matter():
+    formula = "died ~ ward + offset(log(days))"
+    assert sx.verify(sx.check_separation(formula, WARDS).certificate, formula, WARDS).upper == 10

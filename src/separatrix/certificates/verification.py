@@ -63,6 +63,7 @@ def verify(
     is_stated = isinstance(X, str) or y is None  # by a formula or a model
     wanted = (is_stated or certificate.fit_intercept) if fit_intercept is None else fit_intercept
     require_family(certificate, family)
+    unused: dict[str, Any] = {"offset": None} if certificate.quantity == "separation" else {}  # in a formula
     data = read_data(
         X,
         y,
@@ -71,6 +72,7 @@ def verify(
         sample_weight=sample_weight,
         missing=missing,
         fit_intercept=wanted,
+        **unused,
     )
     if is_stated and fit_intercept is None:
         fit_intercept = data.design.fit_intercept
