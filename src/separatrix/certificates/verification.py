@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from separatrix.certificates.format import Certificate, digest, family_digest
+from separatrix.certificates.proofs import require
 from separatrix.certificates.verified import Verified
 from separatrix.core.errors import CertificateError, InputError, Mention, Message, check_choice
 from separatrix.core.threads import one_blas_thread
@@ -80,6 +81,7 @@ def verify(
 
 
 def require_family(certificate: Certificate, family: str | None) -> None:
+    require(certificate.family in FAMILIES, "it names an unknown family")
     if family is not None:
         check_choice("family", family, FAMILIES)
         if family != certificate.family:
