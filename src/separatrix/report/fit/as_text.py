@@ -172,7 +172,9 @@ def about_estimate(fit: Fit) -> list[str]:
     if not isinstance(model, TunedSVC) and model.criterion_ != "cv" and fit.cases.is_binary:
         how = "approximate leave-one-out"
     said = [f"The estimates come from {how}."]
-    if not fit.cases.is_binary or (isinstance(model, TunedSVC) and model.criterion_ != "cv"):
+    if not fit.cases.is_binary and model.kernel == "additive":
+        said = [f"The estimate comes from {how}, in which each fold was tuned anew."]
+    elif not fit.cases.is_binary or (isinstance(model, TunedSVC) and model.criterion_ != "cv"):
         said = [
             f"The estimate comes from {how} on the rows that guided the choice, so it may be a little low."
         ]

@@ -13,6 +13,7 @@ import numpy as np
 
 from separatrix.solvers.additive.scores import Candidate, Scorer
 from separatrix.solvers.kernel.fits import HeldOutValues
+from separatrix.solvers.kernel.search import PathPoint
 
 ABOVE, BELOW = 1.25, 32.0  # the prior's standard deviations, on each side
 # Where a few cases are nearly separated, ALO is far too hopeful and would let the common C grow without end.
@@ -39,14 +40,11 @@ def follow_path(scorer: Scorer, Cs: tuple[float, ...], on_step: Callable[[Candid
             if not scorer.clock.expired and (last := tried(C, last)).score < best.score:
                 best = last
         return best
-    start = FIRST_C * scorer.cases / scorer.rows.w.sum()
-    variance = FREEDOM * scorer.cases * scorer.costs_priors.shares.min()
 
     def value(candidate: Candidate) -> float:
-        excess = max(0.0, candidate.log_C[0] - math.log(start))
-        return scorer.cases * candidate.score + excess**2 / (2 * variance)
+        return scorer.cases * _with_prior(scorer, candidate.score, math.exp(candidate.log_C[0]))
 
-    first = best = tried(start, None)
+    first = best = tried(_first_C(scorer), None)
     for factor in (STEP, 1 / STEP):
         for _ in range(MOST_STEPS):
             if scorer.clock.expired:
@@ -58,6 +56,35 @@ def follow_path(scorer: Scorer, Cs: tuple[float, ...], on_step: Callable[[Candid
         if best is not first:
             break
     return best
+
+
+def rivals(scorer: Scorer, path: list[PathPoint], common: Candidate, best: Candidate) -> list[PathPoint]:
+    """About what tuning would have given from each other common C, for the error to allow for."""
+    own, shared = best.held_out, common.held_out
+    chosen = _with_prior(scorer, common.score, math.exp(common.log_C[0]))
+    return [
+        replace(
+            step,
+            score=best.score + max(_with_prior(scorer, step.score, step.C) - chosen, 0),
+            held_out=HeldOutValues(
+                own.cases,
+                held.decision + own.decision - shared.decision,
+                held.ranking + own.ranking - shared.ranking,
+            ),
+        )
+        for step in path
+        if (held := step.held_out) and held is not shared
+    ]
+
+
+def _first_C(scorer: Scorer) -> float:
+    return FIRST_C * scorer.cases / float(scorer.rows.w.sum())
+
+
+def _with_prior(scorer: Scorer, score: float, C: float) -> float:
+    """The score of a common C, less the log of its prior for each case."""
+    variance = FREEDOM * scorer.cases * float(scorer.costs_priors.shares.min())
+    return score + max(0.0, math.log(C / _first_C(scorer))) ** 2 / (2 * variance * scorer.cases)
 
 
 def tune_parts(scorer: Scorer, common: Candidate, on_step: Callable[[Candidate], None]) -> Candidate:

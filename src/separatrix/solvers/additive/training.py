@@ -70,7 +70,8 @@ class AdditiveTrainer(Trainer):
             best = search.tune_parts(scorer, common, on_step)
         if search_clock.expired:
             shortfalls.append("Tuning was cut short, so the choice and its estimated error are rough.")
-        performance = performance_of(scorer, best.held_out, best.score, path if Cs else [])
+        rivals = path if Cs else search.rivals(scorer, path, common, best)
+        performance = performance_of(scorer, best.held_out, best.score, rivals)
         log_C, start = best.log_C, best.fits[0]
         if sample is not rows and not Cs:  # what is too faint for the sample to show is left to all the rows
             information = np.maximum.reduceat(start.gram.diagonal(), basis.parts.starts)
