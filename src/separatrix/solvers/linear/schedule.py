@@ -121,7 +121,7 @@ class Schedule:
         if self.packing is None and (boxes is None or self.spent > 2 * self.round or heuristics.space.p > 7):
             self.packing = self._new_packing()
         provers = self.provers
-        promise = [prover.forecast(HORIZON) for prover in provers]
+        promise = [prover.forecast(self._horizon(prover)) for prover in provers]
         shares = self._prover_shares(provers, promise)
         if boxes and boxes.is_leaping and boxes in shares and boxes.forecast(HORIZON) > self.bounds.lower:
             shares = {prover: 1.0 if prover is boxes else RUNNER_UP / 4 for prover in provers}
@@ -130,6 +130,12 @@ class Schedule:
         gaining = heuristics.seconds < 0.01 + 3 * heuristics.seconds_to_last_gain
         shares[heuristics] = self._heuristics_share(gaining, max(promise, default=0))
         return shares
+
+    def _horizon(self, prover: Prover) -> float:
+        """Boxes that have had little of the time are judged by what they would prove with a fair part."""
+        if prover is self.boxes and self.boxes.groups and self.boxes.sweeps:
+            return float(np.clip(10 * self.spent / (self.boxes.sweeps[-1][1] + 1e-9), HORIZON, HORIZON**2))
+        return HORIZON
 
     def _prover_shares(self, provers: list[Prover], promise: list[int]) -> dict[Engine, float]:
         return {

@@ -107,7 +107,9 @@ class BoxSearch:
 
     def forecast(self, growth: float) -> int:
         """The bound to expect after `growth` times the work so far."""
-        patience = 3 * LONGEST_LEAP if self.is_leaping else 30
+        # The bounds on groups make early sweeps short, so those foretell less of the last.
+        is_last_with_groups = self.groups is not None and self._target == self.top
+        patience = 3 * LONGEST_LEAP if self.is_leaping else 90 if is_last_with_groups else 30
         overdue = (self._running or self._waiting) and self._seconds > patience * max(
             self.sweeps[-1][1] if self.sweeps else 0, 0.005
         )

@@ -24,7 +24,6 @@ from separatrix.solvers.numerics import cost
 MOST_ROWS = 50_000
 GROUPS_AFTER = 0.01  # nominal seconds of a search
 PROPORTION = 3.0
-LEAP = 90
 
 
 class _GroupSearch(BoxSearch):
@@ -67,7 +66,7 @@ class LemmaSearch(BoxSearch):
     def _plan(self) -> int:
         """With groups, the last few errors cost little more than those before them."""
         planned = super()._plan()
-        return self.top if self.groups and 100 * planned >= LEAP * self.top else planned
+        return self.top if self.groups and 10 * planned >= 9 * self.top else planned
 
     def _propose_for(self, group: Group, seconds: float) -> Task | None:
         setting_up = 0.0
