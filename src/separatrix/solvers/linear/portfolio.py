@@ -119,6 +119,7 @@ class Portfolio(Schedule):
 
     def _heuristics_share(self, gaining: bool, promise: int) -> float:
         if self.boxes is None and 4 * promise < 3 * self.bounds.incumbent.errors:  # no proof in sight
-            return 2.0 if gaining else 1.0
+            share = 2.0 if gaining else 1.0
+            return share / 3 if self.blocks else share  # on a table so small, they soon settle
         is_far = self.blocks is not None and 10 * promise < 9 * self.bounds.incumbent.errors
         return max(super()._heuristics_share(gaining, promise), 0.2 * is_far)
