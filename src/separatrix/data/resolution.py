@@ -146,16 +146,18 @@ def _suspects(
 
 
 def _sorted_blocks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    """Some columns at a time, each sorted and laid out as a row. The next block overwrites the last."""
+    """Some columns at a time, each sorted and laid out as a row. Later blocks overwrite earlier ones."""
     rows, columns = X.shape
     room = np.empty((max(1, min(columns, 4 * BLOCK_CELLS // rows)), rows))
-    step = max(64, CACHED_CELLS // max(1, columns))
+    step, few = max(64, CACHED_CELLS // max(1, columns)), max(1, 2 * CACHED_CELLS // rows)
     for j in range(0, columns, len(room)):
         chosen, block = slice(j, j + len(room)), room[: columns - j]
         for i in range(0, rows, step):
             block[:, i : i + step] = X[i : i + step, chosen].T
-        block.sort()
-        yield chosen, block
+        for k in range(0, len(block), few):
+            some = block[k : k + few]
+            some.sort()
+            yield slice(j + k, j + k + len(some)), some
 
 
 def _sorted_columns(X: Matrix, with_zeros: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
