@@ -98,7 +98,11 @@ class Portfolio(Schedule):
             return {self.boxes: 1.0}
         if not self.heuristics.has_warmed_up:
             return {self.heuristics: 1.0}
-        if self._may_split and self.spent > BLOCKS_AFTER * self.round:
+        if (
+            self._may_split
+            and self.spent > BLOCKS_AFTER * self.round
+            and not self._is_packing_about_to_close()
+        ):
             self._may_split = False
             if has_blocks(self.bounds.problem):
                 self._begin_blocks()

@@ -20,6 +20,7 @@ from separatrix.solvers.linear.spatial.lemmas import LemmaSearch
 
 SHORTEST_TASK, LONGEST_TASK = 0.001, 0.05
 HORIZON = 30.0  # provers are compared by the bound that they promise after this many times their work so far
+LONG = 1.0  # nominal seconds, after which a run is no longer expected to end at any moment
 RUNNER_UP = 0.06  # the share of an engine that is not gaining
 
 
@@ -125,15 +126,24 @@ class Schedule:
         shares = self._prover_shares(provers, promise)
         if boxes and boxes.is_leaping and boxes in shares and boxes.forecast(HORIZON) > self.bounds.lower:
             shares = {prover: 1.0 if prover is boxes else RUNNER_UP / 4 for prover in provers}
+        elif boxes and boxes.groups and boxes in shares and self._is_packing_about_to_close():
+            shares |= {boxes: RUNNER_UP} | dict.fromkeys(provers[1:2], 1.0)
         if boxes is None and max(promise, default=0) == 0 and self.spent > 3 * self.round:
             shares = dict.fromkeys(shares, RUNNER_UP)  # not one conflict has been found
         gaining = heuristics.seconds < 0.01 + 3 * heuristics.seconds_to_last_gain
         shares[heuristics] = self._heuristics_share(gaining, max(promise, default=0))
         return shares
 
+    def _is_packing_about_to_close(self) -> bool:
+        """Whether conflicts have proved most of the errors in a short time, as they do on many tied tables."""
+        if not isinstance(self.packing, ConflictSearch) or self.packing.is_spent or self.spent > LONG:
+            return False
+        errors = self.bounds.incumbent.errors
+        return 5 * self.packing.progress[-1][1] >= 4 * errors or self.packing.forecast(HORIZON) >= errors
+
     def _horizon(self, prover: Prover) -> float:
         """Boxes that have had little of the time are judged by what they would prove with a fair part."""
-        if prover is self.boxes and self.boxes.groups and self.boxes.sweeps:
+        if prover is self.boxes and self.boxes.groups and self.boxes.sweeps and self.spent > LONG:
             return float(np.clip(10 * self.spent / (self.boxes.sweeps[-1][1] + 1e-9), HORIZON, HORIZON**2))
         return HORIZON
 

@@ -65,4 +65,4 @@ def first_look(rows: int, columns: int) -> float:
 
 def group(rows: int, columns: int) -> float:
     """Setting up the search of a group of tied rows, or finding the groups within one."""
-    return 2e-3 + 2e-7 * rows * columns
+    return 4e-3 + 2e-7 * rows * columns

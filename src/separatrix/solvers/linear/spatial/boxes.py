@@ -125,7 +125,7 @@ class BoxSearch:
         # The work grows like a power of the distance to the top, but stays finite there.
         cushion = hope * max(2, math.isqrt(top // self._typical)) * self._typical
         last, seconds = self.sweeps[-1]
-        power = max(2.0, 0.7 * len(self.problem.kept))
+        power = max(2.0, (0.5 if self.groups else 0.7) * len(self.problem.kept))
         if len(self.sweeps) > 1 and seconds > max(0.003, self.sweeps[-2][1]) and top >= last:
             earlier, earlier_seconds = self.sweeps[-2]
             narrowing = math.log((top - earlier + cushion) / (top - last + cushion))
@@ -193,9 +193,12 @@ class BoxSearch:
         """The groups' best trees, which a checkpoint keeps."""
         return []
 
-    def _begin(self) -> None:
+    def _improve_start(self) -> None:
         if self.is_quick:
             self.bounds.offer(quick_start(self.problem))
+
+    def _begin(self) -> None:
+        self._improve_start()
         best = self.bounds.incumbent
         if self._axes is None or best.errors < 0.9 * self._framed_at or self._seconds > 0.05:
             self._axes = axes_of(self.problem, np.arange(len(self.problem.origin)), best.theta)

@@ -27,6 +27,9 @@ PROPORTION = 3.0
 
 
 class _GroupSearch(BoxSearch):
+    def _improve_start(self) -> None:
+        """It begins with the quick start already."""
+
     def _plan(self) -> int:
         """A low bound on a group closes few boxes, so it aims at nearly all its errors, and then at all."""
         most = self.top - self.top // self._typical // 20 * self._typical
