@@ -33,6 +33,7 @@ CRITERIA = ("alo", "gacv", "ran-gacv", "cv")
 SEARCH_TOLERANCE = 5e-5  # of the objective, while tuning
 LEAST_RANK, RANK_FACTOR = 150, 5  # the factor's rank while tuning is this times the root of the rows
 FEW_CASES = 20  # a class with fewer is rare
+REFITTED_CASES = 100  # with this many in each class, no one case sways the choice
 BEHIND = 1.05  # a score this many times the least at its width is not worth refits
 PROBES = 5
 WHOLE_KERNEL = 3  # times max_rank: the most rows that are fitted exactly, each as a centre
@@ -100,7 +101,7 @@ class Logistic(Learner):
         rules the class out elsewhere. The loss is counted from that of a constant.
         """
         y, w = self.weighted_cases
-        sign, cases = self._rarer_class
+        sign, cases = self.rarer_class
         if cases >= FEW_CASES:
             return 0.0
         shift, shares = self.costs_priors.shift, self.costs_priors.shares
@@ -109,7 +110,7 @@ class Logistic(Learner):
         return part * max(0.0, criteria.mean(loss, self.rows.w) - float(constant))
 
     @cached_property
-    def _rarer_class(self) -> tuple[float, int]:
+    def rarer_class(self) -> tuple[float, int]:
         """Its y, and its number of cases."""
         counts = np.bincount(self.rows.side[self.rows.case_row])
         return 2.0 * counts.argmin() - 1, int(counts.min())
@@ -178,7 +179,7 @@ class _LogisticPath:
         score, gacv, held_out, _ = model.assess(fitted, whitened)
         if model.settings.criterion == "alo":
             unseen = model.unseen_loss(whole.f)
-            if score + unseen < BEHIND * self.least:
+            if model.rarer_class[1] < REFITTED_CASES and score + unseen < BEHIND * self.least:
                 held_out = refit_doubtful(model, whole.f, whitened, held_out, score)
             score = model.score(held_out) + unseen
         self.least = min(self.least, score)
