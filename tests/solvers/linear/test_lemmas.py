@@ -18,6 +18,7 @@ from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.heuristics.start import quick_start
 from separatrix.solvers.linear.spatial import lemmas
 from separatrix.solvers.linear.spatial.groups import tied_groups
+from separatrix.solvers.linear.spatial.sweeps import Tree
 
 
 @pytest.fixture
@@ -100,6 +101,25 @@ def test_lemmas_outlast_a_checkpoint(eager, tmp_path):
         kept += len(before)
     assert kept > 0
     assert sx.verify(certificate_of(search), X, y).lower == sx.min_errors(X, y).upper
+
+
+def test_lemmas_keep_their_own_lemmas_in_a_checkpoint_between_sweeps(eager):
+    X, y, _ = with_zeros(7, rows=150)
+    search = advance(new_search(problem_of(X, y)), 2000)
+
+    def leaning(search):
+        """For each lemma's rows, the number of its leaves that use another."""
+        return {
+            tree.rows.tobytes(): sum(isinstance(r, Tree) for s in tree.subtrees for r in s.references)
+            for tree in search._lemmas()
+        }
+
+    assert any(leaning(search).values())
+    for rows in list(search._groups):  # each group is the first in its turn
+        search._groups[rows] = search._groups.pop(rows)
+        resumed = new_search(search.problem)
+        resumed.restore(search.store())
+        assert leaning(search).items() <= leaning(resumed).items()
 
 
 def test_groups_share_common_values():

@@ -64,7 +64,9 @@ class LemmaSearch(BoxSearch):
         self._trees = [tree for tree in self._trees if tree.claim is None]
 
     def _lemmas(self) -> list[Tree]:
-        return [group.lemma for group in self._groups.values() if group.lemma]
+        """Largest first, so that none leans on the first: a stored reference cannot name tree 0."""
+        groups = sorted(self._groups.values(), key=lambda group: -len(group.rows))
+        return [group.lemma for group in groups if group.lemma]
 
     def _plan(self) -> int:
         """With groups, the last few errors cost little more than those before them."""
