@@ -135,7 +135,7 @@ class Schedule:
         return shares
 
     def _is_packing_about_to_close(self) -> bool:
-        """Whether conflicts have proved most of the errors in a short time, as they do on many tied tables."""
+        """Whether conflicts have proved most of the errors in a short time, as on many tied tables."""
         if not isinstance(self.packing, ConflictSearch) or self.packing.is_spent or self.spent > LONG:
             return False
         errors = self.bounds.incumbent.errors
