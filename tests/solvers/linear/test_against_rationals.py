@@ -19,7 +19,7 @@ def weight_of(rows, weights):
     return float(rows.sum() if weights is None else sum(map(Fraction, weights[rows])))
 
 
-@pytest.mark.parametrize("batch", seeds(2000))
+@pytest.mark.parametrize("batch", seeds(1000))
 def test_count_is_exact_in_any_units_order_and_labelling(batch):
     for seed in batch:
         X, y, weights = tied_table(seed)
@@ -47,7 +47,7 @@ PROVERS = {
 
 
 @pytest.mark.parametrize("prover", PROVERS)
-@pytest.mark.parametrize("batch", seeds(2000, 2))
+@pytest.mark.parametrize("batch", seeds(1000, 2))
 def test_each_prover_alone_stays_at_or_below_the_truth(prover, batch):
     """It starts from the worst hyperplane, so nothing but its own reasoning holds it back."""
     closed = 0

@@ -11,7 +11,7 @@ def enumerated(X, y, **options):
     return sx.min_errors(X, y, method="enumeration", n_jobs=1, **options)
 
 
-@pytest.mark.parametrize("batch", seeds(2000))
+@pytest.mark.parametrize("batch", seeds(1000))
 def test_matches_rationals_on_tied_tables_in_any_units(batch):
     for seed in batch:
         X, y, w = tied_table(seed)

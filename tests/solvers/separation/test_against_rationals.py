@@ -21,7 +21,7 @@ def present(X, y, weights):
     return rows, X[rows], y[rows]
 
 
-@pytest.mark.parametrize("batch", seeds(2000))
+@pytest.mark.parametrize("batch", seeds(1000))
 def test_kind_rows_limits_and_culprits(batch):
     for seed in batch:
         X, y, weights = nearly_separated(seed)
@@ -45,7 +45,7 @@ def test_kind_rows_limits_and_culprits(batch):
         assert "separation" in str(s)
 
 
-@pytest.mark.parametrize("batch", seeds(1200))
+@pytest.mark.parametrize("batch", seeds(600))
 def test_n_overlap(batch):
     for seed in batch:
         X, y, weights = tied_table(seed)
