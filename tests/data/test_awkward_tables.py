@@ -158,6 +158,22 @@ def test_a_row_of_codes_cannot_separate_rows_that_overlap(batch):
         assert s.kind == sx.verify(s.certificate, X, y).kind == "none", seed
 
 
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("code", [999999999999, 1e20])
+def test_a_code_does_not_hide_its_indicator(code, store):
+    rng = np.random.default_rng(0)
+    x, is_coded = rng.random(60), np.arange(60) < 4
+    y, coded = (rng.random(60) < 0.5) | is_coded, np.where(is_coded, code, x)
+    for X in map(store, (np.column_stack([coded, is_coded]), np.column_stack([is_coded, coded]))):
+        with pytest.raises(ArithmeticError, match="wild cell"):
+            sx.check_separation(X, y)
+        with pytest.raises(sx.InputError, match="seem dependent"):
+            sx.min_overlap(X, y)
+        assert sx.check_separation(X, (x > 0.5) | is_coded).kind == "complete"
+    assert len(sx.check_separation(store(np.column_stack([x * ~is_coded, is_coded])), y).separated_rows) == 4
+    assert sx.check_separation(store(np.column_stack([coded, 2 * coded])), y).kind == "none"
+
+
 def test_a_wild_cell_is_named_where_doubt_remains():
     X, y, _ = awkward_table(59)
     with pytest.raises(ArithmeticError, match=r"column 'x\d' has -?\de\+20 in row \d+"):

@@ -19,7 +19,7 @@ from separatrix.data.reading import Data, read_data
 from separatrix.data.resolution import DEFAULT_RESOLUTION
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.run import Options, Progress, enter_verdict, initial_bounds, solve
-from separatrix.solvers.separation.verdict import separate
+from separatrix.solvers.separation.verdict import hides_a_column, separate
 
 MOST_FEATURES = 15  # with the intercept, the most columns that boxes are laid in
 
@@ -213,6 +213,11 @@ def refuse_without_overlap(problem: Problem) -> None:
     problem.refuse_if_wide("n_overlap")
     if len(problem.kept) == 0:
         raise InputError("Every predictor is zero and there is no intercept, so no row can be right.")
+    if hides_a_column(problem, np.arange(len(problem.origin))):
+        raise InputError(
+            f"A wild cell makes columns that differ seem dependent, so n_overlap cannot be bounded: "
+            f"{problem.wild_cell()}. If that is a code for a missing value, drop its row or replace it by 0."
+        )
 
 
 def _check_first(bounds: Bounds) -> None:
