@@ -174,6 +174,29 @@ def test_a_code_does_not_hide_its_indicator(code, store):
     assert sx.check_separation(store(np.column_stack([coded, 2 * coded])), y).kind == "none"
 
 
+@pytest.mark.parametrize("strict", [False, True])
+def test_no_checker_lets_a_code_hide_its_indicator(monkeypatch, strict):
+    rng = np.random.default_rng(0)
+    x, is_coded = rng.random(60), np.arange(60) < 4
+    X, y = np.column_stack([np.where(is_coded, 1e20, x), is_coded]), (rng.random(60) < 0.5) | is_coded
+    monkeypatch.setattr("separatrix.solvers.separation.verdict.hides_a_column", lambda *_: False)
+    false = sx.check_separation(X, y)
+    assert false.kind == "none"
+    with pytest.raises(sx.CertificateError):
+        sx.verify(false.certificate, X, y, strict=strict)
+
+
+@pytest.mark.parametrize("family", ["conditional", "poisson", "cox"])
+def test_no_rows_are_measured_from_a_wild_cell(family):
+    is_case = np.append(1, np.arange(59) % 2)
+    X = np.append(99999999, np.arange(59) % 7 + 10 * is_case[1:]).astype(np.float32)[:, None]
+    y = np.column_stack([np.arange(1, 61), is_case]) if family == "cox" else is_case
+    with pytest.raises(ArithmeticError, match="has 100000000 in row 0"):
+        sx.check_separation(X, y, family=family, strata=np.zeros(60))
+    if family == "conditional":
+        assert sx.check_separation(X[::-1], y[::-1], family=family, strata=np.zeros(60)).kind == "complete"
+
+
 def test_a_wild_cell_is_named_where_doubt_remains():
     X, y, _ = awkward_table(59)
     with pytest.raises(ArithmeticError, match=r"column 'x\d' has -?\de\+20 in row \d+"):

@@ -13,13 +13,14 @@ from separatrix.api.finishing import bounds_of, dense_rule, short_rule
 from separatrix.api.results import ErrorBounds, Origin
 from separatrix.core.errors import InputError, Interrupted, Mention, Message
 from separatrix.core.threads import one_blas_thread
+from separatrix.data.hidden_columns import hides_a_column
 from separatrix.data.inputs import Sample
 from separatrix.data.problem import Problem, prepare
 from separatrix.data.reading import Data, read_data
 from separatrix.data.resolution import DEFAULT_RESOLUTION
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.run import Options, Progress, enter_verdict, initial_bounds, solve
-from separatrix.solvers.separation.verdict import hides_a_column, separate
+from separatrix.solvers.separation.verdict import separate
 
 MOST_FEATURES = 15  # with the intercept, the most columns that boxes are laid in
 

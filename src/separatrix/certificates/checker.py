@@ -27,6 +27,7 @@ from separatrix.certificates.proofs import (
     require,
 )
 from separatrix.certificates.verified import Verified
+from separatrix.certificates.wild_cells import require_no_blurring_cell, require_no_hidden_column
 from separatrix.core.errors import CertificateError
 from separatrix.data.cones import cone_of
 from separatrix.data.families import Observations
@@ -56,6 +57,7 @@ def check_family(claim: Certificate, observed: Observations) -> Verified:
     on_cone = replace(claim, fit_intercept=False)
     _require_sound(on_cone)
     cone = cone_of(observed, claim.resolution)
+    require_no_blurring_cell(cone)
     problem = cone.problem()
     require(claim.centre is not None and claim.coef.shape == problem.scale.shape, "it has other columns")
     _require_fit(on_cone, problem)
@@ -96,6 +98,8 @@ def _check(claim: Certificate, problem: Problem) -> Verified:
             check_subsets(claim.proof, problem, claim.max_features, claim.lower)
         else:
             _check_lower(claim, problem)
+    if not problem.ties_cost:
+        require_no_hidden_column(claim, problem)
     lower, upper = problem.weight(claim.lower), problem.weight(claim.upper)
     return Verified(
         claim.quantity,

@@ -10,10 +10,13 @@ import numpy as np
 from separatrix.certificates.format import Certificate, digest, family_digest
 from separatrix.certificates.proofs import require
 from separatrix.certificates.verified import Verified
+from separatrix.certificates.wild_cells import require_no_blurring_cell, require_no_hidden_column
 from separatrix.core.errors import CertificateError, InputError, Mention, Message, check_choice
 from separatrix.core.threads import one_blas_thread
+from separatrix.data.cones import cone_of
 from separatrix.data.families import FAMILIES, Observations
 from separatrix.data.inputs import DEFAULT_RESOLUTION, Sample
+from separatrix.data.problem import prepare
 from separatrix.data.reading import Data, read_data
 
 
@@ -135,4 +138,18 @@ def _check(claims: Sequence[Certificate], table: Sample | Observations, strict: 
     checker = import_module(f"separatrix.certificates.{'strict.claims' if strict else 'checker'}")
     check = checker.check if isinstance(table, Sample) else checker.check_family
     with one_blas_thread():
-        return [check(claim, table) for claim in claims]
+        proved = [check(claim, table) for claim in claims]
+        for claim in claims if strict else ():
+            _require_no_blur(claim, table)
+    return proved
+
+
+def _require_no_blur(claim: Certificate, table: Sample | Observations) -> None:
+    """The fast checker's refusals for wild cells, which the strict one's definitions leave out."""
+    if isinstance(table, Observations):
+        cone = cone_of(table, claim.resolution)
+        require_no_blurring_cell(cone)
+        require_no_hidden_column(claim, cone.problem())
+    elif claim.quantity != "n_co":
+        problem = prepare(table, fit_intercept=claim.fit_intercept, resolution=claim.resolution, cancel=False)
+        require_no_hidden_column(claim, problem)

@@ -11,7 +11,7 @@ from separatrix.data.families import Observations
 from separatrix.data.inputs import EPS, Matrix, Sample
 from separatrix.data.matrices import centred, dense, scale_rows
 from separatrix.data.problem import Problem, reduce
-from separatrix.data.resolution import Tolerance
+from separatrix.data.resolution import WILD, Tolerance
 
 CONSTANT = -1  # in place of a predictor, for the column of an intercept or a threshold
 MOST_DENSE_CONSTANTS = 30
@@ -41,6 +41,20 @@ class Cone:
     @property
     def origins(self) -> Matrix | None:
         """Where the predictors are centred, the caller's coefficients are b + origins @ b."""
+        return None
+
+    def blurring_cell(self) -> str | None:
+        """Where other rows are measured from a cell so far out that its rounding hides their differences."""
+        X, spread, eps = self.observed.X, self.tolerance.spread, self.observed.eps
+        if self.others is None:
+            return None
+        reach = spread / (4 * WILD * eps)
+        highest, lowest = (dense(end).reshape(-1) - self.centre for end in (X.max(axis=0), X.min(axis=0)))
+        for j in np.flatnonzero(np.maximum(highest, -lowest) > reach):
+            column = dense(X[:, [j]])[:, 0]
+            if len(far := self.others[np.abs(column[self.others] - self.centre[j]) > reach[j]]):
+                name, row = self.observed.names[j], self.observed.positions[far[0]]
+                return f"column {name!r} has {column[far[0]]:.15g} in row {row}, counting from 0"
         return None
 
     def rows(self, at: np.ndarray) -> Matrix:

@@ -36,6 +36,11 @@ class FamilyDiagnosis(Diagnosis):
     ) -> None:
         observed = data.observations()
         self.cone, self.family = cone_of(observed, resolution), data.family
+        if cell := self.cone.blurring_cell():
+            raise ArithmeticError(
+                f"Other rows are compared with a wild cell, whose rounding hides their differences: {cell}. "
+                "If that is a code for a missing value, drop its row."
+            )
         self._is_plain, self._labels = data.is_plain, ACCOUNTS[data.family].labels_of(data)
         self._term_of = terms_of_columns(observed.names, terms)
         with blaming(self._wild_cell):
