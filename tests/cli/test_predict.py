@@ -33,7 +33,7 @@ def model(fitted):
 
 def table(done):
     assert done.status == 0, done.err
-    return pd.read_csv(io.StringIO(done.out), dtype={"name": str})
+    return pd.read_csv(io.StringIO(done.out), dtype={"name": str}, float_precision="round_trip")
 
 
 @pytest.mark.parametrize("name", ["svm", "logistic", "linear"])
