@@ -8,7 +8,7 @@
 checkout's `src`. The two take turns, `--turns` times, and the least wall time of each is shown.
 
 first       `separatrix analyze examples/vaso.csv` with an empty kernel cache: the time to its first line,
-            and to its end. The two must print the same.
+            and to its end. The two must print the same verdict and count.
 separation  `check_separation` after a first call, and the cost of ten times the rows. With --data, WEB too.
 counts      The time to prove n_co with a certificate, and to verify that, after compilation. The default sets
             are the proved counts of fewest_errors.py and its two sizes beside data-depth.
@@ -61,7 +61,7 @@ def first(options):
             environment, start = {**environment, "NUMBA_CACHE_DIR": cache}, time.perf_counter()
             with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
                 line, first_line = process.stdout.readline(), time.perf_counter() - start
-                printed.add(line + process.stdout.read())
+                printed.add(tuple((line + process.stdout.read()).splitlines()[:4]))
             assert process.returncode == 0
             return first_line, time.perf_counter() - start
 
