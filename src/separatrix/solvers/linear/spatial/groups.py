@@ -46,7 +46,10 @@ class Groups:
 
 
 def tied_groups(problem: Problem) -> np.ndarray:
-    """(groups, rows) the members of the most promising groups, those with most constant columns first."""
+    """(groups, rows) the members of the most promising groups, those with most constant columns first.
+
+    Groups make each box about 40% slower, which pays only if one of them has at least half of the weight.
+    """
     X = dense(problem.Z[:, problem.kept]) * problem.signs[:, None]
     shares = problem.weights.floats / problem.weights.floats.sum()
     values = []
@@ -55,6 +58,8 @@ def tied_groups(problem: Problem) -> np.ndarray:
         common = np.flatnonzero(np.bincount(codes, shares) >= LEAST_SHARE) if len(levels) > 1 else ()
         values += [codes == code for code in common]
     has_value = np.array(values, bool).reshape(-1, len(X))
+    if not (has_value @ shares > 0.499).any():
+        return has_value[:0]
     found: dict[bytes, tuple[float, int, np.ndarray]] = {}
     parents = np.ones((1, len(X)), bool)
     while len(parents):
