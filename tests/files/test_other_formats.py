@@ -46,11 +46,16 @@ def test_every_format_gives_the_same_design(load, refusal, tmp_path, name):
     assert f"'dose' is empty in row {4 if name == 'data.xlsx' else 3}" in refusal(tmp_path / name)
 
 
-def test_a_sas_data_set(load):
-    """The file is FRAME, as written by ReadStat 1.1.8 and then gzipped."""
-    data = load(Path(__file__).with_name("doses.sas7bdat.gz"))
+@pytest.mark.parametrize("name", ["doses.sas7bdat.gz", "doses.ods", "doses.xls"])
+def test_formats_that_need_another_writer(load, name):
+    """Each file is FRAME, as written by ReadStat 1.1.8, odfpy 1.4.1 or xlwt 1.3."""
+    data = load(Path(__file__).with_name(name))
     assert (data.coding.names, data.X.to_numpy().tolist()) == (["dose", "site=b"], VALUES)
     assert data.response.positive.tolist() == FRAME.y.astype(bool).tolist()
+
+
+def test_merged_cells_in_the_old_excel_format(load):
+    assert load(Path(__file__).with_name("merged.xls")).X["site=b"].tolist() == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize("name", [*WRITERS, "data.sas7bdat", "data.svm"])

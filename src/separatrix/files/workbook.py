@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from separatrix.core.errors import InputError
 from separatrix.core.text import counted, listing, matches, quoted
@@ -23,15 +23,13 @@ def read_workbook(stream: BinaryIO, options: ReadOptions, wanted: str | None) ->
     """Read the sheet that `options` names, or else the only one whose header has the name `wanted`."""
     try:
         book = CalamineWorkbook.from_filelike(stream)
-        opened = {
-            name: book.get_sheet_by_name(name) for name in _named_sheets(book.sheet_names, options.sheet)
-        }
+        opened = {name: _opened(book, name) for name in _named_sheets(book.sheet_names, options.sheet)}
     except CalamineError as error:
         raise InputError(
             f"The file cannot be read as a workbook ({error}); save it again, or name its --format."
         ) from None
 
-    sheets, skipped = {name: _rows(sheet) for name, sheet in opened.items()}, options.skip_rows or 0
+    sheets, skipped = {name: _rows(sheet) for name, (sheet, _) in opened.items()}, options.skip_rows or 0
     heads = {name: _head(rows[skipped:]) for name, rows in sheets.items() if rows[skipped:]}
     if not heads:
         raise InputError("The sheet is empty; choose another with --sheet, or check --skip-rows.")
@@ -59,10 +57,19 @@ def read_workbook(stream: BinaryIO, options: ReadOptions, wanted: str | None) ->
     table = Table(names, [], 1 + np.arange(above, len(rows)), notes=notes)
     if not options.of_version_1:
         _show_valueless(table, rows, above, valueless_cells(stream, name))
-        _fill_merged(table, rows, above, opened[name].merged_cell_ranges or [])
+        _fill_merged(table, rows, above, opened[name][1])
     body = rows[above:]
     table.cells = [_column([row[column] for row in body]) for column in range(len(names))]
     return layout.without_padding(table)
+
+
+def _opened(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, Sequence[Any]]:
+    """A sheet, and its ranges of merged cells."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in ods
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
 
 
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
