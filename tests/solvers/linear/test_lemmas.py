@@ -87,7 +87,7 @@ def test_a_leaf_needs_its_lemma(eager, strict):
 
 
 def test_lemmas_outlast_a_checkpoint(eager, tmp_path):
-    X, y, _ = with_zeros(3, rows=150)
+    X, y, _ = with_zeros(7, rows=150)
     problem = problem_of(X, y)
     search, kept = new_search(problem), 0
     while not advance(search, 15).bounds.is_closed:
