@@ -67,7 +67,7 @@ def timed(call, *args, repeats=1, **kwargs):
 
 
 def apart(function, *args):
-    """Call a function in a new process, whose peak memory is its own."""
+    """Call a function in a new process. Its peak memory starts at this one's, so keep this one small."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *args).result()
 

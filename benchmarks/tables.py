@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import brief, heading, peak_megabytes, row, timed, warm_up
+from common import apart, brief, heading, peak_megabytes, row, timed, warm_up
 
 import separatrix as sx
 
@@ -80,7 +80,7 @@ def compare(options):
         if options.highs:
             from big_m import big_m
 
-            cells.append(big_m(X, y, options.seconds))
+            cells.append(apart(big_m, X, y, options.seconds))
         print(row(name, f"{len(X):,} x {X.shape[1]}", *cells), flush=True)
     lower, upper, seconds, megabytes = np.array(results).T
     for label, cells in {
