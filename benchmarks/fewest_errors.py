@@ -124,7 +124,7 @@ def open_sets(options):
     print(heading("Set", "After 5 s", "At the end", "Seconds", "Peak MB", "Verifying", "kB", "HiGHS"))
     for name in options.sets or OPEN:
         seconds, cells = apart(one_open, options, name)
-        print(row(name, *cells, big_m(*load(options.data, name), seconds)))
+        print(row(name, *cells, apart(big_m, *load(options.data, name), seconds)))
 
 
 def sizes(options):
