@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -156,10 +157,11 @@ def test_ctrl_c_saves_the_best_so_far(fit, tmp_path, monkeypatch):
     ],
 )
 def test_bad_options_are_named_and_an_old_model_is_kept(fit, tmp_path, options, message):
-    (tmp_path / "m").write_text("old")
+    old = (Path(__file__).parents[1] / "files/version-1/ordered.dta.model").read_bytes()
+    (tmp_path / "m").write_bytes(old)
     done = fit(*options)
     assert done.status == 2 and message in done.err and done.out == ""
-    assert (tmp_path / "m").read_text() == "old"
+    assert (tmp_path / "m").read_bytes() == old
 
 
 def test_the_data_file_is_never_overwritten(run, patients):

@@ -6,15 +6,16 @@ imported inside the commands, so that help is quick and an early Ctrl-C leaves n
 
 import atexit
 import gc
-import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 
-from separatrix.cli.terminal import tell
+from separatrix.cli.outputs import NotWritten
+from separatrix.cli.terminal import forgiving_streams, tell
 from separatrix.core.errors import CertificateError, InputError, Interrupted
 
-DONE, REFUSED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
+DONE, REFUSED, BAD_INPUT, FAULT, NOT_WRITTEN, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 70, 74, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -23,18 +24,37 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Run as a program. Garbage collection over the libraries' objects would take a fifth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        os.environ["NUMBA_DISABLE_JIT"] = "0"  # the kernels exist only as machine code
+    with forgiving_streams() as output:
+        try:
+            status = _run(sys.argv[1:] if arguments is None else list(arguments))
+        except Exception:
+            if arguments is not None:
+                raise
+            traceback.print_exc()
+            status = FAULT  # Python's own status is that of a refused proof
+        output.flush()
+        if isinstance(output.error, BrokenPipeError):  # its reader has seen enough, as `head` does
+            return status or PIPE_CLOSED
+        if output.error is not None:
+            tell(f"Error: Cannot write to standard output: {output.error.strerror}.")
+            return status or NOT_WRITTEN
+    return status
+
+
+def _run(arguments: list[str]) -> int:
     try:
         from separatrix.cli.app import run
 
-        run(sys.argv[1:] if arguments is None else list(arguments))
+        run(arguments)
     except CertificateError as error:
         tell(f"Refused: {error}")
         return REFUSED
     except InputError as error:
         tell(f"Error: {error}")
         return BAD_INPUT
+    except NotWritten:
+        return NOT_WRITTEN
     except MemoryError:
         tell("Error: The data do not fit in this machine's memory; use fewer rows or columns.")
         return BAD_INPUT
@@ -43,7 +63,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         tell("Interrupted before the command could finish.")
         return INTERRUPTED
-    except BrokenPipeError:  # Python would complain again when it flushes on exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
     return DONE

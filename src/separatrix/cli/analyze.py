@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from cyclopts import Parameter
 
-from separatrix.cli import paths
 from separatrix.cli.arguments import (
     NO_COLUMNS,
     OUTPUT,
@@ -33,6 +31,7 @@ from separatrix.cli.arguments import (
     read_search,
     with_notes_told,
 )
+from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice, live_bounds
 from separatrix.cli.terminal import show, tell
 from separatrix.core.errors import InputError, Interrupted
@@ -86,17 +85,14 @@ def analyze(
         Write a self-contained HTML page, with charts and the values of the rows in question.
     """
     limit = read_search(time_limit, seed, jobs)
-    paths.check_outputs(
-        {"--certificate": certificate, "--rows": rows, "--report": report, "--checkpoint": checkpoint}, file
-    )
-    paths.check_csv_name(rows, "--rows")
+    files = Outputs(file, certificate=certificate, rows=rows, report=report, checkpoint=checkpoint)
     check_max_features(max_features)
     if max_features is not None and checkpoint is not None:
         raise InputError("A search with --max-features keeps no --checkpoint; leave one of them out.")
     tolerance = read_resolution(resolution)
     keep_table = bool(rows or report)
 
-    outputs = _Outputs(json, certificate, rows, report)
+    outputs = _Delivery(files, json, certificate)
     is_survival = re.match(r"\s*Surv\s*\(", columns.formula or "")
     if is_survival or model not in (USUAL_MODEL, replace(USUAL_MODEL, family="binomial")):
         searching = {"--max-features": max_features, "--checkpoint": checkpoint, "--scheduler": scheduler}
@@ -132,9 +128,8 @@ def analyze(
         shown: list[str] = []
 
         def show_verdict(told: "Explanation") -> None:
-            with suppress(BrokenPipeError):  # it comes again at the end, once the files can be written
-                show(lines := as_text.verdict(told))
-                shown.extend(lines)
+            show(lines := as_text.verdict(told))
+            shown.extend(lines)
 
         # A checkpoint may yet be refused, and a refusal prints no result.
         is_early = not json and not (checkpoint is not None and checkpoint.exists())
@@ -165,7 +160,7 @@ def _analyze_family(
     source: Source,
     resolution: float,
     limit: float | None,
-    outputs: "_Outputs",
+    outputs: "_Delivery",
     options: dict[str, Any],
 ) -> None:
     from separatrix.report.analyze import as_text
@@ -175,35 +170,32 @@ def _analyze_family(
     outputs.deliver(found, source, options, lambda: as_text.family_lines(found, source, options["offset"]))
 
 
-class _Outputs(NamedTuple):
+class _Delivery(NamedTuple):
+    files: Outputs
     json: bool
     certificate: Path | None
-    rows: Path | None
-    report: Path | None
 
     def deliver(
-        self, found: "Finding", source: Source, options: dict[str, Any], lines: Callable[[], list[str]]
+        self, finding: "Finding", source: Source, options: dict[str, Any], lines: Callable[[], list[str]]
     ) -> None:
         from separatrix.report.analyze import as_csv, as_json
 
-        try:
-            show(as_json.record(found) if self.json else lines())
-        finally:  # the files are written even if the pipe has closed
-            if self.certificate is not None and found.certificate is not None:
-                with paths.writing(self.certificate, "certificate", "; `separatrix verify` checks it."):
-                    found.certificate.save(self.certificate)
-            elif self.certificate is not None:
-                tell("No certificate was written, since nothing was proved.")
-            if self.rows is not None:
-                caution = ". Those marked are one such set of many, not a list of outliers."
-                with paths.writing(
-                    self.rows, "rows", *[caution] * (found.dataset.model.family == "binomial")
-                ):
-                    as_csv.write_rows(self.rows, found)
-            if self.report is not None:
-                from separatrix.report.analyze import as_html
+        def write_report(path: Path) -> None:
+            from separatrix.report.analyze import as_html
 
-                with paths.writing(self.report, "report"):
-                    as_html.page(found, source, options | {"certificate": self.certificate}).save(self.report)
-        if found.interrupted:
-            raise Interrupted(found)
+            as_html.page(finding, source, options | {"certificate": self.certificate}).save(path)
+
+        notes, proof = {"certificate": "; `separatrix verify` checks it."}, finding.certificate
+        if finding.dataset.model.family == "binomial":
+            notes["rows"] = ". Those marked are one such set of many, not a list of outliers."
+        if self.certificate is not None and proof is None:
+            tell("No certificate was written, since nothing was proved.")
+        self.files.deliver(
+            lambda: as_json.record(finding) if self.json else lines(),
+            notes,
+            **({} if proof is None else {"certificate": proof.save}),
+            rows=lambda path: as_csv.write_rows(path, finding),
+            report=write_report,
+        )
+        if finding.interrupted:
+            raise Interrupted(finding)

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
@@ -74,11 +74,8 @@ def read_search(time_limit: float, seed: int, jobs: int) -> float | None:
 
 @contextmanager
 def connection(scheduler: str | None) -> Iterator[Any]:
-    """A Dask client for `--scheduler`, or None without one. If the cluster is lost, the user is told."""
-    if scheduler is None:
-        yield None
-        return
-    with _connect(scheduler) as client, warnings.catch_warnings():
+    """A Dask client for `--scheduler`, or None. Warnings, as of a lost cluster, are told in one line."""
+    with nullcontext() if scheduler is None else _connect(scheduler) as client, warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         yield client
 

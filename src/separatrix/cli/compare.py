@@ -13,8 +13,8 @@ from separatrix.cli.arguments import (
     load,
     read_search,
 )
+from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice, live_bounds
-from separatrix.cli.terminal import show
 from separatrix.core.errors import Interrupted
 
 
@@ -37,6 +37,7 @@ def compare(
         Seconds for each method, not counting reading and compiling; inf lets each run to its end.
     """
     limit = read_search(time_limit, seed, jobs)
+    outputs = Outputs(file)
     dataset = load(file, columns, reading)
 
     from separatrix.report.compare import lines, record
@@ -46,6 +47,6 @@ def compare(
         result = workflow.compare(
             dataset, lambda: live_bounds(limit), time_limit=limit, n_jobs=jobs, random_state=seed
         )
-    show(record(result) if json else lines(result))
+    outputs.deliver(lambda: record(result) if json else lines(result))
     if result.interrupted:
         raise Interrupted(result)

@@ -7,8 +7,9 @@ from cyclopts import Parameter
 
 from separatrix.cli import paths
 from separatrix.cli.arguments import COLUMNS, OUTPUT, USUAL_READING, DataFile, Json, Reading
+from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice
-from separatrix.cli.terminal import show, tell
+from separatrix.cli.terminal import tell
 from separatrix.files.options import DataOptions
 
 Name = Annotated[str | None, Parameter(group=COLUMNS)]
@@ -58,7 +59,7 @@ def evaluate(
     report
         Write a self-contained HTML page, with the ROC curve and the calibration.
     """
-    paths.check_outputs({"--report": report}, file, model)
+    outputs = Outputs(file, {"model": model}, report=report)
     columns = DataOptions(
         target=target,
         positive=positive,
@@ -81,12 +82,11 @@ def evaluate(
         tell(f"Note: {note}")
     with compile_notice():
         found = workflow.evaluate(estimator, data)
-    try:
-        show(as_json.record(found) if json else as_text.lines(found))
-    finally:  # the report is written even if the pipe has closed
-        if report is not None:
-            from separatrix.report.evaluate import as_html
-            from separatrix.report.source import Source
 
-            with paths.writing(report, "report"):
-                as_html.page(found, model, Source(file, columns, reading), {"label": label}).save(report)
+    def write_report(path: Path) -> None:
+        from separatrix.report.evaluate import as_html
+        from separatrix.report.source import Source
+
+        as_html.page(found, model, Source(file, columns, reading), {"label": label}).save(path)
+
+    outputs.deliver(lambda: as_json.record(found) if json else as_text.lines(found), report=write_report)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from separatrix.cli import paths
 from separatrix.cli.arguments import (
     NO_COLUMNS,
     OUTPUT,
@@ -26,8 +25,9 @@ from separatrix.cli.arguments import (
     load,
     read_search,
 )
+from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice
-from separatrix.cli.terminal import show, tell
+from separatrix.cli.terminal import tell
 from separatrix.core.errors import InputError, Interrupted, Message, reworded
 from separatrix.core.progress import status_line
 
@@ -125,7 +125,7 @@ def fit(
         Write a self-contained HTML page with the tuning, the calibration and the expected cost.
     """
     limit = read_search(math.inf if time_limit is None else time_limit, seed, jobs)
-    paths.check_outputs({"--output": output, "--plot": plot, "--report": report}, file)
+    outputs = Outputs(file, model=output, plot=plot, report=report)
     tuning: dict[str, Any] = {"kernel": kernel, "criterion": criterion, "lam": lam, "gamma": gamma}
     tuning["max_memory"] = max_memory
     tuning |= dict(zip(_CARD_LIMITS, (max_conditions, max_points, max_cuts), strict=True))
@@ -180,26 +180,27 @@ def fit(
     for message in dict.fromkeys(reworded(warning.message, _FLAGS) for warning in caught):
         tell(f"Warning: {message}")
 
-    with paths.writing(output, "model", ending=None):
-        result.save(output)
-    try:
-        show(as_json.record(result) if json else as_text.lines(result))
-    finally:  # the files are written even if the pipe has closed
-        tell(f"Wrote the model to {str(output)!r}; `separatrix predict` applies it.")
-        if plot is not None:
-            from separatrix.report.charts.models import save_path_plot
+    def write_plot(path: Path) -> None:
+        from separatrix.report.charts.models import save_path_plot
 
-            with paths.writing(plot, "plot"):
-                save_path_plot(result.estimator, plot)
-        if report is not None:
-            from separatrix.report.fit import as_html
-            from separatrix.report.source import Source
+        save_path_plot(result.estimator, path)
 
-            options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
-            options |= {_FLAGS[name][2:]: value for name, value in tuning.items()}
-            options |= {"time_limit": time_limit, "seed": seed, "output": output}
-            with paths.writing(report, "report"):
-                as_html.page(result, Source(file, columns, reading), options).save(report)
+    def write_report(path: Path) -> None:
+        from separatrix.report.fit import as_html
+        from separatrix.report.source import Source
+
+        options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
+        options |= {_FLAGS[name][2:]: value for name, value in tuning.items()}
+        options |= {"time_limit": time_limit, "seed": seed, "output": output}
+        as_html.page(result, Source(file, columns, reading), options).save(path)
+
+    outputs.deliver(
+        lambda: as_json.record(result) if json else as_text.lines(result),
+        {"model": "; `separatrix predict` applies it."},
+        model=result.save,
+        plot=write_plot,
+        report=write_report,
+    )
     if result.interrupted:
         raise Interrupted(result)
 

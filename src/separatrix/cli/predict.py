@@ -14,6 +14,7 @@ from separatrix.cli.arguments import (
     DataFile,
     Reading,
 )
+from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.terminal import tell
 from separatrix.core.text import harmless
@@ -42,8 +43,7 @@ def predict(
     output
         Write to this file in place of standard output.
     """
-    paths.check_outputs({"--output": output}, file, model)
-    paths.check_csv_name(output, "--output")
+    outputs = Outputs(file, {"model": model}, predictions=output)
 
     from separatrix.api.estimators.loading import load_model
     from separatrix.files.output import save_csv, write_csv
@@ -58,16 +58,15 @@ def predict(
         tell(f"Note: {note}")
     if output is None:
         write_csv(cast(TextIO, _StandardOutput()), names, columns)
-        sys.stdout.flush()
-        return
-    with paths.writing(output, "predictions"):
-        save_csv(output, names, columns)
+    outputs.deliver(None, predictions=lambda path: save_csv(path, names, columns))
 
 
 class _StandardOutput:
-    """Takes CSV records one by one. They end as this system's lines do, and cannot control a terminal."""
+    """Takes CSV records one by one, as UTF-8. They end as this system's lines do, and control no terminal."""
 
     def __init__(self) -> None:
+        if reconfigure := getattr(sys.stdout, "reconfigure", None):
+            reconfigure(encoding="utf-8", errors="backslashreplace")
         self._shown = harmless if sys.stdout.isatty() else str
 
     def write(self, record: str) -> None:

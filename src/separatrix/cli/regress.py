@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from separatrix.cli import paths
 from separatrix.cli.arguments import (
     COLUMNS,
     NO_COLUMNS,
@@ -21,7 +20,7 @@ from separatrix.cli.arguments import (
     load,
     read_search,
 )
-from separatrix.cli.terminal import show
+from separatrix.cli.outputs import Outputs
 from separatrix.core.errors import InputError, reworded
 
 MODEL = Group("Model", sort_key=2)
@@ -69,24 +68,23 @@ def regress(
     from separatrix.workflows import regress as workflow
 
     read_search(0, 0, jobs)
-    paths.check_outputs({"--table": table, "--report": report}, file)
-    paths.check_csv_name(table, "--table")
+    outputs = Outputs(file, table=table, report=report)
     try:
         read_alpha(alpha)
         dataset = load(file, columns, reading, offset=offset, takes_offset=True, model=model)
         found = workflow.regress(dataset, method, intervals, alpha, jobs)
     except InputError as error:
         raise InputError(reworded(error, {"alpha": "--alpha", "method": "--method"})) from None
-    try:
-        show(as_json.record(found) if json else as_text.lines(found))
-    finally:  # the files are written even if the pipe has closed
-        if table is not None:
-            with paths.writing(table, "table"):
-                as_csv.write_table(table, found)
-        if report is not None:
-            from separatrix.report.regress import as_html
-            from separatrix.report.source import Source
 
-            options = {"offset": offset, "method": found.fit.method, "intervals": intervals, "alpha": alpha}
-            with paths.writing(report, "report"):
-                as_html.page(found, Source(file, columns, reading, model), options).save(report)
+    def write_report(path: Path) -> None:
+        from separatrix.report.regress import as_html
+        from separatrix.report.source import Source
+
+        options = {"offset": offset, "method": found.fit.method, "intervals": intervals, "alpha": alpha}
+        as_html.page(found, Source(file, columns, reading, model), options).save(path)
+
+    outputs.deliver(
+        lambda: as_json.record(found) if json else as_text.lines(found),
+        table=lambda path: as_csv.write_table(path, found),
+        report=write_report,
+    )

@@ -20,8 +20,8 @@ from separatrix.cli.arguments import (
     read_resolution,
     with_notes_told,
 )
+from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice
-from separatrix.cli.terminal import show
 from separatrix.core.errors import CertificateError, reworded
 
 # How this command words the parameters that the checker's messages speak of.
@@ -56,6 +56,7 @@ def verify(
     strict
         Use the slow reference checker, which works in exact arithmetic.
     """
+    outputs = Outputs(file, {"certificate": certificate})
     resolution = read_resolution(resolution)
     with paths.opening(certificate, "certificate"):
         proof = sx.load_certificate(certificate)
@@ -75,4 +76,4 @@ def verify(
             result = workflow.verify(proof, dataset, resolution, strict=strict)
     except CertificateError as error:
         raise CertificateError(reworded(error, _WORDS)) from None
-    show(record(result) if json else lines(result))
+    outputs.deliver(lambda: record(result) if json else lines(result))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
-from numba import njit
+from numba import config, njit
 from numba.core import event
 
 from separatrix.core.clock import compilation
+from separatrix.core.errors import InputError
 from separatrix.core.jit_cache import KernelCache
 from separatrix.core.jit_passes import PlainLoopCompiler, register_helper
 
@@ -17,11 +18,17 @@ REORDERING = {"reassoc", "contract", "nsz"}
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a plain loop over arrays on first use, free of the GIL and cached on disk."""
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return cast(Function, _refuse_to_interpret)
     options["no_cfunc_wrapper"] = True
     compiled = njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError, OSError):  # with no writable folder or no source, each process compiles
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
+
+
+def _refuse_to_interpret(*_: Any, **__: Any) -> NoReturn:
+    raise InputError("NUMBA_DISABLE_JIT is set, and the solvers run only as compiled code; unset it.")
 
 
 def reordering_kernel(function: Function) -> Function:

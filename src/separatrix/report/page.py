@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from separatrix.core.atomic import atomic_write
+from separatrix.core.replacing import check_replaceable
 from separatrix.core.text import harmless
 from separatrix.core.version import __version__
 
@@ -108,6 +109,7 @@ class Page:
         environment.filters["phrased"] = _phrased
         environment.tests["a"] = lambda block, kind: type(block).__name__ == kind
         text = environment.get_template("page.html").render(page=self, version=__version__)
+        check_replaceable(path, "report")
         with atomic_write(path) as stream:
             stream.write(text.encode(errors="backslashreplace"))
 

@@ -97,8 +97,10 @@ def test_a_checkpoint_of_something_else_is_refused_and_kept(tmp_path):
     with pytest.raises(sx.InputError, match="no separatrix checkpoint"):
         sx.min_errors(X, y, checkpoint=path)
     assert path.read_text() == "my notes"
-    with pytest.raises(sx.InputError, match="Cannot write"):
-        sx.min_errors(X, y, checkpoint=tmp_path / "no folder" / "run")
+    for name in ("no folder/run", "n" * 264):
+        with pytest.warns(RuntimeWarning, match="Cannot write the checkpoint") as caught:
+            assert sx.min_errors(X, y, checkpoint=tmp_path / name).is_optimal
+        assert len(caught) == 1
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,7 @@ INTERVAL = 5.0  # seconds between saves, or 20 times as long as a save takes
 class Checkpoint:
     def __init__(self, path: str | os.PathLike[str], bounds: Bounds, certify: bool) -> None:
         self.path, self.bounds, self.certify = Path(path), bounds, certify
-        self._due = 0.0
+        self._due, self._is_failing = 0.0, False
 
     @cached_property
     def _setting(self) -> dict[str, Any]:
@@ -44,7 +44,7 @@ class Checkpoint:
 
     def resume(self, restore: Callable[[dict[str, Any]], None]) -> None:
         """If the file exists, enter its bounds in `Bounds` and pass its frontier to `restore`."""
-        if not self.path.exists():
+        if not os.path.isfile(self.path) or self.path.stat().st_size == 0:  # noqa: PTH113 (any name is safe)
             return
         try:
             with self.path.open("rb") as stream:
@@ -77,8 +77,18 @@ class Checkpoint:
         }
         try:
             write_archive(self.path, header)
-        except OSError as error:
-            raise InputError(f"Cannot write the checkpoint {str(self.path)!r}: {error.strerror}.") from None
+        except (OSError, InputError) as error:
+            if not self._is_failing:
+                reason = f"{error.strerror}." if isinstance(error, OSError) else error
+                warnings.warn(
+                    f"Cannot write the checkpoint {str(self.path)!r}: {reason} "
+                    "The search goes on, and saving is tried again.",
+                    RuntimeWarning,
+                    stacklevel=2,
+                )
+            self._is_failing = True
+        else:
+            self._is_failing = False
         end = time.perf_counter()
         self._due = end + max(INTERVAL, 20 * (end - start))
 
