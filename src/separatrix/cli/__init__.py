@@ -6,7 +6,9 @@ imported inside the commands, so that help is quick and an early Ctrl-C leaves n
 
 import atexit
 import gc
+import math
 import os
+import re
 import sys
 import traceback
 from collections.abc import Sequence
@@ -14,8 +16,11 @@ from collections.abc import Sequence
 from separatrix.cli.outputs import NotWritten
 from separatrix.cli.terminal import forgiving_streams, tell
 from separatrix.core.errors import CertificateError, InputError, Interrupted
+from separatrix.core.memory import address_space
 
 DONE, REFUSED, BAD_INPUT, FAULT, NOT_WRITTEN, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 70, 74, 130, 141
+# How the loader, the threads and the system say that no memory is left
+_NO_ROOM = re.compile("failed to map segment|start new thread|launch worker thread|Cannot allocate memory")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -55,8 +60,13 @@ def _run(arguments: list[str]) -> int:
         return BAD_INPUT
     except NotWritten:
         return NOT_WRITTEN
-    except MemoryError:
-        tell("Error: The data do not fit in this machine's memory; use fewer rows or columns.")
+    except (MemoryError, ImportError, RuntimeError, OSError) as error:
+        if isinstance(error, MemoryError) and address_space() == math.inf:
+            tell("Error: The data do not fit in this machine's memory; use fewer rows or columns.")
+        elif isinstance(error, MemoryError) or _NO_ROOM.search(str(error)):
+            tell("Error: This process has run out of memory; raise `ulimit -v`, or use fewer rows or --jobs.")
+        else:
+            raise
         return BAD_INPUT
     except Interrupted:  # the command has printed its answer so far
         return INTERRUPTED

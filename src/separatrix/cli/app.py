@@ -10,6 +10,7 @@ from separatrix.cli.predict import predict
 from separatrix.cli.regress import regress
 from separatrix.cli.verify import verify
 from separatrix.core.errors import InputError
+from separatrix.core.memory import spare_address_space
 from separatrix.core.version import __version__
 
 app = App(
@@ -41,4 +42,6 @@ def run(arguments: list[str]) -> None:
         raise InputError(f"Give a value for {error.argument.name}. {meaning}".rstrip()) from None
     except CycloptsError as error:
         raise InputError(" ".join(str(error).split())) from None
+    if command not in (app.help_print, app.version_print):
+        spare_address_space()
     command(*bound.args, **bound.kwargs)
