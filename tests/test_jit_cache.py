@@ -6,6 +6,9 @@ import sys
 
 import pytest
 
+from separatrix.core.errors import InputError
+from separatrix.core.jit import kernel
+
 SOURCES = {
     "__init__": "",
     "constants": "STEP = 1\n",
@@ -88,3 +91,9 @@ def test_a_file_that_can_be_neither_read_nor_written_is_passed_over(toy):
     file.mkdir()
     assert run(toy) == (20, False)
     assert list(toy.glob("__pycache__/*")) == [file]
+
+
+def test_a_kernel_is_never_interpreted(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", True)
+    with pytest.raises(InputError, match="NUMBA_DISABLE_JIT"):
+        kernel(lambda: 1)()

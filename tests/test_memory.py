@@ -1,11 +1,15 @@
 """Work that memory cannot hold is refused with the cure."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from samples import EXAMPLES, example
 
 import separatrix as sx
 from separatrix.cli import main
+from separatrix.core.jit import kernel
 
 resource = pytest.importorskip("resource")
 
@@ -37,3 +41,34 @@ def test_a_fit_that_runs_out_names_the_option(monkeypatch, capsys, tmp_path):
     command = ["fit", str(EXAMPLES / "vaso.csv"), "--target", "y", "--output", str(tmp_path / "model")]
     assert main([*command, "--model", "svm"]) == 2
     assert "lower --max-memory" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others do not enforce the limit")
+@pytest.mark.parametrize(("megabytes", "status"), [(500, 2), (1024, 0)])
+def test_little_address_space_gives_an_answer_or_one_line(megabytes, status):
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "separatrix",
+            "analyze",
+            EXAMPLES / "vaso.csv",
+            "--target",
+            "y",
+            "--jobs",
+            "2",
+        ],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (megabytes * 10**6,) * 2),
+    )
+    assert done.returncode == status
+    assert "ulimit -v" in done.stderr if status else "Fewest errors" in done.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others do not enforce the limit")
+def test_no_kernel_is_loaded_without_room(monkeypatch):
+    monkeypatch.setattr(resource, "getrlimit", lambda which: (10**8, 10**8))
+    with pytest.raises(sx.InputError, match="raise `ulimit -v`"):
+        kernel(lambda: 1)()

@@ -11,6 +11,7 @@ from separatrix.core.clock import compilation
 from separatrix.core.errors import InputError
 from separatrix.core.jit_cache import KernelCache
 from separatrix.core.jit_passes import PlainLoopCompiler, register_helper
+from separatrix.core.memory import share_one_heap
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 REORDERING = {"reassoc", "contract", "nsz"}
@@ -64,3 +65,4 @@ class _Listener(event.Listener):
 
 
 event.register("numba:compile", _Listener())
+share_one_heap()

@@ -21,6 +21,7 @@ from numba.core.serialize import dumps
 
 from separatrix.core.atomic import atomic_write
 from separatrix.core.clock import compilation
+from separatrix.core.memory import check_room_to_compile
 
 # The linter keeps imports absolute. Parsing the files instead would add a tenth of a second to each start.
 _IMPORT = re.compile(r"^(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
@@ -40,9 +41,10 @@ class KernelCache(FunctionCache):
         return not any(self._stem.parent.glob(f"{self._stem.name}.*.nbc"))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        found = super().load_overload(sig, target_context)
-        if found is not None or self.on_miss is None:
-            return found
+        check_room_to_compile()
+        loaded = super().load_overload(sig, target_context)
+        if loaded is not None or self.on_miss is None:
+            return loaded
         wait, self.on_miss = self.on_miss, None
         compilation.start()
         try:

@@ -11,6 +11,7 @@ from pathlib import Path
 from separatrix.core.errors import InputError
 
 LEAST_ADDRESS_SPACE = 1e9  # bytes; the libraries and the compiler map three quarters of it
+_COMPILER_BYTES = 80e6
 _M_ARENA_MAX = -8  # of glibc's malloc.h
 
 
@@ -52,8 +53,24 @@ def spare_address_space() -> None:
             f"{LEAST_ADDRESS_SPACE / 1e6:,.0f} MB; raise `ulimit -v`."
         )
     os.environ.update(ARROW_DEFAULT_MEMORY_POOL="system", OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)  # or each thread reserves a heap of its own
+    share_one_heap()
+
+
+def share_one_heap() -> None:
+    """Under a limit, keep each new thread from reserving 128 MB for a heap of its own."""
+    if address_space() < math.inf and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
+
+
+def check_room_to_compile() -> None:
+    """Refuse to load or compile a kernel close to the limit, where LLVM would abort the process."""
+    if sys.platform == "linux" and (limit := address_space()) < math.inf:
+        mapped = int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+        if mapped + _COMPILER_BYTES > limit:
+            raise InputError(
+                f"This process has mapped {mapped / 1e6:,.0f} MB of the {limit / 1e6:,.0f} MB that it may, "
+                "which leaves the solver too little; raise `ulimit -v`."
+            )
 
 
 @cache
