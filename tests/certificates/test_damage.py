@@ -6,7 +6,7 @@ import numpy as np
 from damage import every_damage
 
 import separatrix as sx
-from separatrix.certificates.format import digest
+from separatrix.certificates.digests import digest
 from separatrix.data.reading import read_data
 
 

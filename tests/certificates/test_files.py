@@ -65,7 +65,7 @@ def test_cut_or_flipped_files_are_refused_or_unchanged(tmp_path):
         ({"other": b"text"}, "not a separatrix certificate"),
         ({"header.json": b"[" * 100_000}, "not a separatrix certificate"),
         ({"header.json": json.dumps({"format": "else", "version": 1})}, "another format"),
-        ({"header.json": json.dumps({"format": "separatrix-certificate", "version": 3})}, "Upgrade"),
+        ({"header.json": json.dumps({"format": "separatrix-certificate", "version": 4})}, "Upgrade"),
         ({"header.json": b"{}", "0": bytes(120_000_000)}, "too large"),
     ],
     ids=["foreign", "nested", "format", "version", "oversized"],

@@ -93,7 +93,6 @@ def test_float32_keeps_its_coarser_rounding(load, tmp_path):
         ("y ~ log(dosse)", "Did you mean 'dose'?"),
         ("y ~ dose - sight", "no column 'sight'"),
         ("y ~ log(Body.Mass)", "backticks"),
-        ("y ~ I(dose^2)", "I(age**2)"),
         ("y ~ log(dose", "cannot be read"),
         ("y ~ dose | site", "several parts"),
         ("y ~ 1", "No column is left"),

@@ -3,15 +3,14 @@
 Reading checks shapes and types; whether a certificate is true is for `verify`.
 """
 
-import hashlib
 import os
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
 
+from separatrix.certificates.digests import digest
 from separatrix.certificates.proofs import (
     BalanceProof,
     BlockProof,
@@ -24,12 +23,11 @@ from separatrix.certificates.proofs import (
 from separatrix.core.archive import DAMAGE, read_archive, write_archive
 from separatrix.core.errors import CertificateError
 from separatrix.data.families import FAMILIES, Observations
-from separatrix.data.inputs import Matrix, Sample
 
 if TYPE_CHECKING:  # the strict checker reads certificates without the reductions
     from separatrix.data.problem import Problem
 
-FORMAT, VERSION = "separatrix-certificate", 2
+FORMAT, VERSION = "separatrix-certificate", 3
 MOST_CLAIMS = 16
 
 _PROOFS: dict[str, Any] = {
@@ -142,28 +140,8 @@ def read_proof(stored: dict[str, Any]) -> Proof | None:
     return None if stored["proof"] is None else _build(_PROOFS[stored["proof"]], stored)
 
 
-def digest(sample: Sample) -> str:
-    """SHA-256 of the table, the same whether it is dense or sparse."""
-    return _digest(sample.X, sample.positive.astype("u1").tobytes(), _bytes(sample.weights))
-
-
 def family_digest(observed: Observations) -> str:
-    vectors = (observed.y, observed.times, observed.strata, observed.weights)
-    return _digest(observed.X, observed.family.encode(), *(_bytes(v) for v in vectors if v is not None))
-
-
-def _bytes(vector: np.ndarray) -> bytes:
-    return (vector + 0.0).astype("<f8").tobytes()
-
-
-def _digest(X: Matrix, *others: bytes) -> str:
-    summary = hashlib.sha256(np.array(X.shape, "<i8").tobytes())
-    for start in range(0, X.shape[0], 4096):
-        block = sparse.csr_array(X[start : start + 4096])
-        for part in (block.indptr.astype("<i8"), block.indices.astype("<i8"), block.data.astype("<f8")):
-            summary.update(part)
-    summary.update(b"".join(others))
-    return summary.hexdigest()
+    return digest(observed)
 
 
 def _read(header: dict[str, Any]) -> Certificate:

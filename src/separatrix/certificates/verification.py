@@ -1,5 +1,6 @@
 """`verify`: whether a certificate is about the caller's data and question, and what it proves of them."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -7,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.certificates.format import Certificate, digest, family_digest
+from separatrix.certificates.digests import (
+    are_same_units,
+    computed_columns,
+    has_checksums,
+    is_digest_of,
+    is_exactly_of,
+)
+from separatrix.certificates.earlier_formulas import stored_reading
+from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import require
 from separatrix.certificates.verified import Verified
 from separatrix.certificates.wild_cells import require_no_blurring_cell, require_no_hidden_column
@@ -16,7 +25,7 @@ from separatrix.core.threads import one_blas_thread
 from separatrix.data.cones import cone_of
 from separatrix.data.families import FAMILIES, Observations
 from separatrix.data.inputs import DEFAULT_RESOLUTION, Sample
-from separatrix.data.problem import prepare
+from separatrix.data.problem import prepare, reduce
 from separatrix.data.reading import Data, read_data
 
 
@@ -68,19 +77,30 @@ def verify(
     wanted = (is_stated or certificate.fit_intercept) if fit_intercept is None else fit_intercept
     require_family(certificate, family)
     unused: dict[str, Any] = {"offset": None} if certificate.quantity == "separation" else {}  # in a formula
-    data = read_data(
-        X,
-        y,
-        family=certificate.family,
-        strata=strata,
-        sample_weight=sample_weight,
-        missing=missing,
-        fit_intercept=wanted,
-        **unused,
-    )
+
+    def read(X: Any) -> Data:
+        return read_data(
+            X,
+            y,
+            family=certificate.family,
+            strata=strata,
+            sample_weight=sample_weight,
+            missing=missing,
+            fit_intercept=wanted,
+            **unused,
+        )
+
+    data, notes = stored_reading(certificate.digest, X, read, table_of)
     if is_stated and fit_intercept is None:
         fit_intercept = data.design.fit_intercept
-    return verify_data(certificate, data, resolution, fit_intercept, strict)
+    proved = verify_table(certificate, table_of(data), resolution, fit_intercept, strict)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return proved
+
+
+def table_of(data: Data) -> Sample | Observations:
+    return data.sample(one_class=True) if data.family == "binomial" else data.observations()
 
 
 def require_family(certificate: Certificate, family: str | None) -> None:
@@ -93,22 +113,25 @@ def require_family(certificate: Certificate, family: str | None) -> None:
             )
 
 
-def verify_data(
-    certificate: Certificate, data: Data, resolution: float, fit_intercept: bool | None, strict: bool
+def verify_table(
+    certificate: Certificate,
+    table: Sample | Observations,
+    resolution: float,
+    fit_intercept: bool | None,
+    strict: bool,
 ) -> Verified:
-    table = data.sample(one_class=True) if data.family == "binomial" else data.observations()
-    claims = (certificate, *certificate.companions)
-    expected = digest(table) if isinstance(table, Sample) else family_digest(table)
+    claims, family = (certificate, *certificate.companions), getattr(table, "family", "binomial")
     if isinstance(table, Observations):  # the cone's columns rest on it
         fit_intercept = table.fit_intercept
+    is_exact = is_exactly_of(certificate.digest, table)
+    is_known = is_exact or is_digest_of(certificate.digest, table)
+    # Before version 3, only the proof itself can tell computed columns that were rounded otherwise.
+    may_be = certificate.centre is not None and not has_checksums(certificate.digest)
+    if not (is_known or (may_be and computed_columns(table))):
+        raise _other_data()
     for claim in claims:
-        if claim.digest != expected or claim.family != data.family:
-            raise CertificateError(
-                Message(
-                    "This certificate was made for other data. ",
-                    Mention("X", "Give the same rows, columns, labels and weights, in the same order."),
-                )
-            )
+        if claim.digest != certificate.digest or claim.family != family:
+            raise _other_data()
         if fit_intercept is not None and claim.fit_intercept != fit_intercept:
             raise CertificateError(
                 f"This certificate is about rules with {'an' if claim.fit_intercept else 'no'} intercept. "
@@ -125,12 +148,37 @@ def verify_data(
             )
     try:
         with np.errstate(all="ignore"):
+            if not is_exact and (moved := _with_own_centres(claims, table)):
+                claims = moved
+            elif not is_exact:  # a spread was rounded past a power of two; the strict checker takes any scale
+                require(is_known, "its columns have other centres or scales")
+                strict = True
             first, *others = _check(claims, table, strict)
     except (CertificateError, InputError):
-        raise
+        if is_known:
+            raise
+        raise _other_data() from None
     except (ArithmeticError, LookupError, ValueError) as error:
-        raise CertificateError(f"This certificate proves nothing: its parts do not fit ({error}).") from None
+        fault = CertificateError(f"This certificate proves nothing: its parts do not fit ({error}).")
+        raise fault if is_known else _other_data() from None
     return replace(first, companions=tuple(others))
+
+
+def _other_data() -> CertificateError:
+    cure = Mention("X", "Give the same rows, columns, labels and weights, in the same order.")
+    return CertificateError(Message("This certificate was made for other data. ", cure))
+
+
+def _with_own_centres(claims: Sequence[Certificate], table: Sample | Observations) -> tuple[Certificate, ...]:
+    """The claims with the table's centres, if its coordinates differ from theirs by rounding alone."""
+    first = claims[0]
+    if isinstance(table, Observations):
+        problem = cone_of(table, first.resolution).problem()
+    else:
+        problem = reduce(table, fit_intercept=first.fit_intercept, resolution=first.resolution, cancel=False)
+    if all(are_same_units((claim.centre, claim.scale), (problem.centre, problem.scale)) for claim in claims):
+        return tuple(replace(claim, centre=problem.centre) for claim in claims)
+    return ()
 
 
 def _check(claims: Sequence[Certificate], table: Sample | Observations, strict: bool) -> list[Verified]:

@@ -19,15 +19,10 @@ class Verification(NamedTuple):
 
 def verify(proof: Certificate, dataset: Dataset, resolution: float, *, strict: bool) -> Verification:
     """Raises CertificateError unless every claim holds for these data."""
-    response, fit_intercept = dataset.response, dataset.design.fit_intercept
+    fit_intercept = dataset.design.fit_intercept
     if any(claim.fit_intercept != fit_intercept for claim in (proof, *proof.companions)):
         has, cure = ("no", "put '- 1' in") if fit_intercept else ("an", "drop the '- 1' from")
         raise CertificateError(f"The certificate is about rules with {has} intercept; {cure} --formula.")
-    if proof.family == "binomial":
-        X = certified_table(proof, dataset)
-        proved = verification.verify(
-            proof, X, response.positive, sample_weight=response.weights, resolution=resolution, strict=strict
-        )
-    else:
-        proved = verification.verify_data(proof, dataset.data(), resolution, fit_intercept, strict)
+    table = certified_table(proof, dataset) if proof.family == "binomial" else dataset.data().observations()
+    proved = verification.verify_table(proof, table, resolution, fit_intercept, strict)
     return Verification(dataset, proved, resolution, strict)

@@ -1,8 +1,8 @@
 """Certificates and checkpoints of version 1, which may speak of another table than today's.
 
-Their formula saw grouped rows once for each outcome, and Booleans as text. Means and orthogonal polynomials
-then differ but give the same rules, so the claim carries over. Knots and comparisons give other rules, and it
-does not.
+Their formula computed as a `FormulaOfVersion2` does, but saw grouped rows once for each outcome, and Booleans
+as text. Means and orthogonal polynomials then differ but give the same rules, so the claim carries over.
+Knots and comparisons give other rules, and it does not.
 
 Their file was read as `ReadOptionsOfVersion1` says. Another reference level or positive class gives the same
 claim, and more missing values give one about fewer rows. Codes that shared a label gave other rules.
@@ -20,12 +20,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from separatrix.certificates.format import Certificate, digest
+from separatrix.certificates.digests import is_digest_of
+from separatrix.certificates.earlier_formulas import stored_reading
+from separatrix.certificates.format import Certificate
 from separatrix.core.archive import DAMAGE, read_archive
 from separatrix.core.errors import CertificateError, InputError
 from separatrix.data.coding import frame_of
 from separatrix.data.design import Design
-from separatrix.data.inputs import read_features
+from separatrix.data.inputs import Sample, read_features
 from separatrix.files.columns import MISSING_WORDS
 from separatrix.files.dataset import Dataset, load_dataset
 from separatrix.files.formats import format_of
@@ -64,21 +66,38 @@ class _OtherRules(Exception):
 def _dataset_with(
     wanted: str | None, file: str, options: DataOptions, reading: ReadOptions, **extras: Any
 ) -> Dataset:
-    """Today's reading of the file, unless only the earlier one has the digest `wanted`."""
-    if wanted is None or format_of(file, reading) in ("csv", "svmlight"):
+    """The file, in the reading and with the sense of its formula that have the digest `wanted`."""
+    is_text = format_of(file, reading) in ("csv", "svmlight")
+    if wanted is None or (is_text and options.formula is None):
         return load_dataset(file, options, reading, **extras)
+
+    def read(formula: str | None) -> Dataset:
+        if is_text:
+            return load_dataset(path, replace(options, formula=formula), reading, **extras)
+        return _typed_dataset_with(wanted, path, replace(options, formula=formula), reading, **extras)
+
     with _rereadable(file) as path:
-        with suppress(InputError):
-            if _has_digest(now := load_dataset(path, options, reading, **extras), wanted):
-                return now
-        then = None
-        with suppress(InputError):
-            then = load_dataset(path, options, ReadOptionsOfVersion1(**asdict(reading)), **extras)
-        if then is None or not _has_digest(then, wanted):
-            return load_dataset(path, options, reading, **extras)
-        if reading.missing is None and len(then.dropped):
-            reading = replace(reading, missing=",".join(MISSING_WORDS))
-        now = load_dataset(path, replace(options, drop_missing=True), reading)
+        dataset, notes = stored_reading(
+            wanted, options.formula, read, lambda dataset: _sample_with(wanted, dataset)
+        )
+    return replace(dataset, notes=(*dataset.notes, *notes))
+
+
+def _typed_dataset_with(
+    wanted: str, path: str | Path, options: DataOptions, reading: ReadOptions, **extras: Any
+) -> Dataset:
+    """Today's reading of the file, unless only the earlier one has the digest `wanted`."""
+    with suppress(InputError):
+        if _has_digest(now := load_dataset(path, options, reading, **extras), wanted):
+            return now
+    then = None
+    with suppress(InputError):
+        then = load_dataset(path, options, ReadOptionsOfVersion1(**asdict(reading)), **extras)
+    if then is None or not _has_digest(then, wanted):
+        return load_dataset(path, options, reading, **extras)
+    if reading.missing is None and len(then.dropped):
+        reading = replace(reading, missing=",".join(MISSING_WORDS))
+    now = load_dataset(path, replace(options, drop_missing=True), reading)
     _require_same_rules(then, now)
     note = "Read the file as release 0.1.0 did, with its order of levels and classes and its missing values."
     left_out = len(now.lines) - len(then.lines) + len(then.dropped)
@@ -100,9 +119,14 @@ def _rereadable(file: str) -> Iterator[str | Path]:
         yield copy
 
 
+def _sample_with(wanted: str, dataset: Dataset) -> Sample:
+    """The table of version 1 if that has the digest `wanted`, and otherwise the dataset's own."""
+    then = dataset.design_of_version_1 and replace(dataset, design=dataset.design_of_version_1).sample()
+    return then if then and is_digest_of(wanted, then) else dataset.sample()
+
+
 def _has_digest(dataset: Dataset, wanted: str) -> bool:
-    designs = filter(None, (dataset.design, dataset.design_of_version_1))
-    return any(wanted == digest(replace(dataset, design=design).sample()) for design in designs)
+    return is_digest_of(wanted, _sample_with(wanted, dataset))
 
 
 def _require_same_rules(then: Dataset, now: Dataset) -> None:
@@ -130,18 +154,18 @@ def _dense(design: Design) -> Any:
     return frame_of(design.X.toarray().T, design.names, design.X.shape[0]) if issparse(design.X) else design.X
 
 
-def certified_table(certificate: Certificate, dataset: Dataset) -> Any:
-    """The X to verify on: the earlier one if the certificate is about it and it gives the same rules."""
+def certified_table(certificate: Certificate, dataset: Dataset) -> Sample:
+    """The table to verify on: the earlier one if the certificate is about it and it gives the same rules."""
     then, now = dataset.design_of_version_1, dataset.design
-    if then is None or certificate.digest != digest(replace(dataset, design=then).sample()):
-        return now.X
+    if then is None or not is_digest_of(certificate.digest, replace(dataset, design=then).sample()):
+        return dataset.sample()
     if column := _outside(now, then) or _outside(then, now):
         raise CertificateError(
             f"This certificate is about another model than --formula gives: its column {column!r} differs. "
             "The release that wrote it evaluated a formula after splitting grouped rows by outcome, which "
             "moves knots, and took true and false for text. Run analyze again."
         )
-    return then.X
+    return replace(dataset, design=then).sample()
 
 
 def _outside(design: Design, other: Design) -> str | None:

@@ -41,7 +41,9 @@ class Code:
     is_rowwise: bool = True
 
     def value(self, columns: Mapping[str, Column], rows: np.ndarray) -> Any:
-        frame = variables({name: columns[column] for name, column in self.columns.items()}, rows)
+        frame = variables(
+            {name: columns[column] for name, column in self.columns.items()}, rows, self.expression
+        )
         return run(self.expression, dict(frame.items()), copy.deepcopy(self.state))
 
 

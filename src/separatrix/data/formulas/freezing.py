@@ -13,6 +13,7 @@ from separatrix.data.coding import level_name
 from separatrix.data.columns import Column
 from separatrix.data.formulas.expressions import AS_BOOLEAN, AS_NUMBER, Names, untyped
 from separatrix.data.formulas.fitted import Code, Factor, FittedFormula, Product, columns_of
+from separatrix.data.formulas.operators import GUARDS, NUMBER, TRUTH
 from separatrix.data.formulas.transforms import ELEMENTWISE, Node, is_expression
 
 _OPERATORS = {
@@ -32,6 +33,8 @@ _OPERATORS = {
     ast.BitOr: "bitwise_or",
     ast.Invert: "invert",
 }
+_BOOLEAN_CALLS = {name for name in ELEMENTWISE if name.startswith(("less", "greater", "bitwise"))}
+_BOOLEAN_CALLS |= {"equal", "not_equal", "invert"}
 
 
 class Freezer:
@@ -94,6 +97,8 @@ class Freezer:
                 return _call(_OPERATORS[type(operator)], self._node(left), self._node(right))
             case ast.UnaryOp(sign, operand):
                 return _call(_OPERATORS[type(sign)], self._node(operand))
+            case ast.Call(ast.Name(guard), [inner]) if guard in GUARDS:
+                return _converted(guard, self._node(inner))
             case ast.Call(ast.Name("I" | "offset"), [inner], []):
                 return self._node(inner)
             case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np"), name), given, []) if (
@@ -131,6 +136,14 @@ def _are_equal(first: Any, second: Any) -> bool:
 
 def _call(name: str, *arguments: Node, **options: Any) -> Node:
     return {"call": name, "of": list(arguments), "with": options}
+
+
+def _converted(guard: str, node: Node) -> Node:
+    """The node as a number or as a Boolean, where it may be the other."""
+    is_boolean = node.get("call") in _BOOLEAN_CALLS or node.get("as") == "boolean"
+    if guard == NUMBER and (is_boolean or node.get("call") in ("where", "minimum", "maximum")):
+        return _call("multiply", node, {"constant": 1})
+    return _call("not_equal", node, {"constant": 0}) if guard == TRUTH and not is_boolean else node
 
 
 def _learnt(name: str, x: Node, call: ast.Call, state: Mapping[str, Any]) -> Node:

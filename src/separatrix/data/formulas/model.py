@@ -28,10 +28,11 @@ from separatrix.data import limits
 from separatrix.data.coding import Coding, Source, frame_of, level_name
 from separatrix.data.columns import Column
 from separatrix.data.design import Design, refuse_equal_names
-from separatrix.data.formulas.expressions import Names, typed, untyped, variables
+from separatrix.data.formulas.expressions import AS_NUMBER, Names, is_coarse, typed, variables
 from separatrix.data.formulas.freezing import Freezer
 from separatrix.data.formulas.parsing import explained, power_notes, sides
-from separatrix.data.formulas.transforms import ADDITIONS
+from separatrix.data.formulas.rounding import ComputedDesign, inherited_eps, with_ties_restored
+from separatrix.data.formulas.transforms import ADDITIONS, ADDITIONS_OF_VERSION_2
 from separatrix.data.inputs import LARGEST
 
 
@@ -71,9 +72,9 @@ class Model:
         """
         named = {name: columns[position] for name, position in self.columns.items()}
         with self._in_own_spelling():
-            terms = [Term(_typed(factor, named) for factor in term.factors) for term in self._terms]
+            terms = [Term(self._typed(factor, named) for factor in term.factors) for term in self._terms]
             design, spec = self._evaluate(SimpleFormula(terms, _ordering="none"), named, rows, observed)
-        fitted = Freezer(spec, named, rows, self._names).formula(self._text, design.names)
+        fitted = Freezer(spec, named, rows, self._names).formula(str(self._text), design.names)
         used = [columns[position] for position in dict.fromkeys(self.columns.values())]
         coding = Coding.learn(used, rows, fit_intercept=design.fit_intercept)
         return replace(design, coding=replace(coding, formula=fitted))
@@ -89,24 +90,32 @@ class Model:
         self, formula: Any, columns: dict[str, Column], rows: np.ndarray, observed: np.ndarray | None
     ) -> tuple[Design, Any]:
         """The design, and formulaic's record of it. Without `observed`, each of `rows` is one observation."""
-        frame = variables(columns, rows)
+        code = str(formula)
+        frame = variables(columns, rows, code)
+        context = ADDITIONS_OF_VERSION_2 if self._names.is_of_version_2 else ADDITIONS
         self._check_size(frame)
         with explained("evaluated"), warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
             warnings.simplefilter("error", DataMismatchWarning)
-            matrix = formula.get_model_matrix(frame, context=ADDITIONS, na_action="drop")
+            matrix = formula.get_model_matrix(frame, context=context, na_action="drop")
         spec, spelled = matrix.model_spec, self._names.spelled
         wanted = np.arange(len(rows)) if observed is None else np.searchsorted(rows, observed)
         rows, at = rows[wanted], matrix.index.get_indexer(wanted)
         if (at < 0).any():
             raise self._undefined(rows[at.argmin()], "has no value", spec.factors)
 
-        names, term_of, blocks = [], [], []
+        coarse = {
+            name + AS_NUMBER: float(np.finfo(column.values.dtype).eps)
+            for name, column in columns.items()
+            if is_coarse(column) and name + AS_NUMBER in code
+        }
+        names, term_of, blocks, kept = [], [], [], []
         for term, _, labels in spec.structure:
             if term.degree:
                 names += [spelled(re.sub(r"(?<=\d)\.0\]", "]", label)) for label in labels]  # 2, not 2.0
                 term_of += [spelled(":".join(factor.expr for factor in term.factors))] * len(labels)
                 blocks += [self._checked(matrix[label].to_numpy()[at], term, rows) for label in labels]
+                kept += labels
         refuse_equal_names(names)
         levels = {
             spelled(factor.expr): tuple(map(level_name, coding.levels))
@@ -115,7 +124,16 @@ class Model:
         references = {spelled(factor): level for factor, level in _references(spec).items()}
         fit_intercept = any(term.degree == 0 for term in self._terms)
         X = frame_of(blocks, names, len(rows))
-        return Design(X, names, rows, fit_intercept, term_of, levels, references), spec
+        eps = inherited_eps(matrix, frame, coarse, context)[kept].to_numpy() if coarse else 0.0
+        return ComputedDesign(
+            X, names, rows, fit_intercept, term_of, levels, references, inherited_eps=eps
+        ), spec
+
+    def _typed(self, factor: Factor, columns: dict[str, Column]) -> Factor:
+        if factor.eval_method.value != "python":
+            return factor
+        expression = typed(factor.expr, columns, widen=not self._names.is_of_version_2)
+        return Factor(self._names.guarded(expression), eval_method="python")
 
     @contextmanager
     def _in_own_spelling(self) -> Iterator[None]:
@@ -160,23 +178,19 @@ class Model:
         if not sound.all():
             at = int(sound.argmin())
             raise self._undefined(rows[at], f"makes {term} {values[at]:g}", term.factors)
-        return values
+        adds_logs = any(len(re.findall(r"\blog\w*\(", factor.expr)) > 1 for factor in term.factors)
+        is_tied = adds_logs and values.dtype.kind == "f" and not self._names.is_of_version_2
+        return with_ties_restored(values) if is_tied else values
 
     def _undefined(self, row: int, fault: str, factors: Sequence[Any]) -> InputError:
         computed = [factor for factor in factors if factor.eval_method.value == "python"] or factors
-        names = (name for factor in computed for name in self._variables[untyped(factor.expr)])
+        names = (name for factor in computed for name in self._variables[self._names.plain(factor.expr)])
         used = sorted({self._names.original(name): self.columns[name] for name in names}.items())
         cells = ", ".join(f"{name!r} is {quoted(self._table.text(at, row))}" for name, at in used[:5])
         return InputError(
             f"The formula {fault} in {self._table.place(row)}, where {cells}; "
             "change the term, as in log(x + 1), or correct the row."
         )
-
-
-def _typed(factor: Factor, columns: dict[str, Column]) -> Factor:
-    if factor.eval_method.value != "python":
-        return factor
-    return Factor(typed(factor.expr, columns), eval_method="python")
 
 
 def _references(spec: Any) -> dict[str, str]:

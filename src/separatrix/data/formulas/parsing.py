@@ -57,6 +57,18 @@ class LeftSide:
                 f"The formula has {quoted(self.text)} before the ~, where one column belongs, "
                 "or cbind(successes, failures) for grouped data, or Surv(time, event)."
             )
+        self.parts = list(map(self._guarded, self.parts))
+
+    def _guarded(self, part: ast.expr) -> ast.expr:
+        """With R's arithmetic, which a column, `n - events` and `status == 2` have as they stand."""
+        match part:
+            case ast.BinOp(left, ast.Sub(), right) if self.column(left) and self.column(right):
+                return part
+            case ast.Compare(left, _, [ast.Constant()]) if self.column(left):
+                return part
+        return (
+            part if self.column(part) else ast.parse(self._names.guarded(ast.unparse(part)), mode="eval").body
+        )
 
     def column(self, part: ast.expr) -> str | None:
         """The column's name, if `part` is just that."""

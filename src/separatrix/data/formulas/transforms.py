@@ -13,11 +13,65 @@ from formulaic.transforms import TRANSFORMS
 from formulaic.utils.stateful_transforms import stateful_transform
 
 from separatrix.data.columns import Column
-from separatrix.data.formulas.expressions import as_floats, truth_of
+from separatrix.data.formulas.expressions import as_floats, truth_of, widened
+from separatrix.data.formulas.operators import GUARDS
 
 Node: TypeAlias = dict[str, Any]
 
 MOST_DEGREE = 50
+
+
+def _quantile_knots(x: np.ndarray, count: int, low: float, high: float) -> np.ndarray:
+    """Equally spaced quantiles of x within the bounds.
+
+    As in R, those that fall on a bound move an eighth of the way to the next knot, if there is one.
+    """
+    within = x[(x >= low) & (x <= high)]
+    if not len(within):
+        raise ValueError("no value lies between its bounds")
+    knots = np.quantile(within, np.linspace(0, 1, count + 2)[1:-1])
+    for bound in (low, high):
+        if len(others := knots[knots != bound]):
+            knots[knots == bound] += (others[np.abs(others - bound).argmin()] - bound) / 8
+    return knots
+
+
+@stateful_transform
+def bs(
+    x: Any,
+    df: int | None = None,
+    knots: Any = None,
+    degree: int = 3,
+    include_intercept: bool = False,
+    lower_bound: float | None = None,
+    upper_bound: float | None = None,
+    extrapolation: str = "extend",
+    _state: Any = None,
+) -> Any:
+    """formulaic's B-splines, on the knots that R chooses."""
+    x = np.asarray(x, dtype=np.float64)
+    if not _state:
+        low = float(np.nanmin(x) if lower_bound is None else lower_bound)
+        high = float(np.nanmax(x) if upper_bound is None else upper_bound)
+        if df is not None and knots is None:
+            if df < degree + include_intercept:
+                raise ValueError(f"df must be at least {degree + include_intercept}")
+            knots = _quantile_knots(x, df - degree - include_intercept, low, high)
+            df = None
+        knots = np.sort(np.ravel(() if knots is None else knots)).astype(float).tolist()
+        if not all(low <= knot <= high for knot in knots):
+            raise ValueError(f"its knots do not lie between its bounds, {low:g} and {high:g}")
+    return TRANSFORMS["bs"](
+        x, df, knots, degree, include_intercept, lower_bound, upper_bound, extrapolation, _state=_state
+    )
+
+
+@stateful_transform
+def poly(x: Any, degree: int = 1, raw: bool = False, _state: Any = None) -> Any:
+    """formulaic's polynomials. Like R, it refuses a degree whose column would be rounding error alone."""
+    if not (raw or _state) and (count := len(np.unique(x))) <= degree:
+        raise ValueError(f"its degree must be below the number of distinct values, {count}")
+    return TRANSFORMS["poly"](x, degree, raw, _state=_state)
 
 
 @stateful_transform
@@ -43,8 +97,7 @@ def ns(
         if knots is None:
             if df is not None and df < 1 + intercept:
                 raise ValueError(f"df must be at least {1 + intercept}")
-            shares = np.linspace(0, 1, 2 if df is None else df + 1 - intercept)[1:-1]
-            knots = np.quantile(x[(x >= low) & (x <= high)], shares)
+            knots = _quantile_knots(x, 0 if df is None else df - 1 - intercept, low, high)
         inner = np.sort(np.ravel(knots)).astype(float)
         if not (low < high and ((inner > low) & (inner < high)).all()):
             raise ValueError("its knots do not lie between its bounds, so lower df or give other knots")
@@ -79,11 +132,18 @@ def offset(x: Any) -> np.ndarray:
 
 
 # What a formula can call beside formulaic's own functions. Its exp10 is the tenth power.
-ADDITIONS: dict[str, Any] = {
+ADDITIONS_OF_VERSION_2: dict[str, Any] = {
     "sqrt": np.sqrt,
     "ns": ns,
     "offset": offset,
     "exp10": lambda x: np.power(10.0, x),
+}
+ADDITIONS = {
+    **ADDITIONS_OF_VERSION_2,
+    **GUARDS,
+    "bs": bs,
+    "poly": poly,
+    "log": lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
 }
 
 # NumPy's functions of these names, with the number of their arguments
@@ -114,6 +174,8 @@ def evaluate(node: Node, columns: Mapping[str, Column]) -> Any:
         return float(node["constant"]) if type(node["constant"]) is int else node["constant"]
     if "column" in node:
         column = columns[node["column"]]
+        if node["as"] == "number" and not column.has_levels:
+            return widened(column.values)
         if node["as"] != "itself":
             return truth_of(column).astype(float if node["as"] == "number" else bool)
         if column.has_levels:

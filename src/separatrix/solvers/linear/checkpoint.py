@@ -6,6 +6,7 @@ docs/file-formats.md describes the file. Unlike a certificate it is believed, no
 import os
 import time
 import warnings
+import zlib
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -13,14 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.certificates.format import digest, read_proof, stored_proof
+from separatrix.certificates.digests import are_same_units, digest, has_checksums, is_digest_of
+from separatrix.certificates.format import read_proof, stored_proof
 from separatrix.core.archive import DAMAGE, read_archive, write_archive
 from separatrix.core.errors import InputError
 from separatrix.data.inputs import EPS
 from separatrix.data.problem import units_of_version_1
 from separatrix.solvers.linear.bounds import Bounds
 
-FORMAT, VERSION = "separatrix-checkpoint", 2
+FORMAT, VERSION = "separatrix-checkpoint", 3
 INTERVAL = 5.0  # seconds between saves, or 20 times as long as a save takes
 
 
@@ -40,6 +42,7 @@ class Checkpoint:
             "resolution": float(problem.resolution),
             "fit_intercept": problem.fit_intercept,
             "units": [part.tolist() for part in units],
+            "rows": zlib.crc32(problem.origin.astype("<i8").tobytes()),  # rounding can merge other rows
         }
 
     def resume(self, restore: Callable[[dict[str, Any]], None]) -> None:
@@ -105,11 +108,19 @@ class Checkpoint:
             centre, scale = units_of_version_1(problem.sample, problem.fit_intercept)
             units = [centre.tolist(), scale.tolist(), stored["units"][2], *setting["units"][3:]]
             setting = {**setting, "units": units}
+        if is_digest_of(stored["digest"], self.bounds.problem.sample):
+            setting = {**setting, "digest": stored["digest"]}
+            if not has_checksums(stored["digest"]):  # which tells that its formula has the earlier sense
+                self._setting["digest"] = stored["digest"]
+        if has_checksums(stored["digest"]) and are_same_units(stored["units"], setting["units"]):
+            setting = {**setting, "units": [stored["units"][0], *setting["units"][1:]]}
+        if stored["version"] < 3:
+            stored = {**stored, "rows": setting["rows"]}
         for name, value in setting.items():
             if stored[name] != value:
                 raise self._refusal(
                     "was made from other data, or from columns of another type"
-                    if name in ("digest", "units")
+                    if name in ("digest", "units", "rows")
                     else f"has {name} = {stored[name]!r:.30}"
                 )
         if stored["certify"] != self.certify:
