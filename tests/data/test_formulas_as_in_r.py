@@ -54,12 +54,13 @@ def test_the_outcome_has_the_same_arithmetic():
         ("I(log(a) > 0)", "has no value in row"),
         ("I((sqrt(a) > 1) + flag)", "has no value in row"),
         ("I(flag | log(a) > 0)", "has no value in row"),
+        ("I(~a > 0)", "in brackets"),
         ("poly(k, 3)", "distinct values, 3"),
         ("bs(x, knots=[50, 500])", "between its bounds"),
         ("ns(rare, df=4)", "lower df"),
     ],
 )
-def test_a_term_without_a_value_is_refused(term, message):
+def test_a_term_without_a_clear_value_is_refused(term, message):
     with pytest.raises(sx.InputError, match=message):
         read_data(f"y ~ {term}", TABLE)
 

@@ -143,6 +143,11 @@ def untyped(text: str) -> str:
 
 def _ending(column: Column, parent: ast.AST, grandparent: ast.AST | None) -> str:
     if not is_boolean(column):
+        if isinstance(getattr(parent, "op", None), ast.Invert) and isinstance(grandparent, ast.Compare):
+            raise InputError(
+                f"The formula has {ast.unparse(grandparent)}, in which ~ applies to {column.name!r} "
+                "alone; put the comparison in brackets, as in ~(a > 0)."
+            )
         _check_comparison(column, parent)
         return ""
     match parent:

@@ -35,7 +35,7 @@ def inherited_eps(matrix: Any, frame: pd.DataFrame, coarse: dict[str, float], co
     spec, shares = matrix.model_spec, pd.Series(0.0, matrix.columns)
     for name, eps in coarse.items():
         terms = [term for term in spec.terms if any(name in factor.expr for factor in term.factors)]
-        nudged = frame.assign(**{name: frame[name] * (1 + eps)})
+        nudged = frame.assign(**{name: (frame[name] * (1 + eps)).clip(frame[name].min(), frame[name].max())})
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             moved = pd.DataFrame()
             with suppress(FormulaicError):  # a spline may refuse what lies beyond its bounds
