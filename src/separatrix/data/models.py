@@ -25,6 +25,16 @@ FAMILY_OF = {
     "ConditionalLogit": "conditional",
     "PHReg": "cox",
 }
+# The keywords that each model fits with. It stores any other under its name too, and ignores it.
+KEYWORDS = {
+    **dict.fromkeys(("Logit", "Probit", "OrderedModel"), ("offset",)),
+    **dict.fromkeys(("Poisson", "NegativeBinomial", "NegativeBinomialP"), ("offset", "exposure")),
+    **dict.fromkeys(("ConditionalLogit", "ConditionalPoisson"), ("offset", "groups")),
+    "MNLogit": (),
+    "PHReg": ("offset", "strata"),
+    "GLM": ("offset", "exposure", "n_trials", "freq_weights", "var_weights"),
+    "GEE": ("offset", "exposure", "weights"),
+}
 RESULTS = {
     f"{name}Results"
     for name in (*FAMILY_OF, "GLM", "GEE", "Multinomial", "Ordered", "Conditional", "NegativeBinomialP")
@@ -65,11 +75,9 @@ def read_model(given: Any, wanted: str | None = "binomial") -> ModelData:
     is_constant = (exog == exog[0]).all(axis=0) & (exog[0] > 0) & may_have_constant
     constant = np.flatnonzero(is_constant)[:1].tolist()
     columns = [name for j, name in enumerate(names) if j not in constant]
-    weights = np.ones(len(exog))
-    is_gee = type(model).__name__ == "GEE"  # a GLM's own `weights` are those of its last iteration
-    for name in ("n_trials", "freq_weights", "var_weights", *["weights"] * is_gee):
-        if (factor := getattr(model, name, None)) is not None:
-            weights = weights * factor
+    weights = _varied_groups(model) if type(model).__name__ == "ConditionalPoisson" else np.ones(len(exog))
+    for factor in _in_use(model, "n_trials", "freq_weights", "var_weights", "weights"):
+        weights = weights * factor
     values, _, eps = read_features(np.delete(exog, constant, axis=1))
     term_of, levels = _terms(model, names), _levels(model)
     design = Design(
@@ -155,18 +163,35 @@ def _has_own_likelihood(model: Any, family: str) -> bool:
     return name in ("Logit", "MNLogit", "Poisson", "ConditionalLogit")
 
 
+def _in_use(model: Any, *keywords: str) -> list[Any]:
+    """The values of those `keywords` that the model was given and fits with."""
+    values = (getattr(model, name, None) for name in keywords if name in KEYWORDS[type(model).__name__])
+    return [value for value in values if value is not None]
+
+
+def _varied_groups(model: Any) -> np.ndarray:
+    """1 for each row of a group whose outcome varies, and 0 for the others, which statsmodels leaves out."""
+    import pandas as pd
+
+    outcomes = pd.Series(np.asarray(model.endog)).groupby(np.asarray(model.groups))
+    varies = (outcomes.transform("nunique") > 1).to_numpy(float)
+    if not varies.any():
+        raise InputError(
+            "The outcome is constant within every group, so this model fits no rows; give X, y and strata."
+        )
+    return varies
+
+
 def _vectors(model: Any) -> dict[str, np.ndarray]:
     vectors = {}
-    offsets = [part for name in ("offset", "exposure") if (part := getattr(model, name, None)) is not None]
-    if offsets:
+    if offsets := _in_use(model, "offset", "exposure"):
         vectors["offset"] = np.sum(offsets, axis=0)
         if (is_infinite := np.isinf(vectors["offset"])).any():
             raise InputError(
                 f"This model has an infinite offset, or no exposure, in row {is_infinite.argmax()}; "
                 "such a row says nothing, so leave it out."
             )
-    holder = "groups" if type(model).__name__.startswith("Conditional") else "strata"
-    if (strata := getattr(model, holder, None)) is not None:
+    for strata in _in_use(model, "groups", "strata"):
         vectors["strata"] = np.asarray(strata)
     return vectors
 
@@ -250,4 +275,6 @@ def _terms(model: Any, names: list[str]) -> dict[str, str]:
     """The term of each column, if the model has a formula."""
     design = _design(model)
     slices = getattr(design, "term_name_slices", None) or getattr(design, "term_slices", None) or {}
-    return {name: str(term) for term, span in slices.items() for name in names[span]}
+    columns = list(getattr(design, "column_names", ()))  # with any intercept that the model has dropped
+    columns = names if len(columns) == len(names) and set(columns) != set(names) else columns  # if renamed
+    return {name: str(term) for term, span in slices.items() for name in columns[span]}
