@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from samples import example
 
 import separatrix as sx
 from separatrix.core.atomic import atomic_write
@@ -54,3 +55,24 @@ def test_files_of_earlier_releases_are_known_by_kind(suffix, kind):
         check_replaceable(file, kind)
         with pytest.raises(sx.InputError, match="is no rows file"):
             check_replaceable(file, "rows")
+
+
+def test_save_replaces_only_its_own_kind(tmp_path):
+    X, y = example("vaso")
+    saved = {
+        tmp_path / "model": sx.FirthLogisticRegression().fit(X, y),
+        tmp_path / "certificate": sx.min_errors(X, y, certify=True).certificate,
+    }
+    (tmp_path / "table").write_text("x,y\n1,0\n")
+    for path, item in [*saved.items()] * 2:
+        item.save(path)
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    for path, item in saved.items():
+        for other in before.keys() - {path}:
+            with pytest.raises(sx.InputError, match=f"is no {path.name} file"):
+                item.save(other)
+        path.chmod(0o444)
+        with pytest.raises(sx.InputError, match="read-only"):
+            item.save(path)
+        path.chmod(0o644)
+    assert before == {file: file.read_bytes() for file in tmp_path.iterdir()}

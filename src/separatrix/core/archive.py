@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from separatrix.core.atomic import atomic_write
+from separatrix.core.replacing import ARCHIVES, check_replaceable
 
 HEADER = "header.json"
 MOST_HEADER_BYTES = 1 << 26
@@ -34,6 +35,8 @@ DAMAGE = (
 
 
 def write_archive(path: str | os.PathLike[str], header: dict[str, Any]) -> None:
+    if kind := ARCHIVES.get(header.get("format", "")):
+        check_replaceable(path, kind)
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
 
         def store(name: str, data: bytes) -> None:

@@ -10,6 +10,11 @@ from pathlib import Path
 from separatrix.core.atomic import is_read_only, is_stream, status
 from separatrix.core.errors import InputError
 
+ARCHIVES = {  # the kind of each format that an archive's header may name
+    "separatrix model": "model",
+    "separatrix-certificate": "certificate",
+    "separatrix-checkpoint": "checkpoint",
+}
 _ENOUGH = 1 << 24  # bytes, for the names of a very wide table
 
 
@@ -60,9 +65,7 @@ _THEN = rb"[,;](?:separatrix_)*"  # a column of ours is renamed where the user h
 _PROBABILITY = rb',"?(?:separatrix_)*probability_(?:[^,"]*+|(?:[^"]|"")*+")'
 # For each kind, the part of a file that shows it, and what that part looks like.
 _MARKS: dict[str, tuple[Callable[[Path], bytes], bytes]] = {
-    "model": (_archive_header, rb'{"format": "separatrix model"'),
-    "certificate": (_archive_header, rb'{"format": "separatrix-certificate"'),
-    "checkpoint": (_archive_header, rb'{"format": "separatrix-checkpoint"'),
+    **{kind: (_archive_header, b'{"format": "%b"' % name.encode()) for name, kind in ARCHIVES.items()},
     "report": (_end, rb".*<footer>Made by separatrix "),
     "plot": (_start, rb"(?:\x89PNG|<\?xml).{0,1000}matplotlib\.org|%PDF-1\.\d\n%\xac\xdc \xab\xba"),
     "rows": (
