@@ -2,12 +2,14 @@ import html
 import json
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import separatrix as sx
+from separatrix.cli import main
 
 NUMBERS = ["events", "rows", "odds_ratio", "lower", "upper", "p", "coef", "std_error"]
 
@@ -140,3 +142,16 @@ def test_a_method_that_the_family_lacks_is_refused(run, examples):
         "regress", examples / "vaso.csv", "--target", "y", "--family", "ordinal", "--method", "firth"
     )
     assert result.status == 2 and "--method is 'firth', which the ordinal family lacks" in result.err
+
+
+def test_an_id_that_repeats_is_the_cluster(tmp_path, capsys):
+    table = pd.read_csv(Path(__file__).parents[2] / "examples/vaso.csv").rename_axis("who").reset_index()
+    pd.concat([table] * 5).assign(w=0.1).to_csv(path := tmp_path / "visits.csv", index=False)
+    wanted = sx.regress(
+        "y ~ log_volume + log_rate", pd.read_csv(path), cluster="who", sample_weight="w"
+    ).conf_int()
+    for option in ("--id", "--cluster"):
+        assert main(["regress", str(path), "--target", "y", "--weight", "w", option, "who", "--json"]) == 0
+        record = json.loads(capsys.readouterr().out)
+        assert (record["n_clusters"], record["weight_type"]) == (39, "sampling")
+        assert [row["coef_lower"] for row in record["table"]] == pytest.approx(wanted[0].tolist())

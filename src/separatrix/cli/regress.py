@@ -34,6 +34,9 @@ def regress(
     columns: Columns = NO_COLUMNS,
     model: Model = USUAL_MODEL,
     offset: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    cluster: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    weight_type: Annotated[Literal["auto", "frequency", "sampling"], Parameter(group=MODEL)] = "auto",
+    dispersion: Annotated[Literal["auto"] | float, Parameter(group=MODEL)] = "auto",
     method: Annotated[Method | None, Parameter(group=MODEL)] = None,
     intervals: Annotated[Literal["profile", "wald"], Parameter(group=MODEL)] = "profile",
     alpha: Annotated[float, Parameter(group=MODEL)] = 0.05,
@@ -50,6 +53,14 @@ def regress(
     offset
         The column that is added to the linear predictor, such as the log of a count's exposure. A formula
         may have offset(log(years)) instead.
+    cluster
+        The column that says which rows belong together, such as the visits of one patient. An --id that
+        repeats is the cluster by default.
+    weight_type
+        A frequency of 2 counts as two rows; sampling weights, as of a survey, have no unit. By default whole
+        numbers are frequencies, and any others are sampling weights.
+    dispersion
+        The variance of counts, as a multiple of the model's. By default it is estimated, but at least 1.
     method
         Firth's penalized likelihood, the default; or maximum likelihood (ml), which may be infinite. The
         ordinal family has only ml. For two classes also flic or flac, which calibrate Firth's predictions,
@@ -64,6 +75,7 @@ def regress(
         Write a self-contained HTML page, with the tables and a forest plot.
     """
     from separatrix.api.regression.result import read_alpha
+    from separatrix.api.regression.sampling import Sampling
     from separatrix.report.regress import as_csv, as_json, as_text
     from separatrix.workflows import regress as workflow
 
@@ -71,10 +83,13 @@ def regress(
     outputs = Outputs(file, table=table, report=report)
     try:
         read_alpha(alpha)
-        dataset = load(file, columns, reading, offset=offset, takes_offset=True, model=model)
-        found = workflow.regress(dataset, method, intervals, alpha, jobs)
+        dataset = load(file, columns, reading, offset=offset, cluster=cluster, takes_offset=True, model=model)
+        sampling = Sampling(weight_type, dispersion, dataset.cluster_name)
+        found = workflow.regress(dataset, sampling, method, intervals, alpha, jobs)
     except InputError as error:
-        raise InputError(reworded(error, {"alpha": "--alpha", "method": "--method"})) from None
+        raise InputError(
+            reworded(error, {name: f"--{name}" for name in ("alpha", "method", "cluster", "dispersion")})
+        ) from None
 
     def write_report(path: Path) -> None:
         from separatrix.report.regress import as_html

@@ -51,7 +51,7 @@ class ModelData:
     family: str
     design: Design  # without the constant
     outcome: Outcome
-    weights: np.ndarray  # all 1 for a binomial model, whose successes and failures hold them
+    weights: np.ndarray
     vectors: dict[str, np.ndarray]  # "strata", and "offset" with the logarithm of the exposure
     is_plain: bool  # whether the model's estimates are those of its family's own likelihood
 
@@ -76,8 +76,14 @@ def read_model(given: Any, wanted: str | None = "binomial") -> ModelData:
     constant = np.flatnonzero(is_constant)[:1].tolist()
     columns = [name for j, name in enumerate(names) if j not in constant]
     weights = _varied_groups(model) if type(model).__name__ == "ConditionalPoisson" else np.ones(len(exog))
-    for factor in _in_use(model, "n_trials", "freq_weights", "var_weights", "weights"):
-        weights = weights * factor
+    trials = np.ones(len(exog))
+    holds_shares = family == "binomial" and bool((np.asarray(model.endog) % 1).any())
+    for name in ("n_trials", "freq_weights", "var_weights", "weights"):
+        for factor in _in_use(model, name):
+            if name == "n_trials" or (holds_shares and name != "freq_weights"):
+                trials = trials * factor
+            else:
+                weights = weights * factor
     values, _, eps = read_features(np.delete(exog, constant, axis=1))
     term_of, levels = _terms(model, names), _levels(model)
     design = Design(
@@ -93,7 +99,7 @@ def read_model(given: Any, wanted: str | None = "binomial") -> ModelData:
     )
     is_plain = _has_own_likelihood(model, family) and bool((exog[0, constant] == 1).all())
     if family == "binomial":
-        return ModelData(family, design, _trials(model, weights), np.ones(len(rows)), vectors, is_plain)
+        return ModelData(family, design, _trials(model, trials), weights, vectors, is_plain)
     return ModelData(family, design, _outcome(model, family), weights, vectors, is_plain)
 
 

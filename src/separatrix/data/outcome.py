@@ -89,7 +89,13 @@ class Outcome:
                 f"The event is {events[sound.argmin()]:g} in row {self.rows[sound.argmin()]}. Give the time "
                 "first, and then 1 for an event and 0 for a censored time, as in Surv(time, status == 2)."
             )
-        return times, events == 1
+        if (times < 0).any():
+            raise InputError(
+                f"The time is {times[times.argmin()]:g} in row {self.rows[times.argmin()]}, and follow-up "
+                "cannot be negative. If that marks a missing time, make it missing; if the scale starts "
+                "below 0, shift it."
+            )
+        return _tied(times), events == 1
 
     def counts(self) -> np.ndarray:
         """(rows, 2) successes and failures."""
@@ -103,6 +109,14 @@ class Outcome:
         if not sound.all():
             row = self.rows[sound.reshape(len(sound), -1).all(axis=1).argmin()]
             raise InputError(f"y has {what} in row {row} that {fault}; correct it.")
+
+
+def _tied(times: np.ndarray) -> np.ndarray:
+    """The times, with those that differ only by rounding made equal, as an exit less an entry age needs."""
+    distinct, places = np.unique(times, return_inverse=True)
+    tolerances = np.minimum(1e-10 * distinct[1:], 1e-11 * np.ptp(distinct))
+    is_new = np.r_[True, np.diff(distinct) > np.minimum(tolerances, 1e-6)]
+    return times if is_new.all() else distinct[is_new][is_new.cumsum() - 1][places]
 
 
 def two_classes(design: Design, outcome: Outcome, weights: np.ndarray, *, one_class: bool = False) -> Sample:

@@ -52,6 +52,8 @@ class Dataset:
     design_of_version_1: Design | None  # on request, what a certificate of version 1 took the formula to mean
     left_out_by_version_1: int = 0  # if the file was read as that release did, the rows that it did not use
     model: FamilyOptions = BINOMIAL  # with its family named
+    clusters: np.ndarray | None = None  # (observations,) a number for each cluster
+    cluster_name: str | None = None
     strata: np.ndarray | None = None  # (observations,) a number for each stratum
 
     @property
@@ -72,7 +74,10 @@ class Dataset:
     def data(self) -> Data:
         """As `read_data` would give it, with the file's data rows as the caller's."""
         check_room_to_solve(self.X)
-        family, vectors = self.model.family or "binomial", {"offset": self.offset, "strata": self.strata}
+        family, vectors = (
+            self.model.family or "binomial",
+            {"offset": self.offset, "strata": self.strata, "cluster": self.clusters},
+        )
         return Data(
             self.design,
             families.outcome_of(self.response, family),
@@ -98,6 +103,7 @@ def load_dataset(
     *,
     model: FamilyOptions = BINOMIAL,
     offset: str | None = None,
+    cluster: str | None = None,
     takes_offset: bool = False,
     keep_table: bool = False,
     version_1: bool = False,
@@ -106,12 +112,20 @@ def load_dataset(
     """Read the file at `path`, or standard input for "-". Its raw cells are let go, unless `keep_table`."""
     reading = reading or ReadOptions()
     options, model = families.with_family(options, model, format_of(path, reading))
-    as_written = [options.target or "", options.id or "", model.strata or "", *options.categorical]
+    as_written = [
+        options.target or "",
+        options.id or "",
+        model.strata or "",
+        cluster or "",
+        *options.categorical,
+    ]
     spelled = None if keep_table else as_written
     table = read_table(path, reading, options.target or options.successes, spelled)
     roles = find_roles(table, options, offset=offset, strata=model.strata, time=model.time)
     table.is_grouped = "successes" in roles
     features = [] if table.matrix is not None else find_features(table, options, roles)
+    grouping = table.find(cluster, "--cluster") if cluster else roles.get("id") if takes_offset else None
+    features = [column for column in features if options.features or column != grouping]
     formula = None
     if options.formula is not None:
         from separatrix.data.formulas.model import Model
@@ -121,6 +135,12 @@ def load_dataset(
         refuse_target_among(features, "--formula", table, roles)
     features = [table.find(table.names[column], "--features") for column in features]  # no name stands twice
     used, decimal = _interpret_columns(table, roles, features, options, reading.decimal, model)
+    groups = None if grouping is None else families.read_strata(table, grouping)
+    if groups and not cluster:  # an id is the cluster only if it repeats; a row without one is alone
+        codes = np.where(groups.missing, -1 - np.arange(len(table)), groups.values)
+        groups = Column(groups.name, "number", codes) if len(np.unique(codes)) < len(codes) else None
+    if groups and grouping is not None:
+        used.setdefault(grouping, groups)
     rows = complete_rows(table, used, drop_missing=options.drop_missing, optional=features)
 
     weights = read_weights(table, used[roles["weight"]], rows) if "weight" in roles else None
@@ -167,6 +187,8 @@ def load_dataset(
         table=table if keep_table else None,
         design_of_version_1=earlier,
         model=model,
+        clusters=groups.values[response.rows] if groups else None,
+        cluster_name=groups.name if groups else None,
         strata=used[roles["strata"]].values[response.rows] if "strata" in roles else None,
     )
     if not keep_table:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from separatrix.api.regression.regress import regression_of
 from separatrix.api.regression.result import Regression
+from separatrix.api.regression.sampling import Sampling
 from separatrix.api.regression.summary import Summary
 from separatrix.api.separation.diagnosis import NO_DETAILS
 from separatrix.api.separation.result import Separation
@@ -34,9 +35,11 @@ class Regressed:
             return None
 
 
-def regress(dataset: Dataset, method: str | None, intervals: str, alpha: float, jobs: int) -> Regressed:
+def regress(
+    dataset: Dataset, sampling: Sampling, method: str | None, intervals: str, alpha: float, jobs: int
+) -> Regressed:
     try:
-        fit = regression_of(dataset.data(), method, intervals, jobs)
+        fit = regression_of(dataset.data(), sampling, method, intervals, jobs)
     except ArithmeticError as error:
         raise InputError(str(error)) from None
     return Regressed(dataset, fit, alpha, fit.summary(alpha), fit.table(alpha), fit.contrasts(alpha))

@@ -70,7 +70,10 @@ def test_maximum_likelihood_is_that_of_statsmodels(name):
         "cox": lambda: sm.PHReg(table.time, X, table.event),
         "stratified cox": lambda: sm.PHReg(table.time, X, table.event, strata=table.set),
     }[name]()
-    peer, fit = model.fit(method="newton", disp=0), fitted(name, table, method="ml", intervals="wald")
+    peer, fit = (
+        model.fit(method="newton", disp=0),
+        fitted(name, table, method="ml", intervals="wald", dispersion=1),
+    )
     ours = slice(2, None) if name == "ordinal" else slice(None)
     theirs = slice(3) if name in ("ordinal", "fixed effects") else slice(None)
     for attribute in ("params", "bse", "pvalues"):
@@ -82,7 +85,9 @@ def test_maximum_likelihood_is_that_of_statsmodels(name):
         return
     assert fit.llf == pytest.approx(peer.llf)
     np.testing.assert_allclose(flat(sx.regress(model, method="ml").params), flat(fit.params), atol=1e-7)
-    expected = peer.predict() if name in ("multinomial", "ordinal", "poisson") else np.exp(X @ peer.params)
+    centred = X - [0, 0, table.x.mean()]
+    is_relative = name not in ("multinomial", "ordinal", "poisson")
+    expected = np.exp(centred @ peer.params) if is_relative else peer.predict()
     np.testing.assert_allclose(fit.predict(table.iloc[:, ::-1]), expected, rtol=1e-4)
 
 
@@ -133,7 +138,7 @@ def penalized(name, table):
 @pytest.mark.parametrize("seed", range(THOROUGHNESS))
 def test_a_direct_maximum_of_the_penalized_likelihood_agrees(name, seed):
     table = study(seed, 48, separated=True)
-    fit, value = fitted(name, table), penalized(name, table)
+    fit, value = fitted(name, table, dispersion=1), penalized(name, table)
     size = fit.params.size
 
     def highest(fixed, start):
@@ -164,7 +169,12 @@ def test_under_separation_the_finite_estimates_are_those_of_the_other_rows(name)
     assert np.isfinite(infinite["coef_upper"]).all() and (infinite["lower"] == 0).all()
     assert_frame_equal(found.drop(infinite.index), rest.table(), rtol=1e-4)
     predicted = fit.predict(table).to_numpy()
-    np.testing.assert_allclose(predicted[~is_c], rest.predict(), rtol=1e-5)
+    unit = (
+        fit.predict(table[~is_c]).iloc[0] / rest.predict().iloc[0]
+        if fit.family != "ordinal" and "intercept" not in fit.params.index
+        else 1
+    )
+    np.testing.assert_allclose(predicted[~is_c], rest.predict() * unit, rtol=1e-5)
     assert (predicted[is_c] == ([1, 0, 0] if predicted.ndim == 2 else 0)).all()
     assert not fit.predict_interval().isna().any(axis=None)
 

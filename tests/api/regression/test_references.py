@@ -46,7 +46,7 @@ def test_another_outcome(name):
     formula = f"{f'Surv(time, {target})' if family == 'cox' else target} ~ {' + '.join(expected['columns'])}"
     options = {"sample_weight": expected.get("weights"), "offset": expected.get("offset")}
     intervals = "profile" if "p" in expected else "wald"
-    result = sx.regress(formula, table, family=family, intervals=intervals, **options)
+    result = sx.regress(formula, table, family=family, intervals=intervals, dispersion=1, **options)
     assert (result.separation.kind != "none") == expected["separated"]
     close(np.ravel(result.params.T), expected["coef"])
     close(np.ravel(result.bse.T), expected["se"])

@@ -235,9 +235,15 @@ def test_names_stay_text():
         (lambda t: sx.regress(sm.Probit(t["age"] > 50, t[["dose"]])), "no plain logistic"),
         (
             lambda t: sx.regress(
-                sm.GEE(t["age"] > 50, t[["dose"]], t["site"], family=sm.families.Binomial())
+                sm.GEE(
+                    t["age"] > 50,
+                    t[["dose"]],
+                    t["site"],
+                    family=sm.families.Binomial(),
+                    cov_struct=sm.cov_struct.Exchangeable(),
+                )
             ),
-            "clusters",
+            "no plain logistic",
         ),
     ],
 )

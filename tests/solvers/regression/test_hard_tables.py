@@ -59,3 +59,14 @@ def test_intervals_cover_under_separation():
         separated += y[:8].all()
     assert separated > count / 2
     assert covered >= 0.93 * count
+
+
+@pytest.mark.parametrize(("seed", "position", "side"), [(0, 3, 1), (64, 0, 1), (156, 1, -1), (302, 5, 1)])
+def test_no_random_start_finds_a_higher_branch_at_a_limit(draw, seed, position, side):
+    model, twin = draw("binomial", seed, hard=True)
+    result, rng = fit(model), np.random.default_rng(0)
+    limit = result.intervals(position)[0, (side + 1) // 2]
+    starts = result.coef + 2 * result.standard_errors() * rng.normal(size=(6, len(result.coef)))
+    height = twin.maximum(True, starts, np.eye(len(result.coef))[[position]], [limit])[0]
+    assert height <= result.objective - 1.92
+    assert result.has_branches

@@ -57,9 +57,10 @@ class FirthLogisticRegression(BaseClassifier):
         self.method, self.costs, self.priors, self.fit_intercept = method, costs, priors, fit_intercept
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit to X and y, a formula and a frame, or a statsmodels model. Weights are frequencies."""
+        """Fit to X and y, a formula and a frame, or a statsmodels model. Weights are as in `regress`."""
         from separatrix.api.regression.estimates import Estimates
         from separatrix.api.regression.families import Logistic
+        from separatrix.api.regression.sampling import Sampling
 
         design, y, sample_weight, _ = validation.read_training(
             self, X, y, sample_weight, fit_intercept=bool(self.fit_intercept)
@@ -71,7 +72,7 @@ class FirthLogisticRegression(BaseClassifier):
         validation.require_two_classes(classes)
         stakes = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights))
         data = Data(design, Outcome(labels, design.rows, name="y"), weights, {}, design.rows[:0])
-        estimates = Estimates(Logistic(data), self.method, 1)
+        estimates = Estimates(Logistic(data, Sampling()), self.method, 1)
         values = np.nan_to_num(estimates.spread(estimates.fit.coef))
         values = values if design.fit_intercept else np.append(0.0, values)
         self.classes_, self.costs_, self.class_factors_ = classes, stakes.costs, stakes.factors

@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
-from scipy import special
 
 from separatrix.api.regression.family import Family
+from separatrix.api.regression.variance import check_sampling, design_effects
 from separatrix.core.clock import thread_count
 from separatrix.core.errors import InputError
 from separatrix.core.threads import ThreadPool, one_blas_thread
@@ -17,6 +17,7 @@ from separatrix.data.matrices import dense
 from separatrix.data.resolution import DEFAULT_RESOLUTION
 from separatrix.solvers.regression import Fit, LikelihoodRatio, fit
 from separatrix.solvers.regression.design import AliasedError
+from separatrix.solvers.regression.design_effects import DesignEffects
 from separatrix.solvers.regression.likelihood import Likelihood
 
 LIMITS = {"finite": 0.0, "+inf": math.inf, "-inf": -math.inf, "undetermined": math.nan}
@@ -33,6 +34,7 @@ class Estimates:
 
     def __init__(self, family: Family, method: str, n_jobs: int | None) -> None:
         self.family, self.method = family, method
+        check_sampling(family)
         X, coefficients = family.design.matrix, family.coefficients
         if not coefficients:
             raise InputError(NOTHING_VARIES)
@@ -70,6 +72,13 @@ class Estimates:
                 separated=None if separation.kind == "none" else family.separated(),
             )
 
+    @cached_property
+    def effects(self) -> DesignEffects:
+        return design_effects(self.family, self._model, self.fit)
+
+    def standard_errors(self, contrasts: np.ndarray) -> np.ndarray:
+        return self.fit.standard_errors(contrasts) * np.sqrt(self.effects.of(contrasts))
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Values of the fitted coefficients, with NaN at the places of the others."""
         everything = np.full((len(self.kept), *values.shape[1:]), np.nan)
@@ -85,19 +94,20 @@ class Estimates:
 
     def intervals(self, contrasts: np.ndarray, alpha: float, *, wald: bool) -> np.ndarray:
         """(m, 2). A profile limit that did not converge is NaN."""
+        quantile = self.effects.quantile(alpha)
         if not wald:
+            widening = self.effects.of(contrasts) * (quantile / DesignEffects().quantile(alpha)) ** 2
             with one_blas_thread(), ThreadPool(self.threads) as pool:
-                return self.fit.intervals(contrasts, 1 - alpha, pool.shared_map)
-        errors = self.fit.standard_errors(contrasts)
+                return self.fit.intervals(contrasts, 1 - alpha, pool.shared_map, widening)
+        errors = self.standard_errors(contrasts)
         centres = np.where(np.isfinite(errors), self.fit.estimates(contrasts), 0.0)
-        return centres[:, None] + np.outer(errors, [1, -1]) * special.ndtri(alpha / 2)
+        return centres[:, None] + np.outer(errors, [-1, 1]) * quantile
 
     def tests(self, groups: Sequence[np.ndarray], *, wald: bool) -> list[LikelihoodRatio]:
         """For each table of contrasts, the test that all are zero."""
-        if wald:
-            return [self.fit.wald_test(contrasts) for contrasts in groups]
         with one_blas_thread(), ThreadPool(self.threads) as pool:
-            return self.fit.tests(groups, pool.shared_map)
+            tests = map(self.fit.wald_test, groups) if wald else self.fit.tests(groups, pool.shared_map)
+            return list(map(self.effects.corrected, tests, groups))
 
     def _model_of_independent_columns(self) -> Likelihood | None:
         """None if some column may be aliased. The verdict on separation then decides, at some cost."""

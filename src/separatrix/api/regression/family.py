@@ -2,17 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from separatrix.api.regression.sampling import Sampling
 from separatrix.api.separation.check import separation_of
 from separatrix.api.separation.families.diagnosis import FamilyDiagnosis
 from separatrix.api.separation.families.names import class_names, coefficient_names
 from separatrix.api.separation.result import Separation
 from separatrix.core.errors import InputError
-from separatrix.core.text import amount, series
+from separatrix.core.text import amount, counted, series
 from separatrix.data.inputs import Matrix, read_numbers
 from separatrix.data.matrices import dense
 from separatrix.data.reading import Data
@@ -41,19 +44,31 @@ class Family(ABC):
 
     mean: str  # what a prediction is called
     classes: np.ndarray | None = None
+    may_be_overdispersed = False
+    model_rows: np.ndarray | slice = slice(None)  # those of the design that the likelihood is given
     parts: Sequence[str] = ()  # if each class has its own linear predictor, their names
 
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: Data, sampling: Sampling) -> None:
+        """`self.data` has the frequencies as its weights, so with sampling weights it counts rows."""
         if not data.is_plain:
             raise InputError(
                 f"This model is no plain {self.title}, and regress would fit another in its place; "
                 f"give {self.plain_models}, or X and y."
             )
+        frequencies, weights = sampling.split(data.weights)
+        self.sampling, self.sampling_weights = (
+            sampling,
+            np.ones(len(frequencies)) if weights is None else weights,
+        )
+        self.weight_type = (
+            "sampling" if weights is not None else "frequency" if (frequencies != 1).any() else None
+        )
+        data = replace(data, weights=frequencies)
         self.data, self.design = data, data.design
         self.offset, self.has_intercept = read_offset(data), data.design.fit_intercept
         # For each row of the design, what the table adds up by level.
         self.events, self.totals = np.full(len(data.weights), np.nan), data.weights
-        self.unit = "weight" if (data.weights != 1).any() else "rows"  # what `totals` counts
+        self.unit = "weight" if self.weight_type == "frequency" else "rows"  # what `totals` counts
 
     @cached_property
     def coefficients(self) -> list[Coefficient]:
@@ -66,9 +81,44 @@ class Family(ABC):
     def separation(self) -> Separation:
         return separation_of(self.data)
 
+    @cached_property
+    def clusters(self) -> np.ndarray | None:
+        """Each row's cluster, numbered from 0, if the variance comes from clusters or from single rows."""
+        if (given := self.data.vectors.get("cluster")) is not None:
+            return pd.factorize(given)[0]
+        return np.arange(len(self.totals)) if self.weight_type == "sampling" else None
+
+    @cached_property
+    def cluster_count(self) -> int:
+        assert self.clusters is not None
+        return len(np.unique(self.clusters[self.totals > 0]))
+
     @property
     def size(self) -> str:
-        return f"{amount(self.totals.sum())} {'by weight' if self.unit == 'weight' else self.unit}"
+        """How much data there is, and how it was sampled."""
+        parts = [f"{amount(self.totals.sum())} {'by weight' if self.unit == 'weight' else self.unit}"]
+        if self.weight_type == "frequency":
+            parts.append(f"from {counted(int(np.count_nonzero(self.totals)), 'row')} with frequency weights")
+        if "cluster" in self.data.vectors:
+            name = self.sampling.cluster_name
+            parts.append(f"in {self.cluster_count:,} clusters" + (f" by {name}" if name else ""))
+        if self.weight_type == "sampling":
+            parts.append("with sampling weights")
+        return ", ".join(parts)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Of the rows in the likelihood."""
+        return self.totals * self.sampling_weights
+
+    @cached_property
+    def origin(self) -> np.ndarray:
+        """The row with which a model without an intercept compares others: each measurement at its mean."""
+        X = self.design.matrix
+        is_dummy = dense((X != 0).sum(axis=0) == (X == 1).sum(axis=0)).reshape(-1)
+        return np.where(
+            is_dummy | (not self.mean.startswith("relative")), 0.0, self.weights @ X / self.weights.sum()
+        )
 
     @abstractmethod
     def model(self, X: Matrix) -> Likelihood:
@@ -119,7 +169,7 @@ class Family(ABC):
 
     def contrasts_at(self, X: Matrix) -> np.ndarray:
         """For each row of `X`, the factors of one linear predictor's coefficients."""
-        return np.column_stack([np.ones((X.shape[0], int(self.has_intercept))), dense(X)])
+        return np.column_stack([np.ones((X.shape[0], int(self.has_intercept))), dense(X) - self.origin])
 
     def limits_at(self, contrasts: np.ndarray) -> np.ndarray:
         """Where these contrasts go under separation, given that they are not finite."""
@@ -131,8 +181,8 @@ class Classes(Family):
 
     ratio, mean = "odds ratio", "probability"
 
-    def __init__(self, data: Data) -> None:
-        super().__init__(data)
+    def __init__(self, data: Data, sampling: Sampling) -> None:
+        super().__init__(data, sampling)
         self.classes, self.codes = data.classes
         self.labels = class_names(data)
 

@@ -1,19 +1,23 @@
 """A regression's predictions for new rows, with their intervals."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from separatrix.api.regression.estimates import Estimates
 from separatrix.api.regression.family import Classes, Family, read_offset
 from separatrix.core.errors import InputError
+from separatrix.core.text import counted, series
 from separatrix.data.coding import Coding
 from separatrix.data.columns import Term
 from separatrix.data.inputs import Matrix, is_frame
+from separatrix.data.matrices import dense
 from separatrix.data.reading import NO_OUTCOME, read_data
 from separatrix.data.resolution import BLOCK_CELLS
 
@@ -47,6 +51,32 @@ def read_rows(family: Family, X: Any, offset: Any) -> Rows:
             "give those, with none for the intercept."
         )
     return Rows(design.matrix, 0.0 if given is None else given, design.labels(design.rows))
+
+
+def estimable_only(estimates: Estimates, rows: Rows, predictions: Any) -> Any:
+    """The predictions, with NaN for rows in which an aliased column is not the combination that it was."""
+    family = estimates.family
+    kept = {coefficient.column for coefficient in compress(family.coefficients, estimates.kept)}
+    aliased = np.array([column not in kept for column in range(len(family.design.names))])
+    if not aliased.any() or rows.X is family.design.matrix:
+        return predictions
+    fitted, new = dense(family.design.matrix)[family.totals > 0], dense(rows.X)
+    centre = fitted.mean(axis=0) if family.design.fit_intercept else 0.0
+    sizes = np.abs(fitted - centre).max(axis=0)
+    fitted, new = ((X - centre) / np.where(sizes > 0, sizes, 1.0) for X in (fitted, new))
+    combinations = np.linalg.lstsq(fitted[:, ~aliased], fitted[:, aliased])[0]
+    rounding, gaps = (np.abs(X[:, aliased] - X[:, ~aliased] @ combinations) for X in (fitted, new))
+    differs = gaps > (1e-8 + 10 * rounding.max(axis=0)) * np.abs(new).max(axis=1, initial=1, keepdims=True)
+    if (is_unknown := differs.any(axis=1)).any():
+        names = np.array(family.design.names)[aliased][differs.any(axis=0)].tolist()
+        warnings.warn(
+            f"The prediction is NaN for {counted(int(is_unknown.sum()), 'row')}: it depends on "
+            f"{series(names)}, which the data cannot estimate, as for a combination of levels that has no "
+            "rows.",
+            stacklevel=3,
+        )
+        predictions.iloc[is_unknown] = np.nan
+    return predictions
 
 
 def means(estimates: Estimates, rows: Rows) -> pd.Series | pd.DataFrame:
@@ -86,7 +116,7 @@ def _by_class(
     rest = (1 - np.eye(len(shares))) @ shares  # which keeps its digits where a probability is near 1
     inside, limits = shares * rest > 0, np.multiply.outer([-np.inf, np.inf], np.ones(shares.shape))
     slopes = family.gradients(X, shares)[inside] / (shares * rest)[inside, None]
-    half = -ndtri(alpha / 2) * estimates.fit.standard_errors(slopes[:, estimates.kept])
+    half = estimates.effects.quantile(alpha) * estimates.standard_errors(slopes[:, estimates.kept])
     limits[:, inside] = np.log(shares[inside]) - np.log(rest[inside]) + np.outer([-1, 1], half)
     return np.vstack([shares, *expit(limits)])
 

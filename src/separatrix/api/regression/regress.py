@@ -7,8 +7,11 @@ import numpy as np
 
 from separatrix.api.regression.estimates import Estimates
 from separatrix.api.regression.families import FAMILIES
+from separatrix.api.regression.given_variance import variance_of
 from separatrix.api.regression.result import INTERVALS, Regression
+from separatrix.api.regression.sampling import Sampling
 from separatrix.core.errors import InputError, Mention, Message, check_choice
+from separatrix.data.models import is_model
 from separatrix.data.reading import Data, read_data
 
 
@@ -19,6 +22,9 @@ def regress(
     family: str | None = None,
     method: str | None = None,
     sample_weight: Any = None,
+    weight_type: str = "auto",
+    cluster: Any = None,
+    dispersion: float | str = "auto",
     offset: Any = None,
     strata: Any = None,
     fit_intercept: bool = True,
@@ -32,7 +38,7 @@ def regress(
     ----------
     X : array, sparse matrix or data frame of shape (rows, columns); a formula; or a statsmodels model
         A frame's text and categorical columns become dummies. A model brings its own family, outcome,
-        weights, offset, strata and intercept.
+        weights, offset, strata and intercept, and its result its clusters or scale.
     y : array of shape (rows,) or (rows, 2); after a formula, its data frame
         Two labels, of which the second in sorted order is the event; or each row's successes and failures.
         In other families: labels, counts, or two columns of times and events.
@@ -43,7 +49,14 @@ def regress(
         predictions are calibrated; the hidden logistic model; or maximum likelihood, whose estimates may be
         infinite. The default is "firth". The middle three are binomial only, and "ordinal" has only "ml".
     sample_weight : array of shape (rows,), or the name of a column, optional
-        Frequencies: a row of weight 2 counts as two rows.
+    weight_type : {"auto", "frequency", "sampling"}
+        A frequency of 2 counts as two rows. Sampling weights, as of a survey, have no unit. "auto" takes
+        whole numbers as frequencies, and any others as sampling weights.
+    cluster : array of shape (rows,), or the name of a column, optional
+        Rows that belong together, such as the visits of one patient.
+    dispersion : "auto" or float
+        The variance of counts, Poisson or binomial, as a multiple of the model's. "auto" is Pearson's
+        chi-squared over its degrees of freedom, but at least 1.
     offset : array of shape (rows,), or the name of a column, optional
         Added to the linear predictor. A formula may have `offset(log(years))` instead.
     strata : array of shape (rows,), or the name of a column, optional
@@ -63,19 +76,25 @@ def regress(
     ArithmeticError
         If the fit does not converge, or if it needs a verdict on separation and none can be proved.
     """
-    if type(getattr(X, "model", X)).__name__ == "GEE":
-        raise InputError(
-            "A GEE allows for clusters, and regress takes the rows as independent; if they are, give a GLM."
-        )
-    vectors = {"sample_weight": sample_weight, "offset": offset, "strata": strata}
+    if is_model(X):
+        own_clusters, own_dispersion = variance_of(X)
+        cluster = own_clusters if cluster is None else cluster
+        dispersion = own_dispersion if own_dispersion and dispersion == "auto" else dispersion
+    name = cluster if isinstance(cluster, str) else getattr(cluster, "name", None)
+    sampling = Sampling(weight_type, dispersion, name)
+    vectors = {"sample_weight": sample_weight, "offset": offset, "strata": strata, "cluster": cluster}
     data = read_data(X, y, family=family, missing=missing, fit_intercept=fit_intercept, **vectors)
-    return regression_of(
-        _unshared(data), method, intervals, n_jobs, offset if isinstance(offset, str) else None
-    )
+    offset_name = offset if isinstance(offset, str) else None
+    return regression_of(_unshared(data), sampling, method, intervals, n_jobs, offset_name)
 
 
 def regression_of(
-    data: Data, method: str | None, intervals: str, n_jobs: int | None, offset_name: str | None = None
+    data: Data,
+    sampling: Sampling,
+    method: str | None,
+    intervals: str,
+    n_jobs: int | None,
+    offset_name: str | None = None,
 ) -> Regression:
     family = FAMILIES[data.family]
     method = family.methods[0] if method is None else method
@@ -88,7 +107,7 @@ def regression_of(
         )
     check_choice("method", method, family.methods)
     check_choice("intervals", intervals, INTERVALS)
-    return Regression(Estimates(family(data), method, n_jobs), intervals, offset_name)
+    return Regression(Estimates(family(data, sampling), method, n_jobs), intervals, offset_name)
 
 
 def _unshared(data: Data) -> Data:

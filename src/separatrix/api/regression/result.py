@@ -27,18 +27,18 @@ class Regression:
         The estimates, the intercept first. That of an aliased column is NaN. Under maximum likelihood an
         estimate may be +inf or -inf, or NaN if it is undetermined. In the multinomial family this,
         `bse` and `pvalues` are data frames, with a column for each class after the first.
-    bse : Series
-        Standard errors, from the inverse of the information X'WX.
     llf : float
         The log likelihood at the estimate. For "flac" and "mel", that of their pseudo-data.
     penalized_llf : float
         What was maximised. For "firth" and "flic", Firth's log likelihood + log det(X'WX) / 2.
     nobs : float
-        The rows that were used; or the sum of their weights, or of their trials.
+        The rows that were used; or the sum of their frequencies, or of their trials.
     classes : array
         The labels in order. Of two, the second is the event. None for counts and survival times.
     dropped_rows : array of int
         The positions of the rows that `missing="drop"` left out.
+    weight_type : {"frequency", "sampling", None}
+        How the weights were taken.
     family, method, intervals : str
         Those of the fit.
     """
@@ -49,7 +49,7 @@ class Regression:
         self.family, self.method, self.intervals = family.name, estimates.method, intervals
         self._names = pd.Index([its.name for its in family.coefficients])
         self._units = np.eye(len(fit.coef))
-        self.params, self.bse = self._shaped(fit.coef), self._shaped(fit.standard_errors())
+        self.params, self.weight_type = self._shaped(fit.coef), family.weight_type
         self.llf, self.penalized_llf = float(fit.loglik), float(fit.objective)
         self.nobs, self.classes = float(family.totals.sum()), family.classes
         self.dropped_rows = family.data.dropped
@@ -58,6 +58,26 @@ class Regression:
     def separation(self) -> Separation:
         """The verdict on these data, as from `check_separation`."""
         return self._estimates.family.separation
+
+    @cached_property
+    def bse(self) -> pd.Series | pd.DataFrame:
+        """Standard errors: those of the information X'WX, times the roots of the design effects."""
+        return self._shaped(self._estimates.standard_errors(self._units))
+
+    @property
+    def design_effects(self) -> pd.Series | pd.DataFrame:
+        """The factor by which clusters, sampling weights and dispersion multiply each variance."""
+        return self._shaped(self._estimates.effects.of(self._units))
+
+    @property
+    def dispersion(self) -> float:
+        """The variance of a count, as a multiple of the model's."""
+        return self._estimates.effects.dispersion
+
+    @property
+    def n_clusters(self) -> int | None:
+        family = self._estimates.family
+        return family.cluster_count if "cluster" in family.data.vectors else None
 
     @property
     def pvalues(self) -> pd.Series | pd.DataFrame:
@@ -74,6 +94,12 @@ class Regression:
         heights = pd.Index([height for _, height in others], float, name="penalized_llf")
         return pd.DataFrame([self._estimates.spread(coef) for coef, _ in others], heights, self._names)
 
+    @property
+    def has_branches(self) -> bool:
+        """Whether some interval's profile has several branches, so that a higher one may have been missed."""
+        self.conf_int()
+        return self._estimates.fit.has_branches
+
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """The lower and upper limit of each coefficient, in columns 0 and 1, as in statsmodels."""
         limits = self._estimates.intervals(self._units, read_alpha(alpha), wald=self._is_wald)
@@ -82,9 +108,13 @@ class Regression:
         return found
 
     def cov_params(self, kind: Literal["fisher", "augmented"] = "fisher") -> pd.DataFrame:
-        """The inverse of X'WX; or for "augmented", of X'W(1 + h)X with h the hat values, as in logistf."""
+        """The inverse of X'WX; or for "augmented", of X'W(1 + h)X with h the hat values, as in logistf.
+
+        Either is corrected by the design effects.
+        """
         check_choice("kind", kind, ("fisher", "augmented"))
         spread, covariance = self._estimates.spread, self._estimates.fit.covariance(kind)
+        covariance = self._estimates.effects.covariance(covariance)
         return pd.DataFrame(spread(spread(covariance).T), self._index, self._index)
 
     def table(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -107,10 +137,12 @@ class Regression:
         """For each row of `X`, or of the fitted data: the probability of the event, or the family's own mean.
 
         That is the mean count, or a column of probabilities for each class. A model without an intercept of
-        its own gives the odds, rate or hazard relative to a row whose columns are all 0.
+        its own gives the odds, rate or hazard relative to a row with each measurement at its mean and
+        each factor at its reference level. A row about which the data say nothing gets NaN, with a warning.
         A frame's columns are found by name, and so is an offset that was given by name.
         """
-        return predictions.means(self._estimates, self._rows(X, offset))
+        rows = self._rows(X, offset)
+        return predictions.estimable_only(self._estimates, rows, predictions.means(self._estimates, rows))
 
     def predict_interval(
         self, X: Any = None, alpha: float = 0.05, *, offset: Any = None, intervals: str = "wald"
@@ -121,7 +153,8 @@ class Regression:
         """
         check_choice("intervals", intervals, INTERVALS)
         rows = self._rows(X, offset)
-        return predictions.with_limits(self._estimates, rows, read_alpha(alpha), wald=intervals == "wald")
+        limits = predictions.with_limits(self._estimates, rows, read_alpha(alpha), wald=intervals == "wald")
+        return predictions.estimable_only(self._estimates, rows, limits)
 
     def __repr__(self) -> str:
         return f"<Regression: {self.family}, by {self.method}; print it to see its tables>"

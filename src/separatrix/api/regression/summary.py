@@ -11,6 +11,7 @@ import pandas as pd
 
 from separatrix.api.regression import tables as notes
 from separatrix.api.regression.tables import Tables
+from separatrix.api.regression.variance import about_variance
 from separatrix.core.text import aligned, amount, counted, harmless, html_table, series, tagged
 
 Cells = list[tuple[str, ...]]  # a header and rows; or nothing
@@ -200,6 +201,11 @@ def _notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
             f"estimates are at the highest that was found. The next is lower by "
             f"{fit.objective - height:.2g}, and has {coef[at]:.4g} for {name}."
         )
+    if fit.has_branches:
+        yield (
+            "Some profiles have several branches. Each limit and test is on the highest that was found, and "
+            "a higher one would widen its interval and raise its p."
+        )
     terms = set(frame["term"])
     if inner := [t for t in dict.fromkeys(frame["term"]) if any(t in o.split(":") for o in terms - {t})]:
         yield (
@@ -218,7 +224,8 @@ def _methods(tables: Tables) -> str:
     if tables.wald:
         text = "Intervals and tests are Wald's."
     text += " Standard errors are from the Fisher information."
-    text += "".join(f" {sentence}" for sentence in family.about_model())
+    sentences = [*about_variance(family, tables.estimates.effects), *family.about_model()]
+    text += "".join(f" {sentence}" for sentence in sentences)
     text += f" For a measurement, the {family.ratio} is per unit."
     return text + " The model has an offset." * (family.offset is not None)
 

@@ -109,7 +109,12 @@ class Tables:
         limits = estimates.intervals(contrasts, alpha, wald=self.wald)
         tests = estimates.tests(list(contrasts[:, None]), wald=self.wald)
         return np.column_stack(
-            [fit.estimates(contrasts), fit.standard_errors(contrasts), limits, [test.p for test in tests]]
+            [
+                fit.estimates(contrasts),
+                estimates.standard_errors(contrasts),
+                limits,
+                [test.p for test in tests],
+            ]
         )
 
     def _note(self, line: Line, numbers: np.ndarray) -> str:

@@ -27,10 +27,11 @@ class Effort(NamedTuple):
     falls: tuple[float, ...]  # of the log likelihood, at which the pivots end
     maxima: int  # how many of the highest maxima are pivoted from
     within: float  # and how far below the highest they may lie
+    slack: float  # how far above the highest a climb may end unsettled, as rounding can leave it
 
 
-FOR_ESTIMATE = Effort((2.0, 5.0, 10.0), maxima=8, within=3.0)
-FOR_PROFILE = Effort((7.0,), maxima=3, within=1.0)
+FOR_ESTIMATE = Effort((2.0, 5.0, 10.0), maxima=8, within=3.0, slack=STALLED)
+FOR_PROFILE = Effort((2.0, 7.0), maxima=3, within=1.0, slack=1e-3)
 
 
 def local_maxima(
@@ -45,7 +46,7 @@ def local_maxima(
     def climb(start: Point) -> None:
         point, converged, _ = maximize(objective, start, free, known=found, steps=MOST_STEPS)
         if not converged and point.value > found[0].value:
-            point, converged, _ = maximize(objective, point, free)
+            point, converged, _ = maximize(objective, point, free, known=found)
             unsettled.extend([] if converged else [point.value])
         if converged and point not in found:
             found.append(point)
@@ -63,7 +64,7 @@ def local_maxima(
                 climb(start)
             elif effort is FOR_ESTIMATE:  # far down a profile, this bound is too loose to mean anything
                 unsettled.append(_ceiling(start))
-    return found if max(unsettled) <= found[0].value + STALLED else []
+    return found if max(unsettled) <= found[0].value + effort.slack else []
 
 
 def _moves(objective: Objective, point: Point, free: np.ndarray) -> np.ndarray:

@@ -41,10 +41,13 @@ class Fit:
     Attributes:
         coef: (k,) estimates, in the family's order. Under maximum likelihood they may be +inf, -inf, or
             NaN where the data determine not even the sign.
+        theta: the likelihood's parameters at `finite_coef`.
+        moderate_theta: the same or, where an estimate is infinite, a point at which no row is fitted exactly.
         finite_coef: (k,) finite coefficients whose fitted values on the data are those of `coef`. Where
             `coef` is infinite they are one choice of many, and so is a prediction with an infinite error.
         loglik: the log likelihood at the estimate. For FLAC and the hidden model, that of their pseudo-data.
         objective: what was maximised: for Firth's method, loglik + log det(information) / 2.
+        has_branches: whether a profile, among those computed so far, has met several maxima.
         other_maxima: (coef, objective) at each lower local maximum that was found, highest first.
 
     A *contrast* is a vector c of k numbers, and stands for c @ coef. Wherever one is taken, the position
@@ -95,9 +98,12 @@ class Fit:
                     "the maximum likelihood estimate runs off to infinity, as it does under separation: "
                     "use Firth's method, or give each coefficient's limit"
                 )
+        self.has_branches = False
         self._shortcut: Shortcut | None = None
         self._answers: dict[tuple, float] = {}
 
+        self.theta = point.theta[: len(self._transform)]
+        self.moderate_theta = self._start.theta if self._limits.any() else self.theta
         self.finite_coef = self._transform @ point.theta
         self.coef = np.where(self._limits == 0, self.finite_coef, self._limits)
         self.loglik = point.derivatives.loglik + likelihood.constant
@@ -132,12 +138,15 @@ class Fit:
         limits = self._limits_of(contrasts)
         return np.where(limits == 0, contrasts @ self.finite_coef, limits)
 
-    def intervals(self, contrasts: Any = None, level: float = 0.95, map: Map = serial_map) -> np.ndarray:
+    def intervals(
+        self, contrasts: Any = None, level: float = 0.95, map: Map = serial_map, widening: Any = 1.0
+    ) -> np.ndarray:
         """(m, 2): the profile limits of each coefficient, or of each of `contrasts`.
 
         An infinite estimate has one infinite limit, and an undetermined one has two. The finite limit is
         where a two-sided interval at this level would end. A contrast of several coefficients must have a
         finite estimate. Each limit is one call through `map`, which may be a thread pool's.
+        Each contrast's `widening` multiplies how far the profile must fall.
         """
         require(0 < level < 1, f"the level must lie between 0 and 1, such as 0.95, and not {level}")
         contrasts = self._contrasts(contrasts)
@@ -146,9 +155,9 @@ class Fit:
             (np.count_nonzero(contrasts[limits != 0], axis=1) == 1).all(),
             "a contrast without a finite estimate has no interval here: make it a coefficient of the model",
         )
-        fall = special.chdtri(1, 1 - level) / 2
-        pairs = zip(contrasts, limits, strict=True)
-        tasks = [(side * row, side * limit, fall) for row, limit in pairs for side in (-1, 1)]
+        falls = np.broadcast_to(widening, len(limits)) * special.chdtri(1, 1 - level) / 2
+        each = zip(contrasts, limits, falls, strict=True)
+        tasks = [(side * row, side * limit, fall) for row, limit, fall in each for side in (-1, 1)]
         self._prepare()
         return np.reshape(map(lambda task: self._upper(*task), tasks), (-1, 2)) * [-1, 1]
 
@@ -232,7 +241,9 @@ class Fit:
             scale = np.abs(fixed).max()
             found = self._shortcut.solve(fixed / scale, None, fall) if self._shortcut else np.nan
             if np.isnan(found):
-                found = self._profile(fixed / scale, limit == 0).limit(fall)
+                profile = self._profile(fixed / scale, limit == 0)
+                found = profile.limit(fall)
+                self.has_branches |= profile.has_branches
             self._answers[key] = found * scale
         return self._answers[key]
 
@@ -245,7 +256,9 @@ class Fit:
             fixed, values = fixed / scales[:, None], values / scales
             found = self._shortcut.solve(fixed, values) if self._shortcut else np.nan
             if np.isnan(found):
-                found = self._profile(fixed, not self._limits_of(contrasts).any()).fall(values)
+                profile = self._profile(fixed, not self._limits_of(contrasts).any())
+                found = profile.fall(values)
+                self.has_branches |= profile.has_branches
             self._answers[key] = found
         return self._answers[key]
 

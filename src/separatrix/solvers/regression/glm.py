@@ -2,13 +2,13 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Self
 
 import numpy as np
 
 from separatrix.solvers.regression.design import Design
-from separatrix.solvers.regression.likelihood import Derivatives, Likelihood, squared_norms
+from separatrix.solvers.regression.likelihood import Contributions, Derivatives, Likelihood, squared_norms
 
 CONCAVE = 1.0  # the penalized likelihood is concave where all linear predictors have less variance than this
 
@@ -65,6 +65,16 @@ class GLM(Likelihood):
             if uncertain.any():
                 variance = self.cumulants(theta @ Z + self.offset[rows], rows)[2]
                 yield Z[:, uncertain] * np.sqrt(variance[uncertain])
+
+    def contributions(self, theta: np.ndarray) -> Callable[[np.ndarray], Contributions]:
+        Z = self.design.whole().T
+        _, residuals, variances, _ = self.cumulants(Z @ theta + self.offset, slice(None))
+        return lambda at: Contributions(
+            Z[at] * residuals[at, None],
+            (Z[at] * np.sqrt(variances[at, None]))[None],
+            residuals[at],
+            variances[at],
+        )
 
     def predictor(self, theta: np.ndarray) -> np.ndarray:
         return np.concatenate([theta @ Z for _, Z in self.design.blocks()]) + self.offset

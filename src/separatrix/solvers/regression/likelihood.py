@@ -23,6 +23,15 @@ class Derivatives(NamedTuple):
     penalty_score: Callable[[np.ndarray], np.ndarray] | None = None
 
 
+class Contributions(NamedTuple):
+    """What each of m rows adds to the likelihood, with its weight. Each class of an outcome is a channel."""
+
+    scores: np.ndarray  # (m, k)
+    factors: np.ndarray  # (channels, m, k) vectors x whose x x' add up to about the information
+    residuals: np.ndarray  # (m,) or (channels, m) observed less expected
+    variances: np.ndarray  # of those, if the weights were frequencies
+
+
 class Likelihood(ABC):
     """One family with its data. The methods change no state, so threads may share it."""
 
@@ -36,6 +45,10 @@ class Likelihood(ABC):
     @abstractmethod
     def derivatives(self, theta: np.ndarray) -> Derivatives:
         """Outside the family's domain, the log likelihood may be -inf or NaN."""
+
+    def contributions(self, theta: np.ndarray) -> Callable[[np.ndarray], Contributions]:
+        """A function from the positions of rows to their contributions at `theta`."""
+        raise NotImplementedError
 
     def without(self, separated: np.ndarray) -> Self:
         """The limit of the likelihood along a separating direction, in the same parameters.

@@ -49,6 +49,10 @@ def maximize(
     radius, last_gain = max(RADIUS, float(np.linalg.norm(point.theta)) / 2), np.inf
     frame = frame_at(point, free)
     for _ in range(steps):
+        for other in known:
+            apart = point.theta - other.theta
+            if point.value <= other.value + BLURRED and apart @ other.information @ apart < SAME**2:
+                return Maximum(other, True)
         with np.errstate(over="ignore", invalid="ignore"):
             slope = frame @ point.gradient
             direction = correction @ slope
@@ -69,10 +73,6 @@ def maximize(
             continue
         step = share * step
         radius = max(2 * np.sqrt(step @ step), radius / 2, RADIUS) if share < 1 else radius * (1 + damped)
-        for other in known:
-            apart = trial.theta - other.theta
-            if trial.value <= other.value and apart @ other.information @ apart < SAME**2:
-                return Maximum(other, True)
         frame = frame_at(trial, free)
         if objective.penalized and not damped:
             moved = frame @ (trial.information @ step)

@@ -31,6 +31,7 @@ class Profile:
         self, objective: Objective, fixed: np.ndarray, maxima: Sequence[Point], height: float
     ) -> None:
         self.objective, self.fixed, self.maxima, self.height = objective, fixed, maxima, height
+        self.has_branches = False  # whether several maxima were met at the same fixed values
         Q, R = np.linalg.qr(fixed.T, mode="complete")
         self.free = Q[:, len(fixed) :]
         self.normal = np.linalg.solve(R[: len(fixed)], Q[:, : len(fixed)].T).T  # fixed @ normal = identity
@@ -122,4 +123,6 @@ class Profile:
         starts = [
             other.theta + self._tangent(other) @ (values - self.fixed @ other.theta) for other in self.maxima
         ]
-        return next(iter(local_maxima(self.objective, point, self.free, FOR_PROFILE, starts)), None)
+        maxima = local_maxima(self.objective, point, self.free, FOR_PROFILE, starts)
+        self.has_branches |= len(maxima) > 1
+        return next(iter(maxima), None)

@@ -1,8 +1,13 @@
 """Cases and controls in matched sets."""
 
+from functools import cached_property
+
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from separatrix.api.regression.family import Family
+from separatrix.api.regression.sampling import Sampling
 from separatrix.core.errors import InputError
 from separatrix.core.text import amount
 from separatrix.data.coding import level_name
@@ -17,14 +22,14 @@ class Matched(Family):
     name, title, ratio, mean = "conditional", "conditional logistic regression", "odds ratio", "relative_odds"
     plain_models = "a ConditionalLogit"
 
-    def __init__(self, data: Data) -> None:
-        super().__init__(data)
+    def __init__(self, data: Data, sampling: Sampling) -> None:
+        super().__init__(data, sampling)
         assert data.strata is not None
         self.classes, self.is_case = data.outcome.cases()
         self.events, self.has_intercept = self.totals * self.is_case, False
-        self.present = np.flatnonzero(self.totals)
+        self.present = self.model_rows = np.flatnonzero(self.totals)
         _, first, self.sets = np.unique(data.strata[self.present], return_index=True, return_inverse=True)
-        weights, rows = self.totals[self.present], self.design.rows[self.present]
+        weights, rows = self.weights[self.present], self.design.rows[self.present]
         if (differs := weights != weights[first][self.sets]).any():
             raise InputError(
                 f"The weight in row {rows[differs.argmax()]}, counting from 0, differs from another in its "
@@ -41,10 +46,20 @@ class Matched(Family):
                 "strata a predictor in the binomial family."
             )
 
+    @cached_property
+    def clusters(self) -> np.ndarray | None:
+        """A cluster holds whole sets, so those that share a set are joined."""
+        sets, given = self.data.strata, super().clusters
+        if given is None or sets is None:
+            return None
+        count = len(sets)
+        links = coo_array((np.ones(count), (sets, count + given)), (2 * count, 2 * count))
+        return connected_components(links, directed=False)[1][sets]
+
     def model(self, X: Matrix) -> Likelihood:
         at = self.present
         offset = None if self.offset is None else self.offset[at]
-        return Conditional(X[at], self.is_case[at], self.sets, weights=self.totals[at], offset=offset)
+        return Conditional(X[at], self.is_case[at], self.sets, weights=self.weights[at], offset=offset)
 
     def separated(self) -> np.ndarray:
         return super().separated()[self.present]
@@ -59,5 +74,5 @@ class Matched(Family):
         return [
             "The likelihood is conditional on the number of cases in each stratum, or matched set.",
             self.about_strata("a case or a control", int(np.count_nonzero(self.fewer))),
-            *["A weight counts a whole set."] * (self.unit == "weight"),
+            *["A weight counts a whole set."] * (self.weight_type is not None),
         ]

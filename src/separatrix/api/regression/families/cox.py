@@ -5,6 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from separatrix.api.regression.family import Family
+from separatrix.api.regression.sampling import Sampling
 from separatrix.core.errors import InputError
 from separatrix.core.text import amount
 from separatrix.data.inputs import Matrix
@@ -16,8 +17,8 @@ class Hazards(Family):
     name, title, ratio, mean = "cox", "Cox regression", "hazard ratio", "relative_hazard"
     plain_models = 'a PHReg with ties="breslow"'
 
-    def __init__(self, data: Data) -> None:
-        super().__init__(data)
+    def __init__(self, data: Data, sampling: Sampling) -> None:
+        super().__init__(data, sampling)
         self.times, self.is_event = data.outcome.survival()
         self.events, self.has_intercept = self.totals * self.is_event, False
         if not self.events.any():
@@ -25,7 +26,7 @@ class Hazards(Family):
 
     def model(self, X: Matrix) -> Likelihood:
         return Cox(
-            X, self.times, self.is_event, strata=self.data.strata, weights=self.totals, offset=self.offset
+            X, self.times, self.is_event, strata=self.data.strata, weights=self.weights, offset=self.offset
         )
 
     def separated(self) -> np.ndarray:
@@ -42,6 +43,8 @@ class Hazards(Family):
 
     def about_model(self) -> list[str]:
         said = ["The likelihood is Cox's partial one, with Breslow's rule for tied times."]
+        if (self.times != self.data.outcome.numbers()[0][:, 0]).any():
+            said.append("Times that agree to ten digits count as tied.")
         if self.data.strata is None:
             return said
         return [*said, f"Each stratum has its own baseline hazard. {self.about_strata('an event')}"]

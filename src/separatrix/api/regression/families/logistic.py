@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from separatrix.api.regression.family import Family
+from separatrix.api.regression.sampling import Sampling
 from separatrix.core.errors import InputError
 from separatrix.core.text import amount
 from separatrix.data.coding import level_name
@@ -17,23 +18,24 @@ class Logistic(Family):
     methods = ("firth", "flic", "flac", "mel", "ml")
     plain_models = "a Logit, a binomial GLM with the logit link"
 
-    def __init__(self, data: Data) -> None:
-        super().__init__(data)
-        outcome, weights = data.outcome, data.weights
+    def __init__(self, data: Data, sampling: Sampling) -> None:
+        super().__init__(data, sampling)
+        outcome, weights = data.outcome, self.totals
         if outcome.form == "single":
             self.classes, positive = read_labels(outcome.values, len(weights), one_class=True)
             self.events = weights * positive
         else:
             self.classes, counts = np.array([0, 1]), outcome.counts()
             self.events, self.totals = weights * counts[:, 0], weights * counts.sum(axis=1)
+            self.may_be_overdispersed = bool(counts.sum(axis=1).max() > 1)
         if not self.totals.any():
             raise InputError("y counts no success and no failure; at least one row must have a trial.")
         if outcome.name is None:
             self.unit = "trials"
 
     def model(self, X: Matrix) -> Likelihood:
-        failures = self.totals - self.events
-        return Binomial(X, self.events, failures, offset=self.offset, intercept=self.has_intercept)
+        successes, failures = self.sampling_weights * [self.events, self.totals - self.events]
+        return Binomial(X, successes, failures, offset=self.offset, intercept=self.has_intercept)
 
     def about_outcome(self) -> str:
         outcome = self.data.outcome

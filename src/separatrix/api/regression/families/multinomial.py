@@ -3,6 +3,7 @@
 import numpy as np
 
 from separatrix.api.regression.family import Classes, Values
+from separatrix.api.regression.sampling import Sampling
 from separatrix.core.errors import InputError
 from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
@@ -13,8 +14,8 @@ class Unordered(Classes):
     name, title = "multinomial", "multinomial logistic regression"
     plain_models = "an MNLogit"
 
-    def __init__(self, data: Data) -> None:
-        super().__init__(data)
+    def __init__(self, data: Data, sampling: Sampling) -> None:
+        super().__init__(data, sampling)
         if self.offset is not None:
             raise InputError("The multinomial family takes no offset, since each class would need its own.")
         self.parts = self.labels[1:]
@@ -26,7 +27,7 @@ class Unordered(Classes):
         return self.totals * (self.codes == part + 1)
 
     def model(self, X: Matrix) -> Likelihood:
-        return Multinomial(X, self.codes, weights=self.totals, intercept=self.has_intercept)
+        return Multinomial(X, self.codes, weights=self.weights, intercept=self.has_intercept)
 
     def separated(self) -> np.ndarray:
         (cone, is_strict, rows), marks = self.cone(), np.zeros((len(self.labels), len(self.codes)), bool)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from separatrix.api.regression.family import Classes, Values
+from separatrix.api.regression.sampling import Sampling
 from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
 from separatrix.solvers.regression import Likelihood, Ordinal
@@ -14,12 +15,12 @@ class Ranked(Classes):
     methods = ("ml",)
     plain_models = 'an OrderedModel with distr="logit"'
 
-    def __init__(self, data: Data) -> None:
-        super().__init__(data)
+    def __init__(self, data: Data, sampling: Sampling) -> None:
+        super().__init__(data, sampling)
         self.has_intercept = False
 
     def model(self, X: Matrix) -> Likelihood:
-        return Ordinal(X, self.codes, weights=self.totals, offset=self.offset)
+        return Ordinal(X, self.codes, weights=self.weights, offset=self.offset)
 
     def separated(self) -> np.ndarray:
         marks = np.array([self.codes < len(self.labels) - 1, self.codes > 0]) & (self.totals > 0)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.api.regression.family import Family
+from separatrix.api.regression.sampling import Sampling
 from separatrix.api.separation.check import separation_of
 from separatrix.api.separation.result import Separation
 from separatrix.core.errors import InputError
@@ -18,9 +19,10 @@ from separatrix.solvers.regression import Likelihood, Poisson, StratifiedPoisson
 class Counts(Family):
     name, title, ratio, mean = "poisson", "Poisson regression", "rate ratio", "mean"
     plain_models = "a Poisson, a Poisson GLM"
+    may_be_overdispersed = True
 
-    def __init__(self, data: Data) -> None:
-        super().__init__(data)
+    def __init__(self, data: Data, sampling: Sampling) -> None:
+        super().__init__(data, sampling)
         self.counts = data.outcome.incidents()
         self.events = self.totals * self.counts
         if data.strata is not None:
@@ -39,18 +41,14 @@ class Counts(Family):
     def model(self, X: Matrix) -> Likelihood:
         if (strata := self.data.strata) is None:
             return Poisson(
-                X, self.counts, weights=self.totals, offset=self.offset, intercept=self.has_intercept
+                X, self.counts, weights=self.weights, offset=self.offset, intercept=self.has_intercept
             )
-        return StratifiedPoisson(X, self.counts, strata, weights=self.totals, offset=self.offset)
+        return StratifiedPoisson(X, self.counts, strata, weights=self.weights, offset=self.offset)
 
     def about_outcome(self) -> str:
         return f"a total of {amount(self.events.sum())} for {self.data.outcome.name} in {self.size}"
 
     def about_model(self) -> list[str]:
-        said = ["All assume that the variance of a count is its mean, with no overdispersion."]
         if self.data.strata is None:
-            return said
-        return [
-            *said,
-            f"The likelihood is conditional on each stratum's total. {self.about_strata('a count')}",
-        ]
+            return []
+        return [f"The likelihood is conditional on each stratum's total. {self.about_strata('a count')}"]

@@ -79,6 +79,18 @@ class Conditional(Cox):
 
         return Derivatives(loglik, score, information, penalty_score)
 
+    def _sorted_contributions(self, theta: np.ndarray) -> list[np.ndarray]:
+        """A stratum's contributions are right only as a sum, so a cluster must hold whole strata."""
+        scores, factors, residuals, variances = super()._sorted_contributions(theta)
+        eta = theta @ self.Z + self.offset
+        for rows, count, frequencies in self.groups:
+            _, mean, covariance, _ = _subset_cumulants(self.Z.T[rows], eta[rows], count, third=False)
+            scores[rows] = self.events[rows, None] * self.Z.T[rows] - frequencies[:, None] * mean / len(rows)
+            lengths, axes = np.linalg.eigh(frequencies[:, None, None] * covariance)
+            largest = (axes * np.sqrt(lengths.clip(0))[:, None]).transpose(2, 0, 1)[-len(rows) :]
+            factors[rows[: len(largest)]] = largest
+        return [scores, factors, np.zeros_like(residuals), variances]
+
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
         yield from super().influences(theta, root)
         eta = theta @ self.Z + self.offset

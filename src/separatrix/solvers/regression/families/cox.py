@@ -7,14 +7,14 @@ formed, so none overflows.
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import lapack
 
 from separatrix.solvers.regression.design import Design, column, require
-from separatrix.solvers.regression.likelihood import Derivatives, Likelihood, squared_norms
+from separatrix.solvers.regression.likelihood import Contributions, Derivatives, Likelihood, squared_norms
 
 
 class Cox(Likelihood):
@@ -38,7 +38,7 @@ class Cox(Likelihood):
         np.minimum.at(earliest, codes, np.where(weights * event > 0, time, np.inf))
         order = np.lexsort((-time, codes))
         order = order[((weights > 0) & (time >= earliest[codes]))[order]]  # the rows that are ever at risk
-        self.order, self.codes, self.time = order, codes[order], time[order]
+        self.rows, self.order, self.codes, self.time = rows, order, codes[order], time[order]
         self.offset = column(offset, rows, "offset", signed=True)[order]
         self.log_weights, self.events = np.log(weights[order]), (weights * event)[order]
         self._find_risk_sets()
@@ -50,6 +50,7 @@ class Cox(Likelihood):
     def _find_risk_sets(self) -> None:
         self.first = np.r_[True, np.diff(self.codes) != 0]
         last = np.flatnonzero(np.r_[self.first[1:] | (np.diff(self.time) != 0), True])
+        self.completing = np.repeat(last, np.diff(last, prepend=-1))  # the last row of each one's time
         self.draws = np.zeros(len(self.order))  # the events, each at the row that completes its risk set
         self.draws[last] = np.add.reduceat(self.events, np.r_[0, last[:-1] + 1])
 
@@ -79,8 +80,10 @@ class Cox(Likelihood):
     def derivatives(self, theta: np.ndarray) -> Derivatives:
         return self._pass(theta)[0]
 
-    def _pass(self, theta: np.ndarray) -> tuple[Derivatives, np.ndarray]:
-        Z, eta = self.Z, theta @ self.Z + self.offset
+    def _risk_sets(
+        self, eta: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Callable[..., np.ndarray]]:
+        """For each row's risk set: the log of its hazard, the row's share, the rest, and the recurrence."""
         totals = self._log_totals(eta + self.log_weights)
         share = np.exp(eta + self.log_weights - totals)
         rest = np.exp(np.where(self.first, -np.inf, np.roll(totals, 1) - totals))
@@ -91,6 +94,11 @@ class Cox(Likelihood):
             """r[i] = terms[i] + rest[i] r[i - 1], or backward r[i] = terms[i] + rest[i + 1] r[i + 1]."""
             return lapack.dtbtrs(band, terms.T, uplo="L", trans="NT"[backward], diag="U")[0].T
 
+        return totals, share, rest, running
+
+    def _pass(self, theta: np.ndarray) -> tuple[Derivatives, np.ndarray]:
+        Z, eta = self.Z, theta @ self.Z + self.offset
+        totals, share, rest, running = self._risk_sets(eta)
         means = running(Z * share)
         gaps, spread = Z - np.roll(means, 1, axis=1), share * rest
         weights = spread * running(self.draws[None], backward=True)[0]
@@ -110,6 +118,25 @@ class Cox(Likelihood):
 
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
         yield self._pass(theta)[1]
+
+    def contributions(self, theta: np.ndarray) -> Callable[[np.ndarray], Contributions]:
+        places = np.full(self.rows, -1)  # a row that is never at risk takes the zeros that are appended
+        places[self.order] = np.arange(len(self.order))
+        scores, factors, residuals, variances = (
+            np.concatenate([part, np.zeros_like(part[:1])]) for part in self._sorted_contributions(theta)
+        )
+        return lambda at: Contributions(
+            scores[places[at]], factors[None, places[at]], residuals[places[at]], variances[places[at]]
+        )
+
+    def _sorted_contributions(self, theta: np.ndarray) -> list[np.ndarray]:
+        """Score residuals, one factor for each row, martingale residuals, and the expected events."""
+        _, share, _, running = self._risk_sets(theta @ self.Z + self.offset)
+        means = running(self.Z * share)
+        expected = share * running(self.draws[None], backward=True)[0]
+        exposure = expected * self.Z - share * running(means * self.draws, backward=True)
+        scores = self.events * (self.Z - means[:, self.completing]) - exposure
+        return [scores.T, (exposure / np.sqrt(expected + 1e-300)).T, self.events - expected, expected]
 
 
 def stratum_codes(strata: Any, rows: int) -> np.ndarray:

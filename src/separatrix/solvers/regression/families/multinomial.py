@@ -1,7 +1,7 @@
 """Baseline-category logits."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations, combinations_with_replacement
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from separatrix.solvers.regression.design import Design, class_codes, column
-from separatrix.solvers.regression.likelihood import Derivatives, Likelihood, squared_norms
+from separatrix.solvers.regression.likelihood import Contributions, Derivatives, Likelihood, squared_norms
 
 
 class Multinomial(Likelihood):
@@ -67,6 +67,23 @@ class Multinomial(Likelihood):
         return Derivatives(
             loglik, score[1:].ravel(), information[1:, :, 1:].reshape(len(theta), -1), penalty_score
         )
+
+    def contributions(self, theta: np.ndarray) -> Callable[[np.ndarray], Contributions]:
+        design, indicators = self.design.whole().T, np.eye(self.count)
+
+        def of_rows(at: np.ndarray) -> Contributions:
+            Z, weights, observed = design[at], self.weights[at], self.classes[at]
+            P = softmax(indicators[:, 1:] @ theta.reshape(self.count - 1, -1) @ Z.T, axis=0)
+            surprises = indicators[:, None] - P.T  # (the class that occurs, rows, classes)
+            scores = (surprises[..., 1:, None] * Z[:, None]).reshape(self.count, len(at), -1)
+            return Contributions(
+                weights[:, None] * scores[observed, np.arange(len(at))],
+                np.sqrt(weights * P)[..., None] * scores,
+                weights * (indicators[:, observed] - P),
+                weights * P * (1 - P),
+            )
+
+        return of_rows
 
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
         indicators = np.eye(self.count)[1:]

@@ -5,7 +5,7 @@ expit(u) expit(-l) (1 - exp(l - u)): two logistic terms, and one in the gap betw
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit, log_expit, logit
 
 from separatrix.solvers.regression.design import Design, class_codes, column
-from separatrix.solvers.regression.likelihood import Derivatives, Likelihood
+from separatrix.solvers.regression.likelihood import Contributions, Derivatives, Likelihood
 
 
 class Ordinal(Likelihood):
@@ -69,3 +69,25 @@ class Ordinal(Likelihood):
             score += A @ residual
             information += (A * (residual * expit(eta))) @ A.T
         return Derivatives(loglik, score, information)
+
+    def contributions(self, theta: np.ndarray) -> Callable[[np.ndarray], Contributions]:
+        design, cuts = self.design.whole()[1:].T, self.cuts
+        thresholds = np.r_[-np.inf, theta[:cuts], np.inf]
+        odds = 1 / np.expm1(np.diff(thresholds))[:, None]
+
+        def of_rows(at: np.ndarray) -> Contributions:
+            Z, weights, own = design[at], self.weights[at], (self.classes[at], np.arange(len(at)))
+            eta = thresholds[:, None] - Z @ theta[cuts:] - self.offset[at]
+            above, below = expit(-eta[1:]), expit(eta[:-1])  # (classes, rows) the chance of a class beyond
+            P, shifts = expit(eta[1:]) * expit(-eta[:-1]) / (1 + odds), below - above
+            by_threshold = (above + odds)[..., None] * np.eye(cuts + 1, cuts)[:, None]
+            by_threshold -= (below + odds)[..., None] * np.eye(cuts + 1, cuts, -1)[:, None]
+            scores = np.concatenate([by_threshold, shifts[..., None] * Z], axis=2)
+            return Contributions(
+                weights[:, None] * scores[own],
+                np.sqrt(weights * P)[..., None] * scores,
+                weights * shifts[own],
+                weights * (P * shifts**2).sum(axis=0),
+            )
+
+        return of_rows
