@@ -1,12 +1,15 @@
 """Certificates and checkpoints of versions 1 and 2, whose formula may have given another table."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from separatrix.certificates.digests import digest, has_checksums, is_digest_of
+from separatrix.core.archive import DAMAGE, read_archive
 from separatrix.core.errors import InputError
 from separatrix.data.families import Observations
 from separatrix.data.inputs import Sample
@@ -19,8 +22,16 @@ NOTE = (
 )
 
 
+def checkpoint_digest(path: str | os.PathLike[str] | None) -> str | None:
+    """None if there is no such file, or it is damaged, which the search reports."""
+    if path is not None:
+        with suppress(*DAMAGE), Path(path).open("rb") as stream:
+            return str(read_archive(stream)["digest"])
+    return None
+
+
 def stored_reading(
-    stored: str,
+    stored: str | None,
     formula: Any,
     read: Callable[[Any], Reading],
     table_of: Callable[[Reading], Sample | Observations],
@@ -29,7 +40,7 @@ def stored_reading(
 
     What is no text is no formula, and is read as it is.
     """
-    if not isinstance(formula, str):
+    if stored is None or not isinstance(formula, str):
         return read(formula), []
     from separatrix.data.formulas.expressions import FormulaOfVersion2
 

@@ -21,12 +21,12 @@ import numpy as np
 from scipy.sparse import issparse
 
 from separatrix.certificates.digests import is_digest_of
-from separatrix.certificates.earlier_formulas import stored_reading
+from separatrix.certificates.earlier_formulas import checkpoint_digest, stored_reading
 from separatrix.certificates.format import Certificate
-from separatrix.core.archive import DAMAGE, read_archive
 from separatrix.core.errors import CertificateError, InputError
 from separatrix.data.coding import frame_of
 from separatrix.data.design import Design
+from separatrix.data.families import Observations
 from separatrix.data.inputs import Sample, read_features
 from separatrix.files.columns import MISSING_WORDS
 from separatrix.files.dataset import Dataset, load_dataset
@@ -37,11 +37,16 @@ ROUNDING = 1e-11  # the share of a computed column's spread that rounding may ex
 
 
 def certified_dataset(
-    certificate: Certificate, file: str, options: DataOptions, reading: ReadOptions
+    certificate: Certificate, file: str, options: DataOptions, reading: ReadOptions, **family: Any
 ) -> Dataset:
-    """The file as the certificate speaks of it, which in any version may stem from an earlier checkpoint."""
+    """The file as the certificate speaks of it, which in any version may stem from an earlier checkpoint.
+
+    `family` has the keywords of `load_dataset` for a family or an offset.
+    """
     try:
-        return _dataset_with(certificate.digest, file, options, reading, version_1=certificate.centre is None)
+        return _dataset_with(
+            certificate.digest, file, options, reading, version_1=certificate.centre is None, **family
+        )
     except _OtherRules as error:
         raise CertificateError(f"This certificate {error} Run analyze again.") from None
 
@@ -50,11 +55,8 @@ def resumed_dataset(
     checkpoint: Path, file: str, options: DataOptions, reading: ReadOptions, *, keep_table: bool
 ) -> Dataset:
     """The file as the search in `checkpoint` read it."""
-    wanted = None
-    with suppress(OSError, *DAMAGE), checkpoint.open("rb") as stream:  # the search reports a damaged file
-        wanted = read_archive(stream)["digest"]
     try:
-        return _dataset_with(wanted, file, options, reading, keep_table=keep_table)
+        return _dataset_with(checkpoint_digest(checkpoint), file, options, reading, keep_table=keep_table)
     except _OtherRules as error:
         raise InputError(f"The checkpoint {str(checkpoint)!r} {error} Name a new checkpoint.") from None
 
@@ -72,7 +74,7 @@ def _dataset_with(
         return load_dataset(file, options, reading, **extras)
 
     def read(formula: str | None) -> Dataset:
-        if is_text:
+        if is_text or "model" in extras:  # version 1 had no families
             return load_dataset(path, replace(options, formula=formula), reading, **extras)
         return _typed_dataset_with(wanted, path, replace(options, formula=formula), reading, **extras)
 
@@ -119,8 +121,10 @@ def _rereadable(file: str) -> Iterator[str | Path]:
         yield copy
 
 
-def _sample_with(wanted: str, dataset: Dataset) -> Sample:
+def _sample_with(wanted: str, dataset: Dataset) -> Sample | Observations:
     """The table of version 1 if that has the digest `wanted`, and otherwise the dataset's own."""
+    if dataset.model.family != "binomial":
+        return dataset.data().observations()
     then = dataset.design_of_version_1 and replace(dataset, design=dataset.design_of_version_1).sample()
     return then if then and is_digest_of(wanted, then) else dataset.sample()
 
