@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -107,3 +108,17 @@ def test_other_data_are_still_refused(change, tmp_path):
         sx.verify(certificate, formula, TABLE.assign(**change))
     with pytest.raises(sx.InputError, match="other data"):
         sx.min_errors(formula, TABLE.assign(**change), **options)
+
+
+def test_a_certificate_of_version_2_verifies_by_its_proof(round_otherwise):
+    folder, formula = Path(__file__).parents[1] / "stored" / "version-2", "y ~ log10(dose) + age"
+    certificate, table = (
+        sx.load_certificate(folder / "log10.python.cert"),
+        pd.read_csv(folder / "numbers.csv"),
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(transforms.ADDITIONS_OF_VERSION_2, "log10", lambda x: nudged(np.log10(x), 0))
+        round_otherwise(0)
+        assert sx.verify(certificate, formula, table).lower == 10
+    with pytest.raises(sx.CertificateError, match="other data"):
+        sx.verify(certificate, formula, table.assign(y=table.y[::-1].to_numpy()))
