@@ -34,10 +34,6 @@ def each(ending):
 def marks_of(name):
     if re.fullmatch(r"log10.*checkpoint|float32_log.*cert", name) and not ROUNDS_ALIKE:
         return pytest.mark.skip(reason="The release did not open it on this kind of processor either.")
-    if name == "comparisons.python.checkpoint":
-        return pytest.mark.xfail(
-            reason="min_errors does not yet read a formula as its checkpoint did.", strict=True
-        )
     return ()
 
 
@@ -102,7 +98,8 @@ def test_a_checkpoint_of_the_command_resumes(name, output, tmp_path):
 @each(".python.checkpoint")
 def test_a_checkpoint_from_python_resumes(name, tmp_path):
     data, keywords = call_of(name)
-    result = sx.min_errors(*data, **keywords, checkpoint=shutil.copy(FOLDER / name, tmp_path))
+    with told_if_changed(name):
+        result = sx.min_errors(*data, **keywords, checkpoint=shutil.copy(FOLDER / name, tmp_path))
     assert result.lower == result.upper == SAMPLES[name]["fewest"]
 
 

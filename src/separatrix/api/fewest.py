@@ -1,6 +1,7 @@
 """n_co and n_overlap: the least weight of rows that stand in the way of a hyperplane."""
 
 import os
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ import numpy as np
 
 from separatrix.api.finishing import bounds_of, dense_rule, short_rule
 from separatrix.api.results import ErrorBounds, Origin
+from separatrix.certificates.earlier_formulas import checkpoint_digest, stored_reading
 from separatrix.core.errors import InputError, Interrupted, Mention, Message
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.hidden_columns import hides_a_column
@@ -106,7 +108,7 @@ def min_errors(
         raise InputError('checkpoint and client work only with method="auto"; leave them out.')
     if max_features is not None and method != "auto":
         raise InputError('max_features works only with method="auto"; leave one of them out.')
-    data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
+    data = _read(checkpoint, X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
     sample = data.sample()
     max_features = read_max_features(max_features, sample, options)
 
@@ -157,7 +159,7 @@ def min_overlap(
         checkpoint=checkpoint,
         client=client,
     )
-    data = read_data(X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
+    data = _read(checkpoint, X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
     sample = data.sample(one_class=True)
 
     def search() -> ErrorBounds:
@@ -225,6 +227,19 @@ def _check_first(bounds: Bounds) -> None:
     if not bounds.is_closed:
         with suppress(TimeoutError, ArithmeticError):  # the bounds then stay as they are
             enter_verdict(bounds, separate(bounds.problem, bounds.clock))
+
+
+def _read(checkpoint: str | os.PathLike[str] | None, X: Any, y: Any, **options: Any) -> Data:
+    """The data as the search in `checkpoint` read them, if there is one."""
+    data, notes = stored_reading(
+        checkpoint_digest(checkpoint) if isinstance(X, str) else None,
+        X,
+        lambda X: read_data(X, y, **options),
+        lambda data: data.sample(one_class=True),
+    )
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return data
 
 
 def _in_callers_rows(search: Callable[[], ErrorBounds], data: Data, sample: Sample) -> ErrorBounds:

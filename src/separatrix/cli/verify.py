@@ -16,7 +16,6 @@ from separatrix.cli.arguments import (
     Model,
     Offset,
     Reading,
-    load,
     read_resolution,
     with_notes_told,
 )
@@ -67,10 +66,9 @@ def verify(
     from separatrix.workflows.version_1 import certified_dataset
 
     require_family(proof, model.family)
-    if proof.family == "binomial" and (replace(model, family=None), offset) == (USUAL_MODEL, None):
-        dataset = with_notes_told(certified_dataset(proof, file, columns, reading))
-    else:
-        dataset = load(file, columns, reading, model=replace(model, family=proof.family), offset=offset)  # type: ignore[arg-type]
+    is_plain = proof.family == "binomial" and (replace(model, family=None), offset) == (USUAL_MODEL, None)
+    family = {} if is_plain else {"model": replace(model, family=proof.family), "offset": offset}  # type: ignore[arg-type]
+    dataset = with_notes_told(certified_dataset(proof, file, columns, reading, **family))
     try:
         with nullcontext() if strict else compile_notice():
             result = workflow.verify(proof, dataset, resolution, strict=strict)
