@@ -68,7 +68,7 @@ class Cone:
 
 def separation(family, X, y, strata, intercept):
     """The kind, the separated rows and the limits; or None if the likelihood has no term."""
-    X, n = np.asarray(X).astype(int).astype(object), len(X)
+    X, n = np.frompyfunc(int, 1, 1)(X), len(X)
     U = np.column_stack([np.ones(n, int), X]) if intercept else X
     strata, unnamed, everyone = np.zeros(n) if strata is None else strata, 0, range(n)
     if family in ("multinomial", "ordinal"):

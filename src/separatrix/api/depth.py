@@ -9,7 +9,9 @@ from scipy import sparse
 
 from separatrix.core.errors import InputError, Interrupted
 from separatrix.core.threads import one_blas_thread
+from separatrix.data.blurred_claims import tie_in_count
 from separatrix.data.design import Design
+from separatrix.data.false_ties import Columns, refuse_false_tie
 from separatrix.data.inputs import EPS, Sample, is_frame, read_labels, read_numbers, read_weights
 from separatrix.data.matrices import stack
 from separatrix.data.problem import prepare
@@ -118,6 +120,9 @@ def regression_depth(
     signs = np.where(
         signs, signs, tolerance.sides(table, np.append(-coef, 1.0), -float(constant[0]), exact=True)
     )
+    names, plane = (*data.design.names, data.outcome.name or "y"), np.flatnonzero(np.append(coef, 1.0))
+    on_fit = Columns(table, names, tolerance, resolution, np.append(0 * coef, constant))
+    refuse_false_tie(on_fit.tie_on_planes(np.flatnonzero((signs == 0) & (weights > 0)), [plane]))
     sample = data.design.sample(np.array([0, 1]), signs > 0, weights)
     return _depth(sample, signs == 0, data, options, fit_intercept=True, resolution=resolution)
 
@@ -165,6 +170,8 @@ def _depth(sample: Sample, is_given: np.ndarray, data: Data, options: Options, *
         with one_blas_thread():
             problem = prepare(replace(sample, weights=others), **setting)
             has_finished = solve(bounds := initial_bounds(problem, options.clock), options)
+            rule = problem.hyperplane(bounds.incumbent.theta)
+            refuse_false_tie(tie_in_count(problem, problem.forced + bounds.lower, *rule))
         lower, upper = (
             int((problem.forced + bound) * problem.weight_unit / weight_unit)
             for bound in (bounds.lower, bounds.incumbent.errors)

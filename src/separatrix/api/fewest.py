@@ -15,6 +15,7 @@ from separatrix.api.results import ErrorBounds, Origin
 from separatrix.certificates.earlier_formulas import checkpoint_digest, stored_reading
 from separatrix.core.errors import InputError, Interrupted, Mention, Message
 from separatrix.core.threads import one_blas_thread
+from separatrix.data.deadline import deadline
 from separatrix.data.hidden_columns import hides_a_column
 from separatrix.data.inputs import Sample
 from separatrix.data.problem import Problem, prepare
@@ -225,7 +226,7 @@ def refuse_without_overlap(problem: Problem) -> None:
 
 def _check_first(bounds: Bounds) -> None:
     if not bounds.is_closed:
-        with suppress(TimeoutError, ArithmeticError):  # the bounds then stay as they are
+        with suppress(TimeoutError, ArithmeticError), deadline(bounds.clock):  # the bounds then stay
             enter_verdict(bounds, separate(bounds.problem, bounds.clock))
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from separatrix.api.results import ErrorBounds
 from separatrix.certificates.format import certificate_of
 from separatrix.core.clock import Clock
+from separatrix.data.blurred_claims import tie_in_count
+from separatrix.data.false_ties import refuse_false_tie
 from separatrix.data.problem import Candidate, Problem, prepare
 from separatrix.data.subsets import places
 from separatrix.solvers.linear.bounds import Bounds
@@ -99,6 +101,7 @@ def bounds_of(
         raise RuntimeError(
             "A hyperplane beats the proved lower bound. This is a bug in separatrix; please report it."
         )
+    refuse_false_tie(tie_in_count(problem, lower, rule.coef, rule.intercept, max_features))
     certificate = None
     if certify:
         proof = bounds.proof() if bounds.proof else None

@@ -10,8 +10,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from separatrix.certificates.proofs import CoreProof, pieces, require
+from separatrix.data.deadline import check_time
 from separatrix.data.inputs import EPS
+from separatrix.data.matrices import qr_triangle
 from separatrix.data.problem import Problem
+from separatrix.data.resolution import BLOCK_CELLS
 
 
 def check_cores(proof: CoreProof, problem: Problem, rows: np.ndarray) -> int:
@@ -36,13 +39,17 @@ def is_core(Z: np.ndarray, delta: np.ndarray, v: np.ndarray) -> bool:
     if r == 0 or n <= r or not (v > 0).all():
         return r == 0
     v = v / v.max()
-    R = np.linalg.qr(Z * np.sqrt(v)[:, None], mode="r")
+    R = qr_triangle(Z, v)
     if not np.diag(R).all():
         return False
     B = solve_triangular(R, np.eye(r), check_finite=False)
-    a = Z @ B
-    lengths = np.linalg.norm(a, axis=1) * (1 + (r + 4) * EPS) + 1e-150
-    M = a.T @ (a * (v / lengths)[:, None])
+    a, M, lengths = np.empty((n, r)), np.zeros((r, r)), np.empty(n)
+    step = max(256, BLOCK_CELLS // r)
+    for part in (slice(i, i + step) for i in range(0, n, step)):
+        check_time()
+        a[part] = Z[part] @ B
+        lengths[part] = np.linalg.norm(a[part], axis=1) * (1 + (r + 4) * EPS) + 1e-150
+        M += a[part].T @ (a[part] * (v[part] / lengths[part])[:, None])
     tolerance = v @ (delta + (r + 4) * EPS * np.abs(Z)) @ np.linalg.norm(B, axis=1)
     least = np.linalg.norm(v @ a) + 2 * tolerance + 4 * (n + r + 4) * EPS * (v @ lengths)
     try:

@@ -27,7 +27,11 @@ from separatrix.certificates.proofs import (
     require,
 )
 from separatrix.certificates.verified import Verified
-from separatrix.certificates.wild_cells import require_no_blurring_cell, require_no_hidden_column
+from separatrix.certificates.wild_cells import (
+    require_no_blurring_cell,
+    require_no_false_tie,
+    require_no_hidden_column,
+)
 from separatrix.core.errors import CertificateError
 from separatrix.data.cones import cone_of
 from separatrix.data.families import Observations
@@ -44,11 +48,13 @@ def check(claim: Certificate, sample: Sample) -> Verified:
         require(np.count_nonzero(claim.coef) <= claim.max_features, "its hyperplane uses too many columns")
     problem = _problem(claim, sample)
     try:
-        return _check(claim, problem)
+        proved = _check(claim, problem)
     except CertificateError as error:
         if claim.centre is not None:
             raise
         raise CertificateError(f"{error} {_fault_of_version_1(problem)}".rstrip()) from None
+    require_no_false_tie(claim, problem)
+    return proved
 
 
 def check_family(claim: Certificate, observed: Observations) -> Verified:
@@ -62,6 +68,7 @@ def check_family(claim: Certificate, observed: Observations) -> Verified:
     require(claim.centre is not None and claim.coef.shape == problem.scale.shape, "it has other columns")
     _require_fit(on_cone, problem)
     proved = _check(on_cone, problem)
+    require_no_false_tie(on_cone, problem, cone)
     integers, unit = to_integer_weights(observed.weights)
     weight = from_integer_weight(integers[cone.separated(problem.verdicts(claim.coef, 0.0) > 0)].sum(), unit)
     return replace(proved, lower=weight, upper=weight, fit_intercept=claim.fit_intercept, family=claim.family)

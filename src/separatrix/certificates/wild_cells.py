@@ -1,4 +1,4 @@
-"""Claims that hold only because a wild cell's tolerance hides what the other rows show.
+"""Claims that hold only because the tolerance hides what the rows show.
 
 Such a claim may pass by the letter of the resolution, so it is refused whichever checker has passed it.
 """
@@ -7,7 +7,10 @@ import numpy as np
 
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import require
+from separatrix.core.errors import CertificateError
+from separatrix.data.blurred_claims import tie_in_count, tie_in_verdict
 from separatrix.data.cones import Cone
+from separatrix.data.false_ties import CURE
 from separatrix.data.hidden_columns import hides_a_column
 from separatrix.data.problem import Problem
 
@@ -23,6 +26,25 @@ def require_no_hidden_column(claim: Certificate, problem: Problem) -> None:
         and hides_a_column(problem, rows)
     ):
         require(False, f"a wild cell makes columns that differ seem dependent ({problem.wild_cell()})")
+
+
+def require_no_false_tie(claim: Certificate, problem: Problem, cone: Cone | None = None) -> None:
+    if claim.quantity == "separation":
+        verdicts, theta = (
+            problem.verdicts(claim.coef, claim.intercept),
+            problem.theta(claim.coef, claim.intercept),
+        )
+        rest = np.flatnonzero(verdicts[problem.origin] == 0)
+        aliasing = None if problem.is_wide else problem.aliasing
+        if claim.upper and len(rest) and not problem.is_wide:
+            aliasing = problem.alias(rest, problem.kept)
+        tie = tie_in_verdict(problem, verdicts > 0, theta, aliasing, cone)
+    else:
+        tie = tie_in_count(problem, claim.lower, claim.coef, claim.intercept, claim.max_features)
+    if tie:
+        raise CertificateError(
+            f"This certificate's claim may hold only through a false tie: {tie}. {CURE} Then make it again."
+        )
 
 
 def require_no_blurring_cell(cone: Cone) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from separatrix.data.deadline import check_time
 from separatrix.data.dependence import SOLVER_SHARE, displacement, fit_dependence
 from separatrix.data.inputs import EPS, Matrix
 from separatrix.data.matrices import dense, gram, row_norms, scale_rows
@@ -125,6 +126,7 @@ def _holds(cells: Cells, aliasing: Aliasing, *, may_move_kept: bool = True) -> b
     null = aliasing.null_space(np.arange(cells.Z.shape[1]))
     step = 1 + MOST_DENSE_CELLS // 20 // len(null)
     for start in range(0, cells.Z.shape[0], step):
+        check_time()
         Z = cells.Z[start : start + step]
         reach = np.abs(Z @ null) + (len(kept) + 4) * EPS * (abs(Z) @ np.abs(null))
         rows = np.flatnonzero(~(reach <= SOLVER_SHARE * cells.least[dropped]).all(axis=1))
@@ -182,6 +184,7 @@ class _Span:
         """Decide the new columns of `block`, whose Gram matrix is `products`."""
         places = list(range(len(self.kept)))
         for place in range(len(places), len(block)):
+            check_time()
             k, j, whole = len(places), int(block[place]), products[place, place]
             if k == self.Z.shape[0]:
                 return

@@ -2,7 +2,9 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 
+from separatrix.data.deadline import check_time
 from separatrix.data.inputs import Matrix
 from separatrix.data.resolution import BLOCK_CELLS
 
@@ -39,6 +41,7 @@ def gram(Z: Matrix, weights: np.ndarray) -> np.ndarray:
     step = max(256, BLOCK_CELLS // 16 // max(1, Z.shape[1]))
     total = np.zeros((Z.shape[1], Z.shape[1]))
     for i in range(0, len(Z), step):
+        check_time()
         block = Z[i : i + step] * roots[i : i + step, None]
         total += block.T @ block
     return total
@@ -59,3 +62,14 @@ def stack(top: Matrix, bottom: Matrix) -> Matrix:
     if sparse.issparse(top):
         return sparse.vstack([top, sparse.csr_array(bottom)], format="csr")
     return np.vstack([top, dense(bottom)])
+
+
+def qr_triangle(Z: Matrix, weights: np.ndarray) -> np.ndarray:
+    """The R of a QR factorisation of the rows times the roots of their weights, a block of rows at a time."""
+    columns = Z.shape[1]
+    triangle, step = np.zeros((columns, columns), order="F"), max(256, BLOCK_CELLS // columns)
+    for i in range(0, Z.shape[0], step):
+        check_time()
+        block = dense(Z[i : i + step]) * np.sqrt(weights[i : i + step, None])
+        triangle = lapack.dtpqrt(0, min(columns, 32), triangle, block, overwrite_a=True)[0]
+    return triangle

@@ -18,10 +18,11 @@ from scipy import sparse
 
 from separatrix.core.errors import InputError
 from separatrix.data.aliasing import MOST_RANK, NOISIER, Aliasing, Cells, alias, is_plainly_independent
+from separatrix.data.deadline import check_time
 from separatrix.data.inputs import EPS, Matrix, Sample
 from separatrix.data.matrices import centred, dense, row_norms
 from separatrix.data.merging import merge, signed_rows
-from separatrix.data.resolution import DEFAULT_RESOLUTION, WILD, Tolerance
+from separatrix.data.resolution import BLOCK_CELLS, DEFAULT_RESOLUTION, Tolerance
 from separatrix.data.weights import Weights, from_integer_weight, to_integer_weights
 
 MOST_COLUMNS_TO_ALIAS = 1500  # for n_co, wider data keep their dependent columns, which change no count
@@ -186,26 +187,20 @@ class Problem:
         )
 
     def wild_cell(self) -> str | None:
-        """Where a value lies far beyond the rest of its column, if one does."""
-        sizes = dense(abs(self.Z).max(axis=0)).reshape(-1)[self.fit_intercept :] if self.Z.shape[0] else ()
-        if np.max(sizes, initial=0) < WILD and not self.tolerance.wild:
-            return None
-        j = int(np.argmax(sizes)) if np.max(sizes, initial=0) >= WILD else next(iter(self.tolerance.wild))
-        column = dense(self.sample.X[:, [j]])[:, 0]
-        distances = np.abs(column - self.centre[j]) * (self.sample.weights > 0)
-        row = int(
-            (column == self.tolerance.wild[j]).argmax() if j in self.tolerance.wild else distances.argmax()
-        )
-        place = row if self.sample.positions is None else self.sample.positions[row]
-        return f"column {self.sample.names[j]!r} has {column[row]:.15g} in row {place}, counting from 0"
+        sample = self.sample
+        return self.tolerance.wild_cell(sample.X, sample.weights, sample.names, sample.positions)
 
     def block(
         self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)
     ) -> tuple[np.ndarray, np.ndarray]:
         """A part of Z, dense, and its delta."""
         Z = dense(self.Z[rows][:, columns])
-        sizes = np.abs(Z * self.signs[rows, None] + self.shift[columns])
-        return Z, self.floor[columns] + self.relative[columns] * sizes
+        delta, signs, step = np.empty(Z.shape), self.signs[rows, None], 1 + BLOCK_CELLS // (1 + Z.shape[1])
+        for i in range(0, len(Z), step):
+            check_time()
+            sizes = np.abs(Z[i : i + step] * signs[i : i + step] + self.shift[columns])
+            delta[i : i + step] = self.floor[columns] + self.relative[columns] * sizes
+        return Z, delta
 
     def tau(self, theta: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The tolerance of `rows` under theta, a little too large so as to cover rounding."""
@@ -302,6 +297,7 @@ def reduce(
     centre, scale = units or _units(tolerance, fit_intercept, origin)
     hopeless = _at_origin(X, centre, tolerance) if cancel and not fit_intercept else None
     merged = merge(X, sample.positive[present], integer_weights[present], cancel, hopeless)
+    check_time()
     with np.errstate(over="ignore"):
         Z = signed_rows(X, merged, centre, scale, fit_intercept)
     _check_range(Z, sample.names, fit_intercept)

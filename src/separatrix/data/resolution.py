@@ -68,6 +68,22 @@ class Tolerance:
         spread, middle = summary[:, SPREAD].copy(), np.where(2 * filled > rows, summary[:, MIDDLE], 0.0)
         return cls(resolution * spread, 4 * eps, spread, middle, wild)
 
+    def wild_cell(
+        self, X: Matrix, weights: np.ndarray, names: tuple[str, ...], positions: np.ndarray | None
+    ) -> str | None:
+        """The cell that lies the most spreads from the middle of its column, if that is far."""
+        rows = np.flatnonzero(weights)
+        cells = sparse.csc_array(X[rows])
+        ends = cells.max(axis=0).toarray(), cells.min(axis=0).toarray()
+        sizes = np.abs(np.vstack(ends) - self.middle).max(axis=0) / np.where(self.spread, self.spread, np.inf)
+        if sizes.max(initial=0) < WILD:
+            return None
+        j = int(sizes.argmax())
+        column = cells[:, [j]].toarray()[:, 0]
+        at = np.abs(column - self.middle[j]).argmax()
+        row = rows[at] if positions is None else positions[rows[at]]
+        return f"column {names[j]!r} has {column[at]:.15g} in row {row}, counting from 0"
+
     @np.errstate(over="ignore", invalid="ignore")  # a score that overflows leaves its row on the plane
     def sides(self, X: Matrix, coef: np.ndarray, intercept: float, *, exact: bool = False) -> np.ndarray:
         """For each row +1 or -1 if it is on that side of the hyperplane, and 0 if it is on it.
@@ -93,6 +109,23 @@ def accurate_scores(X: Matrix, factors: np.ndarray, intercept: float) -> np.ndar
     from separatrix.data.accurate import accurate_sums  # few tables need this, and so the compiler
 
     return accurate_sums(X.indptr.astype(np.int64), X.data, factors[X.indices], intercept)
+
+
+def least_gaps(X: Matrix, origin: np.ndarray | None) -> np.ndarray:
+    """For each column, the least distance between two values that differ. An `origin` counts as a row."""
+    if sparse.issparse(X):
+        X = X if origin is None else sparse.vstack([X, sparse.csr_array(origin[None])], format="csr")
+        values, starts = _sorted_columns(X, np.arange(X.shape[1]))
+        gaps = np.diff(values, append=np.inf)
+        gaps[starts[1:] - 1] = np.inf
+        return np.minimum.reduceat(np.where(gaps > 0, gaps, np.inf), starts[:-1])
+    least = np.empty(X.shape[1])
+    for chosen, block in _sorted_blocks(X):
+        gaps = np.diff(block)
+        if origin is not None:
+            gaps = np.hstack([gaps, np.abs(block - origin[chosen, None])])
+        least[chosen] = gaps.min(axis=1, where=gaps > 0, initial=np.inf)
+    return least
 
 
 def _ordinary(values: np.ndarray, weights: np.ndarray, spread: float) -> np.ndarray:

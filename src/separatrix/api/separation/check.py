@@ -13,6 +13,7 @@ from separatrix.api.separation.families.diagnosis import FamilyDiagnosis
 from separatrix.api.separation.result import Separation
 from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
+from separatrix.data.deadline import deadline
 from separatrix.data.design import Design
 from separatrix.data.problem import prepare
 from separatrix.data.reading import Data, read_data
@@ -96,7 +97,7 @@ def diagnose(
     design, outcome = data.design, data.outcome
     has_estimates, terms = data.is_plain and "offset" not in data.vectors, _terms(design, terms or {})
     wording = Wording(outcome.name, outcome.class_names, design.references, has_estimates, design.dates)
-    with one_blas_thread():
+    with one_blas_thread(), deadline(clock):
         if data.family == "binomial":
             sample = data.sample(one_class=True)
             problem = prepare(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)

@@ -14,6 +14,9 @@ from separatrix.certificates.format import Certificate, certificate_of
 from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
+from separatrix.data.blurred_claims import tie_in_verdict
+from separatrix.data.deadline import deadline
+from separatrix.data.false_ties import ResolutionError, refuse_false_tie
 from separatrix.data.inputs import Matrix
 from separatrix.data.problem import Problem
 from separatrix.solvers.separation import cone
@@ -45,8 +48,12 @@ class Diagnosis:
         """
         names = problem.sample.names
         self._term_of = terms_of_columns(names, terms)
-        with blaming(problem.wild_cell):
+        with blaming(problem.wild_cell), deadline(clock):
             self._enter(*separate_any(problem, clock), wording)
+        problem, verdict = self.problem, self.verdict
+        is_strict = np.bincount(self._separated, minlength=len(lines)) > 0
+        aliasing = None if problem.is_wide else verdict.aliasing
+        refuse_false_tie(tie_in_verdict(problem, is_strict, verdict.theta, aliasing))
         self._names = [unused_name("intercept", names)] * problem.fit_intercept + list(names)
         self._lines, self.separated_rows = lines, lines[self._separated]
         self.classes: np.ndarray | None = problem.sample.classes
@@ -162,7 +169,9 @@ class Diagnosis:
 
     def _details(self) -> Details | None:
         try:
-            return Details(self._limits, *self._culprits, self._estimates if len(self._separated) else {})
+            with deadline(self._clock):
+                estimated = self._estimates if len(self._separated) else {}
+                return Details(self._limits, *self._culprits, estimated)
         except NO_DETAILS:
             return None
 
@@ -172,11 +181,11 @@ def blaming(wild_cell: Callable[[], str | None]) -> Iterator[None]:
     """Where no verdict can be proved, name the wild cell if there is one."""
     try:
         yield
-    except ArithmeticError as error:
+    except ArithmeticError:
         if cell := wild_cell():
-            raise ArithmeticError(
-                f"{error} The cause may be a wild cell: {cell}. If that is a code for a missing value, "
-                "drop its row."
+            raise ResolutionError(
+                f"No verdict can be proved beside a wild cell: {cell}. If that is a code for a missing "
+                "value, drop its row or replace it. Otherwise take logarithms or ranks of that column."
             ) from None
         raise
 

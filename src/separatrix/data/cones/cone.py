@@ -1,12 +1,14 @@
 """What the families' cones share: their tolerance, and the way from their rows to a problem."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from separatrix.core.errors import InputError
 from separatrix.core.memory import check_memory
+from separatrix.data.deadline import check_time
 from separatrix.data.families import Observations
 from separatrix.data.inputs import EPS, Matrix, Sample
 from separatrix.data.matrices import centred, dense, scale_rows
@@ -38,10 +40,20 @@ class Cone:
         """For each column of A, the caller's column or CONSTANT."""
         return np.append(np.full(self.constants.shape[1], CONSTANT), np.arange(len(self.centre)))
 
+    @cached_property
+    def floor(self) -> np.ndarray:
+        """For each of the caller's columns, the least tolerance of a cell of A."""
+        own = self.tolerance
+        return _floor(self.resolution, own.spread, self.observed.eps, own.middle)
+
     @property
     def origins(self) -> Matrix | None:
         """Where the predictors are centred, the caller's coefficients are b + origins @ b."""
         return None
+
+    def wild_cell(self) -> str | None:
+        observed = self.observed
+        return self.tolerance.wild_cell(observed.X, observed.weights, observed.names, observed.positions)
 
     def blurring_cell(self) -> str | None:
         """Where other rows are measured from a cell so far out that its rounding hides their differences."""
@@ -84,11 +96,12 @@ class Cone:
         if len(columns) == 0:
             raise InputError("This model has no coefficient; give it a predictor.")
         A = self.rows(np.arange(len(self.owners)) if at is None else at)
+        check_time()
         if sparse.issparse(A):
             A.eliminate_zeros()
             A.sort_indices()
         spread, eps = np.append(own.spread, 1.0)[columns], np.append(self.observed.eps, EPS)[columns]
-        floor = self.resolution * spread + 8 * eps * (np.abs(np.append(own.middle, 0.0)[columns]) + spread)
+        floor = np.append(self.floor, _floor(self.resolution, 1.0, EPS, 0.0))[columns]
         names = tuple(np.array([*self.observed.names, "intercept"], object)[columns])
         sample = Sample(A, names, eps, np.array([True]), np.ones(A.shape[0], bool), np.ones(A.shape[0]))
         tolerance = Tolerance(floor, 4 * eps, spread, np.zeros(len(columns)))
@@ -100,6 +113,10 @@ class Cone:
         """For so many rows like those of X, as built and as reduced."""
         X = self.observed.X
         check_memory(24 * rows * X.size // X.shape[0], "The table of this model's inequalities")
+
+
+def _floor(resolution: float, spread: Any, eps: Any, middle: Any) -> Any:
+    return resolution * spread + 8 * eps * (np.abs(middle) + spread)
 
 
 def indicators(columns: np.ndarray, values: np.ndarray, count: int) -> Matrix:

@@ -8,8 +8,7 @@ from scipy.linalg import lapack
 from scipy.special import expit
 
 from separatrix.data.inputs import Matrix
-from separatrix.data.matrices import dense, gram
-from separatrix.data.resolution import BLOCK_CELLS
+from separatrix.data.matrices import gram, qr_triangle
 
 MOST_STEPS = 150
 
@@ -75,8 +74,4 @@ def _triangle(Z: Matrix, weights: np.ndarray) -> np.ndarray:
     triangle, failed = lapack.dpotrf(products)
     if not failed and (np.diag(triangle) ** 2 > 1e-9 * np.diag(products)).all():
         return triangle
-    triangle, size = triangle[:0], 2 * len(products) + BLOCK_CELLS // len(products)
-    for i in range(0, Z.shape[0], size):
-        block = dense(Z[i : i + size]) * np.sqrt(weights[i : i + size, None])
-        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
-    return triangle
+    return qr_triangle(Z, weights)

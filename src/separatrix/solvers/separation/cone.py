@@ -13,11 +13,12 @@ from scipy.optimize import lsq_linear, nnls
 
 from separatrix.certificates.proofs import CoreProof
 from separatrix.core.clock import Clock
+from separatrix.data.deadline import check_time
 from separatrix.data.inputs import EPS, Matrix
 from separatrix.data.matrices import dense, gram, row_norms
 from separatrix.data.problem import Problem
 from separatrix.solvers.separation.coefficients import Coefficients
-from separatrix.solvers.separation.split import check_time, null_space, undecided
+from separatrix.solvers.separation.split import null_space, undecided
 from separatrix.solvers.separation.verdict import Verdict
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from separatrix.core.clock import Clock
+from separatrix.data.deadline import check_time
 from separatrix.data.problem import Problem
 from separatrix.solvers.numerics.newton import newton_steps
 from separatrix.solvers.separation.coefficients import Coefficients
-from separatrix.solvers.separation.split import check_time
 from separatrix.solvers.separation.verdict import Verdict
 
 

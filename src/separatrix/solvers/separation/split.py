@@ -13,6 +13,7 @@ import numpy as np
 from separatrix.certificates.check_cores import is_core
 from separatrix.core.clock import Clock
 from separatrix.data.aliasing import Aliasing, Cells, alias
+from separatrix.data.deadline import check_time
 from separatrix.data.inputs import EPS
 from separatrix.data.matrices import row_norms
 from separatrix.solvers.numerics.newton import barrier, newton_steps
@@ -33,11 +34,6 @@ def undecided() -> ArithmeticError:
     )
 
 
-def check_time(clock: Clock) -> None:
-    if clock.expired:
-        raise TimeoutError("The time limit ended first; allow more time.")
-
-
 def alias_block(Z: np.ndarray, delta: np.ndarray) -> Aliasing:
     return alias(Cells.of(Z, delta))
 
@@ -53,7 +49,8 @@ def split(Z: np.ndarray, delta: np.ndarray, clock: Clock, aliasing: Aliasing | N
     kept, everyone, theta = aliasing.kept, np.arange(n), np.zeros(p)
     if len(kept) == 0:
         return Split(theta, everyone, aliasing, everyone[:1], np.ones(1))
-    A, tolerance = Z[:, kept], delta[:, kept]
+    A, tolerance = (Z, delta) if len(kept) == p else (Z[:, kept], delta[:, kept])
+    check_time(clock)
     norms = row_norms(A)
     can_count = (np.abs(A) > tolerance).any(axis=1)  # without an intercept, a row may lie on every plane
     scaling = can_count / np.maximum(norms, np.median(norms[can_count]) / 2)

@@ -13,10 +13,11 @@ from separatrix.certificates.check_balance import Balance, is_clear
 from separatrix.certificates.proofs import BalanceProof
 from separatrix.core.clock import Clock
 from separatrix.data.aliasing import Aliasing
+from separatrix.data.deadline import check_time
 from separatrix.data.inputs import Matrix
 from separatrix.data.problem import Problem
 from separatrix.solvers.numerics.conjugate import barrier_step, solving
-from separatrix.solvers.separation.split import check_time, undecided
+from separatrix.solvers.separation.split import undecided
 from separatrix.solvers.separation.verdict import Verdict, separate_all
 
 MOST_STEPS = 300

@@ -14,7 +14,9 @@ from separatrix.api.separation.families.names import coefficient_names
 from separatrix.certificates.format import Certificate, certificate_of, family_digest
 from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
+from separatrix.data.blurred_claims import tie_in_verdict
 from separatrix.data.cones import cone_of
+from separatrix.data.false_ties import ResolutionError, refuse_false_tie
 from separatrix.data.inputs import Matrix
 from separatrix.data.reading import Data
 from separatrix.solvers.separation.coefficients import Coefficients
@@ -37,16 +39,20 @@ class FamilyDiagnosis(Diagnosis):
         observed = data.observations()
         self.cone, self.family = cone_of(observed, resolution), data.family
         if cell := self.cone.blurring_cell():
-            raise ArithmeticError(
+            raise ResolutionError(
                 f"Other rows are compared with a wild cell, whose rounding hides their differences: {cell}. "
                 "If that is a code for a missing value, drop its row."
             )
         self._is_plain, self._labels = data.is_plain, ACCOUNTS[data.family].labels_of(data)
         self._term_of = terms_of_columns(observed.names, terms)
-        with blaming(self._wild_cell):
+        with blaming(self.cone.wild_cell):
             quick = separate_iteratively(self.cone, clock)
             self._found = found = quick or separate_cone(self.cone, clock)
         self._lacks_details = quick is not None
+        aliasing = None if quick or found.problem.is_wide else found.verdict.aliasing
+        refuse_false_tie(
+            tie_in_verdict(found.problem, found.is_strict, found.verdict.theta, aliasing, self.cone)
+        )
         self._enter(found.problem, found.verdict, replace(wording, has_estimates=False))
         self._names, self._origins = [name for name, _ in coefficient_names(data)], self.cone.origins
         self.separated_rows = observed.positions[self.cone.separated(found.is_strict)]
@@ -102,8 +108,3 @@ class FamilyDiagnosis(Diagnosis):
 
     def _predictor_of_columns(self) -> list[str | None]:
         return [self.cone.observed.names[j] if j >= 0 else None for j in self.cone.predictors.tolist()]
-
-    def _wild_cell(self) -> str | None:
-        for j, value in self.cone.tolerance.wild.items():
-            return f"column {self.cone.observed.names[j]!r} has {value:.15g}"
-        return None
