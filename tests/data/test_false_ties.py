@@ -88,3 +88,73 @@ def test_verdicts_of_families_are_true_or_refused(kind, family, batch):
         if s := answer(sx.check_separation, stored, y, family=family.split()[0], strata=strata):
             expected = family_twins.separation(family, whole(X), y, strata, True)
             assert (s.kind, s.separated_rows.tolist()) == expected[:2], seed
+
+
+def p_values(seed=0):
+    rng = np.random.default_rng(seed)
+    p = np.r_[rng.random(140), 10 ** -rng.uniform(12, 19, 30), 10 ** -rng.uniform(21, 60, 30)]
+    return pd.DataFrame({"pvalue": p, "age": rng.normal(size=200)}), p < 1e-20
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize(
+    "call",
+    [
+        sx.min_errors,
+        sx.check_separation,
+        sx.regress,
+        lambda X, y: sx.min_errors(X, y, max_features=1),
+        lambda X, y: sx.MinErrorClassifier().fit(X, y),
+        lambda X, y: sx.regression_depth(X, y * 2.0 - 1, np.zeros(X.shape[1]), 0),
+        lambda X, y: sx.regression_depth(X.assign(pvalue=y * 1.0), X.pvalue, np.zeros(X.shape[1]), 0),
+    ],
+)
+def test_tiny_values_that_decide_are_refused(call, columns):
+    X, y = p_values()
+    with pytest.raises(sx.InputError, match=r"column 'pvalue' has values from .* logarithms"):
+        call(X.iloc[:, :columns], y)
+
+
+def test_tiny_values_are_answered_where_their_tie_changes_nothing():
+    X, y = p_values()
+    assert sx.min_errors(X.assign(pvalue=np.log(X.pvalue)), y).upper == 0
+    assert sx.min_errors(X, X.pvalue < 0.3).upper == 0
+    noisy = (X.age > 0) ^ (np.arange(200) % 20 == 0)
+    assert sx.min_errors(X, noisy).lower == sx.min_errors(X.round(8), noisy).upper > 0
+    assert sx.check_separation(X, noisy).kind == "none"
+    assert sx.min_errors(X[["pvalue"]], y, resolution=1e-8).lower == 30  # the caller asked for ties
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.sin(2 * np.pi * np.arange(240) / 12),
+        np.tile([0.3, 0.1 + 0.2, 0.7, 0.1 * 7], 60),
+        np.tile([36.1, np.nextafter(36.1, 37), 36.2, 36.0], 60) - 36.1,
+    ],
+)
+def test_values_that_differ_by_rounding_stay_tied(column):
+    X, rounded = column[:, None], column.round(9)[:, None]
+    y = column > np.median(column) if len(set(column)) > 4 else np.arange(240) % 4 == 1
+    assert sx.min_errors(X, y).lower == sx.min_errors(rounded, y).lower
+    assert sx.check_separation(X, y).kind == sx.check_separation(rounded, y).kind
+
+
+@pytest.mark.parametrize("code", [999999999, 999999999999])
+def test_the_indicator_of_a_code_does_not_blur_a_count(code):
+    x, is_coded = np.random.default_rng(0).random(300), np.arange(300) < 100
+    X, y = np.column_stack([np.where(is_coded, code, x), is_coded]), (x > 0.5) & ~is_coded
+    r = answer(sx.min_errors, X, y, max_rounds=5)
+    assert r is None or r.lower == 0
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("solve", [sx.min_errors, sx.check_separation])
+def test_a_certificate_that_rests_on_a_false_tie_is_refused(monkeypatch, solve, strict):
+    X, y = p_values()
+    X, options = X[["pvalue"]], {"certify": True} if solve is sx.min_errors else {}
+    with monkeypatch.context() as patch:
+        patch.setattr("separatrix.data.false_ties.Columns._crowded", lambda _, rows, columns: columns[:0])
+        false = solve(X, y, **options).certificate
+    with pytest.raises(sx.CertificateError, match="only through a false tie: column 'pvalue'"):
+        sx.verify(false, X, y, strict=strict)

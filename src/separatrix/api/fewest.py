@@ -146,9 +146,9 @@ def min_overlap(
 ) -> ErrorBounds:
     """Bound the fewest rows whose removal leaves logistic regression without a maximum likelihood estimate.
 
-    The result's `rows` are one such set of many. Its hyperplane gets them wrong and at least one row right;
-    the others are right or lie on it. The parameters are those of `min_errors`, less
-    `max_features` and `method`.
+    The result's `rows` are one such set, and `limits_without_rows` says which coefficients then run off.
+    Its hyperplane gets those rows wrong and at least one row right; the others are right or lie on it.
+    The parameters are those of `min_errors`, less `max_features` and `method`.
     """
     options = Options.of(
         time_limit,

@@ -7,15 +7,23 @@ from typing import Any
 import numpy as np
 
 from separatrix.api.results import ErrorBounds
+from separatrix.api.separation.diagnosis import NO_DETAILS, unused_name
 from separatrix.certificates.format import certificate_of
 from separatrix.core.clock import Clock
 from separatrix.data.blurred_claims import tie_in_count
+from separatrix.data.deadline import deadline
+from separatrix.data.digits import columns_too_coarse
 from separatrix.data.false_ties import refuse_false_tie
 from separatrix.data.problem import Candidate, Problem, prepare
 from separatrix.data.subsets import places
 from separatrix.solvers.linear.bounds import Bounds
 from separatrix.solvers.linear.heuristics.margin import WIDENING_SECONDS, widest
 from separatrix.solvers.linear.ties import break_ties
+from separatrix.solvers.separation.coefficients import Coefficients
+from separatrix.solvers.separation.cone import limits
+from separatrix.solvers.separation.verdict import separate
+
+NAMING_SECONDS = 0.5  # for the coefficients that would run off, even once the time limit has ended
 
 
 @dataclass(frozen=True)
@@ -108,6 +116,12 @@ def bounds_of(
         certificate = certificate_of(
             problem, problem.quantity, lower, rule.errors, rule.coef, rule.intercept, proof, max_features
         )
+    coarse: tuple[str, ...] = ()
+    if problem.ties_cost and lower == rule.errors:
+        margins = np.where(sample.positive, 1, -1) * (sample.X @ rule.coef + rule.intercept)
+        margins[rule.rows] = 0.0
+        coarse = columns_too_coarse(sample, rule.coef, margins)
+    runaways = {} if problem.ties_cost or not rule.errors else _runaways(problem, rule, bounds.clock)
     moves = [(seconds, low + problem.forced, high + problem.forced) for seconds, low, high in bounds.history]
     moves.append((bounds.clock.elapsed, lower, rule.errors))
     return ErrorBounds(
@@ -133,7 +147,23 @@ def bounds_of(
         certificate=certificate,
         details=details or {},
         max_features=max_features,
+        rounded_columns=coarse,
+        limits_without_rows=runaways,
     )
+
+
+def _runaways(problem: Problem, rule: CountedRule, clock: Clock) -> dict[str, str]:
+    """Each logistic coefficient's limit once the rule's wrong rows are removed. Empty if that is too slow."""
+    clock, names = Clock(max(clock.remaining, NAMING_SECONDS)), problem.sample.names
+    sides = problem.tolerance.sides(problem.sample.X, rule.coef, rule.intercept, exact=True)
+    try:
+        with deadline(clock):
+            verdict = separate(problem, clock, np.flatnonzero(sides[problem.origin] * problem.signs >= 0))
+            ends = limits(problem, verdict, Coefficients.of(problem), clock)
+    except NO_DETAILS:
+        return {}
+    constant = [unused_name("intercept", names)] if problem.fit_intercept else []
+    return dict(zip([*constant, *names], ends, strict=True))
 
 
 def _variants(problem: Problem, best: Candidate) -> Iterator[np.ndarray]:

@@ -58,7 +58,7 @@ class ErrorBounds:
         In the caller's units: `X @ coef + intercept > 0` means `classes[1]`. See `decision_function`.
     rows : array of int
         The positions of the rows that this hyperplane gets wrong. Their weight is `upper`.
-        They are one such set of many, and no list of outliers. In grouped data, they hold its errors.
+        Other sets may do as well, so they are no list of outliers. In grouped data, they hold its errors.
     row_labels : pandas Index
         The frame's index at `rows`, for `.loc`. Without an index, `rows` itself.
     dropped_rows : array of int
@@ -79,6 +79,12 @@ class ErrorBounds:
         What one of the paper's methods reports besides; see `separatrix.methods`.
     max_features : int or None
         If not None, both bounds are only about rules on at most so many columns.
+    rounded_columns : tuple of str
+        For a proved n_co, the columns whose last digit is coarser than the rule's margin. With unrounded
+        values this rule could make more errors.
+    limits_without_rows : mapping
+        For n_overlap, each logistic coefficient's limit once `rows` are removed, as in
+        `Separation.coefficients`. Empty if no row is to be removed, or if the time ran out.
     """
 
     quantity: str
@@ -97,6 +103,8 @@ class ErrorBounds:
     details: Mapping[str, Any] = field(default_factory=dict)
     _origin: Origin = Origin()
     max_features: int | None = None
+    rounded_columns: tuple[str, ...] = ()
+    limits_without_rows: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def row_labels(self) -> Any:
@@ -125,7 +133,7 @@ class ErrorBounds:
             claim = f"{self.lower} <= {self.quantity} <= {self.upper}, not closed"
         if self.max_features is not None:
             claim += f" for max_features={self.max_features}"
-        return f"<ErrorBounds: {claim}; .rows is one set of many that attains {self.upper}>"
+        return f"<ErrorBounds: {claim}; .rows is one set that attains {self.upper}>"
 
     def __str__(self) -> str:
         return "\n".join(f"{harmless(name)}: {harmless(text)}" for name, text in self._facts().items())
@@ -151,20 +159,44 @@ class ErrorBounds:
         title = f"{'Fewest errors' if counts_errors else 'Fewest to remove'} ({self.quantity})"
         if self.max_features is not None:
             title = f"Fewest errors on at most {counted(self.max_features, 'column')}"
-        facts = {
-            title: bounds,
-            "Size of the smaller class": f"{self.baseline:,}",
-            f"{second[0].upper()}{second[1:]} where, rounded": " ".join(
-                [*terms, f"{self.intercept:+.4g} > 0"]
-            ),
-        }
-        if counts_errors and len(used):
-            facts["Note"] = NO_EFFECTS
-        if origin.dates:
-            facts["In days since 1970-01-01"] = series(list(origin.dates))
+        facts = {title: bounds, "Size of the smaller class": f"{self.baseline:,}"}
+        if counts_errors:
+            rule = " ".join([*terms, f"{self.intercept:+.4g} > 0"])
+            facts[f"{second[0].upper()}{second[1:]} where, rounded"] = rule
+            if len(used):
+                facts["Note"] = NO_EFFECTS
+            if origin.dates:
+                facts["In days since 1970-01-01"] = series(list(origin.dates))
+        if caution := about_digits(self):
+            facts["Caution"] = caution
         if rows:
             key = "position" if labels == self.rows[:most].tolist() else "index label"
-            facts[f"Rows, by {key}"] = f"{', '.join(rows)} (one such set of many, not outliers)"
+            facts[f"Rows, by {key}"] = f"{', '.join(rows)} (not outliers; other sets may do as well)"
+        if runaways := about_runaways(self):
+            facts["Without those rows"] = runaways
         if len(origin.dropped):
             facts["Dropped for missing values"] = counted(len(origin.dropped), "row")
         return facts
+
+
+def about_digits(result: ErrorBounds) -> str:
+    """A sentence, or nothing."""
+    if not result.rounded_columns:
+        return ""
+    return (
+        f"The rule's margin is finer than the digits given for {series(list(result.rounded_columns))}: "
+        "if those values are rounded, the exact ones may give another count."
+    )
+
+
+def about_runaways(result: ErrorBounds) -> str:
+    """A clause on the coefficients that lose their estimate with the result's rows, or nothing."""
+    limits = result.limits_without_rows
+    lost = [
+        f"{name} ({'either sign' if limit == 'undetermined' else f'to {limit}'})"
+        for name, limit in limits.items()
+        if limit not in ("finite", "aliased")
+    ]
+    if not lost:
+        return ""
+    return f"{'this coefficient runs' if len(lost) == 1 else 'these coefficients run'} off: {series(lost)}"

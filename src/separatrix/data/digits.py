@@ -43,7 +43,9 @@ def _decimals(values: np.ndarray, eps: float) -> np.ndarray:
     """The fewest decimals that write each positive value, or 0 if it takes all the digits of its type."""
     decimals = np.zeros(len(values), int)
     for count in range(1, MOST_DECIMALS + 1):
-        is_written = (np.abs(values.round(count) - values) <= eps * values) & (8 * eps * values < 10.0**-count)
+        is_written = (np.abs(values.round(count) - values) <= eps * values) & (
+            8 * eps * values < 10.0**-count
+        )
         decimals[is_written & (decimals == 0)] = count
         if decimals.all():
             break

@@ -296,6 +296,7 @@ def reduce(
     _check_spreads(tolerance.spread, sample.names)
     centre, scale = units or _units(tolerance, fit_intercept, origin)
     hopeless = _at_origin(X, centre, tolerance) if cancel and not fit_intercept else None
+    check_time()
     merged = merge(X, sample.positive[present], integer_weights[present], cancel, hopeless)
     check_time()
     with np.errstate(over="ignore"):

@@ -38,7 +38,7 @@ def test_published_counts_are_proved(name, count):
     r = sx.min_errors(X, y, time_limit=None)
     assert (r.lower, r.upper, r.is_optimal) == (count, count, True)
     assert recount(r, X, y) == r.rows.tolist()
-    assert "one set of many" in repr(r)
+    assert "one set that attains" in repr(r)
 
 
 def test_birthwt_is_closed_with_a_certificate():

@@ -66,7 +66,7 @@ class Separation:
 
     @property
     def culprits(self) -> list[str]:
-        """Terms that together separate all the separated rows, with none to spare. One such set of many."""
+        """Terms that together separate all the separated rows, with none to spare. Other sets may do too."""
         return self._diagnosis.culprits
 
     @property

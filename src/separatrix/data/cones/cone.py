@@ -13,7 +13,7 @@ from separatrix.data.families import Observations
 from separatrix.data.inputs import EPS, Matrix, Sample
 from separatrix.data.matrices import centred, dense, scale_rows
 from separatrix.data.problem import Problem, reduce
-from separatrix.data.resolution import WILD, Tolerance
+from separatrix.data.resolution import BLOCK_CELLS, WILD, Tolerance
 
 CONSTANT = -1  # in place of a predictor, for the column of an intercept or a threshold
 MOST_DENSE_CONSTANTS = 30
@@ -71,7 +71,6 @@ class Cone:
 
     def rows(self, at: np.ndarray) -> Matrix:
         X, owners = self.observed.X, self.owners[at]
-        self._check_room(len(at))
         gaps = centred(X[owners], self.centre) if self.others is None else X[owners] - X[self.others[at]]
         return beside(self.constants[at], scale_rows(gaps, self.signs[at]))
 
@@ -95,8 +94,7 @@ class Cone:
         columns, own = self.predictors, self.tolerance
         if len(columns) == 0:
             raise InputError("This model has no coefficient; give it a predictor.")
-        A = self.rows(np.arange(len(self.owners)) if at is None else at)
-        check_time()
+        A = self._built(np.arange(len(self.owners)) if at is None else at)
         if sparse.issparse(A):
             A.eliminate_zeros()
             A.sort_indices()
@@ -109,10 +107,22 @@ class Cone:
             sample, fit_intercept=False, resolution=self.resolution, cancel=False, tolerance=tolerance
         )
 
-    def _check_room(self, rows: int) -> None:
-        """For so many rows like those of X, as built and as reduced."""
-        X = self.observed.X
-        check_memory(24 * rows * X.size // X.shape[0], "The table of this model's inequalities")
+    @property
+    def copies(self) -> int:
+        """A row of A takes the memory of so many rows of X."""
+        return 1
+
+    def _built(self, at: np.ndarray) -> Matrix:
+        """The `rows`, some at a time, so that a time limit holds."""
+        X, parts = self.observed.X, []
+        cells = len(at) * self.copies * X.size // X.shape[0]
+        check_memory(24 * cells, "The table of this model's inequalities")
+        for some in np.array_split(at, 1 + cells // (4 * BLOCK_CELLS)):
+            parts.append(self.rows(some))
+            check_time()
+        if len(parts) == 1:
+            return parts[0]
+        return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
 
 
 def _floor(resolution: float, spread: Any, eps: Any, middle: Any) -> Any:

@@ -30,14 +30,20 @@ class Multinomial(Cone):
         block = moving_constants(int(self.observed.fit_intercept), -self.centre)
         return sparse.block_diag([block] * self.blocks, format="csr")
 
+    @property
+    def copies(self) -> int:
+        return self.blocks if self._is_dense else 4
+
+    @property
+    def _is_dense(self) -> bool:
+        return not sparse.issparse(self.observed.X) and self.blocks <= MOST_DENSE_BLOCKS
+
     def rows(self, at: np.ndarray) -> Matrix:
         X, own, rivals = self.observed.X, self.observed.y[self.owners[at]], self.rivals[at]
-        is_dense = not sparse.issparse(X) and self.blocks <= MOST_DENSE_BLOCKS
-        self._check_room(len(at) * (self.blocks if is_dense else 4))
         ones = np.ones((len(at), int(self.observed.fit_intercept)))
         U = beside(ones, centred(X[self.owners[at]], self.centre))
         width = U.shape[1]
-        if is_dense:
+        if self._is_dense:
             signs = [(own == k) * 1.0 - (rivals == k) for k in range(1, self.blocks + 1)]
             return (np.transpose(signs)[:, :, None] * U[:, None]).reshape(len(at), -1)
         U = sparse.csr_array(U)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.api.results import ErrorBounds
+from separatrix.api.results import ErrorBounds, about_digits
 from separatrix.core.text import amount, counted, series
 from separatrix.report.analyze import as_text
 from separatrix.report.analyze.row_tables import row_table
@@ -114,7 +114,7 @@ def _errors(found: Analysis) -> Section:
     draw = partial(rules.baselines, result=result, logistic=logistic)
     return Section(
         "How good can a linear rule be?",
-        [fewest, f"{majority} {beside}", caution, gap],
+        [fewest, f"{majority} {beside}", caution, about_digits(result), gap],
         [Chart(draw, "", 2.2 if result.is_optimal else 2.7)],
     )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from separatrix.api.results import NO_EFFECTS, ErrorBounds
+from separatrix.api.results import NO_EFFECTS, ErrorBounds, about_digits, about_runaways
 from separatrix.api.separation.explanation import MOST_COEFFICIENTS_SHOWN, Explanation
 from separatrix.core.text import aligned, amount, counted, series
 from separatrix.files.dataset import Dataset
@@ -24,6 +24,7 @@ def verdict(told: Explanation) -> list[str]:
 
 def lines(found: Analysis, source: Source) -> list[str]:
     told, rule = found.explanation, about_rule(found.dataset, found.rule)
+    caution = about_digits(found.min_errors)
     return paragraphs(
         verdict(told),
         aligned(told.cross_table, "  "),
@@ -32,7 +33,7 @@ def lines(found: Analysis, source: Source) -> list[str]:
         wrapped(about_overlap(found)),
         wrapped(about_gaps(found)),
         about_data(found.dataset),
-        rule + [NO_EFFECTS] * (len(rule) > 1),
+        rule + [NO_EFFECTS] * (len(rule) > 1) + wrapped([caution] if caution else []),
         _about_rows(found),
         _about_coefficients(found, "The logistic coefficients"),
         wrapped(told.advice),
@@ -94,9 +95,11 @@ def about_overlap(found: Analysis) -> list[str]:
         return []
     if result.upper == 0:
         return ["The logistic estimate rests on no rows, since it does not exist."]
+    runaways = about_runaways(result)
     return [
         f"The logistic estimate rests on {_claim(found.dataset, result)}.",
         "That is the fewest whose removal leaves logistic regression without an estimate.",
+        *([f"Without them, {runaways}."] if runaways else []),
     ]
 
 
