@@ -10,6 +10,7 @@ from samples import awkward_table, seeds, tied_table
 from scipy import sparse
 
 import separatrix as sx
+from separatrix.data.false_ties import ResolutionError
 
 CASES = Path(__file__).parent / "dependence"
 BRIEFLY = {"time_limit": None, "max_rounds": 1, "n_jobs": 1}
@@ -23,11 +24,21 @@ def verdict(X, y):
         return None
 
 
+def count(X, y, **options):
+    """None where the lower bound may rest on a false tie."""
+    try:
+        return sx.min_errors(X, y, **BRIEFLY, **options)
+    except ResolutionError:
+        return None
+
+
 def check_properties(seed):
     """Returns whether the count was proved, and whether there was a verdict."""
     X, y, planted = awkward_table(seed)
     rng = np.random.default_rng(seed)
-    r, s = sx.min_errors(X, y, certify=True, **BRIEFLY), verdict(X, y)
+    r, s = count(X, y, certify=True), verdict(X, y)
+    if r is None:
+        return False, s is not None
     assert sx.verify(r.certificate, X, y).lower == r.lower <= planted, seed
     if s:
         assert sx.verify(s.certificate, X, y).kind == s.kind, seed
@@ -35,11 +46,11 @@ def check_properties(seed):
 
     if X.shape[1] > 1:
         fewer = X.drop(columns=rng.choice(X.columns))
-        assert r.lower <= sx.min_errors(fewer, y, **BRIEFLY).upper, seed
+        assert r.lower <= (count(fewer, y) or r).upper, seed
 
     order = rng.permutation(len(y))
     shuffled = X.iloc[order, rng.permutation(X.shape[1])]
-    other, other_s = sx.min_errors(shuffled, y[order], **BRIEFLY), verdict(shuffled, y[order])
+    other, other_s = count(shuffled, y[order]) or r, verdict(shuffled, y[order])
     assert other.lower <= r.upper and r.lower <= other.upper, seed
     if s and other_s:
         assert sorted(order[other_s.separated_rows]) == s.separated_rows.tolist(), seed

@@ -102,7 +102,7 @@ def p_values(seed=0):
     [
         sx.min_errors,
         sx.check_separation,
-        sx.regress,
+        lambda X, y: sx.regress(X, y).separation,
         lambda X, y: sx.min_errors(X, y, max_features=1),
         lambda X, y: sx.MinErrorClassifier().fit(X, y),
         lambda X, y: sx.regression_depth(X, y * 2.0 - 1, np.zeros(X.shape[1]), 0),

@@ -19,7 +19,11 @@ from separatrix.certificates.earlier_formulas import stored_reading
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import require
 from separatrix.certificates.verified import Verified
-from separatrix.certificates.wild_cells import require_no_blurring_cell, require_no_hidden_column
+from separatrix.certificates.wild_cells import (
+    require_no_blurring_cell,
+    require_no_false_tie,
+    require_no_hidden_column,
+)
 from separatrix.core.errors import CertificateError, InputError, Mention, Message, check_choice
 from separatrix.core.threads import one_blas_thread
 from separatrix.data.cones import cone_of
@@ -193,11 +197,14 @@ def _check(claims: Sequence[Certificate], table: Sample | Observations, strict: 
 
 
 def _require_no_blur(claim: Certificate, table: Sample | Observations) -> None:
-    """The fast checker's refusals for wild cells, which the strict one's definitions leave out."""
+    """The refusals for wild cells and false ties, which the strict checker's definitions leave out."""
     if isinstance(table, Observations):
         cone = cone_of(table, claim.resolution)
         require_no_blurring_cell(cone)
-        require_no_hidden_column(claim, cone.problem())
-    elif claim.quantity != "n_co":
-        problem = prepare(table, fit_intercept=claim.fit_intercept, resolution=claim.resolution, cancel=False)
+        problem = cone.problem()
+    else:
+        cone, is_co = None, claim.quantity == "n_co"
+        problem = prepare(table, fit_intercept=claim.fit_intercept, resolution=claim.resolution, cancel=is_co)
+    if not problem.ties_cost:
         require_no_hidden_column(claim, problem)
+    require_no_false_tie(claim, problem, cone)

@@ -127,7 +127,7 @@ class Columns:
         """Whether a rule might beat the bound in which a second column outweighs a huge code.
 
         Such a rule leaves the coded column to decide the rows at one level of the second. But there the
-        second's huge coefficient ties them. The coded rows are taken to cost nothing.
+        second's huge coefficient ties them.
         """
         rows, tolerance = np.flatnonzero(count.weights), self.tolerance
         if self.resolution > DEFAULT_RESOLUTION or self.X.shape[1] > MOST_PAIRED:
@@ -136,20 +136,10 @@ class Columns:
         highest, lowest = (dense(end).ravel() - tolerance.middle for end in (self.X.max(0), self.X.min(0)))
         for j in np.flatnonzero(np.maximum(highest, -lowest) > reach):
             x = dense(self.X[:, [j]])[:, 0]
-            is_far = np.abs(x[rows] - tolerance.middle[j]) > reach[j]
-            ordinary, part = rows[~is_far], count.on(rows[~is_far])
-            for k in np.delete(np.arange(self.X.shape[1]), j) if is_far.any() else ():
-                second_column = dense(self.X[:, [k]])[ordinary, 0]
-                levels, first, second = part.by_level(second_column)
-                rising = second.cumsum() - second + first.sum() - first.cumsum()
-                outside = np.minimum(rising, part.weights.sum() - first - second - rising)
-                is_shared = np.unique(second_column, return_counts=True)[1] > 1
-                for at in np.flatnonzero(is_shared & (outside < count.lower)):
-                    members = ordinary[second_column == levels[at]]
-                    group = count.on(members)
-                    by_cut = _errors_of_cuts(*group.by_level(x[members])[1:], slice(None))
-                    if outside[at] + min(*by_cut, group.weights @ group.is_error) < count.lower:
-                        return True
+            codes = np.sign(x - tolerance.middle[j]) * (np.abs(x - tolerance.middle[j]) > reach[j])
+            for k in np.delete(np.arange(self.X.shape[1]), j) if codes[rows].any() else ():
+                if _beats_at_a_level(count.on(rows), x[rows], codes[rows], dense(self.X[:, [k]])[rows, 0]):
+                    return True
         return False
 
     def _weighty_crowds(self, values: np.ndarray, j: int, rows: int) -> Iterator[tuple[float, float, bool]]:
@@ -207,6 +197,27 @@ class Columns:
             f"column {self.names[j]!r} has values from {low:.15g} to {high:.15g}, which are too close to be "
             f"told apart beside its {column[np.abs(column - low).argmax()]:.15g}"
         )
+
+
+def _beats_at_a_level(count: Count, x: np.ndarray, codes: np.ndarray, other: np.ndarray) -> bool:
+    """For `code_blurs_a_group`. `codes` is +1 or -1 where x is a high or a low code, and otherwise 0."""
+    is_plain, coded = codes == 0, count.on(codes != 0)
+    levels, first, second = count.on(is_plain).by_level(other[is_plain])
+    rising = second.cumsum() - second + first.sum() - first.cumsum()
+    outside = {1: rising, -1: first.sum() + second.sum() - first - second - rising}
+    is_shared = np.unique(other[is_plain], return_counts=True)[1] > 1
+    for at in np.flatnonzero(is_shared & (np.minimum(outside[1], outside[-1]) < count.lower)):
+        members = is_plain & (other == levels[at])
+        group = count.on(members)
+        by_cut = _errors_of_cuts(*group.by_level(x[members])[1:], slice(None))
+        for slope, inside in zip((1, -1), by_cut, strict=True):
+            sides = slope * codes[~is_plain]
+            for direction in (1, -1):  # a coded row is free only where the other column opposes its code
+                is_fixed = sides * direction * (other[~is_plain] - levels[at]) >= 0
+                errors = outside[direction][at] + coded.weights @ (is_fixed & ((sides > 0) != coded.positive))
+                if errors + min(inside, group.weights @ group.is_error) < count.lower:
+                    return True
+    return False
 
 
 def _errors_of_cuts(first: np.ndarray, second: np.ndarray, cuts: np.ndarray | slice) -> tuple[float, float]:
