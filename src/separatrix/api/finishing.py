@@ -121,7 +121,7 @@ def bounds_of(
         margins = np.where(sample.positive, 1, -1) * (sample.X @ rule.coef + rule.intercept)
         margins[rule.rows] = 0.0
         coarse = columns_too_coarse(sample, rule.coef, margins)
-    runaways = {} if problem.ties_cost or not rule.errors else _runaways(problem, rule, bounds.clock)
+    runaways = None if problem.ties_cost or not rule.errors else _runaways(problem, rule, bounds.clock)
     moves = [(seconds, low + problem.forced, high + problem.forced) for seconds, low, high in bounds.history]
     moves.append((bounds.clock.elapsed, lower, rule.errors))
     return ErrorBounds(
@@ -152,8 +152,8 @@ def bounds_of(
     )
 
 
-def _runaways(problem: Problem, rule: CountedRule, clock: Clock) -> dict[str, str]:
-    """Each logistic coefficient's limit once the rule's wrong rows are removed. Empty if that is too slow."""
+def _runaways(problem: Problem, rule: CountedRule, clock: Clock) -> dict[str, str] | None:
+    """Each logistic coefficient's limit once the rule's wrong rows are removed. None if that is too slow."""
     clock, names = Clock(max(clock.remaining, NAMING_SECONDS)), problem.sample.names
     sides = problem.tolerance.sides(problem.sample.X, rule.coef, rule.intercept, exact=True)
     try:
@@ -161,7 +161,7 @@ def _runaways(problem: Problem, rule: CountedRule, clock: Clock) -> dict[str, st
             verdict = separate(problem, clock, np.flatnonzero(sides[problem.origin] * problem.signs >= 0))
             ends = limits(problem, verdict, Coefficients.of(problem), clock)
     except NO_DETAILS:
-        return {}
+        return None
     constant = [unused_name("intercept", names)] if problem.fit_intercept else []
     return dict(zip([*constant, *names], ends, strict=True))
 

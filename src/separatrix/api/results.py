@@ -82,9 +82,9 @@ class ErrorBounds:
     rounded_columns : tuple of str
         For a proved n_co, the columns whose last digit is coarser than the rule's margin. With unrounded
         values this rule could make more errors.
-    limits_without_rows : mapping
+    limits_without_rows : dict or None
         For n_overlap, each logistic coefficient's limit once `rows` are removed, as in
-        `Separation.coefficients`. Empty if no row is to be removed, or if the time ran out.
+        `Separation.coefficients`. None if no row is to be removed, or if the time ran out.
     """
 
     quantity: str
@@ -104,7 +104,7 @@ class ErrorBounds:
     _origin: Origin = Origin()
     max_features: int | None = None
     rounded_columns: tuple[str, ...] = ()
-    limits_without_rows: Mapping[str, str] = field(default_factory=dict)
+    limits_without_rows: dict[str, str] | None = None
 
     @property
     def row_labels(self) -> Any:
@@ -191,7 +191,7 @@ def about_digits(result: ErrorBounds) -> str:
 
 def about_runaways(result: ErrorBounds) -> str:
     """A clause on the coefficients that lose their estimate with the result's rows, or nothing."""
-    limits = result.limits_without_rows
+    limits = result.limits_without_rows or {}
     lost = [
         f"{name} ({'either sign' if limit == 'undetermined' else f'to {limit}'})"
         for name, limit in limits.items()

@@ -6,6 +6,7 @@ a claim may rest on one, and then the claim is refused. docs/proofs.md gives the
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ TIED, BLURRED = 4, 1000  # floors: within the first, values may tie; within the 
 SAME_DIGITS = 1e-10  # computed values that differ by a smaller share of their size are one value
 TYPED_DIGITS = 12  # a value that is written exactly with so few digits is no result of rounding
 LARGE, VERY_LARGE = 0.02, 0.1  # a crowd's share of the rows
+SELDOM = 0.05  # rows of a crowd to be expected within the tolerance of a cut through it
 STRAYS = 0.05  # of a crowd's weight; with no more than this, it is one value and some strays
 MOST_PAIRED = 200  # columns; in wider tables, pairs of columns are not tried
 CURE = (
@@ -65,6 +67,10 @@ class Columns:
     tolerance: Tolerance
     resolution: float  # one coarser than the default asks for ties, so that none is false
     origin: np.ndarray | None = None  # a point on every hyperplane, with which rows may tie too
+
+    @cached_property
+    def _by_column(self) -> Matrix:
+        return self.X.tocsc() if sparse.issparse(self.X) else self.X
 
     def tie_on_planes(
         self, rows: np.ndarray, planes: Iterable[np.ndarray], strata: np.ndarray | None = None
@@ -148,7 +154,9 @@ class Columns:
         for reach, fewest in ((TIED, 0), (BLURRED, VERY_LARGE * rows)):
             low, high = self._crowds(ordered, j, reach)
             sizes = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low)
-            yield from ((low[k], high[k], reach == TIED) for k in np.flatnonzero(sizes > fewest))
+            may_hide_a_row = sizes * self.tolerance.floor[j] > SELDOM * (high - low)
+            for k in np.flatnonzero((sizes > fewest) & may_hide_a_row):
+                yield low[k], high[k], reach == TIED
 
     def _crowds(self, ordered: np.ndarray, j: int, reach: float) -> np.ndarray:
         """(2, crowds) the least and the greatest value of each."""
@@ -175,7 +183,7 @@ class Columns:
 
     def _values(self, rows: np.ndarray, j: int) -> np.ndarray:
         """A column on some rows and then at the origin, with 0 in place of the residues of rounding."""
-        values = dense(self.X[:, [j]])[rows, 0]
+        values = dense(self._by_column[:, [j]])[rows, 0]
         values = values if self.origin is None else np.append(values, self.origin[j])
         is_tiny = np.abs(values) <= self.tolerance.floor[j]
         tiny = np.unique(values[is_tiny & (values != 0)])

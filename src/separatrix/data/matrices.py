@@ -67,9 +67,12 @@ def stack(top: Matrix, bottom: Matrix) -> Matrix:
 def qr_triangle(Z: Matrix, weights: np.ndarray) -> np.ndarray:
     """The R of a QR factorisation of the rows times the roots of their weights, a block of rows at a time."""
     columns = Z.shape[1]
-    triangle, step = np.zeros((columns, columns), order="F"), max(256, BLOCK_CELLS // columns)
-    for i in range(0, Z.shape[0], step):
+    step = max(columns, BLOCK_CELLS // columns)
+    blocks = (
+        dense(Z[i : i + step]) * np.sqrt(weights[i : i + step, None]) for i in range(0, Z.shape[0], step)
+    )
+    triangle = np.linalg.qr(next(blocks), mode="r")
+    for block in blocks:
         check_time()
-        block = dense(Z[i : i + step]) * np.sqrt(weights[i : i + step, None])
-        triangle = lapack.dtpqrt(0, min(columns, 32), triangle, block, overwrite_a=True)[0]
+        triangle = lapack.dtpqrt(0, min(columns, 32), triangle, block)[0]
     return triangle

@@ -112,19 +112,23 @@ def accurate_scores(X: Matrix, factors: np.ndarray, intercept: float) -> np.ndar
 
 
 def least_gaps(X: Matrix, origin: np.ndarray | None) -> np.ndarray:
-    """For each column, the least distance between two values that differ. An `origin` counts as a row."""
+    """For each column, the least distance between two values that differ by over a few last bits.
+
+    An `origin` counts as a row.
+    """
     if sparse.issparse(X):
         X = X if origin is None else sparse.vstack([X, sparse.csr_array(origin[None])], format="csr")
         values, starts = _sorted_columns(X, np.arange(X.shape[1]))
         gaps = np.diff(values, append=np.inf)
         gaps[starts[1:] - 1] = np.inf
-        return np.minimum.reduceat(np.where(gaps > 0, gaps, np.inf), starts[:-1])
+        return np.minimum.reduceat(np.where(gaps > 4 * EPS * np.abs(values), gaps, np.inf), starts[:-1])
     least = np.empty(X.shape[1])
     for chosen, block in _sorted_blocks(X):
         gaps = np.diff(block)
+        least[chosen] = gaps.min(axis=1, where=gaps > 4 * EPS * np.abs(block[:, 1:]), initial=np.inf)
         if origin is not None:
-            gaps = np.hstack([gaps, np.abs(block - origin[chosen, None])])
-        least[chosen] = gaps.min(axis=1, where=gaps > 0, initial=np.inf)
+            gaps = np.abs(block - origin[chosen, None])
+            least[chosen] = np.minimum(least[chosen], gaps.min(axis=1, where=gaps > 0, initial=np.inf))
     return least
 
 

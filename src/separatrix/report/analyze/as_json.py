@@ -61,7 +61,7 @@ def _bounds_record(dataset: Dataset, result: ErrorBounds) -> dict[str, Any]:
         **places(dataset, rows),
         "weights": None if response.weights is None else response.weights[result.rows].tolist(),
         "rounded_columns": list(result.rounded_columns),
-        "limits_without_rows": dict(result.limits_without_rows),
+        "limits_without_rows": result.limits_without_rows,
         "elapsed": result.elapsed,
     }
 
