@@ -1,4 +1,4 @@
-"""The error that a tuned classifier reports, beside its error on new rows.
+"""The error that a classifier reports, beside its error on new rows.
 
     python benchmarks/honest_error.py --data DIR [--samples 40] [--seed 0] [--case "Few rows"]
 
@@ -7,10 +7,17 @@ classes are tested at their new shares. The first table gives the means over the
 of their difference, and how often the 95% interval held the error on new rows.
 
 The second has a rare class and columns of pure noise, so no model can beat a constant.
+
+    python benchmarks/honest_error.py --noise [--samples 40] [--model SVM] [--shape 200x60]
+
+gives every model pure noise, in equal classes and with a fifth in one. The true AUC is then a half, and the
+true error follows from how often the model predicts each class.
+
 DIR holds NAME.csv with the labels last, and tables/NAME.csv.
 """
 
 import argparse
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +27,13 @@ from common import heading, load, row
 import separatrix as sx
 
 MODELS = {"SVM": sx.TunedSVC(n_jobs=1), "logistic": sx.TunedKernelLogistic(n_jobs=1)}
+ON_NOISE = MODELS | {
+    "additive": sx.TunedKernelLogistic(kernel="additive", n_jobs=1),
+    "Firth": sx.FirthLogisticRegression(),
+    "linear": sx.MinErrorClassifier(max_rounds=1, n_jobs=1),
+    "scorecard": sx.ScorecardClassifier(max_conditions=2, n_jobs=1),
+}
+SHAPES = {"200x60": (200, 60), "1000x20": (1000, 20), "60x200": (60, 200)}
 TARGETS = {"head_injury": "clinically.important.brain.injury", "smokeban": "smoker", "spam7": "yesno"}
 
 
@@ -82,9 +96,33 @@ def loss_on_noise(size, events, columns, rng):
     return losses.mean() / (shares @ np.log(shares))
 
 
+def figures_on_noise(model, shape, share, rng):
+    """The reported error less the true one, the AUC, and whether each interval holds the truth."""
+    model.fit(rng.normal(size=shape), np.arange(shape[0]) < share * shape[0])
+    predicted = model.predict(rng.normal(size=(2000, shape[1]))).mean()
+    truth = share * (1 - predicted) + (1 - share) * predicted
+    error, auc = (model.performance_.loc[name] for name in ("error", "auc"))
+    return error.value - truth, auc.value, error.lower <= truth <= error.upper, auc.lower <= 0.5 <= auc.upper
+
+
+def print_noise(kinds, shapes, generators):
+    print(
+        heading("Model", "Noise", "Share", "Error less truth", "AUC", "Errors covered, %", "AUCs covered, %")
+    )
+    for kind, shape, share in product(kinds, shapes, (0.5, 0.2)):
+        runs = np.array([figures_on_noise(ON_NOISE[kind], SHAPES[shape], share, rng) for rng in generators()])
+        (gap, auc, *covered), errors = runs.mean(axis=0), runs.std(axis=0, ddof=1) / len(runs) ** 0.5
+        means = f"{100 * gap:+.1f} ± {100 * errors[0]:.1f}", f"{auc:.3f} ± {errors[1]:.3f}"
+        print(row(kind, shape, share, *means, *(f"{100 * each:.0f}" for each in covered)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--data", type=Path)
+    source.add_argument("--noise", action="store_true")
+    parser.add_argument("--model", choices=ON_NOISE, nargs="+", default=ON_NOISE, help="for --noise")
+    parser.add_argument("--shape", choices=SHAPES, nargs="+", default=SHAPES, help="for --noise")
     parser.add_argument("--samples", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--case", choices=sorted({case for case, *_ in CASES}), help="only this one")
@@ -93,6 +131,9 @@ def main():
     def generators():
         return (np.random.default_rng([options.seed, sample]) for sample in range(options.samples))
 
+    if options.noise:
+        print_noise(options.model, options.shape, generators)
+        return
     print(heading("Case", "Table, rows", "Model", "Reported, %", "New rows, %", "Difference", "Covered, %"))
     for case, name, size, change in (each for each in CASES if options.case in (None, each[0])):
         X, y = read(options.data, name)

@@ -29,7 +29,7 @@ def fit(run, patients, tmp_path):
     ("name", "kind", "words"),
     [
         ("svm", sx.TunedSVC, "is no error rate"),
-        ("logistic", sx.TunedKernelLogistic, "approximate leave-one-out"),
+        ("logistic", sx.TunedKernelLogistic, "repeated in 10 folds"),
         ("linear", sx.MinErrorClassifier, "proved to be the fewest"),
     ],
 )

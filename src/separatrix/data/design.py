@@ -65,7 +65,7 @@ class Design:
             terms.setdefault(term, []).append(name)
         return terms
 
-    @property
+    @cached_property
     def dates(self) -> tuple[str, ...]:
         """The caller's columns of dates. They count the days since 1970-01-01."""
         return tuple(term.column for term in self.coding.terms if term.kind == "date") if self.coding else ()

@@ -1,4 +1,4 @@
-"""A table's rows as an estimator takes them, and their folds for cross-validation."""
+"""A table's rows as an estimator takes them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,25 +7,17 @@ from typing import Any
 import numpy as np
 
 from separatrix.api.estimators.loading import Estimator
-from separatrix.api.estimators.validation import read_splits, take_rows
+from separatrix.api.estimators.validation import take_rows
 from separatrix.data.design import Design
-from separatrix.data.inputs import read_features
 from separatrix.files.dataset import Dataset
 from separatrix.files.response import Label
-from separatrix.solvers.kernel.copies import copy_groups
 from separatrix.solvers.kernel.decision import CostsAndPriors
 
-FOLDS = 5
 PIECES = 20  # a grouped line's trials are dealt into the folds in at most this many parts
 
 
 def is_additive(estimator: Estimator) -> bool:
     return getattr(estimator, "kernel", None) == "additive"
-
-
-def refit_settings(estimator: Estimator, lam: float, gamma: float) -> dict[str, Any]:
-    """The parameters that repeat a kernel model's choice. An additive model makes its many choices anew."""
-    return {} if is_additive(estimator) else {"lam": lam, "gamma": None if np.isnan(gamma) else gamma}
 
 
 @dataclass(frozen=True)
@@ -47,7 +39,10 @@ class Cases:
         if response.grouped:
             pieces = np.clip(weights, 1, PIECES).astype(np.intp)
             at = np.repeat(at, pieces)
-            X, weights = take_rows(X, at), (weights / pieces)[at]
+            # Whole trials make whole pieces, which would otherwise pass for sampling weights.
+            each, rest = np.divmod(weights[at], pieces[at])
+            place = np.arange(len(at)) - (np.cumsum(pieces) - pieces)[at]
+            X, weights = take_rows(X, at), each + np.clip(rest - place, 0, 1)
         groups = None
         if dataset.ids is not None:
             lines, line_of = np.unique(response.rows, return_inverse=True)
@@ -77,14 +72,3 @@ class Cases:
         """In the order of `labels`."""
         totals = np.bincount(self.side, self.weights)
         return CostsAndPriors.read(estimator.costs, estimator.priors, np.array(self.labels), totals)
-
-    def folds(self, seed: Any) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each fold, the rows that are kept and those that are held out."""
-        return read_splits(FOLDS, self.X, self.y, self.side, self.weights, self.held_together, seed)
-
-    @cached_property
-    def held_together(self) -> np.ndarray | None:
-        """The groups, or else a group for each row and its copies."""
-        if self.groups is not None:
-            return self.groups
-        return copy_groups(read_features(self.X)[0], self.side, self.weights)

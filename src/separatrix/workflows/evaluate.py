@@ -11,9 +11,9 @@ import numpy as np
 from separatrix.api.estimators.loading import Estimator
 from separatrix.api.estimators.saving import stored_table
 from separatrix.api.regression.regress import regress
+from separatrix.classify import measures
+from separatrix.classify.measures import UNKNOWN, CalibrationBins, Estimate
 from separatrix.solvers.kernel.decision import CostsAndPriors
-from separatrix.solvers.numerics import measures
-from separatrix.solvers.numerics.measures import UNKNOWN, CalibrationBins, Estimate
 from separatrix.workflows.labelled import Labelled
 from separatrix.workflows.predict import Answers
 
@@ -152,7 +152,7 @@ class Evaluation:
     def expected(self, name: str) -> float | None:
         """The "error" or the "cost" that the fit estimated for new data, if the model's file has it."""
         key = f"estimated_{name}"
-        own = getattr(self.model, f"{key}_", None) if self.is_binary else None
+        own = getattr(self.model, f"{key}_", None)
         value = (stored_table(self.model) or {}).get(key, own)
         return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
 
@@ -164,10 +164,7 @@ class Evaluation:
     def _counts(self, among: np.ndarray | bool = True) -> np.ndarray:
         """Numbers of cases, 0 outside `among`. Fractional weights then add up to Kish's effective size."""
         weights = self.data.weights * among
-        if self.are_counts or not weights.any():
-            return weights
-        weights = weights / weights.max()
-        return weights * (weights.sum() / (weights @ weights))
+        return weights if self.are_counts or not weights.any() else measures.in_effective_cases(weights)
 
 
 def evaluate(model: Estimator, data: Labelled) -> Evaluation:

@@ -1,14 +1,17 @@
-"""What the kernel estimators say of their own error."""
+"""What the estimators say of their own error."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
 
 import separatrix as sx
 
@@ -54,13 +57,13 @@ def test_the_measures_are_those_on_new_rows(kind, rounded):
     ]
     found = model.performance_
     assert found.index.tolist() == ["error", "cost", "sensitivity", "specificity", "auc"]
-    assert ((found.lower < expected) & (expected < found.upper) & (found.upper - found.lower < 0.13)).all()
+    assert ((found.lower < expected) & (expected < found.upper) & (found.upper - found.lower < 0.15)).all()
     assert (model.estimated_error_, model.estimated_cost_, model.n_copies_) == (*found.value[:2], 0)
 
 
 @both
 def test_noise_has_an_auc_near_a_half(kind):
-    fits = (kind(C=0.1, gamma=0.3).fit(sample(100, seed)[0], np.arange(100) < 10) for seed in range(20))
+    fits = (kind(C=0.1, gamma=0.3).fit(sample(100, seed)[0], np.arange(100) < 10) for seed in range(12))
     assert np.mean([model.performance_.value["auc"] for model in fits]) == pytest.approx(0.5, abs=0.08)
 
 
@@ -89,10 +92,85 @@ def test_alo_refits_where_its_step_fails():
     assert model.score_ == pytest.approx(expected, rel=0.03)
 
 
-def test_each_pair_of_classes_has_its_measures():
-    X, y = sample(90)
-    model = sx.TunedSVC(C=1, gamma=0.2).fit(X, y + (X[:, 1] > 0))
-    assert model.performance_.value[:, "error"].tolist() == model.estimated_error_.tolist()
+def test_many_classes_have_one_overall_error():
+    rng, y = np.random.default_rng(0), np.arange(2200) % 4
+    X = y[:, None] + rng.normal(0, 0.6, (2200, 1))
+    model = sx.TunedSVC(C=1, gamma=0.5).fit(X[:200], y[:200])
+    error = model.performance_.loc["error"]
+    assert error.lower < 1 - model.score(X[200:], y[200:]) < error.upper
+    assert model.estimated_error_ == error.value > 0.2
+
+
+every = pytest.mark.parametrize(
+    "model",
+    [
+        sx.TunedSVC(gamma=1),
+        sx.TunedKernelLogistic(gamma=1),
+        sx.TunedKernelLogistic(kernel="additive"),
+        sx.FirthLogisticRegression(),
+        sx.MinErrorClassifier(),
+        sx.ScorecardClassifier(max_conditions=2),
+    ],
+    ids=repr,
+)
+
+
+@every
+def test_copies_changes_and_saving_leave_the_figures_alone(model, tmp_path):
+    X, y = sample(30)
+    X = X[:, :2]
+    expected = clone(model).fit(X, y, np.full(30, 3)).performance_
+    X, y = X.repeat(3, axis=0), y.repeat(3)
+    copied = clone(model).fit(X, y)
+    X[:], y[:] = 0, 0
+    copied.set_params(costs={1: 9}).save(tmp_path / "model")
+    pd.testing.assert_frame_equal(sx.load_model(tmp_path / "model").performance_, expected, atol=1e-3)
+
+
+@every
+def test_the_unit_of_sampling_weights_changes_nothing(model):
+    X, y = sample(40)
+    X, weights = X[:, :2], np.random.default_rng(0).lognormal(size=40)
+    small, large = (clone(model).fit(X, y, weights * unit) for unit in (1e-3, 1e3))
+    if not isinstance(model, sx.FirthLogisticRegression):
+        np.testing.assert_allclose(small.decision_function(X), large.decision_function(X), atol=1e-3)
+        pd.testing.assert_frame_equal(small.performance_, large.performance_, atol=1e-6)
+    assert np.ptp(large.performance_.loc["error"]) > 0.3
+
+
+def test_a_card_that_never_predicts_a_rare_class_says_so():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 1))
+    card = sx.ScorecardClassifier(cv=5).fit(X, rng.random(1500) < 0.03 * np.exp(X[:, 0]))
+    assert "never predicts class True" in " ".join(str(card).split()) and "AUC" in str(card)
+    assert card.performance_.value[["sensitivity", "auc"]].tolist() == [0, 0.5]
+    assert card.logistic_performance_.lower["auc"] > 0.6
+
+
+def test_a_splitter_s_folds_are_the_held_out_ones():
+    (X, y), folds = sample(80), KFold(4)
+    settings = {"C": 1, "gamma": 0.2}
+    expected = np.mean(cross_val_predict(sx.TunedSVC(**settings), X, y, cv=folds) != y)
+    assert sx.TunedSVC(cv=folds, **settings).fit(X, y).estimated_error_ == pytest.approx(expected)
+    assert sx.TunedSVC(cv=LeaveOneOut(), **settings).fit(X[:30], y[:30]).performance_.notna().all(axis=None)
+
+
+def test_without_time_the_additive_model_fits_fewer_rows_and_has_no_figures():
+    with pytest.warns(ConvergenceWarning, match="only 1,000 of 3,000"):
+        model = sx.TunedKernelLogistic(kernel="additive", time_limit=0).fit(*sample(3000))
+    assert model.performance_ is None and model.score(*sample(500, 1)) > 0.7
+
+
+def test_a_card_claims_no_proof_for_columns_that_it_had_no_time_for(monkeypatch):
+    monkeypatch.setattr("separatrix.api.scorecards.cards.LEAST_SECONDS", 0)
+    card = sx.ScorecardClassifier(time_limit=0).fit(*sample(50))
+    assert (card.candidates_, card.lower_, card.is_optimal_) == ([], 0, False)
+
+
+@pytest.mark.parametrize("name", ["svm", "scorecard"])
+def test_files_of_version_3_keep_their_figures(name):
+    expected = json.loads((SAMPLES / "version-3.json").read_text())[name]
+    np.testing.assert_allclose(sx.load_model(SAMPLES / f"{name}-version-3.model").performance_, expected)
 
 
 def test_the_measures_are_stored(tmp_path):

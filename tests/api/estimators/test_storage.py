@@ -59,7 +59,7 @@ def machine(header):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header: header.update(version=3), "version 3.*upgrade"),
+        (lambda header: header.update(version=4), "version 4.*upgrade"),
         (lambda header: header.update(format="separatrix certificate"), "another format"),
         (lambda header: header.update(estimator="os.system"), "damaged"),
         (lambda header: header.update(n_features=5), "damaged"),

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from separatrix.solvers.kernel.points import Vectors
-from separatrix.solvers.kernel.rows import Folds, TrainingRows, assign_folds, merge_equal
+from separatrix.solvers.kernel.rows import Folds, TrainingRows, merge_equal
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -17,15 +17,6 @@ def test_merging_finds_the_distinct_rows_in_one_order(seed):
     shuffled = rng.permutation(300)
     again, _ = merge_equal(sparse.csr_array(X[shuffled]), labels[shuffled], cases)
     assert (table[shuffled][again] == table[distinct]).all()
-
-
-def test_folds_are_stratified_and_keep_groups_whole():
-    rng = np.random.default_rng(0)
-    labels = np.repeat([0, 1], [93, 7])
-    fold = assign_folds(labels, None, 5, rng)
-    assert np.bincount(fold).tolist() == [20] * 5 and set(np.bincount(fold[labels == 1])) == {1, 2}
-    groups = np.arange(100) // 4
-    assert (np.ptp(assign_folds(labels, groups, 5, rng).reshape(25, 4), axis=1) == 0).all()
 
 
 def test_thinning_keeps_a_rare_class_heavy_rows_and_the_shares():

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from separatrix.api.effects.terms import find_term
+from separatrix.classify.measures import Z
 from separatrix.core.errors import InputError
 from separatrix.core.text import listing
 from separatrix.data.coding import level_name
 from separatrix.solvers.additive.components import Components
 from separatrix.solvers.additive.variables import Variable
 from separatrix.solvers.kernel.classifier import Classifier
-from separatrix.solvers.numerics.measures import Z
 
 PAIR_STRIDE = 3  # a pair is shown at every third point of a curve's grid
 

@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
+from separatrix.api.estimators.trial import Trial
 from separatrix.core.errors import InputError, check_choice
 from separatrix.data.models import is_model, read_model
 from separatrix.data.outcome import Outcome
@@ -42,6 +43,11 @@ class FirthLogisticRegression(BaseClassifier):
     intercept_ : array of shape (1,)
         With the shift that costs and priors call for, so that it is that of `decision_function`.
     costs_ : array of shape (2,)
+    performance_ : DataFrame
+        The error, cost, sensitivity, specificity and AUC on new cases, with 95% intervals. On first use,
+        the whole fit is repeated in folds.
+    estimated_error_, estimated_cost_ : float
+        Its error rate and cost per case, for the population.
     class_factors_ : array of shape (2,)
         Cost times prior over sample share, scaled to a mean of 1 in the sample.
     """
@@ -56,20 +62,24 @@ class FirthLogisticRegression(BaseClassifier):
     ) -> None:
         self.method, self.costs, self.priors, self.fit_intercept = method, costs, priors, fit_intercept
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit to X and y, a formula and a frame, or a statsmodels model. Weights are as in `regress`."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to X and y, a formula and a frame, or a statsmodels model. Weights are as in `regress`.
+
+        Rows with equal `groups` are held out together for `performance_`.
+        """
         from separatrix.api.regression.estimates import Estimates
         from separatrix.api.regression.families import Logistic
         from separatrix.api.regression.sampling import Sampling
 
-        design, y, sample_weight, _ = validation.read_training(
-            self, X, y, sample_weight, fit_intercept=bool(self.fit_intercept)
+        design, y, sample_weight, groups = validation.read_training(
+            self, X, y, sample_weight, groups, fit_intercept=bool(self.fit_intercept)
         )
         check_choice("method", self.method, METHODS)
         if is_model(X) and not ((model := read_model(X)).is_plain and not model.vectors):
             raise InputError("This model is no plain logistic regression without an offset; give X and y.")
         classes, labels, weights = validation.read_y(y, sample_weight, len(design.rows))
         validation.require_two_classes(classes)
+        trial = Trial.of(self, design, classes, labels, weights, validation.read_groups(groups, weights))
         stakes = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights))
         data = Data(design, Outcome(labels, design.rows, name="y"), weights, {}, design.rows[:0])
         estimates = Estimates(Logistic(data, Sampling()), self.method, 1)
@@ -77,6 +87,7 @@ class FirthLogisticRegression(BaseClassifier):
         values = values if design.fit_intercept else np.append(0.0, values)
         self.classes_, self.costs_, self.class_factors_ = classes, stakes.costs, stakes.factors
         self.coef_, self.intercept_ = values[None, 1:], values[:1] + stakes.shift
+        self._trial = trial
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -17,15 +17,14 @@ from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedKernelLogistic, TunedSVC
 from separatrix.api.estimators.validation import remember_columns
 from separatrix.api.scorecards.result import FittedCard
+from separatrix.classify.performance import Performance
 from separatrix.core.archive import DAMAGE, read_archive, reals
 from separatrix.core.errors import InputError
 from separatrix.data.coding import Coding
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Function, Machine, Tuning
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import DEGREES, KERNELS, Expansion, Kernel
-from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.points import Indices, Points, Scaling, Vectors
-from separatrix.solvers.numerics.measures import Estimate
 
 ESTIMATORS = {
     kind.__name__: kind
@@ -76,6 +75,10 @@ def _unpack(header: Record) -> Estimator:
     if header["table"] is not None:
         _adopt_table(model, header["table"])
     fit = header["fit"]
+    if header["version"] >= 3:
+        model._performances = tuple(map(Performance.from_record, header["performance"]))
+    elif isinstance(model, TunedKernelClassifier):
+        model._performances = tuple(_performance_in_tuning(each["tuning"]) for each in fit["machines"])
     if isinstance(model, MinErrorClassifier | FirthLogisticRegression):
         model.classes_, model.class_factors_ = classes.reshape(2), _pair(fit, "class_factors")
         model.coef_ = reals(fit, "coef", columns)[None, :]
@@ -127,21 +130,20 @@ def _unpack_function(stored: Record, columns: int, scaling: Scaling | None) -> F
 
 
 def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Machine:
-    tuning = stored["tuning"]
-    performance = _unpack_performance(tuning["performance"]) if tuning.get("performance") else None
+    tuning = {field.name: stored["tuning"][field.name] for field in fields(Tuning)}
     return Machine(
         _unpack_function(stored, columns, scaling),
         _number(stored, "slope"),
         CostsAndPriors(*(_pair(stored["stakes"], field.name) for field in fields(CostsAndPriors))),
-        Tuning(
-            **tuning | {"path": tuning["path"].reshape(-1, len(PATH_COLUMNS)), "performance": performance}
-        ),
+        Tuning(**tuning | {"path": tuning["path"].reshape(-1, len(PATH_COLUMNS))}),
     )
 
 
-def _unpack_performance(stored: Record) -> Performance:
-    """A measure of no cases is NaN."""
-    return Performance(*(Estimate(*map(float, stored[name])) for name in Performance._fields))
+def _performance_in_tuning(tuning: Record) -> Performance:
+    """Versions 1 and 2 keep the figures of each pair of classes with its tuning."""
+    if tuning.get("performance"):
+        return Performance.from_record(tuning["performance"])
+    return Performance.without_intervals(tuning["error"], tuning["cost"])
 
 
 def _unpack_centres(stored: Record, shape: tuple[int, int], scaling: Scaling | None) -> Points:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_seed
+from separatrix.api.estimators.trial import Trial
 from separatrix.api.inequality import SHORTENED, Inequality, shortened, written
 from separatrix.api.results import NO_EFFECTS
 from separatrix.core.errors import Interrupted
@@ -68,10 +69,16 @@ class MinErrorClassifier(BaseClassifier):
         each by its `sample_weight` times its class factor, and is no forecast.
     is_optimal_ : bool
         Whether the bounds meet.
+    performance_ : DataFrame
+        The error, cost, sensitivity, specificity and AUC on new cases, with 95% intervals. On first use,
+        the whole fit is repeated in folds.
+    estimated_error_, estimated_cost_ : float
+        Its error rate and cost per case, for the population.
     class_factors_ : array of shape (2,)
         Cost times prior over sample share, scaled to a mean of 1 in the sample.
     """
 
+    _is_search = True
     max_features: int | None = None  # for pickles of releases without it
     _shortened: np.ndarray | None = None  # the coefficients that `rule_` prints, and then its threshold
 
@@ -95,18 +102,21 @@ class MinErrorClassifier(BaseClassifier):
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
         self.max_features, self.client = max_features, client
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit to X and y, a formula and a frame, or a statsmodels model.
 
+        Rows with equal `groups` are held out together for `performance_`.
         Ctrl-C keeps the best rule so far and raises `Interrupted`, whose `result` is this estimator.
         """
         from separatrix.api.fewest import min_errors
 
-        design, y, sample_weight, _ = validation.read_training(
-            self, X, y, sample_weight, fit_intercept=bool(self.fit_intercept)
+        design, y, sample_weight, groups = validation.read_training(
+            self, X, y, sample_weight, groups, fit_intercept=bool(self.fit_intercept)
         )
         classes, labels, weights = validation.read_y(y, sample_weight, len(design.rows))
         validation.require_two_classes(classes)
+        members, seed = validation.read_groups(groups, weights), read_seed(self.random_state)
+        trial = Trial.of(self, design, classes, labels, weights, members, seed=seed)
         factors = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights)).factors
         # Merged rows come in an order of their own, so neither shuffling nor repeating changes the rule.
         cases = np.flatnonzero(weights)
@@ -129,7 +139,7 @@ class MinErrorClassifier(BaseClassifier):
                 max_rounds=self.max_rounds,
                 fit_intercept=self.fit_intercept,
                 n_jobs=self.n_jobs,
-                random_state=read_seed(self.random_state),
+                random_state=seed,
                 progress=self.progress,
                 client=self.client,
             )
@@ -149,6 +159,7 @@ class MinErrorClassifier(BaseClassifier):
             self._shortened = np.append(short.coef, short.threshold)
         if interrupted:
             raise Interrupted(self)
+        self._trial = trial
         has_time_left = self.time_limit is not None and result.elapsed < 0.9 * self.time_limit
         if (
             has_time_left

@@ -17,10 +17,9 @@ from separatrix.solvers.additive.components import Components
 from separatrix.solvers.kernel.classifier import Tuning
 from separatrix.solvers.kernel.decision import CostsAndPriors, by_label
 from separatrix.solvers.kernel.functions import Expansion, Kernel
-from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.points import Indices, Points, Scaling
 
-FORMAT, VERSION = "separatrix model", 2
+FORMAT, VERSION = "separatrix model", 3
 
 Record: TypeAlias = dict[str, Any]
 
@@ -46,6 +45,7 @@ def save_model(model: Any, path: str | os.PathLike[str], table: dict[str, Any] |
         "n_features": model.n_features_in_ if names is None else len(names),
         "feature_names": None if names is None else names.tolist(),
         "table": table or stored_table(model),
+        "performance": [each.to_record() for each in model._held_out()],
         "fit": _PACKERS[kind](model),
     }
     write_archive(path, header)
@@ -112,8 +112,7 @@ def _pack_kernel(model: Any) -> Record:
             **_pack_function(machine.function),
             "slope": machine.slope,
             "stakes": _record(machine.costs_priors),
-            "tuning": _record(machine.tuning)
-            | {"performance": _pack_performance(machine.tuning.performance)},
+            "tuning": _record(machine.tuning),
         }
         for machine in model._classifier.machines
     ]
@@ -130,14 +129,6 @@ def _pack_function(function: Expansion | Components) -> Record:
         return pack_components(function)
     centres = _pack_centres(function.centres)
     return {"centres": centres, "coef": function.coef, "intercept": float(function.intercept)}
-
-
-def _pack_performance(performance: Performance | None) -> Record | None:
-    return (
-        {name: np.array(estimate) for name, estimate in performance._asdict().items()}
-        if performance
-        else None
-    )
 
 
 def _record(item: Kernel | CostsAndPriors | Tuning | Scaling) -> Record:

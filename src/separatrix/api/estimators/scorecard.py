@@ -8,17 +8,19 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from separatrix.api.estimators import validation
-from separatrix.api.estimators.base import BaseClassifier
+from separatrix.api.estimators.base import BaseClassifier, cross_validate, forget_rows, performance_table
 from separatrix.api.estimators.parameters import read_seed
+from separatrix.api.estimators.trial import Trial
+from separatrix.api.scorecards import held_out
 from separatrix.api.scorecards.cards import Search
-from separatrix.api.scorecards.held_out import cross_validate
 from separatrix.api.scorecards.result import FittedCard
 from separatrix.api.scorecards.wording import Wording
+from separatrix.classify.measures import as_counts
+from separatrix.classify.performance import Performance
 from separatrix.core.clock import Clock, thread_count
 from separatrix.core.errors import InputError, Interrupted, Mention, Message
 from separatrix.core.text import listing
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
-from separatrix.solvers.numerics.measures import as_counts
 from separatrix.solvers.scorecards.points import MOST_CONDITIONS, MOST_POINTS
 
 if TYPE_CHECKING:
@@ -48,9 +50,10 @@ class ScorecardClassifier(BaseClassifier):
     pos_label : label, optional
         The class that points count towards, and whose risk is shown. The default is `classes_[1]`.
     cv : int, splitter or list of splits, optional
-        Repeat the search in each fold, to estimate the error on new rows beside logistic regression's.
+        The folds for `performance_`, which `fit` then computes at once. Otherwise five are run on first use.
     time_limit : float or None, default 60
         Seconds, after which the best card so far is kept, with its bounds. With `cv`, the folds get half.
+        Without it they get as long again.
     n_jobs : int, default -1
     random_state : int, RandomState or None, default 0
         It deals the folds. The search itself is not random.
@@ -65,7 +68,7 @@ class ScorecardClassifier(BaseClassifier):
         The least score at which the card predicts the positive class.
     risks_ : DataFrame
         By score: the training cases, the positives among them, and their share with its 95% interval.
-        With `priors`, the share is the population's. Weights count as numbers of cases.
+        With `priors`, the share is the population's. Sampling weights count by their effective size.
     lower_, upper_ : int or float
         Bounds on the least weight of errors of any card on `candidates_` and their opposites, within
         `max_conditions` and `max_points`. This card's is `upper_`. It is no forecast.
@@ -74,8 +77,11 @@ class ScorecardClassifier(BaseClassifier):
     candidates_ : list of str
     alternatives_ : DataFrame
         Up to five next best cards on other conditions, with at most 10% more errors.
-    estimated_error_, estimated_cost_, logistic_error_, logistic_cost_ : float or None
-        With `cv`, for a new case from the population: the card's, and logistic regression's.
+    performance_, logistic_performance_ : DataFrame
+        The error, cost, sensitivity (for `classes_[1]`), specificity and AUC on new cases, with 95%
+        intervals: the card's, from repeating the search in folds, and logistic regression's.
+    estimated_error_, estimated_cost_, logistic_error_, logistic_cost_ : float
+        Their error rates and costs per case, for the population.
     class_factors_ : array of shape (2,)
         Cost times prior over sample share, scaled to a mean of 1 in the sample.
     """
@@ -101,7 +107,7 @@ class ScorecardClassifier(BaseClassifier):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit to X and y, a formula and a frame, or a statsmodels model.
 
-        With `cv`, rows with equal `groups` are held out together.
+        Rows with equal `groups` are held out together.
         Ctrl-C keeps the best card so far and raises `Interrupted`, whose `result` is this estimator.
         """
         limits = self._limits()
@@ -113,28 +119,57 @@ class ScorecardClassifier(BaseClassifier):
         positive, totals = labels == order[1], np.bincount(labels, weights)
         by_label = CostsAndPriors.read(self.costs, self.priors, classes, totals)
         costs_priors = CostsAndPriors(by_label.costs[order], by_label.priors[order], by_label.shares[order])
-        splits = []
-        if self.cv is not None:
+        members, splits = validation.read_groups(groups, weights), []
+        if validation.is_fold_count(self.cv):
+            validation.read_fold_count(self.cv)
+        else:
             splits = validation.read_splits(self.cv, design.matrix, y, labels, weights, groups, seed)
+        trial = Trial.of(self, design, classes, labels, weights, members, splits, seed)
 
         search = Search(design, positive, weights, costs_priors.factors, *limits, threads)
         found, interrupted = search.run(
-            np.flatnonzero(weights), clock.part(clock.limit / (2 if splits else 1))
+            np.flatnonzero(weights), clock.part(clock.remaining / (1 if self.cv is None else 2))
         )
         counts = np.zeros((sum(found.cards[0].points) + 1, 2))
         np.add.at(
             counts, (found.cards[0].totals(design.matrix), positive.astype(np.intp)), as_counts(weights)
         )
-        fitted = FittedCard(found, counts, costs_priors, None)
-        try:
-            if splits and not interrupted:
-                fitted = replace(fitted, held_out=cross_validate(search, splits, clock, costs_priors))
-        except KeyboardInterrupt:
-            interrupted = True
-        self._adopt(fitted, classes, int(order[1]))
+        self._adopt(FittedCard(found, counts, costs_priors, None), classes, int(order[1]))
         if interrupted:
             raise Interrupted(self)
+        self._trial = trial
+        if self.cv is not None:
+            try:
+                cross_validate(self, clock)
+            finally:
+                forget_rows(self)
         return self
+
+    def _cross_validate(self, trial: Trial, clock: Clock) -> None:
+        fitted, positive = self._fitted, trial.labels == self._positive
+        settings = ScorecardClassifier(**trial.parameters)
+        limits, threads = settings._limits(), thread_count(settings.n_jobs)
+        search = Search(trial.design, positive, trial.weights, fitted.costs_priors.factors, *limits, threads)
+        folds = trial.folds(validation.read_fold_count(settings.cv))
+        folds = replace(folds, labels=positive.astype(np.intp))
+        held = held_out.cross_validate(search, folds, clock, fitted.costs_priors)
+        self._adopt(replace(fitted, held_out=held), self.classes_, self._positive)
+
+    @property
+    def logistic_performance_(self) -> "pd.DataFrame | None":
+        return performance_table(logistic) if (logistic := self._logistic()) else None
+
+    @property
+    def logistic_error_(self) -> float | None:
+        return logistic.error.value if (logistic := self._logistic()) else None
+
+    @property
+    def logistic_cost_(self) -> float | None:
+        return logistic.cost.value if (logistic := self._logistic()) else None
+
+    def _logistic(self) -> Performance | None:
+        self._held_out()
+        return held.logistic.for_class(self._positive) if (held := self._fitted.held_out) else None
 
     def total_points(self, X: Any) -> np.ndarray:
         """Each row's score on the card."""
@@ -173,9 +208,9 @@ class ScorecardClassifier(BaseClassifier):
         if not self.__sklearn_is_fitted__():
             return repr(self)
         names = (f"class {self.classes_[side]}" for side in (1 - self._positive, self._positive))
-        advice = (
-            "Expect more errors on new rows. Fit with cv=5 to estimate them, beside logistic regression's."
-        )
+        advice = "Expect more errors on new rows."
+        if self._trial is not None:
+            advice += " performance_ estimates them, and logistic_performance_ those of logistic regression."
         return "\n".join(Wording(self._fitted, *names).lines("The candidates are in candidates_.", advice))
 
     def _limits(self) -> tuple[int, int, int]:
@@ -201,8 +236,7 @@ class ScorecardClassifier(BaseClassifier):
         self.lower_, self.upper_, self.is_optimal_ = found.lower, card.errors, found.is_optimal
         self.candidates_ = list(found.candidates)
         self.class_factors_ = fitted.costs_priors.factors[:: 1 if positive else -1]
-        scores: Any = (held.error, held.cost, held.logistic_error, held.logistic_cost) if held else [None] * 4
-        self.estimated_error_, self.estimated_cost_, self.logistic_error_, self.logistic_cost_ = scores
+        self._performances = (held.card.for_class(positive),) if held else ()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")

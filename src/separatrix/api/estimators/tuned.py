@@ -16,6 +16,9 @@ from separatrix.api.estimators import validation
 from separatrix.api.estimators.base import BaseClassifier
 from separatrix.api.estimators.parameters import read_settings
 from separatrix.api.estimators.readable import AdditiveEffects, LinearCoefficients
+from separatrix.api.estimators.trial import Trial
+from separatrix.classify.copies import merge_copies
+from separatrix.classify.measures import as_counts
 from separatrix.core.clock import Clock, thread_count
 from separatrix.core.cluster import cluster_threads
 from separatrix.core.errors import InputError, Interrupted, Mention, Message
@@ -25,16 +28,13 @@ from separatrix.data.design import Design
 from separatrix.solvers.additive.training import AdditiveTrainer
 from separatrix.solvers.kernel import logistic, svm
 from separatrix.solvers.kernel.classifier import PATH_COLUMNS, Classifier, Tuning
-from separatrix.solvers.kernel.copies import merge_copies
 from separatrix.solvers.kernel.decision import ByClass, CostsAndPriors
 from separatrix.solvers.kernel.fits import Settings
 from separatrix.solvers.kernel.functions import KERNELS
-from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.search import PathPoint
 from separatrix.solvers.kernel.training import Trainer, TrainingData
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
 
 SHARED_DOCUMENTATION = """
@@ -83,12 +83,11 @@ SHARED_DOCUMENTATION = """
     criterion_ : str
     score_, gacv_ : float
         The criterion, and GACV, at that point.
-    estimated_error_, estimated_cost_ : float
-        The held-out error rate and cost per case, for the population, corrected for the choice
-        among candidates.
     performance_ : DataFrame
         Rows "error", "cost", "sensitivity" (for `classes_[1]`), "specificity" and "auc". Columns "value",
-        and "lower" and "upper" for a 95% interval. None for a model that release 0.1.0 stored.
+        and "lower" and "upper" for a 95% interval. On first use, the whole fit is repeated in folds.
+    estimated_error_, estimated_cost_ : float
+        Its error rate and cost per case, for the population.
     n_copies_ : int
         The rows that were taken for copies of an earlier one, and held out with it.
     class_factors_ : array of shape (2,)
@@ -98,9 +97,9 @@ SHARED_DOCUMENTATION = """
     approximation_ : str or None
         What was approximated to stay within `max_memory` and `max_rank`.
 
-    With more than two classes each pair is tuned apart, and costs and priors are refused. The attributes
-    then have an entry for each pair, in the order (0, 1), (0, 2), ..., and `path_` and `performance_`
-    gain a "pair".
+    With more than two classes each pair is tuned apart, and costs and priors are refused. The attributes of
+    tuning then have an entry for each pair, in the order (0, 1), (0, 2), ..., and `path_` gains a "pair".
+    The held-out error is the overall one.
     """
 
 
@@ -160,7 +159,10 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         clock = Clock(self.time_limit)
         design, y, sample_weight, groups = validation.read_training(self, X, y, sample_weight, groups)
         X = self._checked(design.matrix, training=True)
-        classes, labels, weights = validation.read_y(y, sample_weight, X.shape[0])
+        classes, labels, given_weights = validation.read_y(y, sample_weight, X.shape[0])
+        weights = as_counts(given_weights)
+        unit = float(given_weights.max() / weights.max())  # C goes with the caller's unit of weight
+        settings = replace(settings, Cs=tuple(C * unit for C in settings.Cs))
         costs_priors = None
         if len(classes) == 2:
             costs_priors = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights))
@@ -175,12 +177,12 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
             splits = validation.read_splits(self.cv, X, y, labels, weights, groups, settings.seed)
         if self.client is not None:
             cluster_threads(self.client)  # a cluster that is lost later is replaced by threads
-        members = None if groups is None else validation.read_groups(groups)
-        data, tried = TrainingData(X, labels, weights, splits, costs_priors, members), count(1)
+        members = validation.read_groups(groups, weights)
+        data, tried = TrainingData(X, labels, weights, splits, costs_priors), count(1)
         pool = ThreadPool(thread_count(self.n_jobs))
 
         def on_step(step: PathPoint) -> None:
-            latest = f"gamma {step.gamma:.3g}, " * settings.kernel.has_width + f"C {step.C:.3g}"
+            latest = f"gamma {step.gamma:.3g}, " * settings.kernel.has_width + f"C {step.C / unit:.3g}"
             show(f"{clock.elapsed:7.1f} s: {next(tried)} candidates tried; {latest}")
 
         trainer = self._trainer(design)(
@@ -196,27 +198,20 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
                 raise MemoryError(
                     Message(cause, "; lower ", Mention("max_memory"), ", or use fewer rows or columns.")
                 ) from error
-        classifier = replace(classifier, copies=int(cases - np.count_nonzero(weights)))
+        classifier = replace(classifier.in_unit(unit), copies=int(cases - np.count_nonzero(weights)))
         self._adopt(classifier, classes, settings.criterion)
         if interrupted:
             raise Interrupted(self)
+        own_splits = [] if validation.is_fold_count(self.cv) else splits
+        self._trial = Trial.of(
+            self, design, classes, labels, given_weights, members, own_splits, settings.seed
+        )
         if shortfalls:
             cure = Mention("lam", "tol or lower C") if self.time_limit is None else Mention("time_limit")
             warnings.warn(
                 Message(" ".join(shortfalls[:3]), " Raise ", cure, "."), ConvergenceWarning, stacklevel=2
             )
         return self
-
-    @property
-    def performance_(self) -> "pd.DataFrame | None":
-        """Held-out measures, each with its `value` and the `lower` and `upper` ends of a 95% interval."""
-        import pandas as pd
-
-        check_is_fitted(self)
-        if not (found := performances(self)):
-            return None
-        tables = [pd.DataFrame(list(each), index=Performance._fields) for each in found]
-        return tables[0] if len(tables) == 1 else pd.concat(dict(enumerate(tables)), names=["pair", None])
 
     @property
     def n_copies_(self) -> int:
@@ -263,8 +258,6 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         self.gamma_ = by_pair([kernel.gamma if kernel.has_width else np.nan for kernel in kernels])
         self.C_, self.lam_ = by_pair([t.C for t in tunings]), by_pair([t.lam for t in tunings])
         self.score_, self.gacv_ = by_pair([t.score for t in tunings]), by_pair([t.gacv for t in tunings])
-        self.estimated_error_ = by_pair([t.error for t in tunings])
-        self.estimated_cost_ = by_pair([t.cost for t in tunings])
         self.class_factors_ = by_pair([machine.costs_priors.factors for machine in classifier.machines])
         self.path_ = dict(zip(PATH_COLUMNS, np.vstack([t.path for t in tunings]).T, strict=True))
         if len(tunings) > 1:
@@ -285,12 +278,6 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
 def probabilities_at(model: TunedKernelClassifier, decision: np.ndarray) -> np.ndarray:
     """What `predict_proba` gives, for a caller that already has the values of `decision_function`."""
     return model._classifier.probabilities(decision)
-
-
-def performances(model: TunedKernelClassifier) -> list[Performance]:
-    """One for each pair of classes, unless the model was stored without them."""
-    tunings = [machine.tuning for machine in model._classifier.machines]
-    return [tuning.performance for tuning in tunings if tuning.performance]
 
 
 def _approximation(tuning: Tuning) -> str | None:

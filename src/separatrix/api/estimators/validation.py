@@ -9,6 +9,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from separatrix.classify.folds import FOLDS, stratified_splits
 from separatrix.core.errors import InputError
 from separatrix.core.text import listing
 from separatrix.data import inputs
@@ -18,7 +19,6 @@ from separatrix.data.inputs import Matrix
 from separatrix.data.models import is_model
 from separatrix.data.predictors import holds_numbers_only
 from separatrix.data.reading import NO_OUTCOME, Data, read_data, read_design
-from separatrix.solvers.kernel.rows import assign_folds
 
 
 class Training(NamedTuple):
@@ -83,7 +83,8 @@ def _one_label_each(data: Data) -> tuple[np.ndarray, np.ndarray]:
 
 def _forget_fit(estimator: Any) -> None:
     """Remove the fitted rule, so that a failed fit cannot leave it beside the new column names."""
-    for name in ("_classifier", "_fitted", "_table", "_coding", "coef_", "feature_names_in_"):
+    fitted = ("_classifier", "_fitted", "coef_", "_trial", "_performances")
+    for name in (*fitted, "_table", "_coding", "feature_names_in_"):
         vars(estimator).pop(name, None)
 
 
@@ -194,15 +195,9 @@ def read_splits(
     cv: Any, X: Matrix, y: Any, labels: np.ndarray, weights: np.ndarray, groups: Any, seed: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """The (train, test) positions of each fold. A number of folds is shuffled and stratified."""
-    if groups is not None and np.shape(groups) != labels.shape:
-        raise InputError(
-            f"groups has shape {np.shape(groups)}; give one value for each of {len(labels)} rows."
-        )
-    members = None if groups is None else read_groups(groups)
+    members = read_groups(groups, weights)
     if is_fold_count(cv):
-        return _stratified_splits(
-            5 if cv is None else int(cv), labels, np.flatnonzero(weights), members, seed
-        )
+        return stratified_splits(labels, np.flatnonzero(weights), members, read_fold_count(cv), seed)
     try:
         positions = np.arange(len(labels))
         splits = [(positions[a], positions[b]) for a, b in check_cv(cv).split(X, np.ravel(y), groups)]
@@ -215,26 +210,28 @@ def read_splits(
     return splits
 
 
-def read_groups(groups: Any) -> np.ndarray:
+def read_fold_count(cv: Any) -> int:
+    if cv is not None and cv < 2:
+        raise InputError(f"cv is {cv}; give 2 folds or more.")
+    return FOLDS if cv is None else int(cv)
+
+
+def read_groups(groups: Any, weights: np.ndarray) -> np.ndarray | None:
+    """Each row's group as 0, 1, ..., or None without groups."""
+    if groups is None:
+        return None
     import pandas as pd
 
+    if np.shape(groups) != weights.shape:
+        raise InputError(
+            f"groups has shape {np.shape(groups)}; give one value for each of {len(weights)} rows."
+        )
     members = pd.factorize(np.asarray(groups))[0]
     if members.min() < 0:
         raise InputError(f"groups is missing in row {members.argmin()}; give that row a group of its own.")
+    if not np.ptp(members[weights > 0]):
+        raise InputError("groups holds one group only, so none can be held out; leave groups out.")
     return members
-
-
-def _stratified_splits(
-    folds: int, labels: np.ndarray, cases: np.ndarray, members: np.ndarray | None, seed: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    if folds < 2:
-        raise InputError(f"cv is {folds}; give 2 folds or more.")
-    if members is not None:
-        members = np.unique(members[cases], return_inverse=True)[1]
-        if not members.any():
-            raise InputError("groups holds one group only, so none can be held out; leave groups out.")
-    fold = assign_folds(labels[cases], members, folds, np.random.default_rng(seed))
-    return [(cases[fold != k], cases[fold == k]) for k in range(fold.max() + 1)]
 
 
 def read_precomputed(K: Matrix, *, training: bool) -> np.ndarray:

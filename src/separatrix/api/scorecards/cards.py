@@ -13,6 +13,7 @@ from separatrix.solvers.scorecards.search import best_cards
 from separatrix.solvers.scorecards.subsets import Card
 from separatrix.solvers.scorecards.weights import WholeWeights
 
+LEAST_SECONDS = 0.5  # for the candidates, so that an ordinary table has them all under any time limit
 LISTED = 6  # the best card and five that are nearly as good
 
 
@@ -66,7 +67,8 @@ class Search(NamedTuple):
     def run(self, rows: np.ndarray, clock: Clock, length: int = LISTED) -> tuple[Found, bool]:
         """The cards for `rows`, which ascend and have weight, and whether Ctrl-C ended the search."""
         X = self.design.matrix if len(rows) == len(self.positive) else self.design.matrix[rows]
-        conditions, met = candidates(self.design, X, self.weights[rows], self.max_cuts)
+        patience = Clock(max(LEAST_SECONDS, 0.8 * clock.remaining))
+        conditions, met, is_whole = candidates(self.design, X, self.weights[rows], self.max_cuts, patience)
         positive = self.positive[rows]
         weights = self.weights[rows] * self.factors[positive.astype(np.intp)]
         whole = WholeWeights.of(weights)
@@ -88,9 +90,13 @@ class Search(NamedTuple):
             errors = card.errors if whole.exact and whole.unit == 1 else float(weights[wrong].sum())
             cards.append(_with_positive_points(card, conditions, errors))
         lower, is_optimal = whole.bound(shortlist.lower, shortlist.cards[0].errors, cards[0].errors)
+        if not is_whole:  # the columns that were not reached may give a card without errors
+            lower, is_optimal = 0, cards[0].errors == 0
         texts = tuple(condition.text for condition in conditions)
         limits = self.max_conditions, self.max_points
-        return Found(tuple(cards), lower, is_optimal, shortlist.is_complete, texts, *limits), bool(pressed)
+        return Found(
+            tuple(cards), lower, is_optimal, shortlist.is_complete and is_whole, texts, *limits
+        ), bool(pressed)
 
 
 def _with_positive_points(card: Card, conditions: list[Condition], errors: float) -> Scorecard:

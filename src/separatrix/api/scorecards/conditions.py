@@ -2,18 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 from scipy import sparse
 
+from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError, Mention, Message
 from separatrix.data.design import Design
 from separatrix.data.inputs import Matrix
 
 MOST_CANDIDATES = 1000
+FEW_ROWS = 64  # with no more, many columns put the rows in the same order
 LEEWAY = 0.25  # a cut may move this share of the way to the next quantile, to reach a round number
 
 
@@ -35,42 +37,58 @@ class Condition:
 
 
 def candidates(
-    design: Design, X: Matrix, weights: np.ndarray, max_cuts: int
-) -> tuple[list[Condition], np.ndarray]:
-    """The conditions for some rows `X` of a design, and (rows, conditions) which rows meet them.
+    design: Design, X: Matrix, weights: np.ndarray, max_cuts: int, clock: Clock
+) -> tuple[list[Condition], np.ndarray, bool]:
+    """The conditions for some rows `X` of a design, which rows meet them, and whether time allowed for all.
 
     A card can use a condition or its opposite. Of those that split the rows alike, only the first is kept.
     """
-    X = X.tocsc() if sparse.issparse(X) else X
-    conditions, columns, seen = [], [], {bytes(-(-len(weights) // 8))}
-    for condition in _proposals(design, X, weights, max_cuts):
-        met = condition.met(X)
-        if (split := np.packbits(met != met[0]).tobytes()) not in seen:
-            seen.add(split)
-            conditions.append(condition)
-            columns.append(met)
-        if len(conditions) > MOST_CANDIDATES:
-            cause = f"The columns give over {MOST_CANDIDATES:,} conditions, too many to search; "
-            raise InputError(Message(cause, "leave out some columns, or lower ", Mention("max_cuts"), "."))
-    return conditions, np.array(columns, bool).reshape(-1, len(weights)).T
+    X = X.tocsc() if sparse.issparse(X) else np.asfortranarray(X)
+    conditions, columns, seen, is_whole = [], [], {bytes(-(-len(weights) // 8))}, True
+    for proposals in _proposals(design, X, weights, max_cuts):
+        if clock.expired:
+            is_whole = False
+            break
+        for condition in proposals:
+            met = condition.met(X)
+            if (split := np.packbits(met != met[0]).tobytes()) not in seen:
+                seen.add(split)
+                conditions.append(condition)
+                columns.append(met)
+            if len(conditions) > MOST_CANDIDATES:
+                cause = f"The columns give over {MOST_CANDIDATES:,} conditions, too many to search; "
+                cure = "leave out some columns, or lower "
+                raise InputError(Message(cause, cure, Mention("max_cuts"), "."))
+    return conditions, np.array(columns, bool).reshape(-1, len(weights)).T, is_whole
 
 
-def _proposals(design: Design, X: Matrix, weights: np.ndarray, max_cuts: int) -> Iterator[Condition]:
-    factors = _factors(design)
+def _proposals(
+    design: Design, X: Matrix, weights: np.ndarray, max_cuts: int
+) -> Iterator[Iterable[Condition]]:
+    """The conditions of one term after another."""
+    factors, dates, are_equal = _factors(design), set(design.dates), not np.ptp(weights)
+    orders: set[bytes] = set()
     for j, name in enumerate(design.names):
         if design.term_of and (term := design.term_of[j]) in factors:
             if name == design.terms[term][0]:
-                yield from _levels(term, design.levels[term], factors[term], j)
+                yield _levels(term, design.levels[term], factors[term], j)
             continue
-        values, inverse = np.unique(_summed(X, (j,)), return_inverse=True)
-        if name in design.dates:
-            for low, high in _gaps(values, np.bincount(inverse, weights), max_cuts):
-                yield _at_least(name, j, *_roundest_date(low, high))
-        elif values.tolist() == [0, 1]:
-            yield Condition(f"{name} = 1", f"{name} = 0", (j,), 0.5)
+        column = _summed(X, (j,))
+        values, mass = np.unique(column, return_counts=True)
+        if len(column) <= FEW_ROWS and len(values) - 1 <= max_cuts:  # its order then settles its splits
+            if (order := values.searchsorted(column).tobytes()) in orders:
+                yield ()
+                continue
+            orders.add(order)
+        if not are_equal:
+            mass = np.bincount(np.unique(column, return_inverse=True)[1], weights)
+        gaps = _gaps(values, mass, max_cuts)
+        if name in dates:
+            yield [_at_least(name, j, *_roundest_date(*gap)) for gap in gaps]
+        elif np.array_equal(values, [0, 1]):
+            yield [Condition(f"{name} = 1", f"{name} = 0", (j,), 0.5)]
         else:
-            for low, high in _gaps(values, np.bincount(inverse, weights), max_cuts):
-                yield _at_least(name, j, *_roundest_number(low, high, design.eps[j]))
+            yield [_at_least(name, j, *_roundest_number(*gap, design.eps[j])) for gap in gaps]
 
 
 def _factors(design: Design) -> dict[str, list[str]]:
@@ -140,4 +158,7 @@ def _roundest_date(low: float, high: float) -> tuple[float, str]:
 
 
 def _summed(X: Matrix, columns: tuple[int, ...]) -> np.ndarray:
+    if len(columns) == 1 and sparse.issparse(X) and X.format == "csc":  # far quicker than indexing
+        cells = slice(X.indptr[columns[0]], X.indptr[columns[0] + 1])
+        return np.bincount(X.indices[cells], X.data[cells], X.shape[0]).astype(np.float64)
     return np.asarray(X[:, list(columns)].sum(axis=1)).ravel()

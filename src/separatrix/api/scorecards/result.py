@@ -10,8 +10,9 @@ from scipy.special import betaincinv, logit
 from separatrix.api.scorecards.cards import Found, Scorecard
 from separatrix.api.scorecards.conditions import Condition
 from separatrix.api.scorecards.held_out import HeldOut
+from separatrix.classify.measures import in_population
+from separatrix.classify.performance import Performance
 from separatrix.solvers.kernel.decision import CostsAndPriors, probabilities
-from separatrix.solvers.numerics.measures import in_population
 
 CONFIDENCE = 0.95
 
@@ -83,7 +84,7 @@ class FittedCard:
             "costs": costs_priors.costs,
             "priors": costs_priors.priors,
             "shares": costs_priors.shares,
-            "held_out": self.held_out and asdict(self.held_out),
+            "held_out": self.held_out and _held_out_record(self.held_out),
         }
 
     @classmethod
@@ -102,9 +103,26 @@ class FittedCard:
         pairs = np.array([record["costs"], record["priors"], record["shares"], counts.sum(axis=0)], float)
         if not (np.isfinite(pairs).all() and pairs.min() > 0 and counts.min() >= 0):
             raise ValueError("its counts, costs or priors are not positive")
-        held = record["held_out"]
-        held_out = None if held is None else HeldOut(**{name: _number(value) for name, value in held.items()})
+        held_out = None if record["held_out"] is None else _read_held_out(record["held_out"])
         return cls(found, counts, CostsAndPriors(*pairs[:3]), held_out)
+
+
+def _held_out_record(held: HeldOut) -> dict[str, Any]:
+    return held.summary() | {"card": held.card.to_record(), "logistic": held.logistic.to_record()}
+
+
+def _read_held_out(record: dict[str, Any]) -> HeldOut:
+    """Version 2 has the errors and the costs, but no intervals and no other measures."""
+    card, logistic = (
+        Performance.from_record(record[name])
+        if name in record
+        else Performance.without_intervals(
+            _number(record[f"{prefix}error"]), _number(record[f"{prefix}cost"])
+        )
+        for name, prefix in (("card", ""), ("logistic", "logistic_"))
+    )
+    counts = (int(record[name]) for name in ("folds", "different_cards", "unproved"))
+    return HeldOut(card, logistic, _number(record["standard_error"]), *counts)
 
 
 def _read_card(record: dict[str, Any], columns: int) -> Scorecard:

@@ -1,11 +1,14 @@
 """What is said about a card, the same in Python, in the terminal and in a report."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from separatrix.api.scorecards.cards import Scorecard
 from separatrix.api.scorecards.result import CONFIDENCE, FittedCard
+from separatrix.classify.measures import Estimate
+from separatrix.classify.wording import about_missed_class, never_predicts
 from separatrix.core.text import amount, counted, harmless
 from separatrix.solvers.scorecards.subsets import NEARLY
 
@@ -26,10 +29,11 @@ class Wording:
             _wrapped(self.rule()) + _aligned(self.points(), "><"),
             _aligned(self.risks(), ">>>>>") + _wrapped(self.about_risks()),
             _wrapped(f"{self.bounds()} {on_candidates}"),
-            _wrapped(self.held_out() or without_folds),
+            _wrapped(self.held_out() or without_folds) + _aligned(self.measures(), "<>>"),
+            _wrapped(self.about_missed_class()),
             _wrapped(self.about_alternatives()) + _aligned(self.alternatives(), ">><"),
         ]
-        return [line for part in parts for line in ["", *part]][1:]
+        return [line for part in parts if part for line in ["", *part]][1:]
 
     def rule(self) -> str:
         card = self.fitted.card
@@ -84,27 +88,51 @@ class Wording:
         if (held := self.fitted.held_out) is None:
             return ""
         costs_priors, names = self.fitted.costs_priors, (self.negative, self.positive)
+        card, logistic = held.card, held.logistic
         said = (
-            f"Error on held-out rows: {held.error:.1%}, against {held.logistic_error:.1%} for logistic "
-            f"regression on all columns and {costs_priors.priors.min():.1%} for always predicting "
+            f"Error on held-out rows: {card.error.value:.1%}, against {logistic.error.value:.1%} for "
+            f"logistic regression on all columns and {costs_priors.priors.min():.1%} for always predicting "
             f"{names[costs_priors.priors.argmax()]}."
         )
         doubt = f"{100 * held.standard_error:.1f} percentage points"
         if (costs_priors.costs != 1).any():
             losses, doubt = costs_priors.costs * costs_priors.priors, f"{held.standard_error:.2g} in cost"
             said += (
-                f" Cost per case: {held.cost:.3g}, against {held.logistic_cost:.3g} for logistic regression "
-                f"and {losses.min():.3g} for always predicting {names[losses.argmax()]}."
+                f" Cost per case: {card.cost.value:.3g}, against {logistic.cost.value:.3g} for logistic "
+                f"regression and {losses.min():.3g} for always predicting {names[losses.argmax()]}."
             )
         chose = (
             "the same conditions" if held.different_cards == 1 else f"{held.different_cards} different cards"
         )
-        return (
-            f"{said} The difference from logistic regression has a standard error of about {doubt}. "
-            f"The search was repeated in each of {counted(held.folds, 'fold')}, which chose {chose}."
-            + f" In {held.unproved} of them it ended without a proof."
-            * bool(held.unproved)
+        said += (
+            f" The difference from logistic regression has a standard error of about {doubt}. "
+            f"The search was repeated in {counted(held.folds, 'fold')}"
         )
+        said += f", which chose {chose}." if held.folds > 1 else "."
+        return f"{said} In {held.unproved} of them it ended without a proof." if held.unproved else said
+
+    def measures(self) -> Rows:
+        """The held-out measures of the card and of logistic regression, with their intervals."""
+        if (held := self.fitted.held_out) is None or math.isnan(held.card.error.lower):
+            return []
+        rows: Rows = [(f"Held out ({CONFIDENCE:.0%} interval)", "Card", "Logistic regression")]
+        for name, field, style in [
+            ("Error", "error", ".1%"),
+            ("Sensitivity", "sensitivity", ".1%"),
+            ("Specificity", "specificity", ".1%"),
+            ("AUC", "auc", ".2f"),
+        ]:
+            rows.append(
+                (name, *(_estimate(getattr(each, field), style) for each in (held.card, held.logistic)))
+            )
+        return rows
+
+    def about_missed_class(self) -> str:
+        """Says so if the card never predicts a class, or misses nearly all of its held-out cases."""
+        card, held = self.fitted.card, self.fitted.held_out
+        if not card.conditions:
+            return never_predicts("This card", self.positive if card.threshold > 0 else self.negative)
+        return about_missed_class(held.card, self.negative, self.positive) if held else ""
 
     def about_alternatives(self) -> str:
         found, near = self.fitted.found, f"within {1 / NEARLY:.0%} of its errors"
@@ -126,6 +154,11 @@ class Wording:
 
     def _constant(self, card: Scorecard) -> str:
         return self.negative if card.threshold > 0 else self.positive
+
+
+def _estimate(estimate: Estimate, style: str) -> str:
+    value, lower, upper = (format(number, style) for number in estimate)
+    return "unknown" if math.isnan(estimate.value) else f"{value} ({lower} to {upper})"
 
 
 def _weight(weight: float) -> str:

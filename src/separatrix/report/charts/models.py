@@ -11,10 +11,10 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from separatrix.api.estimators.plots import plot_path
+from separatrix.classify.measures import CalibrationBins, as_counts, calibration_bins
 from separatrix.core.atomic import atomic_write
 from separatrix.report.charts.style import ACCENT, GREY, INK, Bar, bars, label, legend_above
 from separatrix.solvers.kernel.decision import CostsAndPriors
-from separatrix.solvers.numerics.measures import CalibrationBins, as_counts, calibration_bins
 
 
 def tuning_surface(ax: Axes, model: Any) -> None:

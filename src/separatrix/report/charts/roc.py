@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from separatrix.classify.measures import Estimate
 from separatrix.report.charts.style import ACCENT, GREY, INK, legend_above
-from separatrix.solvers.numerics.measures import Estimate
 
 
 def curve(ax: Axes, rates: np.ndarray, sensitivity: Estimate, specificity: Estimate) -> None:

@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from separatrix.classify.measures import Estimate, roc_curve
 from separatrix.report.charts import models, roc
 from separatrix.report.evaluate import as_text
 from separatrix.report.evaluate.as_text import DECIMAL, PERCENT, Cells
 from separatrix.report.page import Bullets, Card, Chart, Code, Page, Section, TableBlock
 from separatrix.report.source import Source
-from separatrix.solvers.numerics.measures import Estimate, roc_curve
 from separatrix.workflows.evaluate import Evaluation
 
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from separatrix.solvers.numerics.measures import Estimate
+from separatrix.classify.measures import Estimate
 from separatrix.workflows.evaluate import AgainstRest, Calibration, Evaluation
 
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from separatrix.classify.measures import Estimate
 from separatrix.core.text import aligned, amount, counted, series
 from separatrix.files.table import cell_text
 from separatrix.report.layout import paragraphs, wrapped
-from separatrix.solvers.numerics.measures import Estimate
 from separatrix.workflows.evaluate import Evaluation
 from separatrix.workflows.labelled import GROUPED
 

@@ -73,7 +73,7 @@ def _cost(fit: Fit) -> list[Section]:
         return []
     labels = chart_labels(fit.cases.dataset)
     draw = partial(models.expected_cost, cost=fit.cost, costs_priors=fit.costs_priors, labels=labels)
-    texts = [" ".join(as_text.about_costs(fit)), *([] if fit.performance else as_text.about_estimate(fit))]
+    texts = [" ".join(as_text.about_costs(fit))]
     if not fit.estimator.costs:
         texts = ["Both kinds of error cost 1, so the expected cost is the error rate.", *texts]
     return [Section("The expected cost", texts, [Chart(draw, "", 2.2)])]
@@ -106,22 +106,21 @@ def _tuning(model: Any, choice: str) -> Section:
 
 
 def _calibration(fit: Fit) -> Section:
-    if (held := fit.calibration) is None:
-        cause = "The fit was interrupted" if fit.interrupted else "The rows are too few"
+    if (held := fit.held_out) is None or held.probabilities is None:
+        cause = "The fit was interrupted" if fit.interrupted else "There was no time for folds"
         return Section("Calibration", [f"{cause}, so the probabilities were not checked."])
     draw = partial(
         models.calibration,
-        probability=held.probability,
+        probability=held.probabilities[:, fit.position(1)],
         positive=fit.cases.side[held.rows] == 1,
         weights=fit.cases.weights[held.rows],
         costs_priors=fit.costs_priors,
         name=chart_labels(fit.cases.dataset)[1],
     )
     which = "Each row" if len(held.rows) == len(fit.cases.side) else f"Each of {len(held.rows):,} rows"
-    settings = "and was tuned anew" if is_additive(fit.estimator) else "at the chosen settings"
     texts = [
         "Where the points follow the diagonal, the model's probabilities can be taken at face value.",
-        f"{which} was predicted by a fit that did not see it, {settings}. "
+        f"{which} was predicted by a fit that did not see it. "
         "A point stands for a group of rows with similar predictions.",
         "Both axes speak of the population that --prior describes." if fit.estimator.priors else "",
         "Some of those fits were cut short, so the picture is rough." if held.is_rough else "",

@@ -7,6 +7,7 @@ from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.report.dataset import data_record
 from separatrix.report.fit import effects, scorecard
+from separatrix.report.fit.measures import performance_record
 from separatrix.workflows.fit import Fit, pairs_of
 
 
@@ -32,9 +33,7 @@ def record(fit: Fit) -> dict[str, Any]:
             settings = map(_settings, model.lam_, model.C_, model.gamma_, model.score_, model.gacv_)
             chosen["pairs"] = [
                 {"classes": [fit.cases.labels[side] for side in pair], **its, "estimated_error": error}
-                for pair, its, error in zip(
-                    pairs_of(fit.cases), settings, model.estimated_error_, strict=True
-                )
+                for pair, its, error in zip(pairs_of(fit.cases), settings, fit.pair_errors(), strict=True)
             ]
         for entry, (_, its) in zip(chosen.get("pairs", [chosen]), effects.by_pair(fit), strict=False):
             entry["terms"] = effects.records(its)
@@ -49,11 +48,7 @@ def record(fit: Fit) -> dict[str, Any]:
         "chosen": chosen,
         "estimated_error": fit.error,
         "estimated_cost": fit.cost,
-        "performance": fit.performance
-        and {
-            name: None if math.isnan(its.value) else its._asdict()
-            for name, its in fit.performance._asdict().items()
-        },
+        "performance": fit.performance and performance_record(fit.performance),
         "interrupted": fit.interrupted,
     }
 

@@ -2,17 +2,19 @@
 
 import math
 
+import numpy as np
+
 from separatrix.api.estimators.min_error import MinErrorClassifier
 from separatrix.api.estimators.scorecard import ScorecardClassifier
 from separatrix.api.estimators.tuned import TunedKernelClassifier, TunedSVC
 from separatrix.api.inequality import SHORTENED, shortened
 from separatrix.api.results import NO_EFFECTS
-from separatrix.core.text import aligned, amount, counted
+from separatrix.classify.wording import about_missed_class
+from separatrix.core.text import aligned, amount, counted, series
 from separatrix.report.dataset import about_data, about_rule, at_most, class_name, data_size
 from separatrix.report.evaluate.as_text import DECIMAL, PERCENT, interval_text, value_text
 from separatrix.report.fit import effects, scorecard
 from separatrix.report.layout import paragraphs, wrapped
-from separatrix.workflows.cases import FOLDS
 from separatrix.workflows.fit import Fit, pairs_of
 
 _WEIGHTED = ", weighted by the costs and priors"
@@ -47,9 +49,14 @@ def pair_table(fit: Fit) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = [
         ("Classes", "lambda", "gamma", f"{model.criterion_} score", "Error between them")
     ]
-    for k, (first, second) in enumerate(pairs_of(fit.cases)):
+    for k, ((first, second), error) in enumerate(zip(pairs_of(fit.cases), fit.pair_errors(), strict=True)):
         width = "-" if math.isnan(model.gamma_[k]) else f"{model.gamma_[k]:.3g}"
-        figures = f"{model.lam_[k]:.3g}", width, f"{model.score_[k]:.4f}", f"{model.estimated_error_[k]:.1%}"
+        figures = (
+            f"{model.lam_[k]:.3g}",
+            width,
+            f"{model.score_[k]:.4f}",
+            "-" if error is None else f"{error:.1%}",
+        )
         rows.append((f"{labels[first]} and {labels[second]}", *figures))
     return rows
 
@@ -132,10 +139,10 @@ def _about_linear(model: MinErrorClassifier) -> list[str]:
 
 
 def about_error(fit: Fit) -> list[str]:
-    if fit.error is None:
+    if fit.performance is None:
         return ["There was no time to estimate the error on new data."]
     dataset, priors = fit.cases.dataset, fit.priors
-    interval = f" (95% interval {interval_text(fit.performance.error, PERCENT)})" if fit.performance else ""
+    interval = f" (95% interval {interval_text(fit.performance.error, PERCENT)})"
     said = [
         f"Estimated error on new data: {fit.error:.1%}{interval}.",
         f"Always predicting {class_name(dataset, int(priors.argmax()))} gives {1 - priors.max():.1%}.",
@@ -146,11 +153,22 @@ def about_error(fit: Fit) -> list[str]:
             f"Estimated cost per case: {fit.cost:.3g}. "
             f"Always predicting {class_name(dataset, int(losses.argmax()))} costs {losses.min():.3g}."
         )
-    return said
+    return said + about_missed_classes(fit)
+
+
+def about_missed_classes(fit: Fit) -> list[str]:
+    """Says so if a class is all but never predicted."""
+    if fit.performance is None or fit.held_out is None:
+        return []
+    names = [class_name(fit.cases.dataset, side) for side in range(len(fit.cases.labels))]
+    if fit.cases.is_binary:
+        return list(filter(None, [about_missed_class(fit.performance, *names)]))
+    missed = [name for side, name in enumerate(names) if fit.position(side) not in fit.held_out.chosen]
+    return [f"Never predicted for a held-out row: {series(missed)}."] if missed else []
 
 
 def measure_table(fit: Fit) -> list[tuple[str, ...]]:
-    """A header, then the held-out measures of a kernel model for two classes. Otherwise empty."""
+    """A header, then the held-out measures for two classes. Otherwise empty."""
     if fit.performance is None or not fit.cases.is_binary:
         return []
     found, (negative, positive) = fit.performance, (class_name(fit.cases.dataset, side) for side in (0, 1))
@@ -164,24 +182,16 @@ def measure_table(fit: Fit) -> list[tuple[str, ...]]:
 
 
 def about_estimate(fit: Fit) -> list[str]:
-    model, how = fit.estimator, f"{FOLDS}-fold cross-validation"
-    if fit.error is None:
+    if (held := fit.held_out) is None:
         return []
-    if isinstance(model, MinErrorClassifier):
-        return [f"The estimate comes from {how}."]
-    if not isinstance(model, TunedSVC) and model.criterion_ != "cv" and fit.cases.is_binary:
-        how = "approximate leave-one-out"
-    said = [f"The estimates come from {how}."]
-    if not fit.cases.is_binary and model.kernel == "additive":
-        said = [f"The estimate comes from {how}, in which each fold was tuned anew."]
-    elif not fit.cases.is_binary or (isinstance(model, TunedSVC) and model.criterion_ != "cv"):
-        said = [
-            f"The estimate comes from {how} on the rows that guided the choice, so it may be a little low."
-        ]
-    elif len(model.path_["C"]) > 1:
-        said = [f"The estimates come from {how}, corrected for the choice among the candidates."]
-    if model.n_copies_:
+    folds = counted(held.fold_count, "fold")
+    said = [f"The estimates come from cross-validation: the whole fit was repeated in {folds}."]
+    if len(held.rows) < np.count_nonzero(fit.cases.weights):
+        said.append(f"That held out {len(held.rows):,} of the rows.")
+    if held.is_rough:
+        said.append("Some of those fits were cut short, so the estimates are rough.")
+    if held.copies and fit.cases.groups is None:
         said.append(
-            f"{counted(model.n_copies_, 'row')} seemed to be copied, so equal rows were held out together."
+            f"{counted(held.copies, 'row')} seemed to be copied, so equal rows were held out together."
         )
     return said

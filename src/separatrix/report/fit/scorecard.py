@@ -1,22 +1,28 @@
 """The text and the JSON of a `Fit` whose model is a points card."""
 
-from dataclasses import asdict
 from typing import Any
 
 from separatrix.api.estimators.scorecard import fitted_card
 from separatrix.api.scorecards.wording import Wording
 from separatrix.report.dataset import class_name
+from separatrix.report.fit.measures import performance_record
 from separatrix.workflows.fit import Fit
 
-INTERRUPTED = "Interrupted; this is the best card so far, and its error on new rows was not estimated."
+
+def without_folds(fit: Fit) -> str:
+    """Why there are no held-out figures."""
+    if fit.interrupted:
+        return "Interrupted; this is the best card so far, and its error on new rows was not estimated."
+    return "There was no time to estimate the error on new rows."
 
 
 def lines(fit: Fit) -> list[str]:
-    return wording(fit).lines("--json and --report list the candidates.", INTERRUPTED)
+    return wording(fit).lines("--json and --report list the candidates.", without_folds(fit))
 
 
 def record(fit: Fit) -> dict[str, Any]:
     fitted = fitted_card(fit.estimator)
+    held = fitted.held_out
     best, *others = (card.summary() for card in fitted.found.cards)
     risks = {name: column.tolist() for name, column in fitted.risks().items()}
     return {
@@ -29,7 +35,7 @@ def record(fit: Fit) -> dict[str, Any]:
         "max_points": fitted.found.max_points,
         "candidates": fitted.found.candidates,
         "alternatives": others,
-        "held_out": fitted.held_out and asdict(fitted.held_out),
+        "held_out": held and held.summary() | {"logistic": performance_record(held.logistic)},
     }
 
 

@@ -4,7 +4,7 @@ from separatrix.api.scorecards.wording import Rows
 from separatrix.core.text import counted
 from separatrix.report.dataset import data_size
 from separatrix.report.fit.as_text import about_costs
-from separatrix.report.fit.scorecard import INTERRUPTED, wording
+from separatrix.report.fit.scorecard import without_folds, wording
 from separatrix.report.page import Block, Bullets, Folded, Page, Section, SideBySide, TableBlock
 from separatrix.report.source import Source
 from separatrix.workflows.fit import Fit
@@ -16,7 +16,9 @@ def page(fit: Fit, source: Source, reproduction: Section) -> Page:
     card = SideBySide([_table(said.points(), wraps=True), said.about_risks()], [_table(said.risks())])
     quality: list[Block] = [
         said.bounds(),
-        said.held_out() or INTERRUPTED,
+        said.held_out() or without_folds(fit),
+        _table(said.measures()),
+        said.about_missed_class(),
         said.about_alternatives(),
         _table(said.alternatives(), wraps=True),
         Folded(f"The {counted(len(candidates), 'candidate')}", ["; ".join(candidates)]),

@@ -7,13 +7,10 @@ It falls steeply above it, and hardly at all below, so that a part needs evidenc
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from separatrix.solvers.additive.scores import Candidate, Scorer
-from separatrix.solvers.kernel.fits import HeldOutValues
-from separatrix.solvers.kernel.search import PathPoint
 
 ABOVE, BELOW = 1.25, 32.0  # the prior's standard deviations, on each side
 # Where a few cases are nearly separated, ALO is far too hopeful and would let the common C grow without end.
@@ -58,25 +55,6 @@ def follow_path(scorer: Scorer, Cs: tuple[float, ...], on_step: Callable[[Candid
     return best
 
 
-def rivals(scorer: Scorer, path: list[PathPoint], common: Candidate, best: Candidate) -> list[PathPoint]:
-    """About what tuning would have given from each other common C, for the error to allow for."""
-    own, shared = best.held_out, common.held_out
-    chosen = _with_prior(scorer, common.score, math.exp(common.log_C[0]))
-    return [
-        replace(
-            step,
-            score=best.score + max(_with_prior(scorer, step.score, step.C) - chosen, 0),
-            held_out=HeldOutValues(
-                own.cases,
-                held.decision + own.decision - shared.decision,
-                held.ranking + own.ranking - shared.ranking,
-            ),
-        )
-        for step in path
-        if (held := step.held_out) and held is not shared
-    ]
-
-
 def _first_C(scorer: Scorer) -> float:
     return FIRST_C * scorer.cases / float(scorer.rows.w.sum())
 
@@ -88,7 +66,7 @@ def _with_prior(scorer: Scorer, score: float, C: float) -> float:
 
 
 def tune_parts(scorer: Scorer, common: Candidate, on_step: Callable[[Candidate], None]) -> Candidate:
-    """A quasi-Newton descent (BFGS) from the best common C. Its held-out values allow for the choice."""
+    """A quasi-Newton descent (BFGS) from the best common C."""
 
     def precision(candidate: Candidate) -> np.ndarray:
         return np.where(candidate.log_C > common.log_C, ABOVE, BELOW) ** -2.0
@@ -117,9 +95,7 @@ def tune_parts(scorer: Scorer, common: Candidate, on_step: Callable[[Candidate],
             best, longest = trial, min(LONGEST_MOVE, 2 * longest)
         else:
             longest = np.abs(move).max() / 2
-    # Where a part is vanishing, the score is exponential in log C, so its curvature equals its slope.
-    rest = precision(best) + np.maximum(scorer.cases * best.gradient, LEAST_CURVATURE)
-    return replace(best, held_out=_chosen_without(scorer, best, _gauss_newton(scorer, best) + np.diag(rest)))
+    return best
 
 
 def _within_reach(scorer: Scorer, common: Candidate) -> np.ndarray:
@@ -150,26 +126,3 @@ def _gauss_newton(scorer: Scorer, candidate: Candidate) -> np.ndarray:
     fit = candidate.fits[0]
     moves = scorer.theta_moves(fit)
     return moves.T @ fit.gram @ moves * (scorer.cases / scorer.rows.w.sum())
-
-
-def _chosen_without(scorer: Scorer, best: Candidate, curvature: np.ndarray) -> HeldOutValues:
-    """Each held-out value, after one Newton step in log C that takes its case out of the choice as well.
-
-    A label pulls on the choice through its own loss, and through the fits that predict the others. Together
-    that is twice the residual times (I - A) df / d log C, where A is the influence matrix.
-    """
-    fit, held, rows = best.fits[0], best.held_out, scorer.rows
-    moves, row = scorer.theta_moves(fit), rows.case_row[held.cases]
-    unexplained = (scorer.Z @ (fit.covariance @ (fit.ridge[:, None] * moves)))[row]
-    pulls = 2 * scorer.cases * scorer.loss_slopes(held.cases, held.decision)[:, None] * unexplained
-    unit = held.cases if rows.case_group is None else rows.case_group[held.cases]
-    together = np.zeros((unit.max() + 1, pulls.shape[1]))
-    np.add.at(together, unit, pulls)
-    steps = np.clip(np.linalg.solve(curvature, together.T).T, -LONGEST_MOVE, LONGEST_MOVE)
-    # A part's size is a logistic function of log C, which now stands at the share `kept` of its largest.
-    pull = fit.ridge * fit.theta
-    whole = scorer.basis.parts.totals(pull * fit.theta) + 1e-300
-    kept = np.clip(1 - scorer.basis.parts.totals(pull * moves.T).diagonal() / whole, 0, 1)
-    steps = np.expm1(steps) / (1 + kept * np.expm1(steps))
-    change = np.einsum("ij,ij->i", (scorer.Z @ moves)[row], steps[unit])
-    return HeldOutValues(held.cases, held.decision + change, held.ranking + change)

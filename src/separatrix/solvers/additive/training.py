@@ -11,7 +11,7 @@ from separatrix.core.errors import InputError, Mention, Message
 from separatrix.data.inputs import Matrix
 from separatrix.data.limits import check_design
 from separatrix.solvers.additive import search
-from separatrix.solvers.additive.basis import LEAST_PER_CURVE, Basis, curve_size, learn_basis
+from separatrix.solvers.additive.basis import LEAST_PER_CURVE, PER_PAIR, Basis, curve_size, learn_basis
 from separatrix.solvers.additive.components import Components
 from separatrix.solvers.additive.likelihood import Fit, inverse_hessian, minimise
 from separatrix.solvers.additive.scores import Candidate, Scorer
@@ -22,9 +22,12 @@ from separatrix.solvers.kernel.functions import blocks
 from separatrix.solvers.kernel.points import Points, Scaling, Vectors
 from separatrix.solvers.kernel.rows import TrainingRows
 from separatrix.solvers.kernel.search import PathPoint
-from separatrix.solvers.kernel.training import SEARCH_SHARE, Trainer, performance_of
+from separatrix.solvers.kernel.training import SEARCH_SHARE, Trainer
 
 TUNING_ROWS = 25_000
+# Under a time limit the rows are thinned until a fit's steps are short enough, though never below this many.
+LEAST_ROWS = 1000
+SECONDS_PER_PRODUCT, SECONDS_PER_FEATURE = 1e-10, 1e-7  # nominally, in one fit, for each row
 # In a band, a line or a factor has at least this prior variance. Otherwise a weak term that tuning has
 # shrunk away would have a band of no width, as if it were known to be 0.
 LEAST_VARIANCE = 0.25
@@ -50,28 +53,30 @@ class AdditiveTrainer(Trainer):
         time_share: float,
         shortfalls: list[str],
     ) -> Machine:
-        settings, total = self.settings, float(rows.w.sum())
-        clock = self.clock.part(time_share * self.clock.remaining)
+        settings, clock = self.settings, self.clock.part(time_share * self.clock.remaining)
+        distinct, rows = len(rows), self._sample(rows, self._rows_in_time(len(rows), clock.remaining / 2))
+        if len(rows) < distinct:
+            shortfalls.append(f"There was time to fit only {len(rows):,} of {distinct:,} distinct rows.")
+        total = float(rows.w.sum())
         search_clock = clock.part(SEARCH_SHARE * clock.remaining)
         basis, is_reduced = self._basis(rows)
-        sample = self._sample(rows, min(TUNING_ROWS, settings.memory // (48 * basis.size)))
+        in_time = self._rows_in_time(len(rows), clock.remaining / (5 + 5 * len(rows.folds.train)))
+        sample = self._sample(rows, min(TUNING_ROWS, in_time, settings.memory // (48 * basis.size)))
         Z = basis(_values(sample))
         scorer = Scorer(sample, costs_priors, settings, search_clock, self.map, basis, Z)
         steps: list[PathPoint] = []
 
         def on_step(candidate: Candidate) -> None:
             C = math.exp(candidate.log_C.mean())
-            steps.append(PathPoint(math.nan, C, candidate.score, candidate.gacv, candidate.held_out))
+            steps.append(PathPoint(math.nan, C, candidate.score, candidate.gacv))
             self.on_step(steps[-1])
 
         best = common = search.follow_path(scorer, Cs := self._Cs(total), on_step)
         path = sorted(steps, key=lambda step: step.C)
-        if not Cs:
+        if not Cs and not search_clock.expired:
             best = search.tune_parts(scorer, common, on_step)
         if search_clock.expired:
-            shortfalls.append("Tuning was cut short, so the choice and its estimated error are rough.")
-        rivals = path if Cs else search.rivals(scorer, path, common, best)
-        performance = performance_of(scorer, best.held_out, best.score, rivals)
+            shortfalls.append("Tuning was cut short, so the choice is rough.")
         log_C, start = best.log_C, best.fits[0]
         if sample is not rows and not Cs:  # what is too faint for the sample to show is left to all the rows
             information = np.maximum.reduceat(start.gram.diagonal(), basis.parts.starts)
@@ -87,24 +92,34 @@ class AdditiveTrainer(Trainer):
             lam=1 / (2 * total * C),
             score=best.score,
             gacv=best.gacv,
-            error=performance.error.value,
-            cost=performance.cost.value,
-            rows=len(rows),
+            rows=distinct,
             tuning_rows=len(sample),
             rank=basis.size - 1 if is_reduced else None,
             path=np.array([(s.gamma, s.C, 1 / (2 * total * s.C), s.score, s.gacv) for s in path]),
-            performance=performance,
         )
         freedom = basis.parts.totals(1 - fit.ridge * fit.covariance.diagonal())
         function = Components(
             basis,
             np.r_[fit.theta[0] + costs_priors.shift, fit.theta[1:]],
-            _covariances(basis, fit, log_C, min(1.0, float(rows.case_w.mean()))),
+            _covariances(basis, fit, log_C),
             np.exp(-log_C) / (2 * total),
             np.bincount(basis.parts.term, np.maximum(freedom, 0)),
             spreads,
         )
         return Machine(function, 1.0, costs_priors, tuning)
+
+    def _rows_in_time(self, rows: int, seconds: float) -> int:
+        """How many of the rows one fit can take in `seconds`. No fit can stop within a Newton step."""
+        while rows > LEAST_ROWS:
+            curves = sum(each.kind in ("number", "date") for each in self.variables) + PER_PAIR * len(
+                self.pairs
+            )
+            straight = sum(len(each.columns) for each in self.variables)
+            size = min(self._most(1), straight + curves * curve_size(rows))
+            if rows * size * (SECONDS_PER_PRODUCT * size + SECONDS_PER_FEATURE) <= seconds:
+                break
+            rows = max(LEAST_ROWS, rows * 3 // 4)
+        return rows
 
     def _basis(self, rows: TrainingRows) -> tuple[Basis, bool]:
         """The basis, and whether its curves had to do with fewer features than the rows deserve."""
@@ -162,10 +177,10 @@ class AdditiveTrainer(Trainer):
         return fit, np.sqrt(squares / rows.w.sum())
 
 
-def _covariances(basis: Basis, fit: Fit, log_C: np.ndarray, case: float) -> tuple[np.ndarray, ...]:
-    """Each term's block of the inverse of the penalized Hessian. `case` is the weight of one case."""
-    least = np.where(basis.parts.bends, -np.inf, math.log(LEAST_VARIANCE / case))
-    covariance = case * inverse_hessian(fit.gram, basis.parts.ridge(np.maximum(log_C, least)))
+def _covariances(basis: Basis, fit: Fit, log_C: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each term's block of the inverse of the penalized Hessian."""
+    least = np.where(basis.parts.bends, -np.inf, math.log(LEAST_VARIANCE))
+    covariance = inverse_hessian(fit.gram, basis.parts.ridge(np.maximum(log_C, least)))
     return tuple(covariance[span, span].copy() for span in basis.spans)
 
 

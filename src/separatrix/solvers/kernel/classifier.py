@@ -1,7 +1,7 @@
 """A fitted kernel classifier, and its predictions in blocks."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Protocol
 
@@ -13,7 +13,6 @@ from separatrix.data.inputs import Matrix
 from separatrix.solvers.kernel import decision
 from separatrix.solvers.kernel.decision import CostsAndPriors
 from separatrix.solvers.kernel.functions import Kernel, blocks
-from separatrix.solvers.kernel.performance import Performance
 from separatrix.solvers.kernel.points import Indices, Points, Scaling
 
 PATH_COLUMNS = ("gamma", "C", "lam", "score", "gacv")
@@ -37,13 +36,10 @@ class Tuning:
     lam: float
     score: float
     gacv: float
-    error: float  # held-out, for the population
-    cost: float  # likewise, for each case
     rows: int  # distinct ones
     tuning_rows: int
     rank: int | None  # of the final fit, if it approximates the kernel
     path: np.ndarray  # (candidates, PATH_COLUMNS)
-    performance: Performance | None = None  # stored models of version 1 have none
 
 
 @dataclass(frozen=True)
@@ -65,6 +61,17 @@ class Classifier:
     scaling: Scaling | None  # None for a precomputed kernel
     machines: tuple[Machine, ...]  # for the pairs (0, 1), (0, 2), ..., (1, 2), ...
     copies: int = 0  # cases that were held out with an earlier one, as its copies
+
+    def in_unit(self, unit: float) -> "Classifier":
+        """The same classifier, with each C as it would be for weights `unit` times as large."""
+        per_column = np.where(np.array(PATH_COLUMNS) == "C", unit, 1.0)
+        machines = (
+            replace(
+                each, tuning=replace(each.tuning, C=each.tuning.C / unit, path=each.tuning.path / per_column)
+            )
+            for each in self.machines
+        )
+        return replace(self, machines=tuple(machines))
 
     def decision(self, X: Matrix, map: Map) -> np.ndarray:
         """Shape (rows,) for two classes. For more, (rows, classes): each class's worst log odds in a pair.

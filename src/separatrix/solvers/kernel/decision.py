@@ -121,7 +121,7 @@ def fit_slope(decision: np.ndarray, y: np.ndarray, w: np.ndarray, costs_priors: 
     The labels are softened as in Platt (1999), so that the slope is finite on separated data.
     """
     side = (y > 0).astype(np.intp)
-    totals = np.bincount(side, w, 2) / min(1.0, float(w.mean()))
+    totals = np.bincount(side, w, 2)
     targets = np.array([1 / (totals[0] + 2), 1 - 1 / (totals[1] + 2)])[side]
     pull = w * costs_priors.to_population[side] * decision
     offset = math.log(costs_priors.costs[0] / costs_priors.costs[1])

@@ -50,7 +50,6 @@ class HeldOutValues:
 
     cases: np.ndarray
     decision: np.ndarray
-    ranking: np.ndarray  # the same less each fit's overall level, so that different fits compare
 
 
 @dataclass(frozen=True)
@@ -109,11 +108,6 @@ class Learner(ABC):
     @abstractmethod
     def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution: ...
 
-    @property
-    def leaves_one_out(self) -> bool:
-        """Whether the held-out values are log odds without each case, and not values from folds."""
-        return False
-
     def fit_weights(self, criterion: str) -> np.ndarray:
         """Shape (fits, rows): the weights of all rows and, under "cv", of each fold's training part."""
         return np.vstack([self.rows.w, *(self.rows.folds.train if criterion == "cv" else ())])
@@ -121,8 +115,7 @@ class Learner(ABC):
     def cross_validated(self, fitted: np.ndarray) -> HeldOutValues:
         """From the values (fits, rows) of the fits with `fit_weights("cv")`."""
         fold, case = self.rows.folds.tested
-        decision, levels = fitted[1 + fold, self.rows.case_row[case]], fitted[1:] @ self._row_shares
-        return HeldOutValues(case, decision, decision - levels[fold])
+        return HeldOutValues(case, fitted[1 + fold, self.rows.case_row[case]])
 
     def score(self, held_out: HeldOutValues) -> float:
         """The mean loss, with the classes weighted by the costs and priors."""
@@ -134,10 +127,6 @@ class Learner(ABC):
         """Each case's y, and its weight with the costs and priors."""
         rows = self.rows
         return rows.y[rows.case_row], rows.case_w * self.costs_priors.factors[rows.side[rows.case_row]]
-
-    @cached_property
-    def _row_shares(self) -> np.ndarray:
-        return self.rows.w / self.rows.w.sum()
 
     def on_factor(
         self, kernel: Kernel, w: np.ndarray, rank: int, tolerance: float, intercept: float

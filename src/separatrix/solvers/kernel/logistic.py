@@ -90,10 +90,6 @@ class Logistic(Learner):
         )
         return None if function is None else Solution(function, None, None)
 
-    @property
-    def leaves_one_out(self) -> bool:
-        return self.settings.criterion != "cv"
-
     def unseen_loss(self, f: np.ndarray) -> float:
         """What the score gains from a part of one more case of a rare class, at a row drawn at random.
 
@@ -131,11 +127,7 @@ class Logistic(Learner):
             held_out = self.cross_validated(fitted + shift)
         else:
             left_out = criteria.left_out_log_odds(f, y, w, leverage)
-            # Leaving a case out also moves the other class's log odds, by this share of its own on average.
-            classes = np.array([rows.w * (rows.y > 0), rows.w * (rows.y < 0)])
-            means = (classes / classes.sum(axis=1, keepdims=True)).astype(whitened.dtype) @ whitened
-            carried = (whitened @ means.T)[case, rows.side[case]] / leverage
-            held_out = HeldOutValues(np.arange(len(f)), left_out + shift, left_out + carried * (f - left_out))
+            held_out = HeldOutValues(np.arange(len(f)), left_out + shift)
         if criterion == "ran-gacv":
             before, after = self.probes
             leverage = np.mean(before * (whitened @ (whitened.T @ after)), axis=1)[case]

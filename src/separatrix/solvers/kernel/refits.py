@@ -39,11 +39,9 @@ def refit_doubtful(
     without = np.tile(rows.w, (len(cases), 1))
     without[each, row] -= rows.case_w[cases]
     moves = _moves(whitened, f, rows.y > 0, rows.w, without, row, step[cases])
-    others = rows.w * (rows.y != y[cases, None])
-    decision, ranking = left_out.decision.copy(), left_out.ranking.copy()
+    decision = left_out.decision.copy()
     decision[cases] = f[row] + moves[each, row] + shift
-    ranking[cases] = decision[cases] - shift - np.average(moves, axis=1, weights=others)
-    return replace(left_out, decision=decision, ranking=ranking)
+    return replace(left_out, decision=decision)
 
 
 def _moves(

@@ -1,4 +1,4 @@
-"""The training rows: equal ones merged, assigned to folds, and thinned for tuning.
+"""The training rows: equal ones merged, with their folds, and thinned for tuning.
 
 A *case* is one of the caller's rows. Equal cases merge into one row that carries their total weight.
 Merging changes no result: it is still single cases that are held out, each with its own weight.
@@ -37,7 +37,6 @@ class TrainingRows:
     case_row: np.ndarray  # (cases,)
     case_w: np.ndarray  # (cases,)
     folds: Folds
-    case_group: np.ndarray | None = None  # (cases,) 0, 1, ..., if the caller gave groups
 
     def __len__(self) -> int:
         return len(self.y)
@@ -57,7 +56,6 @@ class TrainingRows:
             position[self.case_row[cases]],
             self.case_w[cases] * factors[self.case_row[cases]],
             Folds(self.folds.train.take(kept, axis=1) * factors[kept], self.folds.test.take(cases, axis=1)),
-            None if self.case_group is None else self.case_group[cases],
         )
 
     def thinned(self, size: int, rng: np.random.Generator) -> "TrainingRows":
@@ -100,15 +98,3 @@ def merge_equal(X: Matrix, labels: np.ndarray, cases: np.ndarray) -> tuple[np.nd
     position = np.empty(len(cases), np.intp)
     position[order] = np.cumsum(is_new) - 1
     return ranked[is_new], position
-
-
-def assign_folds(
-    labels: np.ndarray, groups: np.ndarray | None, folds: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Each case's fold: shuffled, with the classes spread evenly and each group (0, 1, ...) kept whole."""
-    mix = labels if groups is None else np.bincount(groups, labels) / np.bincount(groups)
-    order = rng.permutation(len(mix))
-    order = order[np.argsort(mix[order], kind="stable")]
-    fold = np.empty(len(mix), np.intp)
-    fold[order] = np.arange(len(mix)) % folds
-    return fold if groups is None else fold[groups]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from separatrix.solvers.kernel.fits import GridFit, HeldOutValues, Learner, RegularisationPath
+from separatrix.solvers.kernel.fits import GridFit, Learner, RegularisationPath
 from separatrix.solvers.kernel.functions import Kernel
 
 WIDTHS, FURTHEST_WIDTHS = range(-3, 3), range(-8, 8)
@@ -18,9 +18,6 @@ C_POWERS, FURTHEST_C_POWERS = range(-2, 6), range(-8, 11)
 SLIGHT, WORSE, MUCH_WORSE = 0.0002, 0.002, 0.01  # differences in score
 ENOUGH = 0.001  # a step that gains less, and under a hundredth of the score, is the last in its direction
 TIE = 1e-9  # scores this close are equal
-MANY_CASES = (
-    50_000  # with more, luck plays no part in the choice, and only the best's held-out values are kept
-)
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,6 @@ class PathPoint:
     C: float
     score: float
     gacv: float
-    held_out: HeldOutValues | None
 
 
 @dataclass(frozen=True)
@@ -186,8 +182,7 @@ class _PathScan:
         candidate = self.path(C)
         in_time = not self.search.model.clock.expired
         if in_time or self.best is None:
-            kept = candidate.held_out if len(self.search.model.rows.case_row) <= MANY_CASES else None
-            self.steps.append(PathPoint(self.gamma, C, candidate.score, candidate.gacv, kept))
+            self.steps.append(PathPoint(self.gamma, C, candidate.score, candidate.gacv))
             self.search.on_step(self.steps[-1])
             if self.best is None or candidate.score < self.least - TIE:
                 self.best, self.power, self.finished = candidate, power, in_time

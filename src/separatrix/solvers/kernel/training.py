@@ -12,14 +12,12 @@ from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError
 from separatrix.core.threads import Map
 from separatrix.data.inputs import Matrix
-from separatrix.data.merging import first_equal_rows
 from separatrix.solvers.kernel import decision
 from separatrix.solvers.kernel.classifier import Classifier, Machine, Tuning
 from separatrix.solvers.kernel.decision import CostsAndPriors
-from separatrix.solvers.kernel.fits import HeldOutValues, Learner, Settings
+from separatrix.solvers.kernel.fits import Settings
 from separatrix.solvers.kernel.logistic import Logistic
-from separatrix.solvers.kernel.performance import Performance, estimate_performance
-from separatrix.solvers.kernel.points import Indices, Points, Scaling, Vectors, fit_scaling
+from separatrix.solvers.kernel.points import Indices, Points, Scaling, fit_scaling
 from separatrix.solvers.kernel.rows import Folds, TrainingRows, merge_equal
 from separatrix.solvers.kernel.search import PathPoint
 from separatrix.solvers.kernel.svm import SupportVectors
@@ -35,7 +33,6 @@ class TrainingData:
     weights: np.ndarray
     splits: Sequence[tuple[np.ndarray, np.ndarray]]  # (train, test) positions; none if no fold is needed
     costs_priors: CostsAndPriors | None  # None for more than two classes
-    groups: np.ndarray | None = None  # (rows,) 0, 1, ...; the splits keep them whole
 
 
 @dataclass(frozen=True)
@@ -59,13 +56,12 @@ class Trainer:
         w = np.bincount(case_row, case_w)
         points, scaling, spread = self._points(data.X, distinct, w)
         folds = self._folds(data, cases, case_row, len(distinct))
-        groups = None if data.groups is None else data.groups[cases]
 
         pairs = list(combinations(range(labels.max() + 1), 2))
         machines, shortfalls = [], list[str]()
         for done, (first, second) in enumerate(pairs):
             y = np.where(labels == second, 1.0, -1.0)
-            rows = TrainingRows(points, y, w, case_row, case_w, folds, groups)
+            rows = TrainingRows(points, y, w, case_row, case_w, folds)
             if len(pairs) > 1:
                 rows = rows.reweighted(1.0 * ((labels == first) | (labels == second)))
             costs_priors = data.costs_priors or CostsAndPriors.read(
@@ -131,13 +127,12 @@ class Trainer:
         model = search.model
         held_out = model.held_out(best)
         if search_clock.expired:
-            shortfalls.append("Tuning was cut short, so the choice and its estimated error are rough.")
+            shortfalls.append("Tuning was cut short, so the choice is rough.")
         solution = model.finish(best, rows, clock)
         if solution.shortfall:
             shortfalls.append(f"The final fit did not converge: {solution.shortfall}.")
 
         y, w = sample.y[sample.case_row[held_out.cases]], sample.case_w[held_out.cases]
-        performance = performance_of(model, held_out, best.score, steps)
         path = np.array([(s.gamma, s.C, 1 / (2 * total * s.C), s.score, s.gacv) for s in steps])
         if not settings.kernel.has_width:
             path[:, 0] = np.nan
@@ -146,47 +141,13 @@ class Trainer:
             lam=1 / (2 * total * best.C),
             score=best.score,
             gacv=best.gacv,
-            error=performance.error.value,
-            cost=performance.cost.value,
             rows=len(rows),
             tuning_rows=len(sample),
             rank=solution.rank,
             path=path,
-            performance=performance,
         )
         slope = 1.0 if self.kind is Logistic else decision.fit_slope(held_out.decision, y, w, costs_priors)
         function = solution.function
         if isinstance(function.centres, Indices):  # predicting needs their positions, not the training kernel
             function = replace(function, centres=Indices(np.empty((0, 0)), function.centres.rows))
         return Machine(function, slope, costs_priors, tuning)
-
-
-def performance_of(
-    model: Learner, chosen: HeldOutValues, score: float, steps: list[PathPoint]
-) -> Performance:
-    """Of the chosen values, allowing for their choice among `steps`."""
-    rows, cases = model.rows, chosen.cases
-    tried = [(chosen, score), *((step.held_out, step.score) for step in steps if step.held_out)]
-    row, w = rows.case_row[cases], rows.case_w[cases]
-    values = np.array([held_out.decision for held_out, _ in tried])
-    losses, weighted = model.loss(rows.y[row] * values), w * model.costs_priors.factors[rows.side[row]]
-    # Under GACV the score is not the mean of these losses. A constant for each candidate makes it so.
-    losses += (np.array([score for _, score in tried]) - losses @ weighted / weighted.sum())[:, None]
-    if model.leaves_one_out:
-        # Leaving a case out makes its class rarer, so a fit near the threshold would get every case wrong.
-        left = 1 - w / np.bincount(rows.side, rows.w)[rows.side[row]]
-        values -= rows.y[row] * np.log(np.maximum(left, 0.5))
-    points = None
-    if isinstance(rows.points, Vectors) and len(rows.case_row) > 1.1 * len(rows):
-        points = first_equal_rows(rows.points.values)[row]
-    return estimate_performance(
-        values,
-        rows.y[row] > 0,
-        w,
-        model.costs_priors,
-        losses=losses,
-        ranking=np.array([held_out.ranking for held_out, _ in tried]),
-        groups=cases if rows.case_group is None else rows.case_group[cases],
-        points=points,
-        in_folds=not model.leaves_one_out,
-    )

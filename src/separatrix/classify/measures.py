@@ -22,9 +22,21 @@ class Estimate(NamedTuple):
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
+def effective_size(weights: np.ndarray) -> float:
+    """Kish's number of equal cases whose mean is as precise as one with these weights."""
+    shares = weights / weights.max()
+    return float(shares.sum() ** 2 / (shares @ shares))
+
+
 def as_counts(weights: np.ndarray) -> np.ndarray:
-    """Weights as numbers of cases. If their mean is below 1 they are shares, and it is raised to 1."""
-    return weights / min(1.0, float(weights[weights > 0].mean()))
+    """Whole weights are numbers of cases. Others are sampling weights of no fixed unit."""
+    return weights if (weights % 1 == 0).all() else in_effective_cases(weights)
+
+
+def in_effective_cases(weights: np.ndarray) -> np.ndarray:
+    """The weights, scaled to add up to their effective size."""
+    shares = weights / weights.max()
+    return shares * (shares.sum() / (shares @ shares))
 
 
 def wilson(share: Any, cases: Any) -> tuple[Any, Any]:
@@ -72,11 +84,7 @@ def mean_loss(losses: np.ndarray, counts: np.ndarray) -> Estimate:
 
 
 def auc(scores: np.ndarray, positive: np.ndarray, counts: np.ndarray) -> Estimate:
-    """The chance that a positive case outscores a negative one, with ties as halves.
-
-    The interval is DeLong's, on the logit scale. Where his variance is 0 or unknown, as on separated classes,
-    it is Wilson's for the size of the smaller class, whose variance no AUC exceeds.
-    """
+    """The chance that a positive case outscores a negative one, with ties as halves. DeLong's interval."""
     negatives, positives = _by_score(scores, positive, counts)
     if not (fewest := float(min(negatives.sum(), positives.sum()))):
         return UNKNOWN
@@ -84,6 +92,15 @@ def auc(scores: np.ndarray, positive: np.ndarray, counts: np.ndarray) -> Estimat
     above = 1 - (np.cumsum(positives) - positives / 2) / positives.sum()
     value = float(np.clip(np.average(below, weights=positives), 0, 1))
     variance = _variance_of_mean(below, positives) + _variance_of_mean(above, negatives)
+    return auc_interval(value, variance, fewest)
+
+
+def auc_interval(value: float, variance: float, fewest: float) -> Estimate:
+    """An AUC with the normal interval for its logit.
+
+    Where the variance is 0 or unknown, as on separated classes, it is Wilson's for the `fewest` cases in a
+    class, whose variance no AUC exceeds.
+    """
     if not variance > 1e-24:  # rounding
         return Estimate(value, *map(float, wilson(value, fewest)))
     half = Z * math.sqrt(variance) / (value * (1 - value))

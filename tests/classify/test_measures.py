@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logit
 
-from separatrix.solvers.numerics import measures
+from separatrix.classify import measures
 
 
 @pytest.mark.parametrize("hits", [0, 3, 20])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from separatrix.solvers.kernel.copies import copy_groups, merge_copies
+from separatrix.classify.copies import copy_groups, merge_copies
 
 
 def discrete(seed, rows, levels, dummies=False):

@@ -1,0 +1,1 @@
+"""How any classifier does on new cases: the folds, the held-out predictions, and their measures."""
