@@ -110,7 +110,8 @@ def cross_validate(model: BaseClassifier, clock: Clock) -> Predictions | None:
 
 def forget_rows(model: BaseClassifier) -> None:
     """Let go of the training rows. Held-out figures that are not computed yet stay unknown."""
-    vars(model).pop("_trial", None)
+    if model._trial is not None:
+        del model._trial
 
 
 def performance_of(model: BaseClassifier) -> Performance | None:

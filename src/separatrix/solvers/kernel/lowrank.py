@@ -15,13 +15,16 @@ from separatrix.solvers.kernel.rows import TrainingRows
 # C sum_i w_i (K - GG')_ii bounds the degrees of freedom that a factor loses. Its limits for each landmark:
 EXACT, CLOSE = 1e-7, 0.05
 LANDMARK_POOL = 10_000  # rows from which landmarks are drawn
-COMPARISON_ROWS = 20_000  # rows on which the objectives of two functions are compared
+COMPARISON_ROWS, HURRIED_ROWS = 20_000, 2000  # on which two objectives are compared, in time and after it
 
 
 def fit_on_factor(
     best: GridFit, rows: TrainingRows, settings: Settings, clock: Clock, map: Map, *, hinge: bool
 ) -> Solution:
     """Start from the tuned function. Return that one if an incomplete factor gives a larger objective."""
+    if clock.expired and len(rows) > len(best.fitted):
+        tuned = best.function.pruned()
+        return Solution(tuned, "there was time to fit only the tuning rows", len(tuned.coef))
     rng = np.random.default_rng(settings.seed)
     pool = rows.thinned(min(LANDMARK_POOL, 4 * math.isqrt(settings.memory // 64)), rng)
     w, rank = pool.w * (rows.w.sum() / pool.w.sum()), settings.affordable_rank(len(pool))
@@ -41,7 +44,8 @@ def fit_on_factor(
     )
     function = factor.expansion(descent.theta)
     if not factor.complete and len(best.function.coef) > factor.rank:
-        sample, tuned = rows.thinned(COMPARISON_ROWS, rng), best.function.pruned()
+        size = HURRIED_ROWS if clock.expired else COMPARISON_ROWS
+        sample, tuned = rows.thinned(size, rng), best.function.pruned()
         scale = best.C * rows.w.sum() / sample.w.sum()
         if _objective(tuned, sample, scale, hinge, map) < _objective(function, sample, scale, hinge, map):
             return Solution(tuned, shortfall, len(tuned.coef))
