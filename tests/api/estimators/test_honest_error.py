@@ -132,9 +132,8 @@ def test_the_unit_of_sampling_weights_changes_nothing(model):
     X, y = sample(40)
     X, weights = X[:, :2], np.random.default_rng(0).lognormal(size=40)
     small, large = (clone(model).fit(X, y, weights * unit) for unit in (1e-3, 1e3))
-    if not isinstance(model, sx.FirthLogisticRegression):
-        np.testing.assert_allclose(small.decision_function(X), large.decision_function(X), atol=1e-3)
-        pd.testing.assert_frame_equal(small.performance_, large.performance_, atol=1e-6)
+    np.testing.assert_allclose(small.decision_function(X), large.decision_function(X), atol=1e-3)
+    pd.testing.assert_frame_equal(small.performance_, large.performance_, atol=1e-6)
     assert np.ptp(large.performance_.loc["error"]) > 0.3
 
 

@@ -89,6 +89,7 @@ def rows_are_cases(monkeypatch):
 def test_fit_effects_and_bands(options):
     X, y, w = table()
     model = additive(**options).fit(X, y, w)
+    w = w * w.sum() / (w @ w)  # sampling weights count by their effective size
     terms, wide = priors(X, w, model.terms_), priors(X, w, model.terms_, least=0.25)
     c, f = dense_fit(sum(terms.values()), y, w)
     np.testing.assert_allclose(model.decision_function(X), f, atol=2e-5)
