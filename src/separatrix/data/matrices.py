@@ -71,7 +71,7 @@ def qr_triangle(Z: Matrix, weights: np.ndarray) -> np.ndarray:
     blocks = (
         dense(Z[i : i + step]) * np.sqrt(weights[i : i + step, None]) for i in range(0, Z.shape[0], step)
     )
-    triangle = np.linalg.qr(next(blocks), mode="r")
+    triangle: Matrix = np.linalg.qr(next(blocks), mode="r")
     for block in blocks:
         check_time()
         triangle = lapack.dtpqrt(0, min(columns, 32), triangle, block)[0]

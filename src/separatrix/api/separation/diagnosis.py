@@ -33,6 +33,7 @@ class Diagnosis:
 
     family = "binomial"
     _origins: Matrix | None = None
+    _obstacle = ""  # to the details
 
     def __init__(
         self,
@@ -65,6 +66,9 @@ class Diagnosis:
         self.kind = (
             "complete" if len(verdict.rest) == 0 else "quasi-complete" if len(self._separated) else "none"
         )
+
+    def _wild_cell(self) -> str | None:
+        return self.problem.wild_cell()
 
     def _prepare_details(self) -> None:
         """Where the verdict was reached by a way that gives no details, reach it by one that does."""
@@ -156,7 +160,7 @@ class Diagnosis:
             LOGISTIC, "the fitted probability of {} tends to 0 or 1", self.kind, separated, total
         )
         if separated == 0 or details is None:
-            return explain(headline, details, is_wide=problem.is_wide)
+            return explain(headline, details, obstacle=self._obstacle)
         note, rest = "", total - separated
         if details.estimates:
             note = f"The estimates are those of a logistic fit to the other {rest:,} rows."
@@ -172,7 +176,13 @@ class Diagnosis:
             with deadline(self._clock):
                 estimated = self._estimates if len(self._separated) else {}
                 return Details(self._limits, *self._culprits, estimated)
-        except NO_DETAILS:
+        except NO_DETAILS as error:
+            self._obstacle = "more time may help"
+            if self.problem.is_wide:
+                self._obstacle = "there are too many columns"
+            elif isinstance(error, ArithmeticError):
+                cell = self._wild_cell()
+                self._obstacle = f"the cause may be that {cell}" if cell else "some rows are too nearly tied"
             return None
 
 

@@ -67,19 +67,18 @@ def explain(
     headline: Headline,
     details: Details | None,
     *,
-    is_wide: bool = False,
+    obstacle: str = "",
     on_estimates: str = "",
     advice: str = ADVICE,
 ) -> Explanation:
-    """All but the causes."""
+    """All but the causes. `obstacle` says why there are no details."""
     limits, verdict = details.limits if details else {}, headline.sentence()
     aliased = [name for name, limit in limits.items() if limit == "aliased"]
     notes = [f"Left out, as combinations of earlier columns: {series(aliased)}."] if aliased else []
     if headline.kind == "none":
         return Explanation(verdict, [], [], notes)
     if details is None:
-        cure = "there are too many columns" if is_wide else "more time may help"
-        return Explanation(verdict, [], [], [f"The responsible terms were not found; {cure}."])
+        return Explanation(verdict, [], [], [f"The responsible terms were not found; {obstacle}."])
     if on_estimates:
         notes.append(on_estimates)
     if "undetermined" in limits.values():

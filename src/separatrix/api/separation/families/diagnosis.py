@@ -91,12 +91,15 @@ class FamilyDiagnosis(Diagnosis):
         title = account.title if self._is_plain else "this model's coefficients"
         headline = Headline(title, account.what_vanishes, self.kind, len(self.separated_rows), total)
         if self.kind == "none" or details is None:
-            return explain(headline, details, is_wide=self.problem.is_wide)
+            return explain(headline, details, obstacle=self._obstacle)
         terms = {name: np.unique(self.cone.predictors[its]).tolist() for name, its in self._terms.items()}
         coef = self.problem.hyperplane(details.theta)[0]
         told = explain(headline, details, advice=account.advice)
         causes = account.sentences(terms, details.culprits, details.limits, coef)
         return replace(told, causes=causes, cross_table=account.cross_table())
+
+    def _wild_cell(self) -> str | None:
+        return self.cone.wild_cell()
 
     def _prepare_details(self) -> None:
         if self._lacks_details:
