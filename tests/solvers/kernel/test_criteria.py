@@ -60,7 +60,11 @@ def test_cv_is_the_ramp_of_refitted_folds(weighted, tied):
         margins[test] = case.svm(train)[0][test]
     model = case.fit(sx.TunedSVC, "cv", cv=KFold(4))
     assert model.score_ == pytest.approx(case.mean(np.clip(0.5 - margins, 0, 1)), abs=1e-4)
-    assert model.estimated_cost_ == pytest.approx(case.mean(margins < 0) * (2.2 if weighted else 1))
+    wrong = np.empty(N)
+    for train, test in KFold(4).split(case.X):  # a whole fit takes its class factors from its own rows
+        refit = sx.TunedSVC(**FIXED, **case.costs_priors).fit(case.X[train], case.y[train], case.w[train])
+        wrong[test] = refit.predict(case.X[test]) != case.y[test]
+    assert model.estimated_cost_ == pytest.approx(case.mean(wrong) * (2.2 if weighted else 1))
 
 
 @both_forms

@@ -22,11 +22,9 @@ from separatrix.solvers.kernel.functions import blocks
 from separatrix.solvers.kernel.points import Points, Scaling, Vectors
 from separatrix.solvers.kernel.rows import TrainingRows
 from separatrix.solvers.kernel.search import PathPoint
-from separatrix.solvers.kernel.training import SEARCH_SHARE, Trainer
+from separatrix.solvers.kernel.training import LEAST_ROWS, SEARCH_SHARE, Trainer
 
 TUNING_ROWS = 25_000
-# Under a time limit the rows are thinned until a fit's steps are short enough, though never below this many.
-LEAST_ROWS = 1000
 SECONDS_PER_PRODUCT, SECONDS_PER_FEATURE = 1e-10, 1e-7  # nominally, in one fit, for each row
 # In a band, a line or a factor has at least this prior variance. Otherwise a weak term that tuning has
 # shrunk away would have a band of no width, as if it were known to be 0.

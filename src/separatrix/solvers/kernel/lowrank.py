@@ -14,6 +14,7 @@ from separatrix.solvers.kernel.rows import TrainingRows
 
 # C sum_i w_i (K - GG')_ii bounds the degrees of freedom that a factor loses. Its limits for each landmark:
 EXACT, CLOSE = 1e-7, 0.05
+CELLS_PER_SECOND = 2.5e7  # of a factor, for each second that is left; that allows a few passes over it
 LANDMARK_POOL = 10_000  # rows from which landmarks are drawn
 COMPARISON_ROWS, HURRIED_ROWS = 20_000, 2000  # on which two objectives are compared, in time and after it
 
@@ -28,6 +29,8 @@ def fit_on_factor(
     rng = np.random.default_rng(settings.seed)
     pool = rows.thinned(min(LANDMARK_POOL, 4 * math.isqrt(settings.memory // 64)), rng)
     w, rank = pool.w * (rows.w.sum() / pool.w.sum()), settings.affordable_rank(len(pool))
+    if pool is not rows:  # a pass over the rows cannot stop halfway, so a short time limit lowers the rank
+        rank = int(min(rank, max(1, CELLS_PER_SECOND * clock.remaining / len(rows))))
     residual = (EXACT if pool is rows else CLOSE) / best.C
     factor = factorise(best.function.kernel, pool.points, w, rank, residual, settings.seed, clock, map)
     exact = factor.complete and (pool is rows or factor.kernel.name == "linear")

@@ -24,6 +24,8 @@ from separatrix.solvers.kernel.svm import SupportVectors
 from separatrix.solvers.kernel.tuning import SearchInputs, tune
 
 SEARCH_SHARE = 0.7  # of the time limit; the final fit has the rest
+# A kernel matrix cannot stop halfway, so a short time limit tunes on fewer rows, down to LEAST_ROWS.
+LEAST_ROWS, PAIRS_PER_SECOND = 1000, 1e7
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,8 @@ class Trainer:
         settings, total = self.settings, float(rows.w.sum())
         clock = self.clock.part(time_share * self.clock.remaining)
         search_clock = clock.part(SEARCH_SHARE * clock.remaining)
-        sample = self._sample(rows, self.kind.tuning_size(settings))
+        in_time = max(LEAST_ROWS, (PAIRS_PER_SECOND * clock.remaining) ** 0.5)
+        sample = self._sample(rows, int(min(in_time, self.kind.tuning_size(settings))))
         inputs = SearchInputs(self.kind, sample, costs_priors, settings, spread, self._Cs(total))
         search = inputs.search(search_clock, self.map, self.on_step)
         best, steps = tune(search, inputs, self.client, clock)
