@@ -29,8 +29,8 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 import separatrix as sx
-from separatrix.solvers.paper.trial import TooLarge
-from separatrix.workflows.compare import paper_methods, warm_up
+from separatrix.fewest.compare import paper_methods, warm_up
+from separatrix.fewest.paper.trial import TooLarge
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 LIMIT = 10.0

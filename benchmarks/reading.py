@@ -19,8 +19,8 @@ import pyarrow as pa
 from common import apart, peak_megabytes
 from pyarrow import csv
 
-from separatrix.files.dataset import load_dataset
-from separatrix.files.options import DataOptions
+from separatrix.readers.dataset import load_dataset
+from separatrix.readers.options import DataOptions
 
 COLUMNS = 20
 READERS = {

@@ -31,7 +31,7 @@ from scipy import sparse
 import separatrix as sx
 
 LONG_PROOF = "2500x6"
-PORTFOLIO = "separatrix.solvers.linear.portfolio"
+PORTFOLIO = "separatrix.fewest.solver.portfolio"
 TRAVEL, HANDLING = 0.01, 0.002  # seconds
 
 
@@ -170,7 +170,7 @@ def projection(options):
         simulation, moves = Simulation(workers), []
         with (
             patch.multiple(PORTFOLIO, Cluster=simulation, cluster_threads=lambda client: client),
-            patch("separatrix.solvers.linear.progress.INTERVAL", 0.0),
+            patch("separatrix.fewest.solver.progress.INTERVAL", 0.0),
         ):
 
             def note(seconds, lower, upper, simulation=simulation, moves=moves):

@@ -7,73 +7,70 @@ scikit-learn are slow to import and most programs need only one of them.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from separatrix.core import released as _released
 from separatrix.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from separatrix import methods as methods
     from separatrix import plot as plot
-    from separatrix.api.curve import error_curve as error_curve
-    from separatrix.api.depth import Depth as Depth
-    from separatrix.api.depth import halfspace_depth as halfspace_depth
-    from separatrix.api.depth import regression_depth as regression_depth
-    from separatrix.api.estimators.firth import FirthLogisticRegression as FirthLogisticRegression
-    from separatrix.api.estimators.loading import load_model as load_model
-    from separatrix.api.estimators.min_error import MinErrorClassifier as MinErrorClassifier
-    from separatrix.api.estimators.scorecard import ScorecardClassifier as ScorecardClassifier
-    from separatrix.api.estimators.tuned import TunedKernelLogistic as TunedKernelLogistic
-    from separatrix.api.estimators.tuned import TunedSVC as TunedSVC
-    from separatrix.api.fewest import min_errors as min_errors
-    from separatrix.api.fewest import min_overlap as min_overlap
-    from separatrix.api.regression.regress import regress as regress
-    from separatrix.api.regression.result import Regression as Regression
-    from separatrix.api.results import ErrorBounds as ErrorBounds
-    from separatrix.api.separation.check import check_separation as check_separation
-    from separatrix.api.separation.result import Separation as Separation
     from separatrix.certificates.format import Certificate as Certificate
     from separatrix.certificates.format import load_certificate as load_certificate
     from separatrix.certificates.verification import verify as verify
     from separatrix.certificates.verified import Verified as Verified
+    from separatrix.classify.costs import bayes_rule as bayes_rule
+    from separatrix.classify.costs import ckl as ckl
+    from separatrix.classify.costs import gckl as gckl
+    from separatrix.classify.loading import load_model as load_model
     from separatrix.core.errors import CertificateError as CertificateError
     from separatrix.core.errors import InputError as InputError
     from separatrix.core.errors import Interrupted as Interrupted
-    from separatrix.solvers.kernel.decision import bayes_rule as bayes_rule
-    from separatrix.solvers.kernel.decision import ckl as ckl
-    from separatrix.solvers.kernel.decision import gckl as gckl
-    from separatrix.solvers.paper.risk import vc_bound as vc_bound
-    from separatrix.solvers.paper.simulated import simulated_example as simulated_example
-
-_released.install()
+    from separatrix.fewest.classifier import MinErrorClassifier as MinErrorClassifier
+    from separatrix.fewest.counts import min_errors as min_errors
+    from separatrix.fewest.counts import min_overlap as min_overlap
+    from separatrix.fewest.curve import error_curve as error_curve
+    from separatrix.fewest.depth import Depth as Depth
+    from separatrix.fewest.depth import halfspace_depth as halfspace_depth
+    from separatrix.fewest.depth import regression_depth as regression_depth
+    from separatrix.fewest.paper.risk import vc_bound as vc_bound
+    from separatrix.fewest.paper.simulated import simulated_example as simulated_example
+    from separatrix.fewest.results import ErrorBounds as ErrorBounds
+    from separatrix.kernels.classifiers import TunedKernelLogistic as TunedKernelLogistic
+    from separatrix.kernels.classifiers import TunedSVC as TunedSVC
+    from separatrix.regression.classifier import FirthLogisticRegression as FirthLogisticRegression
+    from separatrix.regression.regress import regress as regress
+    from separatrix.regression.result import Regression as Regression
+    from separatrix.scorecards.classifier import ScorecardClassifier as ScorecardClassifier
+    from separatrix.separation.check import check_separation as check_separation
+    from separatrix.separation.result import Separation as Separation
 
 _HOMES = {
     "Certificate": "certificates.format",
     "CertificateError": "core.errors",
-    "Depth": "api.depth",
-    "ErrorBounds": "api.results",
-    "FirthLogisticRegression": "api.estimators.firth",
+    "Depth": "fewest.depth",
+    "ErrorBounds": "fewest.results",
+    "FirthLogisticRegression": "regression.classifier",
     "InputError": "core.errors",
     "Interrupted": "core.errors",
-    "MinErrorClassifier": "api.estimators.min_error",
-    "Regression": "api.regression.result",
-    "ScorecardClassifier": "api.estimators.scorecard",
-    "Separation": "api.separation.result",
-    "TunedKernelLogistic": "api.estimators.tuned",
-    "TunedSVC": "api.estimators.tuned",
+    "MinErrorClassifier": "fewest.classifier",
+    "Regression": "regression.result",
+    "ScorecardClassifier": "scorecards.classifier",
+    "Separation": "separation.result",
+    "TunedKernelLogistic": "kernels.classifiers",
+    "TunedSVC": "kernels.classifiers",
     "Verified": "certificates.verified",
-    "bayes_rule": "solvers.kernel.decision",
-    "check_separation": "api.separation.check",
-    "ckl": "solvers.kernel.decision",
-    "error_curve": "api.curve",
-    "gckl": "solvers.kernel.decision",
-    "halfspace_depth": "api.depth",
+    "bayes_rule": "classify.costs",
+    "check_separation": "separation.check",
+    "ckl": "classify.costs",
+    "error_curve": "fewest.curve",
+    "gckl": "classify.costs",
+    "halfspace_depth": "fewest.depth",
     "load_certificate": "certificates.format",
-    "load_model": "api.estimators.loading",
-    "min_errors": "api.fewest",
-    "min_overlap": "api.fewest",
-    "regress": "api.regression.regress",
-    "regression_depth": "api.depth",
-    "simulated_example": "solvers.paper.simulated",
-    "vc_bound": "solvers.paper.risk",
+    "load_model": "classify.loading",
+    "min_errors": "fewest.counts",
+    "min_overlap": "fewest.counts",
+    "regress": "regression.regress",
+    "regression_depth": "fewest.depth",
+    "simulated_example": "fewest.paper.simulated",
+    "vc_bound": "fewest.paper.risk",
     "verify": "certificates.verification",
 }
 __all__ = sorted([*_HOMES, "methods", "plot"])

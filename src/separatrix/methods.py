@@ -5,6 +5,6 @@ as `upper`. Its `details` always hold "finished", which is False if the time lim
 Below, p is the number of columns, the intercept included.
 """
 
-from separatrix.solvers.paper.options import MLE, SVM, Enumeration, Heuristic, Projections
+from separatrix.fewest.paper.options import MLE, SVM, Enumeration, Heuristic, Projections
 
 __all__ = ["MLE", "SVM", "Enumeration", "Heuristic", "Projections"]

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from separatrix.api.results import ErrorBounds
+from separatrix.classify import charts as models
+from separatrix.classify.costs import CostsAndPriors
 from separatrix.core.errors import InputError
-from separatrix.data.inputs import Sample, read_labels
-from separatrix.data.matrices import dense
-from separatrix.data.reading import read_data
-from separatrix.report.charts import models, rules
-from separatrix.solvers.kernel.decision import CostsAndPriors
-from separatrix.workflows.baseline import logistic_errors
+from separatrix.fewest import charts as rules
+from separatrix.fewest.results import ErrorBounds
+from separatrix.regression.baseline import logistic_errors
+from separatrix.table.inputs import Sample, read_labels
+from separatrix.table.matrices import dense
+from separatrix.table.reading import read_data
 
 __all__ = [
     "baselines",
@@ -190,7 +191,7 @@ def _cases(
     model: Any, X: Any, y: Any, sample_weight: Any, missing: str
 ) -> tuple[Any, np.ndarray, np.ndarray, CostsAndPriors]:
     """The rows to predict, with their classes and weights."""
-    from separatrix.api.estimators.validation import read_scored
+    from separatrix.classify.validation import read_scored
 
     X, y, weights = read_scored(model, X, y, sample_weight, missing)
     classes, positive = read_labels(y, len(weights))

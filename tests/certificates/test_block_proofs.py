@@ -10,11 +10,11 @@ from damage import damaged
 import separatrix as sx
 from separatrix.certificates.proofs import BlockProof
 from separatrix.core.clock import Clock
-from separatrix.data.problem import prepare
-from separatrix.data.reading import read_data
-from separatrix.solvers.linear.bounds import Bounds
-from separatrix.solvers.linear.covering.conflicts import ConflictSearch
-from separatrix.solvers.linear.spatial.boxes import BoxSearch
+from separatrix.fewest.solver.bounds import Bounds
+from separatrix.fewest.solver.covering.conflicts import ConflictSearch
+from separatrix.fewest.solver.spatial.boxes import BoxSearch
+from separatrix.problem.reduction import prepare
+from separatrix.table.reading import read_data
 
 # Two sites with the same pattern, so that the sum over them is n_co itself.
 X = np.column_stack([np.tile(np.arange(9.0), 2), np.repeat([0.0, 1.0], 9)])

@@ -6,8 +6,8 @@ import numpy as np
 from damage import every_damage
 
 import separatrix as sx
-from separatrix.certificates.digests import digest
-from separatrix.data.reading import read_data
+from separatrix.stored.digests import digest
+from separatrix.table.reading import read_data
 
 
 def verdict(certificate, X, y):

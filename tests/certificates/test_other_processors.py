@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import separatrix as sx
-from separatrix.data.formulas import transforms
-from separatrix.data.reading import read_data
+from separatrix.table.formulas import transforms
+from separatrix.table.reading import read_data
 
 rng = np.random.default_rng(0)
 TABLE = pd.DataFrame(

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from separatrix.classify.costs import CostsAndPriors
 from separatrix.classify.folds import Folds, stratified_splits
 from separatrix.classify.held_out import Answer, Predictions, hold_out
 from separatrix.classify.performance import measure
 from separatrix.core.clock import Clock
-from separatrix.solvers.kernel.decision import CostsAndPriors
 
 
 def dealt(labels, weights=None, units=None, count=10):

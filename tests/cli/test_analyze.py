@@ -114,7 +114,7 @@ def test_a_verdict_whose_details_were_cut_off_is_still_given(
     def culprits(problem, verdict, terms, clock):
         raise TimeoutError if clock.expired else fault
 
-    monkeypatch.setattr("separatrix.solvers.separation.cone.culprits", culprits)
+    monkeypatch.setattr("separatrix.separation.solver.cone.culprits", culprits)
     done = run("analyze", examples / "endometrial.csv", "--target", "y", "--json")
     separation = json.loads(done.out)["separation"]
     assert (done.status, separation["kind"], separation["culprits"]) == (status, "quasi-complete", None)

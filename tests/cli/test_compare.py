@@ -45,7 +45,7 @@ def test_ctrl_c_prints_the_methods_so_far(run, examples, monkeypatch):
             raise sx.Interrupted(result)
         return result
 
-    monkeypatch.setattr("separatrix.workflows.compare.min_errors", until_the_svm)
+    monkeypatch.setattr("separatrix.fewest.compare.min_errors", until_the_svm)
     outcome = run("compare", examples / "vaso.csv", "--target", "y")
     assert outcome.status == 130
     assert outcome.out.count("svm") == 1 and "enumeration" not in outcome.out and "Interrupted" in outcome.out

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import separatrix as sx
-from separatrix.report.page import Chart
-from separatrix.workflows import dependence
+from separatrix.document.page import Chart
+from separatrix.kernels.effects import dependence
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_partial_dependence_is_the_mean_prediction(fit, frame, tmp_path, monkeyp
         found.extend(dependence.partial_dependence(*arguments))
         return found
 
-    monkeypatch.setattr("separatrix.report.fit.effects_page.partial_dependence", keep)
+    monkeypatch.setattr("separatrix.kernels.effects.page.partial_dependence", keep)
     monkeypatch.setattr(Chart, "svg", lambda self: "")
     assert (
         "partial dependence" in fit("status", "--positive", "ill", "--lambda", "0.001", "--gamma", "0.1")[1]

@@ -10,7 +10,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import separatrix as sx
 
-FILES = Path(__file__).parents[1] / "files"
+FILES = Path(__file__).parents[1] / "readers"
 FIXED = {"lam": 0.01, "gamma": 0.2}
 ESTIMATORS = {
     "svm": lambda: sx.TunedSVC(**FIXED),

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import separatrix as sx
-from separatrix.api.estimators import tuned
+from separatrix.kernels import classifiers as tuned
 
 FAST = ("--lambda", "0.001", "--gamma", "0.3")
 
@@ -157,7 +157,7 @@ def test_ctrl_c_saves_the_best_so_far(fit, tmp_path, monkeypatch):
     ],
 )
 def test_bad_options_are_named_and_an_old_model_is_kept(fit, tmp_path, options, message):
-    old = (Path(__file__).parents[1] / "files/version-1/ordered.dta.model").read_bytes()
+    old = (Path(__file__).parents[1] / "readers/version-1/ordered.dta.model").read_bytes()
     (tmp_path / "m").write_bytes(old)
     done = fit(*options)
     assert done.status == 2 and message in done.err and done.out == ""

@@ -13,7 +13,7 @@ import pytest
 
 from separatrix.cli import main
 from separatrix.cli.progress import compile_notice
-from separatrix.solvers.linear.run import solve
+from separatrix.fewest.solver.run import solve
 
 COMMAND = [sys.executable, "-m", "separatrix"]
 
@@ -103,7 +103,7 @@ def test_the_verdict_is_printed_before_the_search_and_only_once(examples, capsys
         before.append(capsys.readouterr().out)
         return solve(*arguments)
 
-    monkeypatch.setattr("separatrix.workflows.analyze.solve", solve_after_looking)
+    monkeypatch.setattr("separatrix.fewest.analysis.analyze.solve", solve_after_looking)
     assert main(["analyze", str(examples / "vaso.csv"), "--target", "y"]) == 0
     assert before[0].startswith("No separation") and not any(before[1:])
     assert capsys.readouterr().out.startswith("\nFewest errors")

@@ -14,7 +14,7 @@ import pytest
 
 import separatrix as sx
 from separatrix.cli import main
-from separatrix.core.archive import read_archive
+from separatrix.stored.archive import read_archive
 
 FOLDER = Path(__file__).parent / "version-2"
 SAMPLES = json.loads((FOLDER / "samples.json").read_text())

@@ -14,10 +14,10 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.certificates.proofs import BalanceProof
-from separatrix.data.inputs import EPS
-from separatrix.data.matrices import centred
-from separatrix.data.problem import Problem
-from separatrix.data.resolution import accurate_scores
+from separatrix.problem.reduction import Problem
+from separatrix.problem.resolution import accurate_scores
+from separatrix.table.inputs import EPS
+from separatrix.table.matrices import centred
 
 EVENNESS = 100  # the least multiplier over the mean, in coarsest deltas; less may balance mere rounding
 CLEARANCE = 1e-8  # the farthest row on the hyperplane over the nearest right one, in float64

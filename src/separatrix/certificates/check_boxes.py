@@ -20,10 +20,10 @@ from separatrix.certificates.proofs import BoxProof, pieces, require
 from separatrix.certificates.tokens import NARROWEST, REFERRED, SPLIT
 from separatrix.core.clock import thread_count
 from separatrix.core.threads import ThreadPool
-from separatrix.data.dependence import CHECKER_SHARE, displacement, fit_dependence
-from separatrix.data.inputs import EPS
-from separatrix.data.problem import Problem
-from separatrix.data.weights import Weights
+from separatrix.problem.dependence import CHECKER_SHARE, displacement, fit_dependence
+from separatrix.problem.reduction import Problem
+from separatrix.problem.weights import Weights
+from separatrix.table.inputs import EPS
 
 MOST_AXES = 64
 

@@ -12,8 +12,8 @@ from scipy import sparse
 
 from separatrix.certificates.proofs import ConflictProof, pieces, require
 from separatrix.certificates.tokens import BRANCH, PACKED, SHARE_STEPS
-from separatrix.data.inputs import EPS
-from separatrix.data.problem import Problem
+from separatrix.problem.reduction import Problem
+from separatrix.table.inputs import EPS
 
 MOST_ADJUSTMENT = 1e-3  # of a multiplier
 

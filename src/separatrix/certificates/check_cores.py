@@ -10,11 +10,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from separatrix.certificates.proofs import CoreProof, pieces, require
-from separatrix.data.deadline import check_time
-from separatrix.data.inputs import EPS
-from separatrix.data.matrices import qr_triangle
-from separatrix.data.problem import Problem
-from separatrix.data.resolution import BLOCK_CELLS
+from separatrix.problem.deadline import check_time
+from separatrix.problem.reduction import Problem
+from separatrix.problem.resolution import BLOCK_CELLS
+from separatrix.table.inputs import EPS
+from separatrix.table.matrices import qr_triangle
 
 
 def check_cores(proof: CoreProof, problem: Problem, rows: np.ndarray) -> int:

@@ -13,8 +13,8 @@ import numpy as np
 from separatrix.certificates.check_boxes import check_boxes
 from separatrix.certificates.dominance import Ranks
 from separatrix.certificates.proofs import SubsetProof, require
-from separatrix.data.problem import Problem
-from separatrix.data.subsets import on_columns
+from separatrix.problem.reduction import Problem
+from separatrix.problem.subsets import on_columns
 
 
 def check_subsets(proof: SubsetProof, problem: Problem, size: int, lower: int) -> None:

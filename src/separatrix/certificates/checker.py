@@ -33,12 +33,12 @@ from separatrix.certificates.wild_cells import (
     require_no_hidden_column,
 )
 from separatrix.core.errors import CertificateError
-from separatrix.data.cones import cone_of
-from separatrix.data.families import Observations
-from separatrix.data.inputs import Sample
-from separatrix.data.problem import Problem, prepare, reduce, units_of_version_1
-from separatrix.data.resolution import FINEST
-from separatrix.data.weights import from_integer_weight, to_integer_weights
+from separatrix.problem.cones import cone_of
+from separatrix.problem.reduction import Problem, prepare, reduce, units_of_version_1
+from separatrix.problem.resolution import FINEST
+from separatrix.problem.weights import from_integer_weight, to_integer_weights
+from separatrix.table.families import Observations
+from separatrix.table.inputs import Sample
 
 
 def check(claim: Certificate, sample: Sample) -> Verified:

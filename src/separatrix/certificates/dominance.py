@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.core.jit import helper, simd_kernel
-from separatrix.data.matrices import dense
-from separatrix.data.problem import Problem
+from separatrix.problem.reduction import Problem
+from separatrix.table.matrices import dense
 
 MOST_CELLS = 1 << 24
 WEIGHT_BITS = 30  # of the total; larger weights are rounded down

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from separatrix.certificates.digests import digest
 from separatrix.certificates.proofs import (
     BalanceProof,
     BlockProof,
@@ -20,12 +19,13 @@ from separatrix.certificates.proofs import (
     Proof,
     SubsetProof,
 )
-from separatrix.core.archive import DAMAGE, read_archive, write_archive
 from separatrix.core.errors import CertificateError
-from separatrix.data.families import FAMILIES, Observations
+from separatrix.stored.archive import DAMAGE, read_archive, write_archive
+from separatrix.stored.digests import digest
+from separatrix.table.families import FAMILIES, Observations
 
 if TYPE_CHECKING:  # the strict checker reads certificates without the reductions
-    from separatrix.data.problem import Problem
+    from separatrix.problem.reduction import Problem
 
 FORMAT, VERSION = "separatrix-certificate", 3
 MOST_CLAIMS = 16

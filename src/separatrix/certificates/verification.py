@@ -8,14 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.certificates.digests import (
-    are_same_units,
-    computed_columns,
-    has_checksums,
-    is_digest_of,
-    is_exactly_of,
-)
-from separatrix.certificates.earlier_formulas import stored_reading
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import require
 from separatrix.certificates.verified import Verified
@@ -26,11 +18,19 @@ from separatrix.certificates.wild_cells import (
 )
 from separatrix.core.errors import CertificateError, InputError, Mention, Message, check_choice
 from separatrix.core.threads import one_blas_thread
-from separatrix.data.cones import cone_of
-from separatrix.data.families import FAMILIES, Observations
-from separatrix.data.inputs import DEFAULT_RESOLUTION, Sample
-from separatrix.data.problem import prepare, reduce
-from separatrix.data.reading import Data, read_data
+from separatrix.problem.cones import cone_of
+from separatrix.problem.reduction import prepare, reduce
+from separatrix.stored.digests import (
+    are_same_units,
+    computed_columns,
+    has_checksums,
+    is_digest_of,
+    is_exactly_of,
+)
+from separatrix.stored.earlier.formulas import stored_reading
+from separatrix.table.families import FAMILIES, Observations
+from separatrix.table.inputs import DEFAULT_RESOLUTION, Sample
+from separatrix.table.reading import Data, read_data
 
 
 def verify(

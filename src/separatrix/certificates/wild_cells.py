@@ -8,11 +8,11 @@ import numpy as np
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import require
 from separatrix.core.errors import CertificateError
-from separatrix.data.blurred_claims import tie_in_count, tie_in_verdict
-from separatrix.data.cones import Cone
-from separatrix.data.false_ties import CURE
-from separatrix.data.hidden_columns import hides_a_column
-from separatrix.data.problem import Problem
+from separatrix.problem.blurred_claims import tie_in_count, tie_in_verdict
+from separatrix.problem.cones import Cone
+from separatrix.problem.false_ties import CURE
+from separatrix.problem.hidden_columns import hides_a_column
+from separatrix.problem.reduction import Problem
 
 
 def require_no_hidden_column(claim: Certificate, problem: Problem) -> None:

@@ -9,8 +9,8 @@ in their label. Where both hold, the rows are taken for copies.
 import numpy as np
 from scipy import sparse
 
-from separatrix.data.inputs import Matrix
-from separatrix.data.merging import first_equal_rows
+from separatrix.problem.merging import first_equal_rows
+from separatrix.table.inputs import Matrix
 
 UNLIKELY = 0.1  # the most points that chance may be expected to put where copies lie
 EXCESS = 2  # with this many times the repeats that chance gives, that limit rises to 1

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separatrix.classify import measures
+from separatrix.classify.costs import CostsAndPriors
 from separatrix.classify.held_out import Predictions
 from separatrix.classify.measures import UNKNOWN, Estimate
-from separatrix.solvers.kernel.decision import CostsAndPriors
 
 
 class Performance(NamedTuple):

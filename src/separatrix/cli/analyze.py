@@ -35,12 +35,12 @@ from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice, live_bounds
 from separatrix.cli.terminal import show, tell
 from separatrix.core.errors import InputError, Interrupted
-from separatrix.report.source import Source
+from separatrix.document.source import Source
 
 if TYPE_CHECKING:
-    from separatrix.api.separation.explanation import Explanation
-    from separatrix.files.dataset import Dataset
-    from separatrix.workflows.verdict import Finding
+    from separatrix.fewest.analysis.verdict import Finding
+    from separatrix.readers.dataset import Dataset
+    from separatrix.separation.explanation import Explanation
 
 
 def analyze(
@@ -109,11 +109,11 @@ def analyze(
             "leave its column out with --exclude."
         )
 
-    from separatrix.solvers.linear.precompile import compiling_ahead
+    from separatrix.fewest.solver.precompile import compiling_ahead
 
     with compiling_ahead(jobs):
         if checkpoint is not None and checkpoint.exists():
-            from separatrix.workflows.version_1 import resumed_dataset
+            from separatrix.stored.earlier.tables import resumed_dataset
 
             dataset = with_notes_told(
                 resumed_dataset(checkpoint, file, columns, reading, keep_table=keep_table)
@@ -121,8 +121,8 @@ def analyze(
         else:
             dataset = load(file, columns, reading, keep_table=keep_table)
 
-        from separatrix.report.analyze import as_text
-        from separatrix.workflows import analyze as workflow
+        from separatrix.fewest.analysis import analyze as workflow
+        from separatrix.fewest.analysis import as_text
 
         source = Source(file, columns, reading)
         shown: list[str] = []
@@ -163,8 +163,8 @@ def _analyze_family(
     outputs: "_Delivery",
     options: dict[str, Any],
 ) -> None:
-    from separatrix.report.analyze import as_text
-    from separatrix.workflows.verdict import find_verdict
+    from separatrix.fewest.analysis import as_text
+    from separatrix.fewest.analysis.verdict import find_verdict
 
     found = find_verdict(dataset, resolution, limit)
     outputs.deliver(found, source, options, lambda: as_text.family_lines(found, source, options["offset"]))
@@ -178,10 +178,10 @@ class _Delivery(NamedTuple):
     def deliver(
         self, finding: "Finding", source: Source, options: dict[str, Any], lines: Callable[[], list[str]]
     ) -> None:
-        from separatrix.report.analyze import as_csv, as_json
+        from separatrix.fewest.analysis import as_csv, as_json
 
         def write_report(path: Path) -> None:
-            from separatrix.report.analyze import as_html
+            from separatrix.fewest.analysis import as_html
 
             as_html.page(finding, source, options | {"certificate": self.certificate}).save(path)
 

@@ -10,10 +10,10 @@ from cyclopts import Group, Parameter
 
 from separatrix.cli.terminal import tell
 from separatrix.core.errors import InputError
-from separatrix.files.options import DataOptions, FamilyOptions, ReadOptions
+from separatrix.readers.options import DataOptions, FamilyOptions, ReadOptions
 
 if TYPE_CHECKING:
-    from separatrix.files.dataset import Dataset
+    from separatrix.readers.dataset import Dataset
 
 COLUMNS = Group("Columns", sort_key=1)
 OUTCOME = Group("Other kinds of outcome", sort_key=1.5)
@@ -94,7 +94,7 @@ def _connect(scheduler: str) -> Any:
 
 
 def read_resolution(given: float | None) -> float:
-    from separatrix.data.inputs import COARSEST, DEFAULT_RESOLUTION, FINEST
+    from separatrix.table.inputs import COARSEST, DEFAULT_RESOLUTION, FINEST
 
     if given is not None and not FINEST <= given <= COARSEST:
         raise InputError(f"--resolution is {given:g}; give a number from {FINEST:g} to {COARSEST:g}.")
@@ -103,7 +103,7 @@ def read_resolution(given: float | None) -> float:
 
 def load(file: str, columns: DataOptions, reading: ReadOptions, **wanted: Any) -> "Dataset":
     """Read the data, and tell the user what was done to them."""
-    from separatrix.files.dataset import load_dataset
+    from separatrix.readers.dataset import load_dataset
 
     return with_notes_told(load_dataset(file, columns, reading, **wanted))
 

@@ -40,8 +40,8 @@ def compare(
     outputs = Outputs(file)
     dataset = load(file, columns, reading)
 
-    from separatrix.report.compare import lines, record
-    from separatrix.workflows import compare as workflow
+    from separatrix.fewest import compare as workflow
+    from separatrix.fewest.compare_views import lines, record
 
     with compile_notice():
         result = workflow.compare(

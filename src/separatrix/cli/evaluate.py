@@ -10,7 +10,7 @@ from separatrix.cli.arguments import COLUMNS, OUTPUT, USUAL_READING, DataFile, J
 from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.terminal import tell
-from separatrix.files.options import DataOptions
+from separatrix.readers.options import DataOptions
 
 Name = Annotated[str | None, Parameter(group=COLUMNS)]
 
@@ -70,10 +70,10 @@ def evaluate(
         drop_missing=drop_missing,
     )
 
-    from separatrix.api.estimators.loading import load_model
-    from separatrix.report.evaluate import as_json, as_text
-    from separatrix.workflows import evaluate as workflow
-    from separatrix.workflows.labelled import read_labelled
+    from separatrix.classify.evaluation import as_json, as_text
+    from separatrix.classify.evaluation import evaluate as workflow
+    from separatrix.classify.evaluation.labelled import read_labelled
+    from separatrix.classify.loading import load_model
 
     with paths.opening(model, "model"):
         estimator = load_model(model)
@@ -84,8 +84,8 @@ def evaluate(
         found = workflow.evaluate(estimator, data)
 
     def write_report(path: Path) -> None:
-        from separatrix.report.evaluate import as_html
-        from separatrix.report.source import Source
+        from separatrix.classify.evaluation import as_html
+        from separatrix.document.source import Source
 
         as_html.page(found, model, Source(file, columns, reading), {"label": label}).save(path)
 

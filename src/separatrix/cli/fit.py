@@ -32,8 +32,8 @@ from separatrix.core.errors import InputError, Interrupted, Message, reworded
 from separatrix.core.progress import status_line
 
 if TYPE_CHECKING:
-    from separatrix.files.response import Label
-    from separatrix.workflows.cases import Cases
+    from separatrix.classify.fit.cases import Cases
+    from separatrix.readers.response import Label
 
 MODEL = Group("Model", sort_key=1.5)
 Assignments = Annotated[
@@ -151,9 +151,8 @@ def fit(
                 "leave it out, or set one class against the rest with --positive."
             )
 
-    from separatrix.report.fit import as_json, as_text
-    from separatrix.workflows import fit as workflow
-    from separatrix.workflows.cases import Cases
+    from separatrix.classify.fit import as_json, as_text, workflow
+    from separatrix.classify.fit.cases import Cases
 
     cases = Cases.of(dataset)
     if cases.groups is not None:
@@ -181,13 +180,13 @@ def fit(
         tell(f"Warning: {message}")
 
     def write_plot(path: Path) -> None:
-        from separatrix.report.charts.models import save_path_plot
+        from separatrix.classify.charts import save_path_plot
 
         save_path_plot(result.estimator, path)
 
     def write_report(path: Path) -> None:
-        from separatrix.report.fit import as_html
-        from separatrix.report.source import Source
+        from separatrix.classify.fit import as_html
+        from separatrix.document.source import Source
 
         options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
         options |= {_FLAGS[name][2:]: value for name, value in tuning.items()}
@@ -226,7 +225,7 @@ def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None, schedul
 
 
 def _read_assignments(items: tuple[str, ...], option: str, cases: "Cases") -> "dict[Label, float] | None":
-    from separatrix.files.response import find_label
+    from separatrix.readers.response import find_label
 
     labels, target, is_prior = cases.labels, cases.dataset.response.name, option == "--prior"
     example, most, wanted = 3.0, math.inf, "a number above 0"

@@ -45,9 +45,9 @@ def predict(
     """
     outputs = Outputs(file, {"model": model}, predictions=output)
 
-    from separatrix.api.estimators.loading import load_model
-    from separatrix.files.output import save_csv, write_csv
-    from separatrix.workflows import predict as workflow
+    from separatrix.classify import predict as workflow
+    from separatrix.classify.loading import load_model
+    from separatrix.readers.output import save_csv, write_csv
 
     with paths.opening(model, "model"):
         estimator = load_model(model)

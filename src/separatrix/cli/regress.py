@@ -74,10 +74,9 @@ def regress(
     report
         Write a self-contained HTML page, with the tables and a forest plot.
     """
-    from separatrix.api.regression.result import read_alpha
-    from separatrix.api.regression.sampling import Sampling
-    from separatrix.report.regress import as_csv, as_json, as_text
-    from separatrix.workflows import regress as workflow
+    from separatrix.regression.result import read_alpha
+    from separatrix.regression.sampling import Sampling
+    from separatrix.regression.views import as_csv, as_json, as_text, workflow
 
     read_search(0, 0, jobs)
     outputs = Outputs(file, table=table, report=report)
@@ -92,8 +91,8 @@ def regress(
         ) from None
 
     def write_report(path: Path) -> None:
-        from separatrix.report.regress import as_html
-        from separatrix.report.source import Source
+        from separatrix.document.source import Source
+        from separatrix.regression.views import as_html
 
         options = {"offset": offset, "method": found.fit.method, "intervals": intervals, "alpha": alpha}
         as_html.page(found, Source(file, columns, reading, model), options).save(path)

@@ -60,10 +60,10 @@ def verify(
     with paths.opening(certificate, "certificate"):
         proof = sx.load_certificate(certificate)
 
+    from separatrix.certificates import workflow
     from separatrix.certificates.verification import require_family
-    from separatrix.report.verify import lines, record
-    from separatrix.workflows import verify as workflow
-    from separatrix.workflows.version_1 import certified_dataset
+    from separatrix.certificates.views import lines, record
+    from separatrix.stored.earlier.tables import certified_dataset
 
     require_family(proof, model.family)
     is_plain = proof.family == "binomial" and (replace(model, family=None), offset) == (USUAL_MODEL, None)

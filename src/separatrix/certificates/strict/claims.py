@@ -26,8 +26,8 @@ from separatrix.certificates.strict.dependence import are_independent
 from separatrix.certificates.strict.subsets import check_subsets
 from separatrix.certificates.strict.table import ExactTable, exact, whole_weights
 from separatrix.certificates.verified import Verified
-from separatrix.data.families import Observations
-from separatrix.data.inputs import EPS, FINEST, Sample
+from separatrix.table.families import Observations
+from separatrix.table.inputs import EPS, FINEST, Sample
 
 
 def check(claim: Certificate, sample: Sample) -> Verified:

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.certificates.strict.table import ordinary_values, spread, whole_weights
-from separatrix.data.families import Observations
-from separatrix.data.inputs import EPS, Sample
+from separatrix.table.families import Observations
+from separatrix.table.inputs import EPS, Sample
 
 MOST_PAIRS_PER_ROW = 8
 

@@ -20,7 +20,7 @@ from separatrix.certificates.proofs import SubsetProof, require
 from separatrix.certificates.strict.boxes import check_boxes
 from separatrix.certificates.strict.table import ExactTable, whole_weights
 from separatrix.core.errors import InputError
-from separatrix.data.inputs import Sample
+from separatrix.table.inputs import Sample
 
 MOST_PAIRS = 10**7
 

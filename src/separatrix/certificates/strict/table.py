@@ -12,7 +12,7 @@ from scipy import sparse
 
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import require
-from separatrix.data.inputs import Sample
+from separatrix.table.inputs import Sample
 
 
 def exact(values: Any) -> np.ndarray:

@@ -1,1 +1,0 @@
-"""The public functions, their results, and the estimators."""

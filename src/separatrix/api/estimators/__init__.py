@@ -1,1 +1,0 @@
-"""The scikit-learn estimators, and the file format that stores them."""

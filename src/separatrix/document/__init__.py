@@ -1,0 +1,1 @@
+"""A result as blocks, and their renderers for the terminal, the page and the notebook."""

@@ -1,0 +1,65 @@
+"""On a first run, compile the box kernel in a second process, while this one reads the table.
+
+Numba compiles one function at a time in each process. The kernel comes back through the disk cache; if the
+other process fails, it is compiled here as usual.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from separatrix.core.jit_cache import KernelCache
+from separatrix.fewest.solver.spatial.box_kernel import explore
+
+
+@contextmanager
+def compiling_ahead(jobs: int) -> Iterator[None]:
+    """The other process ends with the block, at the latest."""
+    cache = getattr(explore, "_cache", None)
+    if jobs == 1 or os.cpu_count() == 1 or not (isinstance(cache, KernelCache) and cache.is_empty):
+        yield
+        return
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet
+    ) as other:
+
+        def wait() -> None:
+            _compile_simplex()
+            other.wait()
+
+        cache.on_miss = wait
+        try:
+            yield
+        finally:
+            cache.on_miss = None
+            other.terminate()
+
+
+def _compile_simplex() -> None:
+    from separatrix.problem.simplex import SimplexRows, SimplexScratch, Vertex, descend
+
+    ones = np.ones(2)
+    descend(SimplexRows.of(np.eye(2)), ones, Vertex.origin(ones, 2), SimplexScratch.of(2, 2), 0, 0.0)
+
+
+def _compile_boxes() -> None:
+    from separatrix.fewest.solver.spatial.frames import Axes, Frame
+    from separatrix.fewest.solver.spatial.subtrees import faces, work_on
+    from separatrix.problem.weights import Weights
+
+    rows, unit = np.arange(2), np.eye(2)
+    frame = Frame(rows, Axes(rows, unit[:, :0], unit), unit, unit, 1e-14, Weights.of(rows + 1))
+    work_on(frame, faces(2), 0, 0.0, np.zeros(1, np.uint8))
+
+
+if __name__ == "__main__":
+    import gc
+
+    gc.disable()  # the compiler makes many objects, and the process is short
+    _compile_boxes()
+    os._exit(0)  # the first process is waiting

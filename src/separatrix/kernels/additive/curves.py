@@ -1,0 +1,63 @@
+"""A number column's features: a line, and the leading modes of the cubic smoothing spline's kernel."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from separatrix.kernels.additive.warps import Warp
+
+KNOTS = 48
+RESOLUTION = 1024  # knots lie on a grid of so many steps, since two that nearly meet make a spline ring
+BEND = 0.2  # at equal C, the prior standard deviation of a curve's bend, as a share of its line's
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Natural cubic splines in the warped column, which keep their last values beyond the knots."""
+
+    warp: Warp
+    knots: np.ndarray  # (knots,) rising
+    values: np.ndarray  # (knots, features)
+
+    @property
+    def size(self) -> int:
+        return self.values.shape[1]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """(rows, features) from (rows, 1)."""
+        return self._spline(np.clip(self.warp(x[:, 0]), self.knots[0], self.knots[-1]))
+
+    @cached_property
+    def _spline(self) -> Any:
+        from scipy.interpolate import CubicSpline
+
+        return CubicSpline(self.knots, self.values, bc_type="natural")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_spline"}
+
+
+def learn_curve(warp: Warp, x: np.ndarray, shares: np.ndarray, size: int) -> Curve:
+    """At most `size` features with mean 0, for the rising values `x` and their shares of the weight."""
+    u = warp(x)
+    t = (u - u[0]) / (u[-1] - u[0])
+    # Half of the knots follow the values. The others fill wide gaps, where the band should widen.
+    places = t[np.linspace(0, len(t) - 1, KNOTS // 2).round().astype(np.intp)]
+    if len(t) > KNOTS // 2:
+        places = np.r_[places, np.linspace(0, 1, KNOTS // 2)]
+    places = np.unique(np.round(places * RESOLUTION)) / RESOLUTION
+    mass = np.bincount(np.searchsorted((places[1:] + places[:-1]) / 2, t), shares, len(places))
+    mass = 0.9 * mass + 0.1 / len(places)
+    line = places - mass @ places
+    line /= np.sqrt(mass @ line**2)
+    # |s - t|^3 is the kernel of the penalty on the squared second derivative, once lines are taken out.
+    off_line = np.eye(len(places)) - mass - np.outer(line, mass * line)
+    kernel = off_line @ np.abs(places[:, None] - places) ** 3 @ off_line.T
+    root = np.sqrt(mass)
+    variances, modes = np.linalg.eigh(root[:, None] * kernel * root)
+    kept = np.flatnonzero(variances > 1e-11)[::-1][: size - 1]
+    bends = modes[:, kept] / root[:, None] * np.sqrt(variances[kept] / variances[kept].sum())
+    curve = Curve(warp, u[0] + places * (u[-1] - u[0]), np.column_stack([line, BEND * bends]))
+    return replace(curve, values=curve.values - shares @ curve(x[:, None]))

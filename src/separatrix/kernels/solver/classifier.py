@@ -1,0 +1,107 @@
+"""A fitted kernel classifier, and its predictions in blocks."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.special import softmax
+
+from separatrix.classify import costs as decision
+from separatrix.classify.costs import CostsAndPriors
+from separatrix.core.threads import Map, serial_map
+from separatrix.kernels.solver.functions import Kernel, blocks
+from separatrix.kernels.solver.points import Indices, Points, Scaling
+from separatrix.table.inputs import Matrix
+
+PATH_COLUMNS = ("gamma", "C", "lam", "score", "gacv")
+
+
+class Function(Protocol):
+    """An `Expansion` in a kernel, or the components of an additive model."""
+
+    @property
+    def kernel(self) -> Kernel: ...
+    @property
+    def coef(self) -> np.ndarray: ...
+    def __call__(self, points: Points, map: Map) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What was chosen for one machine, and its scores."""
+
+    C: float
+    lam: float
+    score: float
+    gacv: float
+    rows: int  # distinct ones
+    tuning_rows: int
+    rank: int | None  # of the final fit, if it approximates the kernel
+    path: np.ndarray  # (candidates, PATH_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The rule for one pair of classes: the second where `function` is positive."""
+
+    function: Function
+    slope: float  # log odds for each unit of the function
+    costs_priors: CostsAndPriors
+    tuning: Tuning
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles of release 0.1.0 hold `costs_priors` under another key."""
+        vars(self).update({"costs_priors" if key == "stakes" else key: state[key] for key in state})
+
+
+@dataclass(frozen=True)
+class Classifier:
+    scaling: Scaling | None  # None for a precomputed kernel
+    machines: tuple[Machine, ...]  # for the pairs (0, 1), (0, 2), ..., (1, 2), ...
+    copies: int = 0  # cases that were held out with an earlier one, as its copies
+
+    def in_unit(self, unit: float) -> "Classifier":
+        """The same classifier, with each C as it would be for weights `unit` times as large."""
+        per_column = np.where(np.array(PATH_COLUMNS) == "C", unit, 1.0)
+        machines = (
+            replace(
+                each, tuning=replace(each.tuning, C=each.tuning.C / unit, path=each.tuning.path / per_column)
+            )
+            for each in self.machines
+        )
+        return replace(self, machines=tuple(machines))
+
+    def decision(self, X: Matrix, map: Map) -> np.ndarray:
+        """Shape (rows,) for two classes. For more, (rows, classes): each class's worst log odds in a pair.
+
+        So a class that beats every other is the only one with a positive value.
+        """
+
+        def block(rows: slice) -> np.ndarray:
+            part = X[rows]
+            points = self.scaling.apply(part) if self.scaling else Indices(part, np.arange(len(part)))
+            return np.column_stack([machine.function(points, serial_map) for machine in self.machines])
+
+        centres = max(len(machine.function.coef) for machine in self.machines)
+        dense_columns = X.shape[1] if self.scaling is None or self.scaling.origin is None else 0
+        values = np.concatenate(map(block, blocks(X.shape[0], max(centres, dense_columns), 1 << 20)))
+        if len(self.machines) == 1:
+            return values[:, 0]
+        classes = math.isqrt(2 * len(self.machines)) + 1
+        worst = np.full((len(values), classes), np.inf)
+        for (first, second), machine, f in zip(
+            combinations(range(classes), 2), self.machines, values.T, strict=True
+        ):
+            worst[:, first] = np.minimum(worst[:, first], -machine.slope * f)
+            worst[:, second] = np.minimum(worst[:, second], machine.slope * f)
+        return worst
+
+    def probabilities(self, values: np.ndarray) -> np.ndarray:
+        """From decision values. If the pairs' odds agree with one set of probabilities, it is that set."""
+        if values.ndim == 1:
+            return decision.probabilities(values, self.machines[0].slope, self.machines[0].costs_priors.costs)
+        scores = np.minimum(values, 0)
+        scores[np.arange(len(values)), values.argmax(axis=1)] += decision.CLEARANCE
+        return softmax(scores, axis=1)

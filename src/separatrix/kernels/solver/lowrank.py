@@ -1,0 +1,60 @@
+"""The final fit of either loss on a factor of the kernel, within a bound on memory."""
+
+import math
+
+import numpy as np
+
+from separatrix.core.clock import Clock
+from separatrix.core.threads import Map
+from separatrix.kernels.solver.factor import Stored, Streamed, factorise
+from separatrix.kernels.solver.fits import GridFit, Settings, Solution
+from separatrix.kernels.solver.functions import Expansion
+from separatrix.kernels.solver.newton import Descent, objective
+from separatrix.kernels.solver.rows import TrainingRows
+
+# C sum_i w_i (K - GG')_ii bounds the degrees of freedom that a factor loses. Its limits for each landmark:
+EXACT, CLOSE = 1e-7, 0.05
+CELLS_PER_SECOND = 2.5e7  # of a factor, for each second that is left; that allows a few passes over it
+LANDMARK_POOL = 10_000  # rows from which landmarks are drawn
+COMPARISON_ROWS, HURRIED_ROWS = 20_000, 2000  # on which two objectives are compared, in time and after it
+
+
+def fit_on_factor(
+    best: GridFit, rows: TrainingRows, settings: Settings, clock: Clock, map: Map, *, hinge: bool
+) -> Solution:
+    """Start from the tuned function. Return that one if an incomplete factor gives a larger objective."""
+    if clock.expired and len(rows) > len(best.fitted):
+        tuned = best.function.pruned()
+        return Solution(tuned, "there was time to fit only the tuning rows", len(tuned.coef))
+    rng = np.random.default_rng(settings.seed)
+    pool = rows.thinned(min(LANDMARK_POOL, 4 * math.isqrt(settings.memory // 64)), rng)
+    w, rank = pool.w * (rows.w.sum() / pool.w.sum()), settings.affordable_rank(len(pool))
+    if pool is not rows:  # a pass over the rows cannot stop halfway, so a short time limit lowers the rank
+        rank = int(min(rank, max(1, CELLS_PER_SECOND * clock.remaining / len(rows))))
+    residual = (EXACT if pool is rows else CLOSE) / best.C
+    factor = factorise(best.function.kernel, pool.points, w, rank, residual, settings.seed, clock, map)
+    exact = factor.complete and (pool is rows or factor.kernel.name == "linear")
+    features = Stored(factor.Z) if pool is rows else Streamed(factor, rows.points, settings.memory // 2, map)
+    descent = Descent(features, rows.y, rows.w, factor.project(best.function, map), clock, map)
+    if hinge:
+        tolerance = settings.tolerance**2 if exact and pool is rows else settings.tolerance
+        left, measure = descent.hinge(best.C, tolerance), "duality gap"
+    else:
+        tolerance = settings.tolerance ** (4 if exact and pool is rows else 2)
+        left, measure = descent.logistic(best.C, tolerance), "distance from the least objective"
+    shortfall = (
+        f"the relative {measure} is {left:.2g}" if left > max(tolerance, settings.tolerance**2) else None
+    )
+    function = factor.expansion(descent.theta)
+    if not factor.complete and len(best.function.coef) > factor.rank:
+        size = HURRIED_ROWS if clock.expired else COMPARISON_ROWS
+        sample, tuned = rows.thinned(size, rng), best.function.pruned()
+        scale = best.C * rows.w.sum() / sample.w.sum()
+        if _objective(tuned, sample, scale, hinge, map) < _objective(function, sample, scale, hinge, map):
+            return Solution(tuned, shortfall, len(tuned.coef))
+    return Solution(function, shortfall, None if exact else factor.rank)
+
+
+def _objective(function: Expansion, rows: TrainingRows, C: float, hinge: bool, map: Map) -> float:
+    squared_norm = function.coef @ (function(function.centres, map) - function.intercept)
+    return objective(rows.y * function(rows.points, map), rows.w, squared_norm, C, hinge)

@@ -1,0 +1,1 @@
+"""A table as the solvers see it: its resolution, its reduction, its cones, and shared numerics."""

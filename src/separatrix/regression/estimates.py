@@ -1,0 +1,127 @@
+"""A family's fit: its aliased columns left out, and its intervals and tests by profile or by Wald."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from separatrix.core.clock import thread_count
+from separatrix.core.errors import InputError
+from separatrix.core.threads import ThreadPool, one_blas_thread
+from separatrix.problem.aliasing import MOST_RANK
+from separatrix.problem.resolution import DEFAULT_RESOLUTION
+from separatrix.regression.family import Family
+from separatrix.regression.solver import Fit, LikelihoodRatio, fit
+from separatrix.regression.solver.design import AliasedError
+from separatrix.regression.solver.design_effects import DesignEffects
+from separatrix.regression.solver.likelihood import Likelihood
+from separatrix.regression.variance import check_sampling, design_effects
+from separatrix.table.matrices import dense
+
+LIMITS = {"finite": 0.0, "+inf": math.inf, "-inf": -math.inf, "undetermined": math.nan}
+CLEARLY = 1e-3  # columns are clearly independent if moving them within their tolerance changes this little
+CELLS_PER_THREAD = 50_000  # with less of the design for each, threads only wait for each other
+NOTHING_VARIES = (
+    "No predictor differs among the rows that the model compares, so there is nothing to estimate; "
+    "add one that does."
+)
+
+
+class Estimates:
+    """`kept` says which of the family's coefficients are fitted. A contrast has a factor for each."""
+
+    def __init__(self, family: Family, method: str, n_jobs: int | None) -> None:
+        self.family, self.method = family, method
+        check_sampling(family)
+        X, coefficients = family.design.matrix, family.coefficients
+        if not coefficients:
+            raise InputError(NOTHING_VARIES)
+        if len(coefficients) > MOST_RANK:
+            raise InputError(
+                f"The model has {len(coefficients):,} coefficients, and regress takes at most "
+                f"{MOST_RANK:,}; use fewer columns or levels."
+            )
+        self.threads = min(thread_count(n_jobs), 1 + X.shape[0] * len(coefficients) // CELLS_PER_THREAD)
+        self.kept = np.ones(len(coefficients), bool)
+        with one_blas_thread():
+            model = self._model_of_independent_columns()
+            if model is None:
+                limits = family.separation.coefficients
+                self.kept = np.array([limits[its.name] != "aliased" for its in coefficients])
+                if not self.kept.any():
+                    raise InputError(NOTHING_VARIES)
+                columns = sorted(
+                    {its.column for its in compress(coefficients, self.kept) if its.column is not None}
+                )
+                model = family.model(X if self.kept.all() else X[:, columns])
+            self._model = model
+            self.fit = self.unpenalized if method == "ml" else fit(model, method)
+
+    @cached_property
+    def unpenalized(self) -> Fit:
+        """The fit by maximum likelihood."""
+        separation, family = self.family.separation, self.family
+        limits = [separation.coefficients[its.name] for its in family.coefficients]
+        with one_blas_thread():
+            return fit(
+                self._model,
+                "ml",
+                limits=[LIMITS[limit] for limit in limits if limit != "aliased"],
+                separated=None if separation.kind == "none" else family.separated(),
+            )
+
+    @cached_property
+    def effects(self) -> DesignEffects:
+        return design_effects(self.family, self._model, self.fit)
+
+    def standard_errors(self, contrasts: np.ndarray) -> np.ndarray:
+        return self.fit.standard_errors(contrasts) * np.sqrt(self.effects.of(contrasts))
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Values of the fitted coefficients, with NaN at the places of the others."""
+        everything = np.full((len(self.kept), *values.shape[1:]), np.nan)
+        everything[self.kept] = values
+        return everything
+
+    def values(self, contrasts: np.ndarray) -> np.ndarray:
+        """Of contrasts that have a factor for the aliased coefficients too. NaN where there is no limit."""
+        values = self.fit.estimates(contrasts[:, self.kept])
+        if len(unsettled := np.flatnonzero(np.isnan(values))):
+            values[unsettled] = self.family.limits_at(contrasts[unsettled])
+        return values
+
+    def intervals(self, contrasts: np.ndarray, alpha: float, *, wald: bool) -> np.ndarray:
+        """(m, 2). A profile limit that did not converge is NaN."""
+        quantile = self.effects.quantile(alpha)
+        if not wald:
+            widening = self.effects.of(contrasts) * (quantile / DesignEffects().quantile(alpha)) ** 2
+            with one_blas_thread(), ThreadPool(self.threads) as pool:
+                return self.fit.intervals(contrasts, 1 - alpha, pool.shared_map, widening)
+        errors = self.standard_errors(contrasts)
+        centres = np.where(np.isfinite(errors), self.fit.estimates(contrasts), 0.0)
+        return centres[:, None] + np.outer(errors, [-1, 1]) * quantile
+
+    def tests(self, groups: Sequence[np.ndarray], *, wald: bool) -> list[LikelihoodRatio]:
+        """For each table of contrasts, the test that all are zero."""
+        with one_blas_thread(), ThreadPool(self.threads) as pool:
+            tests = map(self.fit.wald_test, groups) if wald else self.fit.tests(groups, pool.shared_map)
+            return list(map(self.effects.corrected, tests, groups))
+
+    def _model_of_independent_columns(self) -> Likelihood | None:
+        """None if some column may be aliased. The verdict on separation then decides, at some cost."""
+        design = self.family.design
+        try:
+            model = self.family.model(design.matrix)
+        except AliasedError:
+            return None
+        if not design.names:
+            return model
+        sizes = np.maximum(dense(design.matrix.max(axis=0)), -dense(design.matrix.min(axis=0))).reshape(-1)
+        tolerances = sizes * np.maximum(DEFAULT_RESOLUTION, design.eps)
+        slopes = [
+            (at, its.column) for at, its in enumerate(self.family.coefficients) if its.column is not None
+        ]
+        change = sum(np.abs(model.transform[at] * tolerances[column]).sum() for at, column in slopes)
+        return model if change < CLEARLY else None

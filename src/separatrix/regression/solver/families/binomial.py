@@ -1,0 +1,41 @@
+"""Logistic regression."""
+
+from typing import Any
+
+import numpy as np
+
+from separatrix.regression.solver.design import Design, column
+from separatrix.regression.solver.glm import GLM
+
+
+class Binomial(GLM):
+    """Successes and failures, whose log odds are the intercept + X b + offset.
+
+    For outcomes y in {0, 1} with frequency weights w, pass w * y and w * (1 - y). `failures` defaults to
+    1 - successes. Counts need not be whole. The log likelihood has no binomial coefficients, so grouping
+    the rows changes nothing. The coefficients are the intercept, if any, then one for each column.
+    """
+
+    def __init__(
+        self, X: Any, successes: Any, failures: Any = None, *, offset: Any = None, intercept: bool = True
+    ) -> None:
+        rows = np.shape(X)[0]
+        successes = column(successes, rows, "successes")
+        trials = successes + column(1 - successes if failures is None else failures, rows, "failures")
+        offset = column(offset, rows, "offset", signed=True)
+        super().__init__(Design(X, trials, intercept), successes, trials, offset)
+
+    def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        # All is computed from the less likely outcome, whose probability keeps its digits in the tails.
+        trials, odds = self.weights[rows], np.exp(-np.abs(eta))
+        surplus, total = self.totals[rows] - trials * ~np.signbit(eta), 1 + odds
+        if len(eta) > 1000 and (trials == 1).all():  # one logarithm serves a thousand rows
+            loglik = surplus @ eta - np.log(np.multiply.reduceat(total, np.arange(0, len(eta), 1000))).sum()
+        else:
+            loglik = surplus @ eta - trials @ np.log1p(odds)
+        expected = trials * odds / total
+        variance, signed = expected / total, np.copysign(expected, eta)
+        return loglik, surplus + signed, variance, signed * (odds - 1) / (total * total)
+
+    def link(self, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.log((totals + 0.5) / (weights - totals + 0.5))

@@ -1,0 +1,268 @@
+"""A fitted model, with its standard errors, profile intervals and likelihood-ratio tests."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from separatrix.core.threads import Map, serial_map
+from separatrix.regression.solver.branches import FOR_ESTIMATE, local_maxima
+from separatrix.regression.solver.design import require
+from separatrix.regression.solver.glm import GLM
+from separatrix.regression.solver.likelihood import Anchored, Objective, Point, inverse_root, squared_norms
+from separatrix.regression.solver.optimizer import maximize
+from separatrix.regression.solver.profile import Profile
+from separatrix.regression.solver.shortcut import Shortcut
+
+Kind = Literal["fisher", "augmented"]
+
+TOLERANCE = 1e-16  # the gain left at an estimate, which is then within 1e-8 standard errors of the maximum
+NO_INFORMATION = 1e-11  # relative to the whole information at the start
+STIFFNESS = 1e-4  # likewise, the curvature that is given to directions without information
+OUTSIDE = 1e-6  # share of a contrast that may lie in directions without information, as rounding
+
+
+class ConvergenceError(ArithmeticError):
+    """No estimate was found. The message says why."""
+
+
+class LikelihoodRatio(NamedTuple):
+    """Twice the fall of the objective, and its chi-squared tail. Both are NaN if the search failed."""
+
+    statistic: float
+    df: int
+    p: float
+
+
+class Fit:
+    """What `fit` returns. Intervals and tests are computed on first use, and kept.
+
+    Attributes:
+        coef: (k,) estimates, in the family's order. Under maximum likelihood they may be +inf, -inf, or
+            NaN where the data determine not even the sign.
+        theta: the likelihood's parameters at `finite_coef`.
+        moderate_theta: the same or, where an estimate is infinite, a point at which no row is fitted exactly.
+        finite_coef: (k,) finite coefficients whose fitted values on the data are those of `coef`. Where
+            `coef` is infinite they are one choice of many, and so is a prediction with an infinite error.
+        loglik: the log likelihood at the estimate. For FLAC and the hidden model, that of their pseudo-data.
+        objective: what was maximised: for Firth's method, loglik + log det(information) / 2.
+        has_branches: whether a profile, among those computed so far, has met several maxima.
+        other_maxima: (coef, objective) at each lower local maximum that was found, highest first.
+
+    A *contrast* is a vector c of k numbers, and stands for c @ coef. Wherever one is taken, the position
+    of a coefficient will do. A limit or test whose search did not converge is NaN, and nothing else makes
+    one NaN: report it as not converged. Limits are found to about 1e-7 standard errors. From 1,000 rows,
+    binomial and Poisson statistics may instead have a relative error of up to 2e-4, and limits half that.
+
+    Firth's binomial fit and FLIC also have `hat_values()`.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        limits: np.ndarray | None = None,
+        separated: np.ndarray | None = None,
+        hidden: int = 0,
+    ) -> None:
+        """Fit the objective. Its last `hidden` coefficients are nuisances, and are not shown."""
+        likelihood = objective.likelihood
+        free = np.eye(len(likelihood.transform))
+        self._transform = likelihood.transform[: len(free) - hidden]
+        self._limits = np.zeros(len(self._transform)) if limits is None else limits
+        self._whole = self._overlap = objective  # all the rows, and those that are not separated
+        self._start = point = objective(likelihood.start())
+        floor = NO_INFORMATION * point.information.trace()
+        self._unbounded = free[:, :0]  # the directions that separation leaves without information
+        if self._limits.any():
+            self._start = maximize(objective, point, free, tolerance=0.5).point
+            point = maximize(objective, self._start, free).point
+            if separated is not None:
+                rest = likelihood.without(separated)
+                self._unbounded = _flat(rest.derivatives(likelihood.start()).information, floor)
+                held = Anchored(rest, self._unbounded, point.theta, STIFFNESS * floor / NO_INFORMATION)
+                self._overlap = Objective(held, penalized=False)
+                point = self._overlap(point.theta)
+        point, converged, _ = maximize(self._overlap, point, free, tolerance=TOLERANCE)
+        self._maxima = local_maxima(objective, point, free, FOR_ESTIMATE) if converged else []
+        if self._maxima and self._maxima[0] is not point:
+            point, converged, _ = maximize(objective, self._maxima[0], free, tolerance=TOLERANCE)
+            self._maxima[0] = point
+        if not (converged and self._maxima):
+            raise ConvergenceError("The fit did not converge; look for extreme offsets, weights or outliers.")
+        self._top, self._root = point, inverse_root(point.information)
+        if not objective.penalized and self._overlap is objective and (limits is None or limits.any()):
+            self._unbounded = _flat(point.information, floor)
+            if limits is None and self._unbounded.size:
+                raise ConvergenceError(
+                    "the maximum likelihood estimate runs off to infinity, as it does under separation: "
+                    "use Firth's method, or give each coefficient's limit"
+                )
+        self.has_branches = False
+        self._shortcut: Shortcut | None = None
+        self._answers: dict[tuple, float] = {}
+
+        self.theta = point.theta[: len(self._transform)]
+        self.moderate_theta = self._start.theta if self._limits.any() else self.theta
+        self.finite_coef = self._transform @ point.theta
+        self.coef = np.where(self._limits == 0, self.finite_coef, self._limits)
+        self.loglik = point.derivatives.loglik + likelihood.constant
+        shift = likelihood.constant - objective.penalized * np.linalg.slogdet(likelihood.transform)[1]
+        self.objective = point.value + shift
+        others = sorted(self._maxima[1:], key=lambda other: -other.value)
+        self.other_maxima = [(self._transform @ other.theta, other.value + shift) for other in others]
+
+    def covariance(self, kind: Kind = "fisher") -> np.ndarray:
+        """(k, k), with NaN in the rows and columns of coefficients that are not finite.
+
+        "fisher" inverts the information X'WX, as brglm2 and coxphf do. "augmented" inverts X'W(1 + h)X with
+        h the hat values, as logistf does. They differ only for Firth's binomial fit and FLIC.
+        """
+        factor = self._transform @ self._covariance_root(kind).T
+        factor[self._limits != 0] = np.nan
+        return factor @ factor.T
+
+    def standard_errors(self, contrasts: Any = None, kind: Kind = "fisher") -> np.ndarray:
+        """Of each coefficient, or of each row of `contrasts` (m, k); inf where the estimate is not finite.
+
+        For a prediction's interval pass the new rows, with a 1 for the intercept. That keeps the digits
+        which x' covariance x loses when a column lies far from its origin.
+        """
+        contrasts = self._contrasts(contrasts)
+        errors = np.sqrt(squared_norms(self._covariance_root(kind) @ (contrasts @ self._transform).T))
+        return np.where(self._limits_of(contrasts) == 0, errors, np.inf)
+
+    def estimates(self, contrasts: Any) -> np.ndarray:
+        """Each contrast's value. It is NaN where several infinite coefficients do not cancel."""
+        contrasts = self._contrasts(contrasts)
+        limits = self._limits_of(contrasts)
+        return np.where(limits == 0, contrasts @ self.finite_coef, limits)
+
+    def intervals(
+        self, contrasts: Any = None, level: float = 0.95, map: Map = serial_map, widening: Any = 1.0
+    ) -> np.ndarray:
+        """(m, 2): the profile limits of each coefficient, or of each of `contrasts`.
+
+        An infinite estimate has one infinite limit, and an undetermined one has two. The finite limit is
+        where a two-sided interval at this level would end. A contrast of several coefficients must have a
+        finite estimate. Each limit is one call through `map`, which may be a thread pool's.
+        Each contrast's `widening` multiplies how far the profile must fall.
+        """
+        require(0 < level < 1, f"the level must lie between 0 and 1, such as 0.95, and not {level}")
+        contrasts = self._contrasts(contrasts)
+        limits = self._limits_of(contrasts)
+        require(
+            (np.count_nonzero(contrasts[limits != 0], axis=1) == 1).all(),
+            "a contrast without a finite estimate has no interval here: make it a coefficient of the model",
+        )
+        falls = np.broadcast_to(widening, len(limits)) * special.chdtri(1, 1 - level) / 2
+        each = zip(contrasts, limits, falls, strict=True)
+        tasks = [(side * row, side * limit, fall) for row, limit, fall in each for side in (-1, 1)]
+        self._prepare()
+        return np.reshape(map(lambda task: self._upper(*task), tasks), (-1, 2)) * [-1, 1]
+
+    def test(self, term: Any, values: Any = 0.0) -> LikelihoodRatio:
+        """Test that a coefficient, or all those of a term, or independent contrasts (q, k), equal `values`.
+
+        A term is a list of positions. A single contrast is a table of one row.
+        """
+        contrasts = self._contrasts(term)
+        values = np.broadcast_to(np.asarray(values, dtype=float), len(contrasts))
+        require(np.isfinite(values).all(), "the values under test must be finite")
+        require(
+            len(contrasts) and (len(contrasts) == 1 or np.linalg.matrix_rank(contrasts) == len(contrasts)),
+            "a test needs one or more contrasts, none of which follows from the others",
+        )
+        self._prepare()
+        statistic = 2 * float(self._fall(contrasts, values))
+        return LikelihoodRatio(statistic, len(contrasts), float(special.chdtrc(len(contrasts), statistic)))
+
+    def tests(self, terms: Sequence[Any] | None = None, map: Map = serial_map) -> list[LikelihoodRatio]:
+        """`test` against 0 for each coefficient, or for each of `terms`, each in one call through `map`."""
+        self._prepare()
+        return map(self.test, range(len(self.coef)) if terms is None else terms)
+
+    def wald_test(self, contrasts: np.ndarray, values: Any = 0.0) -> LikelihoodRatio:
+        """Wald's approximation to `test`. It is NaN unless every contrast has a finite estimate."""
+        statistic = np.nan
+        if not self._limits_of(contrasts).any():
+            R = np.linalg.qr(self._covariance_root("fisher") @ (contrasts @ self._transform).T).R
+            statistic = float(np.sum(np.linalg.solve(R.T, contrasts @ self.finite_coef - values) ** 2))
+        return LikelihoodRatio(statistic, len(contrasts), float(special.chdtrc(len(contrasts), statistic)))
+
+    def _contrasts(self, given: Any) -> np.ndarray:
+        size = len(self.coef)
+        if given is None:
+            return np.eye(size)
+        array = np.asarray(given)
+        if array.ndim < 2 and array.dtype.kind in "iu":
+            require(((array >= 0) & (array < size)).all(), f"positions must lie between 0 and {size - 1}")
+            return np.eye(size)[array.reshape(-1)]
+        require(
+            array.ndim == 2 and array.shape[1] == size and np.isfinite(array).all(),
+            f"give the positions of coefficients, or a table of finite contrasts with {size} columns",
+        )
+        return array.astype(float, copy=False)
+
+    def _limits_of(self, contrasts: np.ndarray) -> np.ndarray:
+        """0 for a finite estimate, else +inf, -inf or NaN."""
+        infinite = self._limits != 0
+        if not infinite.any():
+            return np.zeros(len(contrasts))
+        weights, rows = contrasts[:, infinite], contrasts @ self._transform
+        with np.errstate(invalid="ignore"):
+            limits = np.where(weights != 0, weights * self._limits[infinite], 0).sum(axis=1)
+        inside = squared_norms((rows @ self._unbounded).T) <= OUTSIDE**2 * squared_norms(rows.T)
+        return np.where(inside & (np.count_nonzero(weights, axis=1) > 1), 0, limits)
+
+    def _covariance_root(self, kind: Kind) -> np.ndarray:
+        require(kind in ("fisher", "augmented"), f'the kind must be "fisher" or "augmented", not {kind!r}')
+        return self._root
+
+    def _prepare(self) -> None:
+        likelihood = self._overlap.likelihood
+        regular = len(self._maxima) == 1 and not self._limits.any()
+        if self._shortcut is None and regular and isinstance(likelihood, GLM):
+            self._shortcut = Shortcut(likelihood, self._overlap.penalized, self._top)
+
+    def _profile(self, fixed: np.ndarray, finite: bool) -> Profile:
+        """While finite estimates are held fixed the separated rows stay separated, and can be left out."""
+        starts: list[Point] = self._maxima if finite else [self._start]
+        return Profile(self._overlap if finite else self._whole, fixed, starts, self._top.value)
+
+    def _upper(self, contrast: np.ndarray, limit: float, fall: float) -> float:
+        if not limit <= 0:
+            return np.inf
+        if not contrast.any():
+            return 0.0
+        key = (contrast.tobytes(), fall)
+        if key not in self._answers:
+            fixed = contrast[None] @ self._transform
+            scale = np.abs(fixed).max()
+            found = self._shortcut.solve(fixed / scale, None, fall) if self._shortcut else np.nan
+            if np.isnan(found):
+                profile = self._profile(fixed / scale, limit == 0)
+                found = profile.limit(fall)
+                self.has_branches |= profile.has_branches
+            self._answers[key] = found * scale
+        return self._answers[key]
+
+    def _fall(self, contrasts: np.ndarray, values: np.ndarray) -> float:
+        key = (contrasts.tobytes(), values.tobytes())
+        if key not in self._answers:
+            fixed = contrasts @ self._transform
+            scales = np.abs(fixed).max(axis=1)
+            require(scales.all(), "a contrast under test must not be zero")
+            fixed, values = fixed / scales[:, None], values / scales
+            found = self._shortcut.solve(fixed, values) if self._shortcut else np.nan
+            if np.isnan(found):
+                profile = self._profile(fixed, not self._limits_of(contrasts).any())
+                found = profile.fall(values)
+                self.has_branches |= profile.has_branches
+            self._answers[key] = found
+        return self._answers[key]
+
+
+def _flat(information: np.ndarray, floor: float) -> np.ndarray:
+    sizes, directions = np.linalg.eigh(information)
+    return directions[:, sizes < floor]

@@ -1,0 +1,128 @@
+"""The profile of an objective: its maximum with linear functions of the parameters held fixed.
+
+The penalty stays that of the whole model, as in Heinze and Schemper (2002). A confidence limit is where
+the profile falls to a given height. It is found by Newton's method on the root of the fall, which is
+nearly linear, within a bracket. Near separation the profile can have several branches, so each limit is
+checked from other starts, and the search goes on outward along any branch that is higher there.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from separatrix.regression.solver.branches import FOR_PROFILE, local_maxima
+from separatrix.regression.solver.likelihood import Objective, Point
+from separatrix.regression.solver.optimizer import RADIUS, Maximum, frame_at, maximize, noise
+
+MOST_STEPS = 100
+HEIGHT_TOLERANCE = 1e-7  # in log likelihood; a last Newton step then removes nearly all of it
+HIGHER = 1e-6  # by how much a branch must be higher to count as another
+SIMILAR = 0.25  # relative change of the information, up to which a point is taken to be like the estimate
+
+
+class Profile:
+    """The profile in the values of `fixed @ theta`, where `fixed` (q, k) has independent rows.
+
+    `height` is the objective's supremum, and `maxima` are the local maxima, highest first. If the supremum
+    is not attained, they are one point from which to start. A search that fails returns NaN.
+    """
+
+    def __init__(
+        self, objective: Objective, fixed: np.ndarray, maxima: Sequence[Point], height: float
+    ) -> None:
+        self.objective, self.fixed, self.maxima, self.height = objective, fixed, maxima, height
+        self.has_branches = False  # whether several maxima were met at the same fixed values
+        Q, R = np.linalg.qr(fixed.T, mode="complete")
+        self.free = Q[:, len(fixed) :]
+        self.normal = np.linalg.solve(R[: len(fixed)], Q[:, : len(fixed)].T).T  # fixed @ normal = identity
+
+    def fall(self, values: np.ndarray) -> float:
+        """How far the profile at `values` lies below the supremum."""
+        point, converged, _ = self._follow(Maximum(self.maxima[0], True), values)
+        highest = self._highest(point, values) if converged else None
+        fall = self.height - highest.value if highest else np.nan
+        return max(fall, 0.0) if fall > -HIGHER - noise(self.height) else np.nan
+
+    def limit(self, fall: float) -> float:
+        """The largest value of the one fixed function at which the profile lies `fall` below the supremum."""
+        row, target = self.fixed[0], self.height - fall
+        inside = [point for point in self.maxima if point.value > target] or self.maxima
+        point = max(inside, key=lambda point: row @ point.theta)
+        for _ in range(MOST_STEPS):
+            value, crossing = self._cross(point, fall)
+            highest = None if np.isnan(value) else self._highest(crossing, self.fixed @ crossing.theta)
+            if highest is None:
+                break
+            if highest.value <= crossing.value + HIGHER:
+                return value
+            point = highest
+        return np.nan
+
+    def _cross(self, point: Point, fall: float) -> tuple[float, Point]:
+        """Follow the branch through `point` to the height that is sought."""
+        row, low, high = self.fixed[0], -np.inf, np.inf
+        here = maximize(self.objective, point, self.free)
+        inner, reach = here, 0.0
+        for _ in range(MOST_STEPS):
+            point = here.point
+            fallen = self.height - point.value
+            if not here.converged or fallen < -HIGHER - noise(self.height):
+                break
+            tangent, value = self._tangent(point)[:, 0], row @ point.theta
+            slope = -point.gradient @ tangent
+            if abs(fallen - fall) <= HEIGHT_TOLERANCE * min(fall, 1) + noise(self.height) and slope > 0:
+                return value + (fall - fallen) / slope, point
+            low, high = (value, high) if fallen < fall else (low, value)
+            if fallen < fall:
+                inner = here
+            if high - low <= 1e-9 * reach:  # the outer end was on a lower branch: go on from the inner one
+                here, high, reach = inner, np.inf, 0.0
+                continue
+            curvature = max(tangent @ point.information @ tangent, 1e-300)
+            wald = np.sqrt(2 * fall / curvature)
+            reach = max(2 * reach, wald)
+            step = reach if fallen < fall else -reach
+            if slope > 0 and fallen > 1e-3 * fall:
+                step = np.clip(2 * (np.sqrt(fall * fallen) - fallen) / slope, -reach, reach)
+            if not low < value + step < high:
+                step = (low + high) / 2 - value
+            here = self._follow(here, np.array([value + step]), stages=1)
+        return np.nan, point
+
+    def _tangent(self, point: Point) -> np.ndarray:
+        """(k, q): how the maximum moves with the fixed values, by the information."""
+        frame = frame_at(point, self.free)
+        return self.normal - frame.T @ (frame @ (point.information @ self.normal))
+
+    def _follow(self, here: Maximum, values: np.ndarray, stages: int = MOST_STEPS) -> Maximum:
+        """Move a maximum to other fixed values, in stages where the tangent does not hold that far."""
+        for _ in range(stages):
+            point = here.point
+            step = self._tangent(point) @ (values - self.fixed @ point.theta)
+            reach = 2 * max(RADIUS, float(np.linalg.norm(point.theta)))
+            share = min(1.0, reach / max(float(np.linalg.norm(step)), 1e-300))
+            slope, curvature = abs(point.gradient @ step), step @ point.information @ step
+            for _ in range(60):
+                trial = self.objective(point.theta + share * step)
+                if point.value - trial.value <= 10 + 2 * share * (slope + share * curvature):
+                    break
+                share /= 2
+            here = maximize(self.objective, trial, self.free, correction=here.correction)
+            if share == 1 or stages == 1 or not here.converged:
+                return here
+        return Maximum(here.point, False)
+
+    def _highest(self, point: Point, values: np.ndarray) -> Point | None:
+        """The highest maximum with the same fixed values that other starts lead to."""
+        root = self.maxima[0].root
+        if root is None:  # the likelihood itself is concave
+            return point
+        change = np.linalg.eigvalsh(root @ point.information @ root.T) - 1
+        if len(self.maxima) == 1 and np.abs(change).max() < SIMILAR:
+            return point
+        starts = [
+            other.theta + self._tangent(other) @ (values - self.fixed @ other.theta) for other in self.maxima
+        ]
+        maxima = local_maxima(self.objective, point, self.free, FOR_PROFILE, starts)
+        self.has_branches |= len(maxima) > 1
+        return next(iter(maxima), None)

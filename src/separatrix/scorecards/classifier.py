@@ -1,0 +1,253 @@
+"""The points card with the fewest training errors."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from separatrix.classify import validation
+from separatrix.classify.base import BaseClassifier, cross_validate, forget_rows, performance_table
+from separatrix.classify.costs import ByClass, CostsAndPriors
+from separatrix.classify.measures import as_counts
+from separatrix.classify.performance import Performance
+from separatrix.classify.trial import Trial
+from separatrix.core.clock import Clock, thread_count
+from separatrix.core.errors import InputError, Interrupted, Mention, Message
+from separatrix.core.text import listing
+from separatrix.kernels.parameters import read_seed
+from separatrix.scorecards import held_out
+from separatrix.scorecards.cards import Search
+from separatrix.scorecards.result import FittedCard
+from separatrix.scorecards.solver.points import MOST_CONDITIONS, MOST_POINTS
+from separatrix.scorecards.wording import Wording
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_CUTS = 100
+SECONDS = 60
+
+
+class ScorecardClassifier(BaseClassifier):
+    """A few yes/no conditions, each worth some points, and a threshold on their sum. It prints as a card.
+
+    Of all such cards on the candidate conditions, it misclassifies the least weight of training rows.
+    Among equals it has the fewest conditions, and then the fewest points.
+
+    Parameters
+    ----------
+    max_conditions : int, default 5
+        From 1 to 10.
+    max_points : int, default 5
+        The most that one condition can be worth, from 1 to 20.
+    max_cuts : int, default 3
+        How many candidates a column of numbers or dates gives. They are cut at round values near its
+        quantiles. A 0/1 column is one candidate as it stands, and each level of a factor is one.
+    costs, priors : dict or pair, optional
+        As in `MinErrorClassifier`, so costs may also be "balanced".
+    pos_label : label, optional
+        The class that points count towards, and whose risk is shown. The default is `classes_[1]`.
+    cv : int, splitter or list of splits, optional
+        The folds for `performance_`, which `fit` then computes at once. Otherwise five are run on first use.
+    time_limit : float or None, default 60
+        Seconds, after which the best card so far is kept, with its bounds. With `cv`, the folds get half.
+        Without it they get as long again.
+    n_jobs : int, default -1
+    random_state : int, RandomState or None, default 0
+        It deals the folds. The search itself is not random.
+
+    Attributes
+    ----------
+    classes_ : array of shape (2,)
+    conditions_ : list of str
+    points_ : array of int
+        For each condition; all are positive.
+    threshold_ : int
+        The least score at which the card predicts the positive class.
+    risks_ : DataFrame
+        By score: the training cases, the positives among them, and their share with its 95% interval.
+        With `priors`, the share is the population's. Sampling weights count by their effective size.
+    lower_, upper_ : int or float
+        Bounds on the least weight of errors of any card on `candidates_` and their opposites, within
+        `max_conditions` and `max_points`. This card's is `upper_`. It is no forecast.
+    is_optimal_ : bool
+        Whether the bounds meet.
+    candidates_ : list of str
+    alternatives_ : DataFrame
+        Up to five next best cards on other conditions, with at most 10% more errors.
+    performance_, logistic_performance_ : DataFrame
+        The error, cost, sensitivity (for `classes_[1]`), specificity and AUC on new cases, with 95%
+        intervals: the card's, from repeating the search in folds, and logistic regression's.
+    estimated_error_, estimated_cost_, logistic_error_, logistic_cost_ : float
+        Their error rates and costs per case, for the population.
+    class_factors_ : array of shape (2,)
+        Cost times prior over sample share, scaled to a mean of 1 in the sample.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_conditions: int = 5,
+        max_points: int = 5,
+        max_cuts: int = 3,
+        costs: ByClass = None,
+        priors: ByClass = None,
+        pos_label: Any = None,
+        cv: Any = None,
+        time_limit: float | None = SECONDS,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+    ) -> None:
+        self.max_conditions, self.max_points, self.max_cuts = max_conditions, max_points, max_cuts
+        self.costs, self.priors, self.pos_label, self.cv = costs, priors, pos_label, cv
+        self.time_limit, self.n_jobs, self.random_state = time_limit, n_jobs, random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to X and y, a formula and a frame, or a statsmodels model.
+
+        Rows with equal `groups` are held out together.
+        Ctrl-C keeps the best card so far and raises `Interrupted`, whose `result` is this estimator.
+        """
+        limits = self._limits()
+        clock, threads, seed = Clock(self.time_limit), thread_count(self.n_jobs), read_seed(self.random_state)
+        design, y, sample_weight, groups = validation.read_training(self, X, y, sample_weight, groups)
+        classes, labels, weights = validation.read_y(y, sample_weight, len(design.rows))
+        validation.require_two_classes(classes)
+        order = self._order(classes)
+        positive, totals = labels == order[1], np.bincount(labels, weights)
+        by_label = CostsAndPriors.read(self.costs, self.priors, classes, totals)
+        costs_priors = CostsAndPriors(by_label.costs[order], by_label.priors[order], by_label.shares[order])
+        members, splits = validation.read_groups(groups, weights), []
+        if validation.is_fold_count(self.cv):
+            validation.read_fold_count(self.cv)
+        else:
+            splits = validation.read_splits(self.cv, design.matrix, y, labels, weights, groups, seed)
+        trial = Trial.of(self, design, classes, labels, weights, members, splits, seed)
+
+        search = Search(design, positive, weights, costs_priors.factors, *limits, threads)
+        found, interrupted = search.run(
+            np.flatnonzero(weights), clock.part(clock.remaining / (1 if self.cv is None else 2))
+        )
+        counts = np.zeros((sum(found.cards[0].points) + 1, 2))
+        np.add.at(
+            counts, (found.cards[0].totals(design.matrix), positive.astype(np.intp)), as_counts(weights)
+        )
+        self._adopt(FittedCard(found, counts, costs_priors, None), classes, int(order[1]))
+        if interrupted:
+            raise Interrupted(self)
+        self._trial = trial
+        if self.cv is not None:
+            try:
+                cross_validate(self, clock)
+            finally:
+                forget_rows(self)
+        return self
+
+    def _cross_validate(self, trial: Trial, clock: Clock) -> None:
+        fitted, positive = self._fitted, trial.labels == self._positive
+        settings = ScorecardClassifier(**trial.parameters)
+        limits, threads = settings._limits(), thread_count(settings.n_jobs)
+        search = Search(trial.design, positive, trial.weights, fitted.costs_priors.factors, *limits, threads)
+        folds = trial.folds(validation.read_fold_count(settings.cv))
+        folds = replace(folds, labels=positive.astype(np.intp))
+        held = held_out.cross_validate(search, folds, clock, fitted.costs_priors)
+        self._adopt(replace(fitted, held_out=held), self.classes_, self._positive)
+
+    @property
+    def logistic_performance_(self) -> "pd.DataFrame | None":
+        return performance_table(logistic) if (logistic := self._logistic()) else None
+
+    @property
+    def logistic_error_(self) -> float | None:
+        return logistic.error.value if (logistic := self._logistic()) else None
+
+    @property
+    def logistic_cost_(self) -> float | None:
+        return logistic.cost.value if (logistic := self._logistic()) else None
+
+    def _logistic(self) -> Performance | None:
+        self._held_out()
+        return held.logistic.for_class(self._positive) if (held := self._fitted.held_out) else None
+
+    def total_points(self, X: Any) -> np.ndarray:
+        """Each row's score on the card."""
+        check_is_fitted(self)
+        return self._fitted.card.totals(validation.read_X(self, X))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The score's distance from the cut. Positive exactly where `predict` gives `classes_[1]`."""
+        return (self.total_points(X) - self.threshold_ + 0.5) * (1 if self._positive else -1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        second = self.decision_function(X) > 0
+        return self.classes_[second.astype(np.intp)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The population's probabilities at each row's score: `risks_`, smoothed to rise with the score."""
+        totals = self.total_points(X)
+        return self._fitted.probabilities[totals][:, :: 1 if self._positive else -1]
+
+    @property
+    def risks_(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        check_is_fitted(self)
+        return pd.DataFrame(self._fitted.risks()).set_index("score")
+
+    @property
+    def alternatives_(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        check_is_fitted(self)
+        others = [card.summary() for card in self._fitted.found.cards[1:]]
+        return pd.DataFrame(others, columns=list(self._fitted.card.summary()))
+
+    def __str__(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return repr(self)
+        names = (f"class {self.classes_[side]}" for side in (1 - self._positive, self._positive))
+        advice = "Expect more errors on new rows."
+        if self._trial is not None:
+            advice += " performance_ estimates them, and logistic_performance_ those of logistic regression."
+        return "\n".join(Wording(self._fitted, *names).lines("The candidates are in candidates_.", advice))
+
+    def _limits(self) -> tuple[int, int, int]:
+        most = {"max_conditions": MOST_CONDITIONS, "max_points": MOST_POINTS, "max_cuts": MOST_CUTS}
+        for name, limit in most.items():
+            if not (isinstance(value := getattr(self, name), Integral) and 1 <= int(value) <= limit):
+                cure = f"give a whole number from 1 to {limit}."
+                raise InputError(Message(Mention(name), f" is {value!r}; {cure}"))
+        return int(self.max_conditions), int(self.max_points), int(self.max_cuts)
+
+    def _order(self, classes: np.ndarray) -> list[int]:
+        """The positions in `classes` of the negative class and the positive one."""
+        labels = classes.tolist()
+        if self.pos_label is not None and self.pos_label not in labels:
+            raise InputError(f"pos_label is {self.pos_label!r}; give one of the labels {listing(labels)}.")
+        return [1, 0] if self.pos_label == labels[0] else [0, 1]
+
+    def _adopt(self, fitted: FittedCard, classes: np.ndarray, positive: int) -> None:
+        card, found, held = fitted.card, fitted.found, fitted.held_out
+        self._fitted, self.classes_, self._positive = fitted, classes, positive
+        self.conditions_ = [condition.text for condition in card.conditions]
+        self.points_, self.threshold_ = np.array(card.points, int), card.threshold
+        self.lower_, self.upper_, self.is_optimal_ = found.lower, card.errors, found.is_optimal
+        self.candidates_ = list(found.candidates)
+        self.class_factors_ = fitted.costs_priors.factors[:: 1 if positive else -1]
+        self._performances = (held.card.for_class(positive),) if held else ()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def fitted_card(model: ScorecardClassifier) -> FittedCard:
+    """All that a fit found, for a report."""
+    return model._fitted

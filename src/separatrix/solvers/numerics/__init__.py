@@ -1,1 +1,0 @@
-"""Linear programmes, linear systems and Newton steps, for every solver."""

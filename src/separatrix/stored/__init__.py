@@ -1,0 +1,1 @@
+"""What users keep: the container of certificates and checkpoints, digests, and earlier versions."""

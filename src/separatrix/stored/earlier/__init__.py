@@ -1,0 +1,1 @@
+"""All that reads the files of earlier releases."""

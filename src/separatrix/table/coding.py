@@ -1,0 +1,171 @@
+"""How columns become predictors. A coding is learnt from one table and can be applied to another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, get_args
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.core.errors import InputError
+from separatrix.core.text import fold, listing, tidy
+from separatrix.table import limits
+from separatrix.table.columns import Column, Kind, Term
+
+if TYPE_CHECKING:
+    from separatrix.table.formulas.fitted import FittedFormula
+
+_SPARSE_FROM_CELLS = 10_000_000  # a design this large is kept sparse if nine tenths of it are dummies
+
+
+class Source(Protocol):
+    """A file's table or a caller's frame: how its columns are found, and how a message names a cell."""
+
+    names: list[str]
+    notes: list[str]
+
+    def __len__(self) -> int: ...
+    def find(self, name: str, wanted_by: str) -> int: ...
+    def place(self, row: int) -> str: ...
+    def text(self, column: int, row: int) -> str: ...
+    def describe(self, column: int, row: int) -> str: ...
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The columns that a design uses. Without a formula they are its terms, in order."""
+
+    terms: tuple[Term, ...]
+    formula: "FittedFormula | None" = None
+    fit_intercept: bool = True
+
+    @classmethod
+    def learn(cls, columns: Sequence[Column], rows: np.ndarray, *, fit_intercept: bool = True) -> "Coding":
+        return cls(tuple(Term.learn(column, rows) for column in columns), None, fit_intercept)
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the design's columns."""
+        if self.formula is not None:
+            return list(self.formula.names)
+        return [name for term in self.terms for name in self.names_of(term)]
+
+    @property
+    def changes_nothing(self) -> bool:
+        return self.formula is None and all(term.kind == "number" for term in self.terms)
+
+    def names_of(self, term: Term) -> list[str]:
+        return [f"{term.column}={term.levels[0]}", *term.names] if term is self._whole else term.names
+
+    @cached_property
+    def _whole(self) -> Term | None:
+        """Without an intercept the first factor has a dummy for every level, as in a formula."""
+        return None if self.fit_intercept else next((term for term in self.terms if term.levels), None)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [{"column": t.column, "kind": t.kind, "levels": list(t.levels)} for t in self.terms]
+
+    @classmethod
+    def from_json(cls, stored: Any) -> "Coding":
+        if not (isinstance(stored, list) and stored and all(map(_is_term, stored))):
+            raise InputError("The stored description of the columns is damaged; make the file again.")
+        return cls(tuple(Term(term["column"], term["kind"], tuple(term["levels"])) for term in stored))
+
+    def to_record(self) -> dict[str, Any]:
+        """What a model file holds of the coding. Refuses a formula that would need code."""
+        formula = self.formula and self.formula.to_json()
+        return {"terms": self.to_json(), "formula": formula, "fit_intercept": self.fit_intercept}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Coding":
+        """Version 1 of the model format has the terms alone."""
+        terms, formula = cls.from_json(record.get("terms")).terms, None
+        if record.get("formula") is not None:
+            from separatrix.table.formulas.fitted import FittedFormula
+
+            formula = FittedFormula.from_json(record["formula"], [term.column for term in terms])
+        return cls(terms, formula, bool(record.get("fit_intercept", True)))
+
+    def design(self, table: Source, columns: Sequence[Column], rows: np.ndarray) -> Any:
+        """The predictors of `rows`, in which nothing is missing, from the terms' `columns` of `table`.
+
+        The result is a pandas frame in which float32 stays float32, or a CSR array where that is far smaller.
+        """
+        names = self.names
+        everything = len(rows) == len(table) and bool((np.diff(rows) == 1).all())
+        values = [
+            _levels_of(table, term, column, rows)
+            if term.levels
+            else column.values[... if everything else rows]
+            for term, column in zip(self.terms, columns, strict=True)
+        ]
+        if self.formula is not None:
+            limits.check_design(len(rows), len(names))
+            named = {
+                term.column: replace(column, kind=term.kind, values=its, levels=term.levels)
+                for term, column, its in zip(self.terms, columns, values, strict=True)
+            }
+            return frame_of(self.formula.apply(named, lambda at: table.place(rows[at])), names, len(rows))
+        firsts = [int(term is not self._whole) for term in self.terms]
+        cells = len(rows) * len(names)
+        narrow = any(column.dtype.kind == "f" and column.itemsize < 8 for column in values)
+        if cells >= _SPARSE_FROM_CELLS and len(names) >= 10 * len(self.terms) and not narrow:
+            return sparse.hstack(list(map(_sparse_block, self.terms, values, firsts)), "csr")
+        limits.check_design(len(rows), len(names))
+        blocks: list[np.ndarray] = []
+        for term, column, first in zip(self.terms, values, firsts, strict=True):
+            dummies = [(column == level).view(np.uint8) for level in range(first, len(term.levels))]
+            blocks += dummies if term.levels else [column]
+        return frame_of(blocks, names, len(rows))
+
+
+def frame_of(columns: Sequence[np.ndarray], names: Sequence[str], rows: int) -> Any:
+    """A pandas frame that shares the memory of `columns` and keeps their types."""
+    import pandas as pd
+
+    frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(rows), copy=False)
+    frame.columns = list(names)
+    return frame
+
+
+def level_name(level: object) -> str:
+    """A category as text: the level 2.0 is "2"."""
+    level = level.item() if isinstance(level, np.number | np.bool_) else level
+    return repr(level).removesuffix(".0") if isinstance(level, float) else str(level)
+
+
+def _is_term(term: Any) -> bool:
+    return (
+        isinstance(term, dict)
+        and isinstance(term.get("column"), str)
+        and term.get("kind") in get_args(Kind)
+        and isinstance(term.get("levels"), list)
+        and all(isinstance(level, str) for level in term["levels"])
+        and bool(term["levels"]) == (term["kind"] in ("text", "category"))
+    )
+
+
+def _levels_of(table: Source, term: Term, column: Column, rows: np.ndarray) -> np.ndarray:
+    """For each of `rows`, the position of its value in `term.levels`."""
+    key = fold if term.kind == "text" else tidy
+    known = {key(level): position for position, level in enumerate(term.levels)}
+    exact = {level: position for position, level in enumerate(term.levels)}
+    found = [exact.get(level, known.get(key(level), -1)) for level in column.levels]
+    positions = np.array(found)[column.values[rows]]
+    if (positions < 0).any():
+        cell = table.describe(table.find(term.column, "the model"), rows[positions.argmin()])
+        raise InputError(
+            f"{cell}, a level that the model has not seen; its levels are {listing(term.levels)}. "
+            "Correct the cell, or fit again with such rows."
+        )
+    return positions
+
+
+def _sparse_block(term: Term, values: np.ndarray, first: int) -> Any:
+    """`first` is the first level that has a dummy."""
+    if not term.levels:
+        return sparse.csr_array(values[:, None])
+    rows = np.flatnonzero(values >= first)
+    shape = (len(values), len(term.levels) - first)
+    return sparse.csr_array((np.ones(len(rows)), (rows, values[rows] - first)), shape=shape)

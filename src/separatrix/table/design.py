@@ -1,0 +1,127 @@
+"""The matrix of predictors, what its columns are called, and where its rows come from."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from separatrix.core.errors import InputError
+from separatrix.table.coding import Coding
+from separatrix.table.inputs import Matrix, Sample, read_features
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Predictors in terms. A term is a number column, a factor's dummies, or a term of a formula."""
+
+    X: Any  # a pandas frame whose columns keep their types, or a Matrix; it has no column for the intercept
+    names: list[str]
+    rows: np.ndarray  # for each row of X, its position among the caller's rows
+    fit_intercept: bool = True
+    term_of: Sequence[str] | None = None  # for each column, its term; by default each is its own
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of each factor
+    references: Mapping[str, str] = field(default_factory=dict)  # each factor's level that has no dummy
+    coding: Coding | None = None  # how new rows are coded; None where the caller gave the matrix itself
+    index: Any = None  # the pandas index of all the caller's rows, if they have one
+    given_eps: np.ndarray | None = None  # if X is a checked Matrix, the epsilon of each column's own type
+
+    @classmethod
+    def of(cls, coding: Coding, X: Any, rows: np.ndarray) -> "Design":
+        """`X`, which `coding` made of `rows`. A formula's own terms are known only where it is learnt."""
+        if coding.formula is not None:
+            return cls(X, coding.names, rows, coding.fit_intercept, coding=coding)
+        factors = [term for term in coding.terms if term.levels]
+        if factors:
+            refuse_equal_names(coding.names)
+        return cls(
+            X,
+            coding.names,
+            rows,
+            coding.fit_intercept,
+            [term.column for term in coding.terms for _ in coding.names_of(term)],
+            {term.column: term.levels for term in factors},
+            {t.column: t.levels[0] for t in factors if 0 < len(coding.names_of(t)) < len(t.levels)},
+            coding,
+        )
+
+    @property
+    def matrix(self) -> Matrix:
+        """The predictors as finite float64 numbers."""
+        return self._numbers[0]
+
+    @property
+    def eps(self) -> np.ndarray:
+        """The machine epsilon of the type in which each column arrived."""
+        return self._numbers[1]
+
+    @cached_property
+    def terms(self) -> dict[str, list[str]]:
+        """For each term, the names of its columns; together, X's columns in order."""
+        terms: dict[str, list[str]] = {}
+        for term, name in zip(self.term_of or self.names, self.names, strict=True):
+            terms.setdefault(term, []).append(name)
+        return terms
+
+    @cached_property
+    def dates(self) -> tuple[str, ...]:
+        """The caller's columns of dates. They count the days since 1970-01-01."""
+        return tuple(term.column for term in self.coding.terms if term.kind == "date") if self.coding else ()
+
+    def labels(self, positions: np.ndarray) -> Any:
+        """The index labels of the caller's rows at `positions`. Without an index, the positions."""
+        return positions if self.index is None else self.index[positions]
+
+    def take(self, at: np.ndarray) -> "Design":
+        """Some rows of X, which may repeat."""
+        if len(at) == len(self.rows) and (at == np.arange(len(at))).all():
+            return self
+        return replace(self, X=self.matrix[at], given_eps=self.eps, rows=self.rows[at])
+
+    def without_offset(self, given: Any, *, allowed: bool) -> tuple["Design", Any]:
+        """The design less a formula's `offset(...)` terms, and their sum; or else the `given` offset.
+
+        The coding keeps them, so it gives them for new rows too.
+        """
+        if self.coding is None or self.coding.formula is None:
+            return self, given
+        own = {term.column for term in self.coding.terms}
+        at = [j for j, name in enumerate(self.names) if name.startswith("offset(") and name not in own]
+        if not at:
+            return self, given
+        if not allowed:
+            raise InputError(
+                f"The formula has {self.names[at[0]]}, which is for regress; take it out. An offset does not "
+                "change the verdict on separation."
+            )
+        if given is not None:
+            raise InputError(
+                f"The formula has {self.names[at[0]]}, and another offset is given too; give one."
+            )
+        kept = [j for j in range(len(self.names)) if j not in at]
+        rest = replace(
+            self,
+            X=self.matrix[:, kept],
+            names=[self.names[j] for j in kept],
+            term_of=self.term_of and [self.term_of[j] for j in kept],
+            given_eps=self.eps[kept],
+        )
+        return rest, self.matrix[:, at].sum(axis=1)
+
+    def sample(self, classes: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> Sample:
+        return Sample(self.matrix, tuple(self.names), self.eps, classes, positive, weights, self.rows)
+
+    @cached_property
+    def _numbers(self) -> tuple[Matrix, np.ndarray]:
+        if self.given_eps is not None:
+            return self.X, self.given_eps
+        values, _, eps = read_features(self.X)
+        return values, eps
+
+
+def refuse_equal_names(names: Sequence[str]) -> None:
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise InputError(f"Two predictors would both be called {name!r}; rename one of their columns.")
