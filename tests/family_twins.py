@@ -96,6 +96,7 @@ def separation(family, X, y, strata, intercept):
                 X[i] - X[j]
                 for i in everyone
                 if i != j and strata[i] == strata[j] and y[i, 1] and y[i, 0] <= y[j, 0]
+                if y.shape[1] == 2 or y[j, 2] < y[i, 0]  # a third column has the entries
             ]
             for j in everyone
         ]

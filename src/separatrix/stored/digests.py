@@ -93,7 +93,10 @@ def _hash(table: Sample | Observations, without: list[int]) -> str:
         vectors = [table.weights]
     else:
         summary.update(table.family.encode())
-        vectors = [v for v in (table.y, table.times, table.strata, table.weights) if v is not None]
+        if table.entries is not None:
+            summary.update(b" with entries")
+        given = table.y, table.times, table.entries, table.strata, table.weights
+        vectors = [vector for vector in given if vector is not None]
     for vector in vectors:
         summary.update((vector + 0.0).astype("<f8").tobytes())
     return summary.hexdigest()

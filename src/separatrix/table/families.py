@@ -32,6 +32,7 @@ class Observations:
     strata: np.ndarray | None  # numbered from 0, in the order in which they first appear
     weights: np.ndarray
     positions: np.ndarray  # among the caller's rows
+    entries: np.ndarray | None = None  # a row is at risk after its entry, and up to its time
 
     @property
     def stratum_codes(self) -> np.ndarray:

@@ -3,6 +3,8 @@
 A difference of two cells is rounded to float64, which moves it by at most an eighth of its tolerance.
 """
 
+import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -121,24 +123,28 @@ class ExactCone:
     def _cox(self) -> tuple[list[Row], list[Any], Separated]:
         assert self.observed.times is not None
         y, x, times = self.y, self.x, self.observed.times.tolist()
-        parent_of: dict[int, int] = {}  # in the order of time
+        entries = [-math.inf] * self.n if self.observed.entries is None else self.observed.entries.tolist()
+        parents: dict[int, list[int]] = {}  # in the order of time
         for members in self.strata.values():
-            leader = None
-            for i in sorted(members, key=lambda i: (times[i], not y[i])):
-                if leader is not None:
-                    parent_of[i] = leader
-                if y[i] and (leader is None or times[leader] < times[i]):
-                    leader = i
-        children = sorted(parent_of)
-        rows = [_minus(x[parent_of[i]], x[i]) for i in children]
-        rows += [_minus(x[i], x[parent_of[i]]) for i in children if y[i] and times[i] == times[parent_of[i]]]
+            leaders: list[int] = []
+            for i in sorted(members, key=lambda i: (times[i], not y[i], entries[i])):
+                parents[i], count = [], len(leaders)
+                while count and times[leaders[count - 1]] > entries[i]:
+                    parents[i].append(leaders[count - 1])
+                    count = bisect_right(leaders, entries[leaders[count - 1]], key=times.__getitem__)
+                if y[i] and (not leaders or times[leaders[-1]] < times[i]):
+                    leaders.append(i)
+        links = [(i, parent) for i in range(self.n) for parent in parents[i]]
+        rows = [_minus(x[parent], x[i]) for i, parent in links]
+        rows += [_minus(x[i], x[parent]) for i, parent in links if y[i] and times[i] == times[parent]]
 
         def separated(strict: set[int]) -> Iterable[int]:
-            found = {children[r] for r in strict}
-            for i, parent in parent_of.items():
-                if parent in found:
-                    found.add(i)
-            return found
+            below = {links[r] for r in strict}
+            latest: dict[int, float] = {}  # the last time at which a row scores below the event
+            for i, own in parents.items():
+                ends = (times[parent] if (i, parent) in below else latest[parent] for parent in own)
+                latest[i] = max(ends, default=-math.inf)
+            return [i for i in range(self.n) if latest[i] > entries[i]]
 
         return rows, list(range(self.p)), separated
 
