@@ -76,11 +76,21 @@ class Counts(Twin):
 
 
 class Ranks(Counts):
+    is_ranked = True
+
     def loglik(self, b):
         cuts, eta = np.r_[-np.inf, b[: self.y.max()], np.inf], self.X @ b[self.y.max() :] + self.offset
         return self.weights @ np.log(
             special.expit(cuts[self.y + 1] - eta) - special.expit(cuts[self.y] - eta)
         )
+
+    def information(self, b):
+        cuts = self.y.max()
+        below = special.expit(b[:cuts, None] - self.X @ b[cuts:] - self.offset)
+        rows = np.array([np.c_[np.tile(unit, (len(self.X), 1)), -self.X] for unit in np.eye(cuts)])
+        slopes = np.diff((below * (1 - below))[..., None] * rows, axis=0, prepend=0, append=0)
+        shares = np.diff(below, axis=0, prepend=0, append=1)
+        return np.einsum("ci,cij,cik->jk", self.weights / shares, slopes, slopes)
 
     def cone(self):
         cuts = np.eye(self.y.max() + 1)[:, :-1]
@@ -118,6 +128,30 @@ def family_and_twin(family, X, scores, rng):
             model = Cox(X, time, event, strata=strata, weights=w, offset=offset)
             risk = [(strata == strata[i]) & (time >= time[i]) for i in range(n)]
             return model, Choices((w[i], rows[i], weighted[risk[i]]) for i in np.flatnonzero(event))
+        case "efron" | "delayed":
+            time, event = np.round(-latent, rng.choice([0, 0, 5])), rng.random(n) < 0.7
+            strata, copies = rng.integers(rng.choice([1, 3]), size=n), rng.integers(1, rng.choice([2, 4]), n)
+            entry = time - np.ceil(rng.exponential(np.ptp(time) / 2 + 1, n)) if family == "delayed" else None
+            model = Cox(
+                X,
+                time,
+                event,
+                entry=entry,
+                ties="efron",
+                strata=strata,
+                weights=w,
+                copies=copies,
+                offset=offset,
+            )
+            observations = []
+            for stratum, moment in set(zip(strata[event], time[event], strict=True)):
+                risk = (strata == stratum) & (time >= moment) & (True if entry is None else entry < moment)
+                dead = risk & event & (time == moment)
+                count, chosen = copies[dead].sum(), np.average(rows[dead], 0, w[dead])
+                for gone in range(count):
+                    weighted = np.c_[X, offset + np.log(w * (1 - dead * gone / count))]
+                    observations.append((w[dead].sum() / count, chosen, weighted[risk]))
+            return model, Choices(observations)
         case "conditional":
             strata = rng.permutation(n) // rng.integers(2, 8)
             model, observations = Conditional(X, y, strata, weights=w[strata], offset=offset), []
@@ -146,7 +180,7 @@ def draw(family, seed, *, hard=False, units=lambda X: X):
         try:
             return family_and_twin(family, units(X), scores + rng.normal(), rng)
         except ValueError:  # no event, or too little left within the strata
-            assert family in ("cox", "conditional")
+            assert family in ("cox", "efron", "delayed", "conditional")
 
 
 @pytest.fixture(name="draw")

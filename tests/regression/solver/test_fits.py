@@ -7,8 +7,8 @@ import pytest
 import statsmodels.api as sm
 from scipy import sparse
 from scipy.special import expit, logit
-from separatrix.errors import InputError
 
+from separatrix.core.errors import InputError
 from separatrix.core.threads import ThreadPool
 from separatrix.regression.solver import (
     Binomial,
@@ -170,7 +170,7 @@ X, y = table(12)
         (lambda: Cox(X, X[:, 0], 0 * y), "no event"),
         (lambda: Conditional(X, y, np.arange(12)), "both a case and a control"),
         (lambda: Conditional(X, y, np.arange(12) // 6, weights=1 + y), "same within each stratum"),
-        (lambda: fit(Ordinal(X, y)), "choose ml"),
+        (lambda: fit(Ordinal(X, y), "flic"), "choose firth or ml"),
         (lambda: fit(Binomial(X, 0 * y), "flac"), "both successes and failures"),
         (lambda: fit(Binomial(X, y, intercept=False), "flic"), "must have one"),
         (lambda: fit(Binomial(X, y), "ml", limits=[1, 0, 0, 0]), "limits must be"),

@@ -15,7 +15,9 @@ def badly_scaled(X):
     return (X + rng.choice([0, 1e3, 1e6], X.shape[1])) * 10.0 ** rng.uniform(-8, 8, X.shape[1])
 
 
-@pytest.mark.parametrize("family", ["binomial", "multinomial", "poisson", "cox", "conditional"])
+@pytest.mark.parametrize(
+    "family", ["binomial", "multinomial", "poisson", "cox", "delayed", "conditional", "ordinal"]
+)
 def test_every_search_converges(draw, family):
     for seed in range((10 if family == "binomial" else 1) * THOROUGHNESS):
         model, _ = draw(family, seed, hard=True, units=badly_scaled if seed % 2 else np.asarray)

@@ -7,7 +7,7 @@ from scipy import optimize, stats
 
 from separatrix.regression.solver import Binomial, ConvergenceError, Poisson, fit
 
-PENALIZED = ["binomial", "multinomial", "poisson", "cox", "conditional"]
+PENALIZED = ["binomial", "multinomial", "poisson", "cox", "efron", "delayed", "conditional", "ordinal"]
 
 
 def check_profile(result, twin, penalized, seed):
@@ -23,7 +23,8 @@ def check_profile(result, twin, penalized, seed):
     for fixed, values, statistic in claims:
         starts = [result.finite_coef * scale for scale in (0.1, 1)]
         # Thresholds must start in order, whichever of them is held fixed.
-        starts += [np.arange(size) - seed % size + values[0]] * (not penalized)
+        if not penalized or hasattr(twin, "is_ranked"):
+            starts.append(np.arange(size) - seed % size + values[0])
         height = twin.maximum(penalized, starts, fixed, values)[0]
         assert 2 * (result.objective - height) == pytest.approx(statistic, rel=2e-4, abs=2e-5)
     return limits
@@ -34,7 +35,7 @@ def test_firth(draw, family):
     for seed in range((5 if family == "binomial" else 2) * THOROUGHNESS):
         model, twin = draw(family, seed)
         result = fit(model)
-        height, coef = twin.maximum(True, [0 * result.coef, 1.5 * result.coef])
+        height, coef = twin.maximum(True, [result.coef / 100, 1.5 * result.coef])
         assert result.objective == pytest.approx(height, abs=1e-7)
         assert any(np.allclose(coef, b, atol=1e-4) for b, _ in [(result.coef, 0), *result.other_maxima])
         assert result.loglik == pytest.approx(twin.loglik(result.coef))
@@ -52,7 +53,7 @@ def limits_by_linear_programmes(cone):
     return np.array([signs[reaches(e), reaches(-e)] for e in np.eye(cone.shape[1])], dtype=float)
 
 
-@pytest.mark.parametrize("family", [*PENALIZED, "ordinal"])
+@pytest.mark.parametrize("family", PENALIZED)
 def test_maximum_likelihood(draw, family):
     for seed in range((4 if family in ("binomial", "ordinal") else 2) * THOROUGHNESS):
         model, twin = draw(family, seed)

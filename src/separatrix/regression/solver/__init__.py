@@ -40,7 +40,7 @@ __all__ = [
 
 
 def fit(model: Likelihood, method: str = "firth", *, limits: Any = None, separated: Any = None) -> Fit:
-    """Fit a family by "firth" or "ml". `Binomial` also has "flic", "flac" and "mel"; `Ordinal` only "ml".
+    """Fit a family by "firth" or "ml". `Binomial` also has "flic", "flac" and "mel".
 
     Maximum likelihood takes the verdict on separation from the caller. The other methods ignore it.
 
@@ -55,10 +55,12 @@ def fit(model: Likelihood, method: str = "firth", *, limits: Any = None, separat
         ConvergenceError: no estimate was found.
     """
     cures = {"firth": Firth, "flic": Flic, "flac": flac, "mel": hidden_logistic}
-    methods = [*cures, "ml"] if isinstance(model, Binomial) else ["firth", "ml"][isinstance(model, Ordinal) :]
+    methods = [*cures, "ml"] if isinstance(model, Binomial) else ["firth", "ml"]
     require(method in methods, f"this family has no method {method!r}: choose {' or '.join(methods)}")
     if method != "ml":
-        return cures[method](model) if isinstance(model, Binomial) else Fit(Objective(model, penalized=True))
+        if isinstance(model, Binomial):
+            return cures[method](model)
+        return Fit(Objective(model.for_penalty(), penalized=True))
     if limits is not None:
         limits, size = np.asarray(limits, dtype=float), len(model.transform)
         valid = limits.shape == (size,) and not limits[np.isfinite(limits)].any()

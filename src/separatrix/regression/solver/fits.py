@@ -1,6 +1,7 @@
 """A fitted model, with its standard errors, profile intervals and likelihood-ratio tests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import special
 from separatrix.core.threads import Map, serial_map
 from separatrix.regression.solver.branches import FOR_ESTIMATE, local_maxima
 from separatrix.regression.solver.design import require
+from separatrix.regression.solver.families.cox import Cox
 from separatrix.regression.solver.glm import GLM
 from separatrix.regression.solver.likelihood import Anchored, Objective, Point, inverse_root, squared_norms
 from separatrix.regression.solver.optimizer import maximize
@@ -16,11 +18,15 @@ from separatrix.regression.solver.profile import Profile
 from separatrix.regression.solver.shortcut import Shortcut
 
 Kind = Literal["fisher", "augmented"]
+Function = Callable[[np.ndarray], tuple[float, np.ndarray]]  # from coefficients to a value and its gradient
 
 TOLERANCE = 1e-16  # the gain left at an estimate, which is then within 1e-8 standard errors of the maximum
 NO_INFORMATION = 1e-11  # relative to the whole information at the start
 STIFFNESS = 1e-4  # likewise, the curvature that is given to directions without information
 OUTSIDE = 1e-6  # share of a contrast that may lie in directions without information, as rounding
+MOST_TANGENTS, SETTLED = 30, 1e-4  # for a function's limit, and its last change as a share of its distance
+SLACK = 1e-4  # in log likelihood, twice the cost of undoing a separating direction's whole run
+FAR = 50.0  # a contrast that moves this far beyond its run at no cost is unbounded
 
 
 class ConvergenceError(ArithmeticError):
@@ -43,6 +49,7 @@ class Fit:
             NaN where the data determine not even the sign.
         theta: the likelihood's parameters at `finite_coef`.
         moderate_theta: the same or, where an estimate is infinite, a point at which no row is fitted exactly.
+        moderate_coef: the coefficients there.
         finite_coef: (k,) finite coefficients whose fitted values on the data are those of `coef`. Where
             `coef` is infinite they are one choice of many, and so is a prediction with an infinite error.
         loglik: the log likelihood at the estimate. For FLAC and the hidden model, that of their pseudo-data.
@@ -53,7 +60,7 @@ class Fit:
     A *contrast* is a vector c of k numbers, and stands for c @ coef. Wherever one is taken, the position
     of a coefficient will do. A limit or test whose search did not converge is NaN, and nothing else makes
     one NaN: report it as not converged. Limits are found to about 1e-7 standard errors. From 1,000 rows,
-    binomial and Poisson statistics may instead have a relative error of up to 2e-4, and limits half that.
+    binomial, Poisson and Cox statistics may have a relative error of up to 2e-4, and limits half that.
 
     Firth's binomial fit and FLIC also have `hat_values()`.
     """
@@ -103,7 +110,9 @@ class Fit:
         self._answers: dict[tuple, float] = {}
 
         self.theta = point.theta[: len(self._transform)]
-        self.moderate_theta = self._start.theta if self._limits.any() else self.theta
+        moderate = self._start.theta if self._limits.any() else point.theta
+        self.moderate_theta = moderate[: len(self._transform)]
+        self.moderate_coef = self._transform @ moderate
         self.finite_coef = self._transform @ point.theta
         self.coef = np.where(self._limits == 0, self.finite_coef, self._limits)
         self.loglik = point.derivatives.loglik + likelihood.constant
@@ -138,23 +147,35 @@ class Fit:
         limits = self._limits_of(contrasts)
         return np.where(limits == 0, contrasts @ self.finite_coef, limits)
 
+    def settled(self, contrasts: Any) -> np.ndarray:
+        """The same, but where infinite coefficients do not cancel, the profile tells which way they go."""
+        contrasts = self._contrasts(contrasts)
+        values = self.estimates(contrasts)
+        for at in np.flatnonzero(np.isnan(values) & (np.count_nonzero(contrasts, axis=1) > 1)):
+            far = abs(contrasts[at] @ self.finite_coef) + FAR
+            down, up = (not self._fall(contrasts[[at]], np.array([end])) > SLACK for end in (-far, far))
+            values[at] = np.nan if down == up else np.inf if up else -np.inf
+        return values
+
+    def range_of(self, function: Function, fall: float) -> np.ndarray:
+        """The profile limits of a smooth function: its extremes where the objective is within `fall`."""
+        self._prepare()
+        return np.array([self._extreme(function, side, fall) for side in (-1, 1)])
+
     def intervals(
         self, contrasts: Any = None, level: float = 0.95, map: Map = serial_map, widening: Any = 1.0
     ) -> np.ndarray:
         """(m, 2): the profile limits of each coefficient, or of each of `contrasts`.
 
         An infinite estimate has one infinite limit, and an undetermined one has two. The finite limit is
-        where a two-sided interval at this level would end. A contrast of several coefficients must have a
-        finite estimate. Each limit is one call through `map`, which may be a thread pool's.
+        where a two-sided interval at this level would end. Each limit is one call through `map`,
+        which may be a thread pool's.
         Each contrast's `widening` multiplies how far the profile must fall.
         """
         require(0 < level < 1, f"the level must lie between 0 and 1, such as 0.95, and not {level}")
         contrasts = self._contrasts(contrasts)
-        limits = self._limits_of(contrasts)
-        require(
-            (np.count_nonzero(contrasts[limits != 0], axis=1) == 1).all(),
-            "a contrast without a finite estimate has no interval here: make it a coefficient of the model",
-        )
+        values = self.settled(contrasts)
+        limits = np.where(np.isfinite(values), 0.0, values)
         falls = np.broadcast_to(widening, len(limits)) * special.chdtri(1, 1 - level) / 2
         each = zip(contrasts, limits, falls, strict=True)
         tasks = [(side * row, side * limit, fall) for row, limit, fall in each for side in (-1, 1)]
@@ -222,7 +243,7 @@ class Fit:
     def _prepare(self) -> None:
         likelihood = self._overlap.likelihood
         regular = len(self._maxima) == 1 and not self._limits.any()
-        if self._shortcut is None and regular and isinstance(likelihood, GLM):
+        if self._shortcut is None and regular and (isinstance(likelihood, GLM) or type(likelihood) is Cox):
             self._shortcut = Shortcut(likelihood, self._overlap.penalized, self._top)
 
     def _profile(self, fixed: np.ndarray, finite: bool) -> Profile:
@@ -237,15 +258,48 @@ class Fit:
             return 0.0
         key = (contrast.tobytes(), fall)
         if key not in self._answers:
-            fixed = contrast[None] @ self._transform
-            scale = np.abs(fixed).max()
-            found = self._shortcut.solve(fixed / scale, None, fall) if self._shortcut else np.nan
-            if np.isnan(found):
-                profile = self._profile(fixed / scale, limit == 0)
-                found = profile.limit(fall)
-                self.has_branches |= profile.has_branches
-            self._answers[key] = found * scale
+            self._answers[key] = self._farthest(contrast, fall, partial(self._profile, finite=limit == 0))[0]
         return self._answers[key]
+
+    def _farthest(
+        self, contrast: np.ndarray, fall: float, profile_of: Callable[[np.ndarray], Profile]
+    ) -> tuple[float, np.ndarray]:
+        """A contrast's upper limit, and the parameters there."""
+        fixed = contrast[None] @ self._transform
+        scale = np.abs(fixed).max()
+        value, theta = self._shortcut.solve(fixed / scale, None, fall) if self._shortcut else (np.nan, fixed)
+        if np.isnan(value):
+            profile = profile_of(fixed / scale)
+            value, theta = profile.limit(fall)
+            self.has_branches |= profile.has_branches
+        return value * scale, theta
+
+    def _extreme(self, function: Function, side: int, fall: float) -> float:
+        """Go to the upper limit of the function's tangent, take the tangent there, and so on."""
+        profile_of = self._bounded_profile if self._limits.any() else partial(self._profile, finite=True)
+        origin = best = side * function(self.finite_coef)[0]
+        direction, share, last = side * function(self.moderate_coef)[1], 1.0, np.inf
+        for count in range(MOST_TANGENTS):
+            if not 0 < (length := np.linalg.norm(self._root @ (direction @ self._transform))) < np.inf:
+                break
+            limit, theta = self._farthest(direction := direction / length, fall, profile_of)
+            if np.isnan(limit):
+                return side * best if count else np.nan
+            value, gradient = function(self._transform @ theta)
+            if abs(side * value - last) <= SETTLED * (best - origin):
+                return side * max(best, side * value)
+            share = share / 2 if side * value < best else share
+            best, last = max(best, side * value), side * value
+            length = np.linalg.norm(self._root @ (gradient @ self._transform))
+            direction = (1 - share) * direction + share * side * gradient / length
+        return side * best
+
+    def _bounded_profile(self, fixed: np.ndarray) -> Profile:
+        """Under separation, that of the likelihood with a tether too slack to matter short of infinity."""
+        theta = self._top.theta
+        tethered = Anchored(self._whole.likelihood, np.eye(len(theta)), theta, SLACK / (1 + theta @ theta))
+        objective = Objective(tethered, penalized=False)
+        return Profile(objective, fixed, [objective(self._start.theta)], self._top.value)
 
     def _fall(self, contrasts: np.ndarray, values: np.ndarray) -> float:
         key = (contrasts.tobytes(), values.tobytes())
@@ -254,7 +308,7 @@ class Fit:
             scales = np.abs(fixed).max(axis=1)
             require(scales.all(), "a contrast under test must not be zero")
             fixed, values = fixed / scales[:, None], values / scales
-            found = self._shortcut.solve(fixed, values) if self._shortcut else np.nan
+            found = self._shortcut.solve(fixed, values)[0] if self._shortcut else np.nan
             if np.isnan(found):
                 profile = self._profile(fixed, not self._limits_of(contrasts).any())
                 found = profile.fall(values)

@@ -8,9 +8,13 @@ from typing import Self
 import numpy as np
 
 from separatrix.regression.solver.design import Design
-from separatrix.regression.solver.likelihood import Contributions, Derivatives, Likelihood, squared_norms
-
-CONCAVE = 1.0  # the penalized likelihood is concave where all linear predictors have less variance than this
+from separatrix.regression.solver.likelihood import (
+    CONCAVE,
+    Contributions,
+    Derivatives,
+    Likelihood,
+    squared_norms,
+)
 
 
 class GLM(Likelihood):

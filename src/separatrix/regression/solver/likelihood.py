@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.linalg import lapack
 
+CONCAVE = 1.0  # the penalized likelihood is concave where all linear predictors have less variance than this
 RIDGE = 1e-14  # share of the information's trace below which rounding hides an eigenvalue
 
 
@@ -45,6 +46,10 @@ class Likelihood(ABC):
     @abstractmethod
     def derivatives(self, theta: np.ndarray) -> Derivatives:
         """Outside the family's domain, the log likelihood may be -inf or NaN."""
+
+    def for_penalty(self) -> "Likelihood":
+        """The likelihood with its expected information, if that is not the observed one."""
+        return self
 
     def contributions(self, theta: np.ndarray) -> Callable[[np.ndarray], Contributions]:
         """A function from the positions of rows to their contributions at `theta`."""

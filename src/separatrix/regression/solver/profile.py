@@ -43,8 +43,9 @@ class Profile:
         fall = self.height - highest.value if highest else np.nan
         return max(fall, 0.0) if fall > -HIGHER - noise(self.height) else np.nan
 
-    def limit(self, fall: float) -> float:
-        """The largest value of the one fixed function at which the profile lies `fall` below the supremum."""
+    def limit(self, fall: float) -> tuple[float, np.ndarray]:
+        """The largest value of the one fixed function at which the profile lies `fall` below the supremum,
+        and the parameters there."""
         row, target = self.fixed[0], self.height - fall
         inside = [point for point in self.maxima if point.value > target] or self.maxima
         point = max(inside, key=lambda point: row @ point.theta)
@@ -54,9 +55,9 @@ class Profile:
             if highest is None:
                 break
             if highest.value <= crossing.value + HIGHER:
-                return value
+                return value, crossing.theta
             point = highest
-        return np.nan
+        return np.nan, point.theta
 
     def _cross(self, point: Point, fall: float) -> tuple[float, Point]:
         """Follow the branch through `point` to the height that is sought."""

@@ -6,6 +6,8 @@ the true value and information, and is accepted only if a bound on its error is 
 variance and D the relative change of the information, the kept variances put the score off by at most
 |D| sqrt(V) / 2, and the penalty's curvature is at most V times the information. For V < 1 the objective is
 concave there, so no other start is tried. Whatever fails these conditions is left to `Profile`.
+
+Cox's model keeps the penalty's whole score, which is then off by at most V times the distance travelled.
 """
 
 import math
@@ -13,8 +15,9 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
-from separatrix.regression.solver.glm import CONCAVE, GLM
-from separatrix.regression.solver.likelihood import Point, inverse_root
+from separatrix.regression.solver.families.cox import Cox
+from separatrix.regression.solver.glm import GLM
+from separatrix.regression.solver.likelihood import CONCAVE, Derivatives, Point, inverse_root
 from separatrix.regression.solver.optimizer import noise
 
 TOLERANCE = 2e-4  # bounds the relative error of a likelihood-ratio statistic, which is about a tenth of this
@@ -25,20 +28,26 @@ SHORT, NEAR = 0.3, 100
 
 
 class Shortcut:
-    def __init__(self, likelihood: GLM, penalized: bool, top: Point) -> None:
+    def __init__(self, likelihood: GLM | Cox, penalized: bool, top: Point) -> None:
         self.likelihood, self.penalized, self.top = likelihood, penalized, top
         self.root = inverse_root(top.information)
         self.identity = np.eye(len(self.root))
-        self.half_variances = likelihood.variances(self.root) / 2
-        self.largest = 2 * self.half_variances.max()
+        if isinstance(likelihood, GLM):
+            self.half_variances = likelihood.variances(self.root) / 2
+            self.largest, self.rows = 2 * self.half_variances.max(), len(self.half_variances)
+        else:
+            self.largest, self.rows = likelihood.largest_variance(self.root), len(likelihood.order)
         # The bound is nearly attained without the penalty, and where a few rows are uncertain.
         self.tolerance = TOLERANCE / max(1 if penalized else 20, 10 * self.largest)
 
-    def solve(self, fixed: np.ndarray, values: np.ndarray | None, fall: float = 0.0) -> float:
-        """The profile's fall at `values` or, without them, the upper limit for `fall`. NaN if in doubt."""
-        if self.largest >= CONCAVE or len(self.half_variances) < FEWEST_ROWS:
-            return np.nan
-        top, root, guess = self.top, self.root, self.half_variances if self.penalized else None
+    def solve(
+        self, fixed: np.ndarray, values: np.ndarray | None, fall: float = 0.0
+    ) -> tuple[float, np.ndarray]:
+        """The profile's fall at `values` or, without them, the upper limit for `fall`; and the parameters
+        there. The first is NaN if in doubt."""
+        if self.largest >= CONCAVE or self.rows < FEWEST_ROWS:
+            return np.nan, self.top.theta
+        top, root = self.top, self.root
         theta, fallen, gradient = top.theta, 0.0, np.zeros(len(root))
         largest, drift, last, informed, here = self.largest, 0.0, np.inf, False, top.derivatives
         for count in range(MOST_STEPS):
@@ -56,7 +65,8 @@ class Shortcut:
             length, allowed = math.sqrt(step @ step), self.tolerance * abs(fall) + noise(top.value)
             error = length**2 * (largest * self.penalized / 2 + math.sqrt(largest) * length / 6)
             if informed and error + drift * (length + drift / 2) <= allowed:
-                return float(fixed[0] @ (theta + step @ root)) if values is None else max(fall, 0.0)
+                theta = theta + step @ root
+                return float(fixed[0] @ theta) if values is None else max(fall, 0.0), theta
             if informed and error <= allowed and here.penalty_score:  # only the hat values are in doubt
                 gradient, drift = gradient + here.penalty_score(root), 0.0
                 continue
@@ -64,7 +74,7 @@ class Shortcut:
             informed = informed or near or length > last / 2 or count > 3
             theta, last = theta + step @ root, length
             with np.errstate(all="ignore"):
-                here = self.likelihood.derivatives(theta, guess, informed=informed)
+                here = self._derivatives(theta, informed)
             fallen, gradient = top.value - here.loglik, here.score
             if not math.isfinite(fallen):
                 break
@@ -74,9 +84,30 @@ class Shortcut:
                 excess = root @ top.information @ root.T - self.identity
                 change = math.sqrt(np.vdot(excess, excess))
                 largest = self.largest * (1 + change)
-                drift = self.penalized * change * math.sqrt(largest) / 2
+                drift = self.penalized * self._drift(theta, change, largest)
                 if largest >= CONCAVE:
                     break
             elif self.penalized:  # the penalty's tangent, whose slope at the estimate is minus the score
                 fallen -= top.value - top.derivatives.loglik - top.derivatives.score @ (theta - top.theta)
-        return np.nan
+        return np.nan, theta
+
+    def _derivatives(self, theta: np.ndarray, informed: bool) -> Derivatives:
+        """The score includes the penalty's as guessed, and `penalty_score` gives the rest."""
+        likelihood = self.likelihood
+        if isinstance(likelihood, GLM):
+            guess = self.half_variances if self.penalized else None
+            return likelihood.derivatives(theta, guess, informed=informed)
+        kept = -self.top.derivatives.score * self.penalized
+        if not informed:
+            loglik, score = likelihood.slope(theta)
+            return Derivatives(loglik, score + kept, self.top.information)
+        loglik, score, information, exact = likelihood.derivatives(theta)
+        assert exact is not None
+        return Derivatives(loglik, score + kept, information, lambda root: exact(root) - kept)
+
+    def _drift(self, theta: np.ndarray, change: float, largest: float) -> float:
+        """A bound on the error of that guess."""
+        if isinstance(self.likelihood, GLM):
+            return change * math.sqrt(largest) / 2
+        moved = theta - self.top.theta
+        return largest * math.sqrt(moved @ self.top.information @ moved)

@@ -35,7 +35,7 @@ class Conditional(Cox):
         used = (frequencies > 0) & (counts > 0) & (counts < sizes)
         require(used.any(), "no stratum has both a case and a control, so nothing can be estimated")
         super().__init__(X, np.zeros(rows), cases, strata=codes, weights=used[codes], offset=offset)
-        self.events = self.events * frequencies[self.codes]
+        self.events = self.events * frequencies[codes[self.order]]
         self._group_strata()
 
     def without(self, separated: np.ndarray) -> Self:

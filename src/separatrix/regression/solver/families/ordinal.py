@@ -13,14 +13,20 @@ from scipy.linalg import block_diag
 from scipy.special import expit, log_expit, logit
 
 from separatrix.regression.solver.design import Design, class_codes, column
-from separatrix.regression.solver.likelihood import Contributions, Derivatives, Likelihood
+from separatrix.regression.solver.likelihood import (
+    CONCAVE,
+    Contributions,
+    Derivatives,
+    Likelihood,
+    squared_norms,
+)
 
 
 class Ordinal(Likelihood):
     """Classes coded 0 to K - 1 in their order, with logit P(Y <= k) = t_k - X b - offset.
 
     X has no constant column. The coefficients are the K - 1 thresholds t, then b. The information is the
-    observed one, and the only method is maximum likelihood.
+    observed one.
     """
 
     def __init__(self, X: Any, classes: Any, *, weights: Any = None, offset: Any = None) -> None:
@@ -48,6 +54,9 @@ class Ordinal(Likelihood):
         other.sides = self.sides * ~separated
         other.middle = np.setdiff1d(self.middle, self.classes[separated.any(axis=0)])
         return other
+
+    def for_penalty(self) -> Likelihood:
+        return ExpectedOrdinal(self)
 
     def _terms(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Columns A, offsets and weights of the terms log expit(theta @ A + offset)."""
@@ -91,3 +100,66 @@ class Ordinal(Likelihood):
             )
 
         return of_rows
+
+
+class ExpectedOrdinal(Likelihood):
+    """The same likelihood with its expected information, on which Jeffreys' penalty rests.
+
+    That is the observed information with each row's class replaced by its probabilities. The penalty rewards
+    a shrinking gap between two thresholds as much as half a row of their class punishes it. So a class that
+    weighs less than one row counts as one there.
+    """
+
+    def __init__(self, model: Ordinal) -> None:
+        self.model, self.transform = copy.copy(model), model.transform
+        self.model.totals, self._start = np.maximum(model.totals, 1), model.start()
+
+    def start(self) -> np.ndarray:
+        return self._start
+
+    def _blocks(self, theta: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Minus the columns; the weights; the classes' chances; the chances below and above each cut."""
+        model, cuts = self.model, self.model.cuts
+        apart = -np.expm1(-np.diff(theta[:cuts]))[:, None]
+        for rows, Z in model.design.blocks():
+            eta = theta[:cuts, None] - theta[cuts:] @ Z[1:] - model.offset[rows]
+            below, above = expit(eta), expit(-eta)
+            P = np.concatenate([below[:1], below[1:] * above[:-1] * apart, above[-1:]])
+            yield -Z[1:], model.weights[rows], P, below, above
+
+    def derivatives(self, theta: np.ndarray) -> Derivatives:
+        cuts, (loglik, score, _, _) = self.model.cuts, self.model.derivatives(theta)
+        gaps = np.diff(np.eye(len(theta))[:cuts], axis=0)
+        odds, blocks = 1 / np.expm1(gaps @ theta), list(self._blocks(theta))
+        curvatures = sum(P[1:-1] @ weights for _, weights, P, _, _ in blocks) * odds * (1 + odds)
+        information = (gaps.T * curvatures) @ gaps
+        for Z, weights, P, below, above in blocks:
+            variances = weights * (P[:-1] + P[1:]) * below * above
+            information[:cuts, :cuts] += np.diag(variances.sum(axis=1))
+            information[:cuts, cuts:] += variances @ Z.T
+            information[cuts:, cuts:] += (Z * variances.sum(axis=0)) @ Z.T
+        information[cuts:, :cuts] = information[:cuts, cuts:].T
+
+        def penalty_score(root: np.ndarray) -> np.ndarray:
+            of_gaps = squared_norms(root @ gaps.T)
+            total = -(of_gaps * curvatures * (1 + 2 * odds)) @ gaps
+            through_gaps = -np.diff(np.r_[0, of_gaps * odds * (1 + odds), 0])[:, None]
+            for Z, weights, P, below, above in blocks:
+                white = root[:, cuts:] @ Z
+                of_cuts = np.array([squared_norms(white + root[:, [cut]]) for cut in range(cuts)])
+                slopes = of_cuts * (P[:-1] + P[1:]) * (above - below) + through_gaps
+                of_cuts *= below * above
+                slopes[1:] += of_cuts[:-1]
+                slopes[:-1] -= of_cuts[1:]
+                slopes *= weights * below * above
+                total += np.r_[slopes.sum(axis=1), Z @ slopes.sum(axis=0)]
+            return total / 2
+
+        return Derivatives(loglik, score, information, penalty_score)
+
+    def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
+        for Z, weights, P, below, above in self._blocks(theta):
+            scales = np.sqrt(weights * (P[:-1] + P[1:]) * below * above)
+            for unit, scale in zip(np.eye(self.model.cuts), scales, strict=True):
+                A = np.vstack([np.outer(unit, np.ones(len(scale))), Z])
+                yield (A * scale)[:, squared_norms(root @ A) >= CONCAVE]

@@ -26,4 +26,4 @@ class StratifiedPoisson(Cox):
         super().__init__(X, np.zeros(rows), counts > 0, strata=strata, weights=weights, offset=offset)
         self.events = (weights * counts)[self.order]
         self._find_risk_sets()
-        self.constant = gammaln(self.draws + 1).sum() - weights @ gammaln(counts + 1)
+        self.constant = gammaln(self.term_draws + 1).sum() - weights @ gammaln(counts + 1)
