@@ -4,14 +4,18 @@ import itertools
 
 import numpy as np
 import pytest
+from samples import THOROUGHNESS
+from scipy import special
 
 from separatrix.core.clock import Clock
 from separatrix.scorecards.solver import search
+from separatrix.scorecards.solver.risk import LEAST_SHARE, UNITS
+from separatrix.scorecards.solver.rules import Rules
 from separatrix.scorecards.solver.weights import WholeWeights
 
 
-def solve(met, signed, k, max_points, length=6, seconds=None, threads=1):
-    options = {"length": length, "clock": Clock(seconds), "threads": threads}
+def solve(met, signed, k, max_points, length=6, seconds=None, threads=1, **options):
+    options |= {"length": length, "clock": Clock(seconds), "threads": threads}
     return search.best_cards(met, signed, max_conditions=k, max_points=max_points, **options)
 
 
@@ -62,7 +66,7 @@ def assert_agrees(met, signed, k, max_points, **options):
     assert [card[:4] for card in found.cards] == near[: options.get("length", 6)]
     assert found.is_complete and found.lower == expected[0][0]
     for card in found.cards:
-        assert recount(card, met, signed) == card.errors
+        assert recount(card, met, signed) == card.loss
         assert all(0 < abs(p) <= max_points for p in card.points)
         assert sum(map(abs, card.points)) == card.sum_of_points
 
@@ -120,14 +124,14 @@ def test_the_bounds_hold_wherever_the_search_is_cut(seed, monkeypatch):
         monkeypatch.setattr(search._Search, "search_locally", lambda *_: None)
         found = solve(met, signed, 4, 1)
         assert found.is_complete <= (readings > 50)
-        assert 0 < found.lower <= fewest <= found.cards[0].errors == recount(found.cards[0], met, signed)
+        assert 0 < found.lower <= fewest <= found.cards[0].loss == recount(found.cards[0], met, signed)
 
 
 def test_no_time_gives_the_best_single_condition_and_no_proof():
     rng = np.random.default_rng(0)
     met, signed = rng.random((300, 12)) < 0.5, rng.choice([-1, 1], 300)
     found = solve(met, signed, 5, 5, seconds=0)
-    assert found.cards[0].errors == every_card(met, signed, 1, 1)[0][0] > found.lower
+    assert found.cards[0].loss == every_card(met, signed, 1, 1)[0][0] > found.lower
     assert not found.is_complete
 
 
@@ -148,3 +152,128 @@ def test_weights_in_simple_ratios_keep_them(weights, integers):
 def test_weights_lost_in_rounding_leave_the_bounds_open():
     whole = WholeWeights.of(np.array([1e30, 1.0, np.pi]))
     assert whole.bound(0, 0, 1.0) == (0, False)
+
+
+def log_losses(scores, signed):
+    """For each row of `scores`, the infimum of the log loss over a and b >= 0, relative to b = 0."""
+    first, second = np.maximum([-signed, signed], 0) / np.abs(signed).sum()
+    values = np.arange(scores.min(), scores.max() + 1)
+    at = scores[:, :, None] == values
+    first, second = np.einsum("i,civ->cv", first, at), np.einsum("i,civ->cv", second, at)
+    both = first + second
+
+    def loss(a, b):
+        f = a[:, None] + b[:, None] * values
+        return (first * np.logaddexp(0, f) + second * np.logaddexp(0, -f)).sum(axis=1)
+
+    a, b = np.log(second.sum(axis=1) / first.sum(axis=1)), np.zeros(len(scores))
+    null = loss(a, b)
+    last, start = np.where(first > 0, values, -999).max(axis=1), np.where(second > 0, values, 999).min(axis=1)
+    rises = second @ values / second.sum(axis=1) > first @ values / first.sum(axis=1) + 1e-12
+    overlaps = rises & (last > start)
+    features = np.column_stack([values**0, values])
+    for _ in range(60):
+        p = special.expit(a[:, None] + b[:, None] * values)
+        hessian = np.einsum("cv,vi,vj->cij", both * p * (1 - p), features, features) + 1e-13 * null[
+            :, None, None
+        ] * np.eye(2)
+        step = (
+            np.linalg.solve(hessian, ((second * (1 - p) - first * p) @ features)[:, :, None])[:, :, 0].T
+            * overlaps
+        )
+        if np.abs(step).max() < 1e-7:
+            break
+        while (is_worse := loss(a + step[0], b + step[1]) > loss(a, b) * (1 + 1e-12)).any():
+            step[:, is_worse] /= 2
+        a, b = a + step[0], b + step[1]
+    separated = (special.xlogy(both, both) + special.entr(first) + special.entr(second)).sum(axis=1)
+    return np.where(rises & ~overlaps, separated, loss(a, b)) / null
+
+
+def losses_of(points, chosen, met, signed, objective):
+    scores = points @ met[:, chosen].T
+    if objective == "risk":
+        return UNITS * log_losses(scores, signed)
+    cuts = range(scores.min(), scores.max() + 2)
+    return np.min([((scores >= cut) != (signed > 0)) @ np.abs(signed) for cut in cuts], axis=0)
+
+
+def obeys(rules, chosen, points):
+    lines = list(zip(chosen, points, strict=True))
+    return (
+        set(rules.required) - {0} <= set(rules.required[list(chosen)])
+        and all(rules.signs[j] * p >= 0 for j, p in lines)
+        and all(p * q > 0 for i, p in lines for j, q in lines if rules.chains[i] == rules.chains[j])
+    )
+
+
+def random_rules(rng, candidates, k):
+    columns = rng.integers(0, max(2, candidates - 2), candidates)
+    signs = rng.choice([0, 0, 1, -1], candidates + 2)[columns]
+    required = np.zeros(candidates, np.int64)
+    for bit, column in enumerate(rng.permutation(np.unique(columns))[: rng.integers(0, k + 1)]):
+        required[columns == column] = 1 << bit
+    return Rules(signs, columns, required)
+
+
+@pytest.mark.parametrize("seed", range(60 * THOROUGHNESS))
+def test_each_objective_agrees_with_every_card_under_rules(seed, monkeypatch):
+    monkeypatch.setattr(search, "TASK_WORDS", [1, 1e9][seed % 2])
+    rng, objective = np.random.default_rng(seed), "risk" if seed % 3 else "errors"
+    k, max_points = [(1, 3), (2, 5), (3, 3), (4, 2), (5, 1)][seed % 5]
+    met, signed = tied_table(seed)
+    met, signed = met[:70, :6], signed[:70]
+    if np.ptp(np.sign(signed)) < 2:
+        signed[:2] = np.array([-1, 1]) * np.abs(signed).max()
+    rules = random_rules(rng, met.shape[1], k) if seed % 7 > 2 else Rules.none(met.shape[1])
+    values, least = [p for p in range(-max_points, max_points + 1) if p], {}
+    for size in range(k + 1):
+        for chosen in itertools.combinations(range(met.shape[1]), size):
+            if points := [p for p in itertools.product(values, repeat=size) if obeys(rules, chosen, p)]:
+                least[chosen] = losses_of(np.array(points, int), chosen, met, signed, objective).min()
+
+    options = {"objective": objective, "rules": rules, "threads": 1 + seed % 3}
+    result, tolerance = solve(met, signed, k, max_points, **options), 0.51 if objective == "risk" else 0
+    assert result.is_complete and result.lower == result.cards[0].loss
+    assert abs(result.lower - min(least.values())) <= tolerance
+    assert result.cards[0].size == min(len(s) for s in least if least[s] <= result.lower + tolerance)
+    for card in result.cards:
+        assert obeys(rules, card.conditions, card.points)
+        (loss,) = losses_of(np.array([card.points], int), card.conditions, met, signed, objective)
+        assert abs(loss - card.loss) <= tolerance and abs(least[card.conditions] - card.loss) <= tolerance
+    if len(result.cards) == 6:
+        for chosen in (s for s in least if least[s] < result.cards[-1].loss - 2 * tolerance):
+            parts = [card for card in result.cards if set(card.conditions) <= set(chosen)]
+            assert any(card.loss <= least[chosen] + 2 * tolerance for card in parts)
+
+
+@pytest.mark.parametrize("seed", range(3 * THOROUGHNESS))
+def test_the_points_of_least_log_loss_are_not_found_by_rounding_alone(seed):
+    rng = np.random.default_rng(seed)
+    met = rng.random((40, 4)) < rng.uniform(0.1, 0.6, 4)
+    score = met @ rng.normal(0, 2, 4) + rng.logistic(size=40) * [1, 0.3, 3][seed % 3]
+    signed = np.where(score > np.quantile(score, 0.75), 1, -1) * rng.integers(1, 4, 40)
+    points = np.array(list(itertools.product(range(-4, 5), repeat=4)))
+    least = losses_of(points, range(4), met, signed, "risk").min()
+    assert solve(met, signed, 4, 4, objective="risk").lower == pytest.approx(least, abs=0.51)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("seed", range(2 * THOROUGHNESS))
+def test_the_rarest_class_that_is_allowed_keeps_the_tolerance(seed, sign):
+    rng = np.random.default_rng(seed)
+    met = rng.random((60, 3)) < 0.5
+    signed = sign * np.where(met @ [2, 1, -1] + rng.logistic(size=60) > 1, 1, -round(1 / LEAST_SHARE))
+    points = np.array(list(itertools.product(range(-3, 4), repeat=3)))
+    least = losses_of(points, range(3), met, signed, "risk").min()
+    assert solve(met, signed, 3, 3, objective="risk").lower == pytest.approx(least, abs=1)
+
+
+def test_a_search_for_risk_that_is_cut_short_keeps_true_bounds(monkeypatch):
+    rng = np.random.default_rng(0)
+    met, signed = rng.random((200, 9)) < 0.5, rng.choice([-2, -1, 1], 200)
+    least = solve(met, signed, 3, 3, objective="risk").lower
+    no_time = solve(met, signed, 3, 3, objective="risk", seconds=0)
+    monkeypatch.setattr(search._Search, "examine", lambda *_: False)
+    bounded = solve(met, signed, 3, 3, objective="risk")
+    assert 0 < no_time.lower < bounded.lower < least <= bounded.cards[0].loss < no_time.cards[0].loss

@@ -85,11 +85,11 @@ class Search(NamedTuple):
         cards = []
         for card in shortlist.cards:
             wrong = (met[:, card.conditions] @ np.array(card.points, int) >= card.threshold) != positive
-            if whole.integers[wrong].sum() != card.errors:
+            if whole.integers[wrong].sum() != card.loss:
                 raise RuntimeError("A card fails its recount. This is a bug in separatrix; please report it.")
-            errors = card.errors if whole.exact and whole.unit == 1 else float(weights[wrong].sum())
+            errors = card.loss if whole.exact and whole.unit == 1 else float(weights[wrong].sum())
             cards.append(_with_positive_points(card, conditions, errors))
-        lower, is_optimal = whole.bound(shortlist.lower, shortlist.cards[0].errors, cards[0].errors)
+        lower, is_optimal = whole.bound(shortlist.lower, shortlist.cards[0].loss, cards[0].errors)
         if not is_whole:  # the columns that were not reached may give a card without errors
             lower, is_optimal = 0, cards[0].errors == 0
         texts = tuple(condition.text for condition in conditions)

@@ -135,7 +135,7 @@ class Wording:
         return about_missed_class(held.card, self.negative, self.positive) if held else ""
 
     def about_alternatives(self) -> str:
-        found, near = self.fitted.found, f"within {1 / NEARLY:.0%} of its errors"
+        found, near = self.fitted.found, f"within {1 / NEARLY['errors']:.0%} of its errors"
         if len(found.cards) == 1:
             return f"No card on other conditions {'comes' if found.is_complete else 'was found'} {near}."
         which = "The next best cards" if found.is_complete else "Other cards that were found in the time"

@@ -1,4 +1,4 @@
-"""The best points for one set of k conditions, by branch and bound over their signs and then their sizes.
+"""The points of fewest errors for one set of k conditions, by branch and bound over signs and then sizes.
 
 The conditions cut the rows into 2**k cells: bit j of a cell's number says whether condition j is met.
 `net[c]` is the cell's weight of the second class less that of the first. A card's *regret* is the sum of
@@ -11,13 +11,14 @@ function. A card with a zero belongs to a smaller set.
 import numpy as np
 
 from separatrix.core.jit import helper, kernel
+from separatrix.scorecards.solver.rules import Rules, allows
 
 MOST_CONDITIONS = 10
 MOST_POINTS = 20
 NO_LIMIT = 1 << 60
 
-# The fields of `best`. It enters with the regret and the sum of sizes that a card has to come in under.
-REGRET, SUM, THRESHOLD, POINTS = range(4)
+# The fields of `best`. It enters with the loss, here the regret, and the sum of sizes to come in under.
+LOSS, SUM, THRESHOLD, POINTS = range(4)
 
 # The rows of the workspace after those for the residuals at each depth
 _PACKED, _SIZES, _SCORES, _HISTOGRAM = range(MOST_CONDITIONS + 1, MOST_CONDITIONS + 5)
@@ -29,7 +30,14 @@ def workspace(k: int) -> np.ndarray:
 
 @kernel
 def best_points(
-    net: np.ndarray, k: int, max_points: int, best: np.ndarray, work: np.ndarray, stop: np.ndarray
+    net: np.ndarray,
+    k: int,
+    max_points: int,
+    rules: Rules,
+    conditions: np.ndarray,
+    best: np.ndarray,
+    work: np.ndarray,
+    stop: np.ndarray,
 ) -> bool:
     """Whether some card has a smaller (regret, sum of sizes) than `best`, which then holds the least.
 
@@ -39,22 +47,24 @@ def best_points(
         work[0, cell] = net[cell]
     packed = work[_PACKED]
     packed[0] = 0
-    found, j, negative = False, 0, 0  # bit j of `negative` is the sign of condition j
+    is_found, j, negative = False, 0, 0  # bit j of `negative` is the sign of condition j
     while not stop[0]:
-        room = best[REGRET] - packed[j]
-        packed[j + 1] = packed[j] + _pack_conflicts(work[j], work[j + 1], k, j, negative, room)
-        if packed[j + 1] <= best[REGRET]:
+        room = best[LOSS] - packed[j]
+        packed[j + 1] = NO_LIMIT
+        if allows(rules, conditions, j, negative):
+            packed[j + 1] = packed[j] + _pack_conflicts(work[j], work[j + 1], k, j, negative, room)
+        if packed[j + 1] <= min(best[LOSS], NO_LIMIT - 1):
             if j + 1 < k:
                 j += 1
                 continue
-            found |= _best_sizes(net, k, negative, max_points, best, work, stop)
+            is_found |= _best_sizes(net, k, negative, max_points, best, work, stop)
         while negative >> j & 1:
             negative ^= 1 << j
             j -= 1
             if j < 0:
-                return found
+                return is_found
         negative |= 1 << j
-    return found
+    return is_found
 
 
 @helper
@@ -105,7 +115,7 @@ def _best_sizes(
     attainable = 0
     for cell in range(1 << k):
         attainable += max(net[cell], 0)
-    found, j = False, 0
+    is_found, j = False, 0
     sizes[0] = scores[0] = 0
     while j >= 0 and not stop[0]:
         sizes[j] += 1
@@ -127,16 +137,16 @@ def _best_sizes(
                 if gain > most:
                     most, threshold = gain, score
             regret -= most
-        if regret > best[REGRET] or (regret == best[REGRET] and top + k - 1 - j >= best[SUM]):
+        if regret > best[LOSS] or (regret == best[LOSS] and top + k - 1 - j >= best[SUM]):
             continue
         if j + 1 < k:
             j += 1
             sizes[j] = 0
             continue
-        found = True
-        best[REGRET], best[SUM], best[THRESHOLD] = regret, top, threshold
+        is_found = True
+        best[LOSS], best[SUM], best[THRESHOLD] = regret, top, threshold
         for i in range(k):
             is_negative = negative >> i & 1
             best[POINTS + i] = -sizes[i] if is_negative else sizes[i]
             best[THRESHOLD] -= is_negative * sizes[i]
-    return found
+    return is_found
