@@ -19,12 +19,12 @@ import pyarrow as pa
 from common import apart, peak_megabytes
 from pyarrow import csv
 
-from separatrix.readers.dataset import load_dataset
-from separatrix.readers.options import DataOptions
+import separatrix as sx
+from separatrix.table.reading import read_data
 
 COLUMNS = 20
 READERS = {
-    "separatrix": partial(load_dataset, options=DataOptions(target="y")),
+    "separatrix": lambda path: read_data(sx.read_table(path, target="y"), "y"),
     "pandas": pd.read_csv,
     "pandas, pyarrow engine": partial(pd.read_csv, engine="pyarrow"),
 }

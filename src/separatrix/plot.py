@@ -14,9 +14,11 @@ from separatrix.classify import charts as models
 from separatrix.classify.costs import CostsAndPriors
 from separatrix.core.errors import InputError
 from separatrix.fewest import charts as rules
+from separatrix.fewest.baseline import logistic_errors
 from separatrix.fewest.results import ErrorBounds
-from separatrix.regression.baseline import logistic_errors
-from separatrix.table.inputs import Sample, read_labels
+from separatrix.kernels import charts as tuning
+from separatrix.table import inputs
+from separatrix.table.inputs import Sample
 from separatrix.table.matrices import dense
 from separatrix.table.reading import read_data
 
@@ -108,7 +110,7 @@ def tuning_surface(model: Any, *, ax: Axes | None = None) -> Axes:
     _check_model(model, "path_", "was not tuned over a kernel")
     if np.isnan(model.gamma_):
         raise InputError("This kernel has no gamma, and so no surface; use the model's plot_path.")
-    models.tuning_surface(ax := _axis(ax), model)
+    tuning.tuning_surface(ax := _axis(ax), model)
     return ax
 
 
@@ -163,7 +165,9 @@ def _check_result(result: Any) -> None:
 
 def _sample(result: ErrorBounds, X: Any, y: Any, sample_weight: Any, missing: str) -> Sample:
     _check_result(result)
-    data = read_data(X, y, sample_weight=sample_weight, missing=missing, coding=result._origin.coding)
+    data = read_data(
+        X, y, sample_weight=sample_weight, missing=missing, coding=result._description.design.coding
+    )
     result._check_columns(data.design.names)
     sample = data.sample()
     _check_classes(sample.classes, result.classes)
@@ -176,7 +180,9 @@ def _rows(result: ErrorBounds, sample: Sample) -> rules.ClassifiedRows:
         wrong = margins <= 0
     else:  # a row on the plane is not one to remove, whichever way it rounds
         wrong = margins < -1e-9 * np.ptp(margins) - 8 * (abs(sample.X) @ (sample.eps * np.abs(result.coef)))
-    first, second = result._origin.class_names or (f"class {name}" for name in sample.classes)
+    first, second = (
+        name if result._description.is_grouped else f"class {name}" for name in result._description.classes
+    )
     return rules.ClassifiedRows(sample.positive, wrong, sample.weights, (first, second))
 
 
@@ -191,11 +197,23 @@ def _cases(
     model: Any, X: Any, y: Any, sample_weight: Any, missing: str
 ) -> tuple[Any, np.ndarray, np.ndarray, CostsAndPriors]:
     """The rows to predict, with their classes and weights."""
-    from separatrix.classify.validation import read_scored
+    from separatrix.classify.validation import read_new
 
-    X, y, weights = read_scored(model, X, y, sample_weight, missing)
-    classes, positive = read_labels(y, len(weights))
-    _check_classes(classes, model.classes_)
+    if hasattr(model, "predictor_names_"):
+        data = read_new(model, X, y, sample_weight=sample_weight, missing=missing)
+        sample = data.sample()
+        X, weights = (
+            data.design.take(
+                np.searchsorted(data.design.rows, sample.callers_rows(np.arange(len(sample.weights))))
+            ),
+            sample.weights,
+        )
+        labels = np.array(data.outcome.class_names or sample.classes)[sample.positive.astype(np.intp)]
+    else:  # such as a pipeline, which codes its own columns
+        labels = inputs.as_array(y)
+        weights = inputs.read_weights(sample_weight, len(labels))
+    _check_classes(classes := np.unique(labels), model.classes_)
+    positive = labels == classes[1]
     if not (totals := np.bincount(positive, weights)).all():
         raise InputError("One class has a total weight of zero; both must occur.")
     costs, priors = getattr(model, "costs", None), getattr(model, "priors", None)

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,7 +34,7 @@ def test_version_1_is_accepted_where_it_is_true(name):
     assert found == (CLAIMS[name][2] if is_true else None)
 
 
-def test_it_runs_without_numba_the_reductions_and_the_fast_checker():
+def test_it_runs_without_numba_the_solvers_and_the_fast_checker():
     arguments = ["verify", FOLDER / "endometrial.cert", EXAMPLES / "endometrial.csv", "--strict", "--json"]
     target = (EXAMPLES / "endometrial.csv").read_text().splitlines()[0].split(",")[-1]
     code = "import sys; from separatrix.cli.app import run; run(sys.argv[1:]); print(*sys.modules)"
@@ -41,7 +42,8 @@ def test_it_runs_without_numba_the_reductions_and_the_fast_checker():
     *shown, loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     proved = json.loads("".join(shown))
     assert (proved["lower"], proved["upper"], proved["fit_intercept"]) == (8, 8, True)
-    barred = ("problem", "merging", "aliasing", "resolution", "weights", "certificates.check", "proof")
+    barred = ("certificates.checker", "certificates.check_", "fewest", "separation", "problem.simplex")
+    assert all(list(Path(sx.__file__).parent.glob(name.replace(".", "/") + "*")) for name in barred)
     barred = ("numba", "llvmlite", "separatrix.certificates.leaves", *(f"separatrix.{b}" for b in barred))
     assert "separatrix.certificates.strict.claims" in loaded.split()
     assert not [name for name in loaded.split() if name.startswith(barred)]

@@ -15,7 +15,7 @@ from sklearn.model_selection import cross_val_score
 import separatrix as sx
 from separatrix.stored.archive import read_archive, write_archive
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "stored" / "models"
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(
     {

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold
 import separatrix as sx
 from separatrix.stored.archive import read_archive, write_archive
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "stored" / "models"
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3))
 Y = (X[:, 0] + RNG.normal(size=60) > 0).astype(np.int8)

@@ -168,7 +168,7 @@ def test_a_formula_gives_the_terms_and_the_intercept(run, saved):
     assert "any linear rule: 1 of 5" in run("analyze", path, "--formula", "y ~ x").out
     assert "without an intercept: 2 of 5" in run("analyze", path, "--formula", "y ~ x - 1").out
     answer = json.loads(run("analyze", path, "--target", "y", "--formula", "0 + x", "--json").out)
-    assert (answer["data"]["formula"], answer["data"]["fit_intercept"]) == ("0 + x", False)
+    assert (answer["data"]["formula"], answer["data"]["fit_intercept"]) == ("y ~ 0 + x", False)
     assert (answer["min_errors"]["intercept"], answer["min_errors"]["rows"]) == (0, [1, 2])
 
 

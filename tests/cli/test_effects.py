@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import separatrix as sx
-from separatrix.document.page import Chart
+from separatrix.document.page import _environment
 from separatrix.kernels.effects import dependence
 
 
@@ -42,12 +42,16 @@ def test_the_effects_are_those_of_python_for_the_positive_class(fit, frame, tmp_
     assert [term["term"] for term in terms] == list(twin.terms_.index) == ["age", "site", "age:site"]
     np.testing.assert_allclose(terms[0]["upper"], -twin.effect("age").lower, atol=1e-6)
     pd.testing.assert_frame_equal(sx.load_model(tmp_path / "m").effect("site"), twin.effect("site"))
-    assert "The effects on status = ill" in page and "<td>rises</td>" in page and "was tuned anew" in page
+    assert (
+        "The effects on status = ill" in page
+        and "<td>rises</td>" in page
+        and "whole fit was repeated" in page
+    )
     assert ">$a$</text>" in page and "&lt;b&gt;" in page and "<b>" not in page
 
 
 def test_each_pair_of_classes_has_its_effects(fit, monkeypatch):
-    monkeypatch.setattr(Chart, "svg", lambda self: "")
+    monkeypatch.setitem(_environment().filters, "svg", lambda chart: "")
     out, page = fit("stage", "--kernel", "additive")
     assert out.count("Effects on the log odds of") == page.count("<h2>The effects on") == 3
     assert "of stage = 2 against stage = 0" in out
@@ -60,8 +64,8 @@ def test_partial_dependence_is_the_mean_prediction(fit, frame, tmp_path, monkeyp
         found.extend(dependence.partial_dependence(*arguments))
         return found
 
-    monkeypatch.setattr("separatrix.kernels.effects.page.partial_dependence", keep)
-    monkeypatch.setattr(Chart, "svg", lambda self: "")
+    monkeypatch.setattr("separatrix.kernels.effects.views.partial_dependence", keep)
+    monkeypatch.setitem(_environment().filters, "svg", lambda chart: "")
     assert (
         "partial dependence" in fit("status", "--positive", "ill", "--lambda", "0.001", "--gamma", "0.1")[1]
     )

@@ -160,7 +160,7 @@ def test_rows_of_one_class_give_what_they_can(evaluate, firth, tmp_path):
 @pytest.mark.parametrize(
     ("frame", "options", "words"),
     [
-        (NEW, [], "give the column of labels as --target"),
+        (NEW.drop(columns="status"), [], "no column 'status'"),
         (NEW, ["--target", "site"], "site"),
         (NEW, ["--target", "status", "--positive", "dead"], "the model's classes are"),
         (NEW, ["--target", "status", "--label", "ill"], "as in yes=well"),

@@ -113,7 +113,7 @@ def test_fit_takes_three_classes(run, tmp_path, model):
     assert [pair["classes"] for pair in record["chosen"]["pairs"]] == [["a", "b"], ["a", "c"], ["b", "c"]]
     told = pd.read_csv(io.StringIO(run("predict", tmp_path / "m", file).out))
     assert record["estimated_error"] == pytest.approx((told.prediction != kinds).mean(), abs=0.05)
-    assert "--cost needs two classes" in run(*fit, "--cost", "a=2").err
+    assert "need two classes" in run(*fit, "--cost", "a=2").err
     assert "needs two" in run(*fit[:6], "--model", "linear").err
     file.write_text(file.read_text() + "1,bb\n")
     assert "The rarest is 'bb'" in run(*fit).err

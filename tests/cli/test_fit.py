@@ -79,7 +79,8 @@ def test_rows_with_one_id_are_held_out_together(run, tmp_path):
     frame.assign(who=who, y=rng.integers(2, size=50)[who]).to_csv(tmp_path / "d.csv", index=False)
     common = ("fit", tmp_path / "d.csv", "--target", "y", "--output", tmp_path / "m", "--json")
     grouped = run(*common, "--id", "who")
-    assert "held out together" in grouped.err and json.loads(grouped.out)["estimated_error"] > 0.25
+    assert "same who were held out together" in run(*common[:-1], "--id", "who").out
+    assert json.loads(grouped.out)["estimated_error"] > 0.25
     assert json.loads(run(*common, "--exclude", "who").out)["estimated_error"] < 0.1
 
 
@@ -185,7 +186,7 @@ def test_the_measures_follow_the_positive_class_and_copies_are_named(run, patien
     record = json.loads(run(*common, "--positive", "ill", "--json").out)
     stored = sx.load_model(tmp_path / "m").performance_
     assert record["chosen"]["copies"] == len(frame)
-    assert record["performance"]["sensitivity"] == stored.loc["specificity"].to_dict()
+    assert record["performance"]["sensitivity"] == stored.loc["sensitivity"].to_dict()
     said = " ".join(run(*common, "--positive", "ill").out.split())
-    assert "sensitivity, for status = ill {:.1%} {:.1%} to {:.1%}".format(*stored.loc["specificity"]) in said
+    assert "sensitivity, for status = ill {:.1%} {:.1%} to {:.1%}".format(*stored.loc["sensitivity"]) in said
     assert f"{len(frame)} rows seemed to be copied" in said

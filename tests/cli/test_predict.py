@@ -113,7 +113,7 @@ def test_a_model_from_python_needs_column_names(run, saved, tmp_path):
 
 @pytest.mark.parametrize("name", ["svm", "logistic", "linear"])
 def test_files_of_version_1_still_find_their_columns(run, saved, name):
-    samples = Path(__file__).parents[1] / "classify" / "samples"
+    samples = Path(__file__).parents[1] / "stored" / "models"
     file = saved("site,dose\neast,1\nwest,4.5\nnorth,9\n")
     answer = table(run("predict", samples / f"{name}-version-1.model", file))
     np.testing.assert_allclose(answer.score, json.loads((samples / "version-1.json").read_text())[name])

@@ -93,7 +93,7 @@ def test_analyze_gives_standard_errors(run, examples):
     ("options", "words"),
     [
         (["--alpha", "95"], "--alpha is 95"),
-        (["--offset", "y"], "--target and --offset both name"),
+        (["--offset", "y"], "give each its own"),
         (["--offset", "age"], "no column 'age'"),
         (["--table", "odds.xlsx"], "--table writes CSV"),
         (["--formula", "y ~ 0 + PI", "--method", "flic"], "must have one"),

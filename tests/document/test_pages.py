@@ -103,7 +103,7 @@ def test_many_sparse_columns(report):
     Path("wide.svm").write_text("\n".join(rows))
     page = report("analyze", "wide.svm")
     assert "+inf: x2, x3, x4, x5, x6, x7, x8 and 32 more" in page.inner_text("main")
-    assert ["x40", "+inf", ""] in table_of(page) and ["1", "1", "x2=2.5"] in table_of(page)
+    assert ["x40", "+inf"] in table_of(page) and ["1", "1", "x2=2.5"] in table_of(page)
 
 
 def test_grouped_data_and_what_was_done_to_them(report):

@@ -12,7 +12,7 @@ def test_a_card_prints_on_one_sheet(report):
     options = ("--target", "y", "--cost", "1=2", "--model", "scorecard", "--output", "card")
     page = report("fit", "examples/birthwt.csv", *options)
     model = sx.load_model("card")
-    points, risks, others = (table.locator("tbody tr") for table in page.locator("table").all())
+    points, risks, _, others = (table.locator("tbody tr") for table in page.locator("table").all())
     assert points.locator("td:last-child").all_text_contents() == model.conditions_
     assert (len(model.conditions_), risks.count(), others.count()) == (5, len(model.risks_), 5)
     assert f"against {model.logistic_error_:.1%} for logistic" in page.inner_text("main")

@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import separatrix as sx
 from separatrix.stored.archive import read_archive, write_archive
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "stored" / "models"
 pytestmark = pytest.mark.filterwarnings(
     "error::RuntimeWarning", "error::sklearn.exceptions.ConvergenceWarning"
 )

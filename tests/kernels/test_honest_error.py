@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
 
 import separatrix as sx
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "stored" / "models"
 both = pytest.mark.parametrize("kind", [sx.TunedSVC, sx.TunedKernelLogistic])
 pytestmark = pytest.mark.filterwarnings("error")
 

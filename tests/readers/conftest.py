@@ -1,8 +1,7 @@
 import pytest
+from reading import loaded
 
 from separatrix.core.errors import InputError
-from separatrix.readers.dataset import load_dataset
-from separatrix.readers.options import DataOptions, ReadOptions
 
 
 @pytest.fixture
@@ -14,10 +13,9 @@ def load(tmp_path):
         if isinstance(contents, str | bytes):
             path = tmp_path / name
             path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-        reading = {key: options.pop(key) for key in ReadOptions.__annotations__ if key in options}
         if "successes" not in options:
             options.setdefault("target", "y")
-        return load_dataset(path, DataOptions(**options), ReadOptions(**reading))
+        return loaded(path, **options)
 
     return load
 

@@ -16,13 +16,14 @@ CLEAN = pd.read_csv(CASES / "clean.csv")
 
 
 def rows(data):
-    return sorted(np.column_stack([data.X.to_numpy(), data.response.positive]).tolist())
+    return sorted(np.column_stack([data.X.to_numpy(), data.positive]).tolist())
 
 
 def edited(path, part, old, new):
     """A workbook with one piece of its XML replaced."""
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
+    parts[part] = parts[part].replace(b"<v></v>", b"<v />").replace(b"<v/>", b"<v />")  # as lxml writes it
     assert old in parts[part]
     with zipfile.ZipFile(path, "w") as archive:
         for name, contents in parts.items():
@@ -101,7 +102,7 @@ def test_a_date_out_of_range_matters_only_if_it_is_used(load, refusal, tmp_path)
     assert rows(load(CASES / "far_date.dta", exclude=["seen"])) == sorted(CLEAN.to_numpy().tolist())
     row = pd.read_stata(CASES / "far_date.dta", convert_dates=False).seen.argmax() + 1
     message = refusal(CASES / "far_date.dta")
-    assert "'seen'" in message and f"in row {row}," in message and "--exclude" in message
+    assert "'seen'" in message and f"in row {row}," in message and "leave the column out" in message
     for type in (pa.date32(), pa.timestamp("ms")):
         seen = pa.array([1, 2**31 - 1 if type == pa.date32() else 2**62], type)
         parquet.write_table(pa.table({"seen": seen, "y": [0, 1]}), tmp_path / "data.parquet")

@@ -16,7 +16,7 @@ def table(*cells):
         (["1", "", "3"], ["'x' is empty in line 3", "--drop-missing", "1 of 3"]),
         (["a", "b", "NA", "a"], ["'NA' in line 4", "--drop-missing"]),
         (["1", "-inf"], ["'-inf' in line 3", "finite"]),
-        (["1", "1e999"], ["'1e999' in line 3", "finite"]),
+        (["1", "1e999"], ["line 3", "finite"]),
         (["Ann", "Bob", "Cy", "Di"], ["every row", "--id", "--exclude"]),
         ([f"p{k}" for k in range(30)] + ["p1"], ["nearly every row", "--id"]),
         (["5%", "7%", "5%", "7%"], ["'5%' in line 2", "unit"]),
@@ -73,7 +73,7 @@ def test_dates_that_can_be_read_one_way_only(load, spelling, time):
 def test_dropping_counts_rows_and_forgets_their_levels(load):
     data = load("x,g,z,y\n1,a,,0\n,c,,1\n3,b,,1\n4,a,,\n5,b,,0\n", exclude=["z"], drop_missing=True)
     assert data.coding.names == ["x", "g=b"]
-    assert data.response.rows.tolist() == [0, 2, 4]
+    assert data.rows.tolist() == [0, 2, 4]
     assert data.dropped.tolist() == [1, 3]
     assert "Dropped 2 of 5 rows" in data.notes[0]
 
@@ -84,7 +84,7 @@ def test_choosing_columns(load):
     data = load(text, exclude=["b, c"], id="key", weight="w")
     assert data.coding.names == ["a", "d"]
     assert data.row_names(np.array([1, 0])) == ["008", "007"]
-    assert data.response.weights.tolist() == [1, 2]
+    assert data.weights.tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(
@@ -93,9 +93,8 @@ def test_choosing_columns(load):
         ({"target": "outcom"}, "Did you mean 'outcome'?"),
         ({"target": "outcome", "features": ["age,zzz"]}, "no column 'zzz', which --features names"),
         ({"target": "outcome", "features": ["outcome"]}, "cannot predict itself"),
-        ({"target": "outcome", "weight": "outcome"}, "both name"),
-        ({"target": "outcome", "exclude": ["age,w"]}, "No column is left"),
-        ({"target": "outcome", "weight": "w"}, "'w' has '-2' in line 3; weights cannot be negative"),
+        ({"target": "outcome", "weight": "outcome"}, "give each its own"),
+        ({"target": "outcome", "weight": "w"}, "'w' has -2 in line 3; weights must be"),
         ({"target": "outcome", "weight": "age"}, "total weight of zero"),
         ({"target": "outcome", "positive": "maybe"}, "holds 'no', 'yes'"),
         ({"target": None}, "--target"),
@@ -117,16 +116,16 @@ def test_a_row_counter_among_the_predictors_is_pointed_out(load):
 
 
 def test_classes(load, refusal):
-    assert load("x,y\n1,10\n2,9.0\n3,9\n").response.classes == (9, 10)
-    flipped = load("x,y\n1,-1\n2,1\n", positive="-1.0").response
+    assert load("x,y\n1,10\n2,9.0\n3,9\n").classes == (9, 10)
+    flipped = load("x,y\n1,-1\n2,1\n", positive="-1.0")
     assert (flipped.classes, flipped.positive.tolist()) == ((1, -1), [True, False])
-    assert load("x;y\n1;0,0\n2;1,0\n3;1\n").response.classes == (0, 1)
+    assert load("x;y\n1;0,0\n2;1,0\n3;1\n").classes == (0, 1)
     assert "'inf' in line 3" in refusal("x,y\n1,0\n2,inf\n")
     assert "one class only ('yes')" in refusal("x,y\n1,yes\n2,yes \n")
     three = "x,y\n1,yes\n2,no\n3,yse\n4,yes\n5,no\n"
     assert "'yse', first in line 4" in refusal(three)
     rest = load(three, positive="YES")
-    assert rest.response.classes == ("not yes", "yes")
+    assert rest.classes == ("not yes", "yes")
     assert "'no', 'yse'" in rest.notes[0]
 
 
@@ -134,12 +133,14 @@ def test_grouped_rows_become_weighted_observations(load, refusal):
     grouped = {"successes": "s", "trials": "n"}
     data = load("x,s,n\n1,0,4\n2,2,5\n3,0,0\n4,3,3\n", **grouped)
     assert data.X["x"].tolist() == [1, 2, 2, 4]
-    assert data.response.rows.tolist() == [0, 1, 1, 3]
-    assert data.response.positive.tolist() == [False, False, True, True]
-    assert data.response.weights.tolist() == [4, 3, 2, 3]
-    assert "'6' in line 3" in refusal("x,s,n\n1,0,4\n2,6,5\n", **grouped)
-    assert "'0.5' in line 2" in refusal("x,s,n\n1,0.5,4\n2,1,5\n", **grouped)
-    assert "'success'" in refusal("x,s,n\n1,0,4\n2,0,5\n", **grouped)
+    assert data.rows.tolist() == [0, 1, 1, 3]
+    assert data.positive.tolist() == [False, False, True, True]
+    assert data.weights.tolist() == [4, 3, 2, 3]
+    assert "line 3; counts cannot be negative, nor successes outnumber" in refusal(
+        "x,s,n\n1,0,4\n2,6,5\n", **grouped
+    )
+    assert "0.5 in line 2" in refusal("x,s,n\n1,0.5,4\n2,1,5\n", **grouped)
+    assert "failures only" in refusal("x,s,n\n1,0,4\n2,0,5\n", **grouped)
 
 
 def test_a_column_that_costs_most_rows_is_named_with_its_cure(load, refusal):
@@ -150,7 +151,7 @@ def test_a_column_that_costs_most_rows_is_named_with_its_cure(load, refusal):
 
 
 def test_one_class_against_the_rest_has_labels_of_one_type(load):
-    assert load("x,y\n1,1\n2,2\n3,3\n", positive="2").response.classes == ("not 2", "2")
+    assert load("x,y\n1,1\n2,2\n3,3\n", positive="2").classes == ("not 2", "2")
 
 
 def test_the_decimal_comma_is_found_beside_no_break_spaces_and_long_minus_signs(load):

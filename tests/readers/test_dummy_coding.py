@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import separatrix as sx
 from separatrix.core.errors import InputError
-from separatrix.readers.dataset import complete_rows
-from separatrix.readers.formats import read_table
-from separatrix.readers.options import ReadOptions
-from separatrix.readers.stored_terms import read_columns
 from separatrix.table import coding
 from separatrix.table.coding import Coding
+from separatrix.table.reading import read_design
 
 TRAINING = (
     "age,site,seen,y\n1,north,1970-01-02,0\n2,south,1970-01-03,1\n3,east,1970-01-04,1\n4,east,1970-01-05,0\n"
@@ -23,12 +21,7 @@ def reapply(load, tmp_path):
 
     def reapply(text):
         (tmp_path / "new.csv").write_text(text)
-        table = read_table(tmp_path / "new.csv", ReadOptions())
-        columns = read_columns(coding, table, None)
-        complete = complete_rows(
-            table, {table.find(c.name, "the model"): c for c in columns}, drop_missing=False
-        )
-        return coding.design(table, columns, complete)
+        return read_design(sx.read_table(tmp_path / "new.csv"), coding=coding).X
 
     return reapply
 

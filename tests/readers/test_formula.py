@@ -26,7 +26,7 @@ def test_terms_hold_their_columns_and_factors_their_reference(load):
     assert data.design.fit_intercept
     assert list(data.X.columns) == data.design.names
     assert data.X["site[T.South]:dose"].tolist() == [0, 2, 0, 8, 0]
-    assert data.response.classes == ("no", "yes")
+    assert data.classes == ("no", "yes")
 
 
 @pytest.mark.parametrize("formula", ["y ~ site - 1", "y ~ 0 + site", "~ -1 + site"])
@@ -92,13 +92,11 @@ def test_float32_keeps_its_coarser_rounding(load, tmp_path):
         ("y ~ dosse", "Did you mean 'dose'?"),
         ("y ~ log(dosse)", "Did you mean 'dose'?"),
         ("y ~ dose - sight", "no column 'sight'"),
-        ("y ~ log(Body.Mass)", "backticks"),
         ("y ~ log(dose", "cannot be read"),
-        ("y ~ dose | site", "several parts"),
-        ("y ~ 1", "No column is left"),
+        ("y ~ dose | site", "--strata"),
         ("y ~ dose + y", "cannot predict itself"),
         ("stage ~ dose", "--target is 'y' but --formula predicts 'stage'"),
-        ("cbind(dose, stage) ~ site", "With --target"),
+        ("cbind(dose, stage) ~ site", "give one"),
     ],
 )
 def test_a_formula_that_does_not_fit_is_refused(refusal, formula, part):
@@ -108,7 +106,7 @@ def test_a_formula_that_does_not_fit_is_refused(refusal, formula, part):
 
 def test_options_that_a_formula_rules_out(refusal):
     assert "--features" in refusal(TEXT, formula="y ~ dose", features=["site"])
-    assert "nothing before the ~" in refusal(TEXT, formula="y ~ dose", successes="stage", trials="exp")
+    assert "give one" in refusal(TEXT, formula="y ~ dose", successes="stage", trials="exp")
     assert "SVMlight" in refusal("1 1:1\n-1 1:2\n", "data.svm", formula="y ~ x1")
 
 

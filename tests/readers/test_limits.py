@@ -34,4 +34,4 @@ def test_size_counts_after_decompression(refusal, monkeypatch):
 
 def test_a_design_too_large_for_memory_is_refused_before_it_is_built(refusal, monkeypatch):
     monkeypatch.setattr("os.sysconf", lambda name: 100, raising=False)
-    assert "300 rows and 4 predictors needs about" in refusal(TEXT)
+    assert "300 rows and 4 columns, needs about" in refusal(TEXT)

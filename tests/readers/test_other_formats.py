@@ -40,7 +40,7 @@ def test_every_format_gives_the_same_design(load, refusal, tmp_path, name):
     data = load(tmp_path / name)
     assert data.coding.names == ["dose", "site=b"]
     assert data.X.to_numpy().tolist() == VALUES
-    assert data.response.classes == (0, 1)
+    assert data.classes == (0, 1)
 
     WRITERS[name](FRAME.assign(dose=[1, 2, np.nan, 4]), tmp_path / name)
     assert f"'dose' is empty in row {4 if name == 'data.xlsx' else 3}" in refusal(tmp_path / name)
@@ -51,7 +51,7 @@ def test_formats_that_need_another_writer(load, name):
     """Each file is FRAME, as written by ReadStat 1.1.8, odfpy 1.4.1 or xlwt 1.3."""
     data = load(Path(__file__).with_name(name))
     assert (data.coding.names, data.X.to_numpy().tolist()) == (["dose", "site=b"], VALUES)
-    assert data.response.positive.tolist() == FRAME.y.astype(bool).tolist()
+    assert data.positive.tolist() == FRAME.y.astype(bool).tolist()
 
 
 def test_merged_cells_in_the_old_excel_format(load):
@@ -111,7 +111,7 @@ def test_svmlight_stays_sparse_and_keeps_its_numbering(load):
     assert sparse.issparse(data.X)
     assert data.X.toarray().tolist() == [[0.5, 0, 0, 2], [0, 1, 0, 0], [0, 0, 0, 0]]
     assert (data.coding.names, data.lines.tolist()) == (["x1", "x2", "x3", "x4"], [2, 4, 5])
-    assert data.response.classes == (-1, 1)
+    assert data.classes == (-1, 1)
     assert load(text, "w8a", format="svmlight", features=["x4,x1"]).X.toarray()[0].tolist() == [2, 0.5]
     assert load("0 0:1\n1 1:1\n", "data.svm").coding.names == ["x0", "x1"]
 

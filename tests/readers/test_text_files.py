@@ -4,11 +4,10 @@ import io
 
 import numpy as np
 import pytest
+from reading import loaded
 
 from separatrix.core.errors import InputError
 from separatrix.readers import delimited, numbers
-from separatrix.readers.dataset import load_dataset
-from separatrix.readers.options import DataOptions
 
 CLEAN = "age,mass,site,y\n34,1061.5,north,sick\n51,80.25,south,well\n47,72,north,well\n62,91.3,east,sick\n"
 VALUES = [[34, 1061.5, 1, 0], [51, 80.25, 0, 1], [47, 72, 1, 0], [62, 91.3, 0, 0]]
@@ -62,8 +61,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(load, text):
     data = load(text)
     assert list(data.X.columns) == ["age", "mass", "site=north", "site=south"]
     assert data.X.to_numpy().tolist() == VALUES
-    assert data.response.classes == ("sick", "well")
-    assert data.response.positive.tolist() == [False, True, True, False]
+    assert data.classes == ("sick", "well")
+    assert data.positive.tolist() == [False, True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -127,10 +126,10 @@ def test_converting_while_parsing_changes_no_result_and_no_message(tmp_path, see
 
     def outcome(options, keep_table):
         try:
-            data = load_dataset(path, options, keep_table=keep_table)
+            data = loaded(path, keep_cells=keep_table, **options)
         except InputError as error:
             return str(error)
-        return data.design.names, data.X.to_numpy().tolist(), data.row_names(data.response.rows), data.notes
+        return data.design.names, data.X.to_numpy().tolist(), data.row_names(data.rows), data.notes
 
     for _ in range(40):
         cells = [
@@ -140,9 +139,13 @@ def test_converting_while_parsing_changes_no_result_and_no_message(tmp_path, see
             cells[rng.choice([2, 25, 29])][rng.integers(5)] = rng.choice([*odd, "-1.0"])
         cells.insert(24, [[""], [""] * 5, ["NA"] * 5, cells[0]][rng.integers(4)])
         path.write_text("id,x,g,w,y\n" + "".join(",".join(row) + "\n" for row in cells))
-        options = DataOptions(
-            target="y", id="ID", weight="w", categorical=("g",) * (seed % 2), drop_missing=seed > 1
-        )
+        options = {
+            "target": "y",
+            "id": "ID",
+            "weight": "w",
+            "categorical": ("g",) * (seed % 2),
+            "drop_missing": seed > 1,
+        }
         assert outcome(options, False) == outcome(options, True)
 
 

@@ -69,7 +69,7 @@ def located(name):
 def test_codes_that_share_a_label_stay_apart(load, name):
     data = load(CASES / name)
     assert data.coding.terms[2].levels == ("low", "high", "other (3)", "other (4)")
-    assert sx.check_separation(data.X, data.response.positive).kind == "quasi-complete"
+    assert sx.check_separation(data.X, data.positive).kind == "quasi-complete"
 
 
 def test_labels_that_differ_in_case_or_say_na_are_levels_too(load, saved):
@@ -82,13 +82,13 @@ def test_labels_that_differ_in_case_or_say_na_are_levels_too(load, saved):
 @pytest.mark.parametrize("name", ["labelled_outcome.dta", "labelled_outcome.sav"])
 def test_the_higher_code_is_the_positive_class(load, name):
     for positive, code in [(None, 1), ("1", 1), ("Died", 1), ("0", 0), ("survived", 0)]:
-        response = load(CASES / name, positive=positive).response
+        response = load(CASES / name, positive=positive)
         assert response.classes[1] == ("survived", "died")[code]
         assert response.positive.tolist() == (CLEAN.y == code).tolist()
 
 
 def test_a_class_goes_by_its_label_where_only_some_codes_have_one(load, saved):
-    assert load(saved(CLEAN, y={0: "well"}), positive="well").response.classes == (1, 0)
+    assert load(saved(CLEAN, y={0: "well"}), positive="well").classes == (1, 0)
 
 
 @pytest.mark.parametrize("name", ["ordered.dta", "ordered.parquet"])
@@ -133,9 +133,9 @@ def test_labels_keep_their_leading_zeros(fit, load, predict, saved):
     answer = predict(fit(file), file)
     assert answer.prediction.tolist() == np.where(answer.score > 0, "010", "09").tolist()
     assert "probability_09" in answer
-    assert load(file).response.classes == ("09", "010")
-    assert load(file, positive="9").response.classes == ("010", "09")
-    assert load("x,y\n1,01\n2,1\n3,2\n").response.classes == (1, 2)
+    assert load(file).classes == ("09", "010")
+    assert load(file, positive="9").classes == ("010", "09")
+    assert load("x,y\n1,01\n2,1\n3,2\n").classes == (1, 2)
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_a_checkpoint_of_version_1_goes_on_unless_it_merged_codes(run, tmp_path)
         return run("analyze", CASES / name, "--target", "y", *options)
 
     status, out, err = resume("labelled_outcome.dta")
-    assert status == 0 and "12 of 60 rows (20.0%), proved" in out and "as release 0.1.0 did" in err
+    assert status == 0 and "12 of 60 rows (20.0%), proved" in out and "an earlier release did" in err
     assert run("verify", tmp_path / "proof", CASES / "labelled_outcome.dta", "--target", "y")[0] == 0
     status, _, err = resume("same_label.dta")
     assert status == 2 and "merged codes" in err

@@ -12,7 +12,7 @@ from sklearn.utils.fixes import parse_version
 import separatrix as sx
 from separatrix.cli import main
 
-SAMPLE = Path(__file__).parent / "samples" / "firth-version-2.model"
+SAMPLE = Path(__file__).parents[1] / "stored" / "models" / "firth-version-2.model"
 X = pd.read_csv(EXAMPLES / "endometrial.csv")
 Y = X.pop("y").map({0: "low", 1: "severe"})
 
@@ -52,7 +52,8 @@ def test_a_saved_model_predicts_identically_in_python_and_in_the_shell(tmp_path)
     model.save(tmp_path / "model")
     loaded = sx.load_model(tmp_path / "model")
     assert loaded.get_params() == model.get_params()
-    np.testing.assert_equal(vars(loaded), vars(model))
+    np.testing.assert_equal(vars(loaded), {name: getattr(model, name) for name in vars(loaded)})
+    assert {name for name in vars(model) if not name.startswith("_")} <= set(vars(loaded))
     arguments = [tmp_path / "model", EXAMPLES / "endometrial.csv", "--output", tmp_path / "out.csv"]
     assert main(["predict", *map(str, arguments)]) == 0
     found = pd.read_csv(tmp_path / "out.csv")

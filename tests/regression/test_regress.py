@@ -229,7 +229,7 @@ def test_names_stay_text():
         (lambda t: sx.regress(MODEL, t, method="ridge"), "choose one of 'firth'"),
         (lambda t: sx.regress(MODEL, t, intervals="exact"), "choose one of 'profile'"),
         (lambda t: sx.regress(MODEL, t).conf_int(0.95), "0.05 for 95%"),
-        (lambda t: sx.regress(MODEL, t, offset="site"), "offset holds text"),
+        (lambda t: sx.regress(MODEL, t, offset="site"), "not a number"),
         (lambda t: sx.regress(t[["age"]].to_numpy(), t["outcome"]).predict([[1, 2]]), "fitted to 1"),
         (lambda t: sx.regress(MODEL, t).predict(t.assign(site="south")), "has not seen"),
         (lambda t: sx.regress(sm.Probit(t["age"] > 50, t[["dose"]])), "no plain logistic"),

@@ -53,7 +53,7 @@ def test_the_unit_of_sampling_weights_and_the_order_of_rows_change_nothing(famil
     one = fitted(family, d, sample_weight="w")
     other = fitted(family, d.assign(w=d.w / d.w.sum()).sample(frac=1, random_state=0), sample_weight="w")
     np.testing.assert_allclose(one.conf_int(), other.conf_int(), rtol=1e-5)
-    assert "240 rows, with sampling weights" in one.summary().heading
+    assert "240 rows, with sampling weights" in " ".join(str(one).split())
     assert (one.nobs, one.weight_type) == (240, "sampling")
 
 
@@ -89,7 +89,7 @@ def test_copies_of_a_subject_add_no_certainty():
     alone = sx.regress("y ~ arm + x", d, method="ml")
     copied = sx.regress("y ~ arm + x", d.loc[d.index.repeat(6)], cluster="subject", method="ml")
     np.testing.assert_allclose(copied.bse, alone.bse, rtol=0.1)
-    assert "360 rows, in 60 clusters by subject" in copied.summary().heading
+    assert "360 rows, in 60 clusters by subject" in " ".join(str(copied).split())
 
 
 def test_separated_clusters_count_as_few():
@@ -166,3 +166,16 @@ def test_a_models_weights_keep_their_meaning():
         np.testing.assert_allclose(sx.regress(model).bse, sx.regress("y ~ x", d, sample_weight=column).bse)
     gee = smf.gee("y ~ x", "subject", d, family=sm.families.Binomial())
     np.testing.assert_allclose(sx.regress(gee).bse, sx.regress("y ~ x", d, cluster="subject").bse)
+
+
+@pytest.mark.parametrize("dispersion", [5, 10, 40, 400])
+def test_a_large_design_effect_still_gives_a_separated_limit(dispersion):
+    """With one rate for each group, the penalized profile is known in closed form."""
+    exposed, counts = np.arange(40) < 10, np.r_[np.zeros(10), np.full(30, 5)]
+    fit = sx.regress(exposed[:, None], counts, family="poisson", dispersion=dispersion)
+
+    def profile(log_ratio):
+        return log_ratio / 2 - 151 * np.log(30 + 10 * np.exp(log_ratio))
+
+    fall = profile(fit.params["x0"]) - profile(fit.conf_int().loc["x0", 0])
+    assert 2 * fall / dispersion == pytest.approx(stats.chi2.isf(0.05, 1), rel=1e-3)

@@ -23,7 +23,7 @@ import separatrix as sx
 from separatrix.scorecards.solver import search
 from separatrix.stored.archive import read_archive, write_archive
 
-SAMPLE = Path(__file__).parent / "samples" / "scorecard-version-2.model"
+SAMPLE = Path(__file__).parents[1] / "stored" / "models" / "scorecard-version-2.model"
 OPERATORS = {"=": operator.eq, "!=": operator.ne, ">=": operator.ge, "<": operator.lt}
 
 

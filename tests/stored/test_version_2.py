@@ -6,6 +6,7 @@ import re
 import shutil
 import warnings
 import zlib
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -52,8 +53,15 @@ def call_of(name):
 def told_if_changed(name):
     """A warning says that the formula gives other columns now, and none comes otherwise."""
     if name.startswith(("bs_knots", "bs_bounds", "comparisons")):
-        return pytest.warns(UserWarning, match="as release 0.2.0 computed it")
-    return warnings.catch_warnings(action="error", category=UserWarning)
+        return pytest.warns(UserWarning, match="as release 0.2.0 read it")
+    return no_note_but_on_order()
+
+
+@contextmanager
+def no_note_but_on_order():
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        warnings.filterwarnings("ignore", "Read the table as an earlier release did, with its order")
+        yield
 
 
 def header_of(path):

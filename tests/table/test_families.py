@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from reading import read_file
 from scipy import stats
 from statsmodels.discrete.conditional_models import ConditionalLogit, ConditionalPoisson
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import separatrix as sx
-from separatrix.readers.dataset import load_dataset
-from separatrix.readers.options import DataOptions, FamilyOptions
+from separatrix.core.errors import in_shell
+from separatrix.stored.earlier.tables import table_of
 from separatrix.table.reading import read_data
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -108,7 +109,10 @@ def test_a_model_that_cannot_be_read_exactly_is_refused(make, cause):
         (lambda: read_data(X, T["days"], family="cox"), "time and event"),
         (lambda: read_data(X, T[["dead", "days"]], family="cox").outcome.survival(), "time first"),
         (lambda: read_data("Surv(hours, days, dead) ~ x", T, family=None), "Delayed entry"),
-        (lambda: read_data("Surv(days, dead) ~ x + strata(site)", T, family=None), "strata="),
+        (
+            lambda: read_data("Surv(days, dead) ~ x + strata(site)", T, family=None, strata="site"),
+            "beside it",
+        ),
         (lambda: read_data(X, T["word"], family="ordinal").classes, "how the classes rank"),
         (lambda: read_data(X, T["x"], family="poisson").outcome.incidents(), "negative"),
         (lambda: read_data(X, T["n"], family="gamma"), "choose one of"),
@@ -122,9 +126,14 @@ def test_another_familys_outcome_is_refused_with_the_cure(call, cause):
 @pytest.fixture
 def load(tmp_path):
     T.assign(status=T["dead"] + 1).to_csv(tmp_path / "t.csv", index=False)
-    return lambda formula, **model: load_dataset(
-        tmp_path / "t.csv", DataOptions(formula=formula), model=FamilyOptions(**model)
-    ).data()
+
+    def load(formula, **model):
+        data = read_file(tmp_path / "t.csv", formula=formula, **model)
+        with in_shell():
+            table_of(data)
+        return data
+
+    return load
 
 
 def test_a_file_gives_what_its_frame_does(load):
@@ -151,7 +160,7 @@ def test_a_file_gives_what_its_frame_does(load):
     [
         ("n ~ x", {}, "--family poisson for counts"),
         ("word ~ x", {"family": "ordinal"}, "--order"),
-        ("word ~ x", {"family": "ordinal", "order": ("low,high",)}, "lacks 'mid'"),
+        ("word ~ x", {"family": "ordinal", "order": ("low,high",)}, "list them all"),
         ("case ~ x", {"strata": "group"}, "--family conditional"),
         ("case ~ x", {"family": "conditional"}, "--strata"),
         ("Surv(days, status) ~ x", {}, "--positive"),

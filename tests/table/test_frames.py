@@ -64,5 +64,5 @@ def test_sparse_columns_of_any_fill_value(dtype):
 
 def test_a_sparse_frame_of_dummies_and_one_with_a_gap():
     assert sx.min_errors(pd.get_dummies(y, sparse=True), y).upper == 0
-    with pytest.raises(sx.InputError, match=r"'dose' of X is missing \(NaN\) in row 2"):
+    with pytest.raises(sx.InputError, match=r"'dose' is missing \(NaN\) in row 2"):
         sx.min_errors(X.where(X != 3).astype("Sparse[float]"), y)

@@ -86,9 +86,9 @@ def test_dates_count_days(dates):
     ("values", "cause"),
     [
         (list("abcd"), "different text in every row"),
-        (["1", "2", "?", "1"], r"'\?' in row 2 .* and numbers in other rows"),
-        (["1.5", "2.5", "1.5", "2.5"], "as text. Convert the column to numbers"),
-        (["1/2/2024", "3/2/2024"] * 2, "Convert the column to dates"),
+        (["1", "2", "?", "1"], r"'\?' in row 2 .* not a number"),
+        (["1.5", "2.5", "1.5", "2.5"], "as text; convert the column to numbers"),
+        (["1/2/2024", "3/2/2024"] * 2, "write dates like"),
         (["2024-01-31", "2024-02-30"] * 2, "'2024-02-30' in row 1"),
         ([1, "a", 1, "a"], "holds text"),
         (pd.to_timedelta([1, 2, 3, 4], "D"), "durations"),
@@ -106,9 +106,9 @@ def test_new_rows_are_coded_alone_as_among_others():
         assert read_design(COMPLETE.iloc[[at], ::-1], coding=coding).matrix.tolist() == [CODED[at]]
     with pytest.raises(sx.InputError, match=r"'site' has 'south' in row 0 .* not seen"):
         read_design(X.assign(site="south"), coding=coding)
-    with pytest.raises(sx.InputError, match="fitted to dates"):
+    with pytest.raises(sx.InputError, match="where a date belongs"):
         read_design(X.assign(seen=1970), coding=coding)
-    with pytest.raises(sx.InputError, match="fitted to numbers"):
+    with pytest.raises(sx.InputError, match="not a number"):
         read_design(X.assign(age="old"), coding=coding)
 
 
@@ -152,7 +152,7 @@ def test_a_vector_may_be_a_columns_name():
     for given in [("y ~ .", COMPLETE), (X, y)]:
         data = read_data(*given, sample_weight="age", strata="site", family="conditional")
         assert list(data.design.terms) == ["grade", "smokes", "seen"]
-        assert (data.weights.tolist(), data.vectors["strata"].tolist()) == (list(X.age), list(X.site))
+        assert (data.weights.tolist(), data.strata.tolist()) == (list(X.age), list(X.site.factorize()[0]))
 
 
 def test_the_outcome_stays_raw():
@@ -246,7 +246,7 @@ def test_a_true_power_or_a_crossing_is_not():
     ("formula", "cause"),
     [
         ("~ age", "no outcome"),
-        ("y ~ y", "both sides"),
+        ("y ~ y", "cannot predict itself"),
         ("y ~ agee", "mean 'age'"),
         ("cbind(y) ~ age", "cbind"),
     ],

@@ -1,6 +1,5 @@
 """`verify`: whether a certificate is about the caller's data and question, and what it proves of them."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -10,13 +9,13 @@ import numpy as np
 
 from separatrix.certificates.format import Certificate
 from separatrix.certificates.proofs import require
-from separatrix.certificates.verified import Verified
+from separatrix.certificates.verified import Checking, Verified
 from separatrix.certificates.wild_cells import (
     require_no_blurring_cell,
     require_no_false_tie,
     require_no_hidden_column,
 )
-from separatrix.core.errors import CertificateError, InputError, Mention, Message, check_choice
+from separatrix.core.errors import CertificateError, InputError, check_choice, either
 from separatrix.core.threads import one_blas_thread
 from separatrix.problem.cones import cone_of
 from separatrix.problem.reduction import prepare, reduce
@@ -27,19 +26,23 @@ from separatrix.stored.digests import (
     is_digest_of,
     is_exactly_of,
 )
-from separatrix.stored.earlier.formulas import stored_reading
+from separatrix.stored.earlier.tables import OtherRules, read_as_stored, table_of
+from separatrix.table.description import Description
 from separatrix.table.families import FAMILIES, Observations
 from separatrix.table.inputs import DEFAULT_RESOLUTION, Sample
-from separatrix.table.reading import Data, read_data
+from separatrix.table.reading import takes_formula
 
 
+@takes_formula
 def verify(
     certificate: Certificate,
     X: Any,
     y: Any = None,
     *,
     family: str | None = None,
+    positive: Any = None,
     strata: Any = None,
+    offset: Any = None,
     sample_weight: Any = None,
     missing: str = "raise",
     resolution: float = DEFAULT_RESOLUTION,
@@ -52,7 +55,7 @@ def verify(
     ----------
     certificate : Certificate
         From a result, or from `load_certificate`.
-    X, y, strata, sample_weight, missing
+    X, y, positive, strata, offset, sample_weight, missing
         The data that it was made for, in the same order, and in any form that `check_separation` takes.
     family : str, optional
         The family to demand. By default the certificate decides, and the result says which.
@@ -80,31 +83,25 @@ def verify(
     is_stated = isinstance(X, str) or y is None  # by a formula or a model
     wanted = (is_stated or certificate.fit_intercept) if fit_intercept is None else fit_intercept
     require_family(certificate, family)
-    unused: dict[str, Any] = {"offset": None} if certificate.quantity == "separation" else {}  # in a formula
-
-    def read(X: Any) -> Data:
-        return read_data(
+    vectors = {"strata": strata, "sample_weight": sample_weight}
+    vectors |= {"offset": offset} if certificate.quantity == "separation" or offset is not None else {}
+    try:
+        data, left_out = read_as_stored(
+            certificate.digest,
             X,
             y,
             family=certificate.family,
-            strata=strata,
-            sample_weight=sample_weight,
+            positive=positive,
             missing=missing,
             fit_intercept=wanted,
-            **unused,
+            **vectors,
         )
-
-    data, notes = stored_reading(certificate.digest, X, read, table_of)
+    except OtherRules as error:
+        raise CertificateError(f"This certificate {error} Make a new one.") from None
     if is_stated and fit_intercept is None:
         fit_intercept = data.design.fit_intercept
     proved = verify_table(certificate, table_of(data), resolution, fit_intercept, strict)
-    for note in notes:
-        warnings.warn(note, stacklevel=2)
-    return proved
-
-
-def table_of(data: Data) -> Sample | Observations:
-    return data.sample(one_class=True) if data.family == "binomial" else data.observations()
+    return replace(proved, _checking=Checking(strict, resolution, Description(data).unit, left_out))
 
 
 def require_family(certificate: Certificate, family: str | None) -> None:
@@ -139,16 +136,15 @@ def verify_table(
         if fit_intercept is not None and claim.fit_intercept != fit_intercept:
             raise CertificateError(
                 f"This certificate is about rules with {'an' if claim.fit_intercept else 'no'} intercept. "
-                f"Pass fit_intercept={claim.fit_intercept} if you accept that, or make a new one."
+                + either(
+                    f"Pass fit_intercept={claim.fit_intercept} if you accept that, or make a new one.",
+                    "Drop the '- 1' from --formula." if claim.fit_intercept else "Put '- 1' in --formula.",
+                )
             )
         if claim.resolution > resolution:
             raise CertificateError(
-                Message(
-                    f"This certificate uses a resolution of {claim.resolution:g}, "
-                    f"coarser than {resolution:g}. Pass that ",
-                    Mention("resolution"),
-                    " if you accept it.",
-                )
+                f"This certificate uses a resolution of {claim.resolution:g}, coarser than {resolution:g}. "
+                f"Pass that {either('resolution', 'as --resolution')} if you accept it."
             )
     try:
         with np.errstate(all="ignore"):
@@ -169,8 +165,13 @@ def verify_table(
 
 
 def _other_data() -> CertificateError:
-    cure = Mention("X", "Give the same rows, columns, labels and weights, in the same order.")
-    return CertificateError(Message("This certificate was made for other data. ", cure))
+    how = either(
+        "", " That takes the file and the options that analyze had, such as --exclude and --positive."
+    )
+    return CertificateError(
+        "This certificate was made for other data. Give the same rows, columns, labels and weights, in the "
+        f"same order.{how}"
+    )
 
 
 def _with_own_centres(claims: Sequence[Certificate], table: Sample | Observations) -> tuple[Certificate, ...]:

@@ -18,6 +18,10 @@ class Estimate(NamedTuple):
     lower: float
     upper: float
 
+    def record(self) -> dict[str, float] | None:
+        """For JSON; None if it is unknown."""
+        return None if math.isnan(self.value) else self._asdict()
+
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 

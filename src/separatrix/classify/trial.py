@@ -17,7 +17,7 @@ from separatrix.classify.folds import Folds, Split
 from separatrix.classify.held_out import Answer
 from separatrix.core.clock import Clock
 from separatrix.core.cluster import if_alive
-from separatrix.table.design import Design
+from separatrix.table.design import NO_PLACES, Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Trial:
             {"cv": None} if splits else {}
         )
         parameters = {name: in_folds.get(name, value) for name, value in parameters.items()}
-        design = replace(design, X=design.matrix.copy(), given_eps=design.eps, index=None)
+        design = replace(design, X=design.matrix.copy(), given_eps=design.eps, places=NO_PLACES)
         return cls(type(estimator), parameters, design, classes, labels, weights.copy(), groups, splits, seed)
 
     @property

@@ -1,7 +1,9 @@
 """Reading an estimator's data: in this package's forms, and with the checks that scikit-learn expects."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from scipy import sparse
 from sklearn.model_selection import check_cv
@@ -10,21 +12,33 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from separatrix.classify.folds import FOLDS, stratified_splits
+from separatrix.classify.saving import Origin
 from separatrix.core.errors import InputError
 from separatrix.core.text import listing
 from separatrix.table import inputs
 from separatrix.table.coding import Coding
+from separatrix.table.columns import Term
+from separatrix.table.data import Data
+from separatrix.table.description import Description
 from separatrix.table.design import Design
 from separatrix.table.inputs import Matrix
+from separatrix.table.levels import label_order
 from separatrix.table.models import is_model
+from separatrix.table.outcome import Outcome
 from separatrix.table.predictors import holds_numbers_only
-from separatrix.table.reading import NO_OUTCOME, Data, read_data, read_design
+from separatrix.table.provenance import provenance_of
+from separatrix.table.reading import NO_OUTCOME, declared_levels, name_of, read_data, read_design
+
+PIECES = 20  # a grouped line's trials are dealt into the folds in at most this many parts
+MOST_CLASSES_IN_A_FILE = 50
 
 
 class Training(NamedTuple):
     design: Design
     y: Any
-    sample_weight: Any
+    classes: np.ndarray  # sorted
+    labels: np.ndarray  # (rows,) positions in `classes`
+    weights: np.ndarray
     groups: Any
 
 
@@ -34,32 +48,100 @@ def read_training(
     """The data of `fit`, in any form. The estimator forgets its last fit, and remembers these columns."""
     _forget_fit(estimator)
     vectors: dict[str, Any] = {"sample_weight": sample_weight, "groups": groups}
-    names_columns = any(isinstance(vector, str) for vector in vectors.values())
-    if isinstance(X, Design):
-        design = X
-    elif isinstance(X, str) or (y is None and is_model(X)):
-        data = read_data(X, y, missing=None, fit_intercept=fit_intercept, **vectors)
-        design, groups = data.design, data.vectors.get("groups")
-        y, sample_weight = _one_label_each(data)
+    names_columns = (
+        any(isinstance(vector, str) for vector in (y, *vectors.values())) or provenance_of(X) is not None
+    )
+    if has_outcome := isinstance(X, Data | str) or isinstance(y, str) or (y is None and is_model(X)):
+        data = (
+            X
+            if isinstance(X, Data)
+            else read_data(X, y, missing=None, fit_intercept=fit_intercept, **vectors)
+        )
+        design, y, sample_weight, groups = _cases(data)
     else:
-        X = _check_X(estimator, X, reset=True)
-        inputs.check_alignment(inputs.index_of(X), y=y, **vectors)
+        if not isinstance(X, Design):
+            X = _check_X(estimator, X, reset=True)
+            inputs.check_alignment(inputs.index_of(X), y=y, **vectors)
+        data = read_data(
+            X, NO_OUTCOME, missing=None, fit_intercept=fit_intercept, **(vectors if names_columns else {})
+        )
+        design = data.design
         if names_columns:
-            data = read_data(X, NO_OUTCOME, missing=None, fit_intercept=fit_intercept, **vectors)
-            design, sample_weight, groups = data.design, data.weights, data.vectors.get("groups")
-        else:
-            design = read_design(X, fit_intercept=fit_intercept)
+            sample_weight, groups = data.weights, data.vectors.get("groups")
     if not design.names:
         raise InputError("No column is left to predict from.")
     if (coding := design.coding) is None:
         if is_model(X):
             estimator.feature_names_in_ = np.array(design.names, dtype=object)
         estimator.n_features_in_ = len(design.names)
-    elif names_columns or isinstance(X, Design) or not coding.changes_nothing:
+    elif names_columns or isinstance(X, Design | Data) or not coding.changes_nothing:
         if coding.formula is not None:
             coding.formula.check_rowwise()
         remember_columns(estimator, coding)
-    return Training(design, y, sample_weight, groups)
+    classes, labels, weights = read_y(y, sample_weight, len(design.rows))
+    if not has_outcome:
+        data = replace(
+            data,
+            outcome=Outcome(classes[labels], design.rows, name=name_of(y), **declared_levels(y)),
+            weights=weights,
+        )
+    _remember_outcome(estimator, data, classes, by_command=isinstance(X, Data))
+    return Training(design, y, classes, labels, weights, groups)
+
+
+def _cases(data: Data) -> tuple[Design, np.ndarray, np.ndarray, Any]:
+    """The design, labels, weights and groups of the units that are held out one by one."""
+    groups, outcome = data.vectors.get("groups"), data.outcome
+    if outcome.form == "single":
+        if data.source and len(labels := outcome.labels().tolist()) > 2:
+            rarest = np.bincount(outcome.categories()[1]).min()
+            if len(labels) > MOST_CLASSES_IN_A_FILE or rarest < 2 or float in map(type, labels):
+                need = (
+                    f"at most {MOST_CLASSES_IN_A_FILE} are taken, each in two rows or more and "
+                    "none a fraction"
+                )
+                raise outcome.too_many_classes(need)
+        return data.design, outcome.values, data.weights, groups
+    counts = outcome.counts()[:, ::-1] * data.weights[:, None]
+    at, sides = np.nonzero(counts)
+    pieces = np.clip(counts[at, sides], 1, PIECES if outcome.name is None else 1).astype(np.intp)
+    case = np.repeat(np.arange(len(at)), pieces)
+    # Whole trials make whole pieces, which would otherwise pass for sampling weights.
+    each, rest = np.divmod(counts[at, sides][case], pieces[case])
+    weights = each + np.clip(rest - (np.arange(len(case)) - (np.cumsum(pieces) - pieces)[case]), 0, 1)
+    labels = np.array(Description(data).classes)[sides[case]]
+    return data.design.take(at[case]), labels, weights, None if groups is None else groups[at[case]]
+
+
+def _remember_outcome(estimator: Any, data: Data, classes: np.ndarray, *, by_command: bool) -> None:
+    outcome, labels, source = data.outcome, classes.tolist(), data.source
+    declared = outcome.class_names or (outcome.levels if outcome.is_ordered or len(labels) > 2 else ())
+    order = label_order(labels, declared)
+    if outcome.form == "single":  # without the labels that have no weight
+        values = (
+            np.where(data.weights > 0, outcome.values, classes[:1])
+            if not data.weights.all()
+            else outcome.values
+        )
+        data = replace(data, outcome=replace(outcome, values=values))
+    estimator._description = Description(data)
+    estimator._origin = Origin(
+        order=order,
+        target=estimator._description.target if source or outcome.name != "y" or data.formula else None,
+        codes=dict(outcome.codes or {}),
+        id=data.design.places.id_name,
+        missing=None
+        if source is None or source.options.na_values is None
+        else ",".join(source.options.na_values),
+        by_command=by_command,
+    )
+    set_order(estimator, order, classes)
+
+
+def set_order(estimator: Any, order: list[int], classes: np.ndarray) -> None:
+    """Put the classes in the order in which reports give them, with the event second of two."""
+    estimator._origin = msgspec.structs.replace(estimator._origin, order=order)
+    estimator._description = estimator._description.in_order(classes[order].tolist())
 
 
 def remember_columns(estimator: Any, coding: Coding) -> None:
@@ -67,24 +149,19 @@ def remember_columns(estimator: Any, coding: Coding) -> None:
     estimator.feature_names_in_ = np.array([term.column for term in coding.terms], dtype=object)
 
 
-def _one_label_each(data: Data) -> tuple[np.ndarray, np.ndarray]:
-    """Labels and weights. A statsmodels model gives its labels as counts."""
-    if data.outcome.form == "single":
-        return data.outcome.values, data.weights
-    counts = data.outcome.counts()
-    if counts.all(axis=1).any():
-        raise InputError(
-            "An estimator takes one label for each row. Give grouped data as a row for the successes and a "
-            "row for the failures, with their counts as sample_weight."
-        )
-    labels = np.array(data.outcome.class_names or (0, 1))[(counts[:, 0] > 0).astype(np.intp)]
-    return labels, data.weights * counts.sum(axis=1)
-
-
 def _forget_fit(estimator: Any) -> None:
     """Remove the fitted rule, so that a failed fit cannot leave it beside the new column names."""
-    fitted = ("_classifier", "_fitted", "coef_", "_trial", "_performances")
-    for name in (*fitted, "_table", "_coding", "feature_names_in_"):
+    fitted = (
+        "_classifier",
+        "_fitted",
+        "coef_",
+        "_trial",
+        "_performances",
+        "_held",
+        "_is_validated",
+        "_is_interrupted",
+    )
+    for name in (*fitted, "_origin", "_description", "_coding", "feature_names_in_"):
         vars(estimator).pop(name, None)
 
 
@@ -104,50 +181,64 @@ def _check_X(estimator: Any, X: Any, *, reset: bool) -> Any:
     return X
 
 
+def coding_for(estimator: Any, X: Any) -> Coding | None:
+    """How these new rows are coded. None if they are the predictors themselves, to be taken by position."""
+    coding = getattr(estimator, "_coding", None)
+    if coding is not None and estimator._origin.by_command:  # such a model takes its predictors too
+        is_coded = (
+            list(inputs.column_names(X)) == coding.names and holds_numbers_only(X)
+            if inputs.is_frame(X)
+            else True
+        )
+        coding = None if is_coded and not provenance_of(X) else coding
+    if coding is not None and not inputs.is_frame(X):
+        raise InputError("X has no column names; give a data frame with the columns of feature_names_in_.")
+    used = estimator._used_predictors()
+    if coding is None and inputs.is_frame(X) and hasattr(estimator, "feature_names_in_"):
+        names = list(map(str, estimator.predictor_names_))
+        lacks_columns = (
+            used is not None
+            and not {names[j] for j in used} - set(inputs.column_names(X))
+            and _has_gaps(X, names)
+        )
+        coding = Coding(tuple(map(Term, names))) if provenance_of(X) or lacks_columns else None
+    return coding if coding is None or used is None else coding.only_for(used)
+
+
+def _has_gaps(frame: Any, names: list[str]) -> bool:
+    """Whether a frame lacks one of these columns, or a value."""
+    if set(names) - set(inputs.column_names(frame)) or not holds_numbers_only(frame):
+        return True
+    return bool(np.isnan(inputs.as_array(frame).astype(float)).any())
+
+
 def read_X(estimator: Any, X: Any) -> Matrix:
     """New rows as finite float64 values, coded as those of the fit were. A `Design` is coded already."""
     if isinstance(X, Design):
         return X.matrix
-    coding = getattr(estimator, "_coding", None)
-    if coding is not None and not _is_coded(estimator, coding, X):
-        if not inputs.is_frame(X):
-            raise InputError(
-                "X has no column names; give a data frame with the columns of feature_names_in_."
-            )
+    if (coding := coding_for(estimator, X)) is not None:
         return read_design(X, coding=coding).matrix
     return inputs.read_features(_check_X(estimator, X, reset=False))[0]
 
 
-def read_scored(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, missing: str
-) -> tuple[Any, np.ndarray, np.ndarray]:
-    """Labelled rows in any form, for a fitted estimator: what to predict, the labels and their weights."""
-    table, coding = y if isinstance(X, str) else X, getattr(estimator, "_coding", None)
-    if not hasattr(estimator, "predictor_names_"):  # such as a pipeline, which codes its own columns
-        labels = inputs.as_array(y)
-        return X, labels, inputs.read_weights(sample_weight, len(labels))
-    if coding is not None and _is_coded(estimator, coding, table):
-        coding = None
-    data = read_data(X, y, sample_weight=sample_weight, missing=missing, coding=coding)
-    names, wanted = data.design.names, estimator.predictor_names_.tolist()
-    is_named = inputs.is_frame(table) and hasattr(estimator, "feature_names_in_")
-    if len(names) != len(wanted) or (is_named and names != wanted):
+def read_new(estimator: Any, X: Any, y: Any = NO_OUTCOME, **options: Any) -> Data:
+    """New rows with their outcome or without, as `read_data` takes them.
+
+    A frame's other columns are ignored.
+    """
+    table = y if isinstance(X, str) else X
+    coding, wanted = coding_for(estimator, table), estimator.predictor_names_.tolist()
+    if coding is None and inputs.is_frame(table) and hasattr(estimator, "feature_names_in_"):
+        coding = Coding(tuple(Term(str(name)) for name in wanted))
+    elif coding is None and provenance_of(table):
+        raise InputError(
+            "The model was fitted to an array, so it has no column names to look for; fit it to a data "
+            "frame, or with `separatrix fit`."
+        )
+    data = read_data(X, y, coding=coding, **options)
+    if len(data.design.names) != len(wanted):
         raise InputError(f"The model takes the columns {listing(wanted)}; give those, in that order.")
-    return data.design, *_one_label_each(data)
-
-
-def _is_coded(estimator: Any, coding: Coding, X: Any) -> bool:
-    """A model from `separatrix fit` takes its predictors as numbers, as well as the file's own columns."""
-    if "target" not in getattr(estimator, "_table", {}):
-        return False
-    return not inputs.is_frame(X) or (list(inputs.column_names(X)) == coding.names and holds_numbers_only(X))
-
-
-def take_rows(X: Any, rows: np.ndarray) -> Any:
-    """Rows by position, in the container and the column types that X has."""
-    if isinstance(X, Design):
-        return X.take(rows)
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+    return data
 
 
 def read_y(y: Any, sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

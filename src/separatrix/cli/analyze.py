@@ -1,13 +1,12 @@
 """`separatrix analyze`: whether the classes are separated, and how few rows a linear rule must get wrong."""
 
-import re
-from collections.abc import Callable
-from dataclasses import replace
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+import separatrix as sx
 from separatrix.cli.arguments import (
     NO_COLUMNS,
     OUTPUT,
@@ -24,23 +23,16 @@ from separatrix.cli.arguments import (
     Scheduler,
     Seconds,
     Seed,
-    check_max_features,
     connection,
-    load,
     read_resolution,
     read_search,
-    with_notes_told,
 )
-from separatrix.cli.outputs import Outputs
+from separatrix.cli.outputs import Outputs, page
 from separatrix.cli.progress import compile_notice, live_bounds
+from separatrix.cli.source import Source
 from separatrix.cli.terminal import show, tell
-from separatrix.core.errors import InputError, Interrupted
-from separatrix.document.source import Source
-
-if TYPE_CHECKING:
-    from separatrix.fewest.analysis.verdict import Finding
-    from separatrix.readers.dataset import Dataset
-    from separatrix.separation.explanation import Explanation
+from separatrix.core.errors import Interrupted
+from separatrix.document.blocks import Block, Code, Document, Group, Section
 
 
 def analyze(
@@ -86,116 +78,97 @@ def analyze(
     """
     limit = read_search(time_limit, seed, jobs)
     files = Outputs(file, certificate=certificate, rows=rows, report=report, checkpoint=checkpoint)
-    check_max_features(max_features)
-    if max_features is not None and checkpoint is not None:
-        raise InputError("A search with --max-features keeps no --checkpoint; leave one of them out.")
-    tolerance = read_resolution(resolution)
-    keep_table = bool(rows or report)
+    source, tolerance, shown = Source(file, columns, reading, model), read_resolution(resolution), list[str]()
+    counts_errors = (
+        model.family in (None, "binomial") and not model.time and "Surv" not in (columns.formula or "")
+    )
 
-    outputs = _Delivery(files, json, certificate)
-    is_survival = re.match(r"\s*Surv\s*\(", columns.formula or "")
-    if is_survival or model not in (USUAL_MODEL, replace(USUAL_MODEL, family="binomial")):
-        searching = {"--max-features": max_features, "--checkpoint": checkpoint, "--scheduler": scheduler}
-        if given := [option for option, value in searching.items() if value is not None]:
-            raise InputError(f"{given[0]} is for counting errors, which needs two classes; leave it out.")
-        dataset = load(file, columns, reading, model=model, offset=offset, keep_table=keep_table)
-        options = {"offset": offset, "time_limit": time_limit, "resolution": resolution}
-        return _analyze_family(
-            dataset, Source(file, columns, reading, model), tolerance, limit, outputs, options
-        )
-    if offset is not None:
-        raise InputError(
-            "An offset would change a rule's errors, so with two classes analyze takes none; "
-            "leave its column out with --exclude."
-        )
+    def show_verdict(separation: "sx.Separation") -> None:
+        from separatrix.separation.views import causes
+
+        shown.append(str(Document("", [Section("", causes(separation, full=False)[:1])])))
+        show(shown[0])
 
     from separatrix.fewest.solver.precompile import compiling_ahead
 
-    with compiling_ahead(jobs):
-        if checkpoint is not None and checkpoint.exists():
-            from separatrix.stored.earlier.tables import resumed_dataset
+    # A checkpoint may yet be refused, and a refusal prints no result.
+    is_early = not json and not (checkpoint is not None and checkpoint.exists())
+    with compiling_ahead(jobs) if counts_errors else nullcontext():
+        X, y, options = source.call(keep_cells=rows is not None, offset=offset)
+        with connection(scheduler) as client, compile_notice(), live_bounds(limit, at_once=False) as progress:
+            try:
+                analysis = sx.analyze(
+                    X,
+                    y,
+                    family=model.family,
+                    max_features=max_features,
+                    time_limit=limit,
+                    certify=certificate is not None,
+                    resolution=tolerance,
+                    n_jobs=jobs,
+                    random_state=seed,
+                    progress=progress or False,
+                    checkpoint=checkpoint,
+                    client=client,
+                    on_verdict=show_verdict if is_early else None,
+                    **options,
+                )
+            except Interrupted as stop:
+                analysis = stop.result
+    if certificate is not None and analysis.certificate is None:
+        tell("No certificate was written, since nothing was proved.")
+    cure = _cure(analysis, source, offset)
+    settings = {"offset": offset, "max_features": max_features, "time_limit": time_limit}
+    settings |= {"seed": seed if counts_errors else None, "resolution": resolution}
 
-            dataset = with_notes_told(
-                resumed_dataset(checkpoint, file, columns, reading, keep_table=keep_table)
-            )
-        else:
-            dataset = load(file, columns, reading, keep_table=keep_table)
-
-        from separatrix.fewest.analysis import analyze as workflow
-        from separatrix.fewest.analysis import as_text
-
-        source = Source(file, columns, reading)
-        shown: list[str] = []
-
-        def show_verdict(told: "Explanation") -> None:
-            show(lines := as_text.verdict(told))
-            shown.extend(lines)
-
-        # A checkpoint may yet be refused, and a refusal prints no result.
-        is_early = not json and not (checkpoint is not None and checkpoint.exists())
-        with (
-            connection(scheduler) as client,
-            compile_notice(),
-            live_bounds(limit, at_once=not is_early) as progress,
-        ):
-            found = workflow.analyze(
-                dataset,
-                tolerance,
-                limit,
-                jobs,
-                seed,
-                on_verdict=show_verdict if is_early else None,
-                max_features=max_features,
-                certify=certificate is not None,
-                progress=progress or False,
-                checkpoint=checkpoint,
-                client=client,
-            )
-    options = {"max_features": max_features, "time_limit": time_limit, "seed": seed, "resolution": resolution}
-    outputs.deliver(found, source, options, lambda: as_text.lines(found, source)[len(shown) :])
-
-
-def _analyze_family(
-    dataset: "Dataset",
-    source: Source,
-    resolution: float,
-    limit: float | None,
-    outputs: "_Delivery",
-    options: dict[str, Any],
-) -> None:
-    from separatrix.fewest.analysis import as_text
-    from separatrix.fewest.analysis.verdict import find_verdict
-
-    found = find_verdict(dataset, resolution, limit)
-    outputs.deliver(found, source, options, lambda: as_text.family_lines(found, source, options["offset"]))
-
-
-class _Delivery(NamedTuple):
-    files: Outputs
-    json: bool
-    certificate: Path | None
-
-    def deliver(
-        self, finding: "Finding", source: Source, options: dict[str, Any], lines: Callable[[], list[str]]
-    ) -> None:
-        from separatrix.fewest.analysis import as_csv, as_json
-
-        def write_report(path: Path) -> None:
-            from separatrix.fewest.analysis import as_html
-
-            as_html.page(finding, source, options | {"certificate": self.certificate}).save(path)
-
-        notes, proof = {"certificate": "; `separatrix verify` checks it."}, finding.certificate
-        if finding.dataset.model.family == "binomial":
-            notes["rows"] = ". Those marked are one such set of many, not a list of outliers."
-        if self.certificate is not None and proof is None:
-            tell("No certificate was written, since nothing was proved.")
-        self.files.deliver(
-            lambda: as_json.record(finding) if self.json else lines(),
-            notes,
-            **({} if proof is None else {"certificate": proof.save}),
-            rows=lambda path: as_csv.write_rows(path, finding),
-            report=write_report,
+    def text() -> str:
+        return (
+            str(analysis._document(full=False).followed_by(*cure))
+            .removeprefix("".join(shown))
+            .removeprefix("\n")
         )
-        if finding.interrupted:
-            raise Interrupted(finding)
+
+    marked = ". Other sets may do as well, so those marked are no list of outliers." if counts_errors else "."
+    files.deliver(
+        analysis.to_json if json else text,
+        {"certificate": "; `separatrix verify` checks it.", "rows": marked},
+        **({"certificate": proof.save} if certificate and (proof := analysis.certificate) else {}),
+        rows=analysis.to_csv,
+        report=page(analysis, *cure, _reproduction(analysis, source, settings, certificate)),
+    )
+    if analysis.interrupted:
+        raise Interrupted(analysis)
+
+
+def _cure(analysis: "sx.Analysis", source: Source, offset: str | None) -> list[Section]:
+    if analysis.separation is None or analysis.separation.kind == "none":
+        return []
+    family = analysis.separation.family
+    method = "maximum likelihood" if family == "ordinal" else "Firth's method"
+    text = (
+        "This command fits the same model by "
+        f"{method}{', and gives its odds ratios' if family == 'binomial' else ''}:"
+    )
+    return [Section("The cure", [Group(text, Code([source.command(["regress"], {"offset": offset})]))])]
+
+
+def _reproduction(
+    analysis: "sx.Analysis", source: Source, settings: dict[str, Any], saved: Path | None
+) -> Section:
+    proof, whose = (
+        str(saved or "analysis.proof"),
+        "the certificate of this run" if saved else "its certificate",
+    )
+    caution = (
+        " Bounds that a time limit ended may come out a little different." if analysis.min_errors else ""
+    )
+    blocks: list[Block] = [
+        f"This command repeats the run.{caution}",
+        Code([source.command(["analyze"], {**settings, "certificate": proof})]),
+        f"This one checks {whose} against the data, without the solver:",
+        Code(
+            [source.command(["verify", proof], {name: settings[name] for name in ("offset", "resolution")})]
+        ),
+        f"A row within {analysis.resolution:g} of a plane, relative to the columns' spread, lies on it.",
+    ]
+    return Section("Reproduce and verify", blocks)

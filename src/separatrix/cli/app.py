@@ -8,8 +8,9 @@ from separatrix.cli.evaluate import evaluate
 from separatrix.cli.fit import fit
 from separatrix.cli.predict import predict
 from separatrix.cli.regress import regress
+from separatrix.cli.terminal import warnings_told
 from separatrix.cli.verify import verify
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, in_shell
 from separatrix.core.memory import spare_address_space
 from separatrix.core.version import __version__
 
@@ -44,4 +45,5 @@ def run(arguments: list[str]) -> None:
         raise InputError(" ".join(str(error).split())) from None
     if command not in (app.help_print, app.version_print):
         spare_address_space()
-    command(*bound.args, **bound.kwargs)
+    with in_shell(), warnings_told():
+        command(*bound.args, **bound.kwargs)

@@ -1,19 +1,13 @@
 """The arguments that several commands share."""
 
 import math
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Annotated, Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from separatrix.cli.terminal import tell
+from separatrix.cli.options import DataOptions, FamilyOptions, FileOptions
 from separatrix.core.errors import InputError
-from separatrix.readers.options import DataOptions, FamilyOptions, ReadOptions
-
-if TYPE_CHECKING:
-    from separatrix.readers.dataset import Dataset
 
 COLUMNS = Group("Columns", sort_key=1)
 OUTCOME = Group("Other kinds of outcome", sort_key=1.5)
@@ -29,9 +23,9 @@ DataFile = Annotated[
     ),
 ]
 Columns = Annotated[DataOptions, Parameter(name="*", group=COLUMNS, show_default=False)]
-Reading = Annotated[ReadOptions, Parameter(name="*", group=READING, show_default=False)]
+Reading = Annotated[FileOptions, Parameter(name="*", group=READING, show_default=False)]
 Model = Annotated[FamilyOptions, Parameter(name="*", group=OUTCOME, show_default=False)]
-NO_COLUMNS, USUAL_READING, USUAL_MODEL = DataOptions(), ReadOptions(), FamilyOptions()
+NO_COLUMNS, USUAL_READING, USUAL_MODEL = DataOptions(), FileOptions(), FamilyOptions()
 Offset = Annotated[
     str | None,
     Parameter(
@@ -56,11 +50,6 @@ Json = Annotated[
 CONNECTION_SECONDS = 5
 
 
-def check_max_features(most: int | None) -> None:
-    if most is not None and most < 1:
-        raise InputError(f"--max-features is {most}; give a number of predictors, 1 or more.")
-
-
 def read_search(time_limit: float, seed: int, jobs: int) -> float | None:
     """The time limit, as the solvers take it."""
     if not time_limit >= 0:
@@ -72,12 +61,9 @@ def read_search(time_limit: float, seed: int, jobs: int) -> float | None:
     return None if math.isinf(time_limit) else time_limit
 
 
-@contextmanager
-def connection(scheduler: str | None) -> Iterator[Any]:
-    """A Dask client for `--scheduler`, or None. Warnings, as of a lost cluster, are told in one line."""
-    with nullcontext() if scheduler is None else _connect(scheduler) as client, warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
-        yield client
+def connection(scheduler: str | None) -> AbstractContextManager[Any]:
+    """A Dask client for `--scheduler`, or None."""
+    return nullcontext() if scheduler is None else _connect(scheduler)
 
 
 def _connect(scheduler: str) -> Any:
@@ -99,16 +85,3 @@ def read_resolution(given: float | None) -> float:
     if given is not None and not FINEST <= given <= COARSEST:
         raise InputError(f"--resolution is {given:g}; give a number from {FINEST:g} to {COARSEST:g}.")
     return given or DEFAULT_RESOLUTION
-
-
-def load(file: str, columns: DataOptions, reading: ReadOptions, **wanted: Any) -> "Dataset":
-    """Read the data, and tell the user what was done to them."""
-    from separatrix.readers.dataset import load_dataset
-
-    return with_notes_told(load_dataset(file, columns, reading, **wanted))
-
-
-def with_notes_told(dataset: "Dataset") -> "Dataset":
-    for note in dataset.notes:
-        tell(f"Note: {note}")
-    return dataset

@@ -10,11 +10,11 @@ from separatrix.cli.arguments import (
     Reading,
     Seconds,
     Seed,
-    load,
     read_search,
 )
 from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice, live_bounds
+from separatrix.cli.source import Source
 from separatrix.core.errors import Interrupted
 
 
@@ -38,15 +38,19 @@ def compare(
     """
     limit = read_search(time_limit, seed, jobs)
     outputs = Outputs(file)
-    dataset = load(file, columns, reading)
+    X, y, options = Source(file, columns, reading).call()
 
-    from separatrix.fewest import compare as workflow
-    from separatrix.fewest.compare_views import lines, record
+    from separatrix.fewest.compare import compare
+    from separatrix.table.reading import read_data
 
     with compile_notice():
-        result = workflow.compare(
-            dataset, lambda: live_bounds(limit), time_limit=limit, n_jobs=jobs, random_state=seed
+        result = compare(
+            read_data(X, y, **options),
+            lambda: live_bounds(limit),
+            time_limit=limit,
+            n_jobs=jobs,
+            random_state=seed,
         )
-    outputs.deliver(lambda: record(result) if json else lines(result))
+    outputs.deliver(result.to_json if json else result.__str__)
     if result.interrupted:
         raise Interrupted(result)

@@ -1,16 +1,21 @@
 """`separatrix evaluate`: measure a saved model on labelled rows that it has not seen."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from separatrix.cli import paths
+import separatrix as sx
+from separatrix.cli import new_rows
 from separatrix.cli.arguments import COLUMNS, OUTPUT, USUAL_READING, DataFile, Json, Reading
-from separatrix.cli.outputs import Outputs
+from separatrix.cli.options import DataOptions
+from separatrix.cli.outputs import Outputs, page
 from separatrix.cli.progress import compile_notice
-from separatrix.cli.terminal import tell
-from separatrix.readers.options import DataOptions
+from separatrix.cli.source import Source
+from separatrix.core.errors import InputError
+from separatrix.core.text import cell_text
+from separatrix.document.blocks import Code, Section
 
 Name = Annotated[str | None, Parameter(group=COLUMNS)]
 
@@ -29,6 +34,7 @@ def evaluate(
     successes: Name = None,
     trials: Name = None,
     failures: Name = None,
+    numeric: Annotated[tuple[str, ...], Parameter(group=COLUMNS, show_default=False)] = (),
     drop_missing: Annotated[bool, Parameter(group=COLUMNS, show_default=False)] = False,
     json: Json = False,
     report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
@@ -54,6 +60,8 @@ def evaluate(
         For grouped data: the column that counts the trials.
     failures
         In place of --trials: the column that counts the other class.
+    numeric
+        Columns that are measurements, even if they hold a code such as -999.
     drop_missing
         Leave out the rows that lack a value, and say how many.
     report
@@ -67,26 +75,48 @@ def evaluate(
         successes=successes,
         trials=trials,
         failures=failures,
+        numeric=numeric,
         drop_missing=drop_missing,
     )
-
-    from separatrix.classify.evaluation import as_json, as_text
-    from separatrix.classify.evaluation import evaluate as workflow
-    from separatrix.classify.evaluation.labelled import read_labelled
-    from separatrix.classify.loading import load_model
-
-    with paths.opening(model, "model"):
-        estimator = load_model(model)
-    data = read_labelled(estimator, file, columns, reading, label)
-    for note in data.notes:
-        tell(f"Note: {note}")
+    estimator, source = new_rows.load(model), Source(file, columns, reading)
+    outcome = (
+        Source(file, replace(columns, positive=None), reading).outcome()
+        if target or successes or trials or failures
+        else None
+    )
+    renamed = _read_labels(label, list(map(cell_text, estimator.classes_)))
+    frame = new_rows.read_for(estimator, source, None if successes else target or estimator._origin.target)
     with compile_notice():
-        found = workflow.evaluate(estimator, data)
+        missing = "drop" if drop_missing else "raise"
+        result = sx.evaluate(
+            estimator,
+            frame,
+            outcome,
+            positive=positive,
+            labels=renamed,
+            sample_weight=weight,
+            missing=missing,
+        )
+    command = source.command(["evaluate", str(model)], {"label": label})
+    outputs.deliver(
+        result.to_json if json else result.__str__,
+        report=page(result, Section("Reproduce", [Code([command])])),
+    )
 
-    def write_report(path: Path) -> None:
-        from separatrix.classify.evaluation import as_html
-        from separatrix.document.source import Source
 
-        as_html.page(found, model, Source(file, columns, reading), {"label": label}).save(path)
-
-    outputs.deliver(lambda: as_json.record(found) if json else as_text.lines(found), report=write_report)
+def _read_labels(items: tuple[str, ...], classes: list[str]) -> dict[str, str]:
+    """The class of each LABEL=CLASS. Either side may hold an equals sign."""
+    renamed: dict[str, str] = {}
+    for item in items:
+        splits = [
+            (item[:at].strip(), item[at + 1 :].strip()) for at in range(1, len(item)) if item[at] == "="
+        ]
+        if not splits:
+            raise InputError(
+                f"--label is {item!r}; write the file's label, = and the model's class, as in "
+                f"yes={classes[-1]}."
+            )
+        label, name = next((split for split in splits if split[1] in classes), splits[-1])
+        if renamed.setdefault(label, name) != name:
+            raise InputError(f"--label gives {label!r} two classes; give it one.")
+    return renamed

@@ -2,12 +2,12 @@
 
 import math
 import sys
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+import separatrix as sx
 from separatrix.cli.arguments import (
     NO_COLUMNS,
     OUTPUT,
@@ -20,20 +20,18 @@ from separatrix.cli.arguments import (
     Reading,
     Scheduler,
     Seed,
-    check_max_features,
     connection,
-    load,
     read_search,
 )
-from separatrix.cli.outputs import Outputs
+from separatrix.cli.outputs import Outputs, page
 from separatrix.cli.progress import compile_notice
-from separatrix.cli.terminal import tell
-from separatrix.core.errors import InputError, Interrupted, Message, reworded
+from separatrix.cli.source import Source
+from separatrix.core.errors import InputError, Interrupted, mention
 from separatrix.core.progress import status_line
+from separatrix.document.blocks import Block, Code, Section
 
 if TYPE_CHECKING:
-    from separatrix.classify.fit.cases import Cases
-    from separatrix.readers.response import Label
+    from separatrix.table.data import Data
 
 MODEL = Group("Model", sort_key=1.5)
 Assignments = Annotated[
@@ -42,14 +40,12 @@ Assignments = Annotated[
 Criterion = Literal["cv", "gacv", "xi-alpha", "span", "alo", "ran-gacv"]
 _SEARCHING = "Searching for the best card (Ctrl-C to stop)"
 _CARD_LIMITS = ("max_conditions", "max_points", "max_cuts")
-# The option for each of the estimators' parameters.
-_FLAGS = {
-    name: "--" + name.replace("_", "-")
-    for name in ("kernel", "criterion", "gamma", "max_memory", "max_features", "time_limit", *_CARD_LIMITS)
+_ESTIMATORS = {
+    "svm": "TunedSVC",
+    "logistic": "TunedKernelLogistic",
+    "linear": "MinErrorClassifier",
+    "scorecard": "ScorecardClassifier",
 }
-_FLAGS |= {"lam": "--lambda", "interactions": "--interaction"}
-# And for what else the estimators' messages name.
-_WORDS = _FLAGS | {"logistic": "--model logistic", "pair": "write A:B", "max_rank": "max_rank in Python"}
 
 
 def fit(
@@ -139,74 +135,92 @@ def fit(
     if max_features is not None:
         if model != "linear":
             raise InputError("--max-features is for --model linear; add that, or leave it out.")
-        check_max_features(max_features)
         tuning["max_features"] = max_features
-    dataset = load(file, columns, reading, many_classes=model in ("svm", "logistic"))
-    if (count := len(dataset.response.classes)) > 2:
-        for option in (
-            name for name, given in [("--cost", cost), ("--prior", prior), ("--plot", plot)] if given
-        ):
-            raise InputError(
-                f"{option} needs two classes, and column {dataset.response.name!r} has {count}; "
-                "leave it out, or set one class against the rest with --positive."
-            )
-
-    from separatrix.classify.fit import as_json, as_text, workflow
-    from separatrix.classify.fit.cases import Cases
-
-    cases = Cases.of(dataset)
-    if cases.groups is not None:
-        if criterion not in (None, "cv", "alo"):
-            raise InputError(f"--criterion {criterion} cannot keep rows with the same --id together; use cv.")
-        tell("Note: Rows with the same --id are held out together.")
     if "balanced" in cost and len(cost) > 1:
         raise InputError("--cost balanced sets the costs of both classes; give no other --cost.")
-    costs = "balanced" if "balanced" in cost else _read_assignments(cost, "--cost", cases)
-    priors = _read_assignments(prior, "--prior", cases)
-    search: dict[str, Any] = {"n_jobs": jobs, "random_state": seed}
-    search |= {} if time_limit is None else {"time_limit": limit}
-    with connection(scheduler) as client, compile_notice(), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        if model != "scorecard":
-            search |= {"client": client, "progress": sys.stderr.isatty()}
-        try:
-            with status_line(_SEARCHING, shown=model == "scorecard" and sys.stderr.isatty(), transient=True):
-                result = workflow.fit(cases, model, costs=costs, priors=priors, **search, **tuning)
-        except (InputError, MemoryError) as error:
-            if not any(isinstance(text, Message) for text in error.args):
-                raise
-            raise InputError(reworded(error, _WORDS)) from None
-    for message in dict.fromkeys(reworded(warning.message, _FLAGS) for warning in caught):
-        tell(f"Warning: {message}")
+
+    from separatrix.table.reading import read_data
+
+    source = Source(file, columns, reading)
+    X, y, options = source.call(groups=None)
+    data = read_data(X, y, **options)
+    if model in ("linear", "scorecard") or plot:
+        data.sample()  # which refuses more than two classes
+    if data.design.coding:
+        data.design.coding.to_record()  # a formula that cannot be saved is refused before the work
+    costs = "balanced" if "balanced" in cost else _read_assignments(cost, "--cost", data)
+    settings: dict[str, Any] = {
+        "costs": costs,
+        "priors": _read_assignments(prior, "--prior", data),
+        "n_jobs": jobs,
+        "random_state": seed,
+    }
+    settings |= {} if time_limit is None else {"time_limit": limit}
+    with connection(scheduler) as client, compile_notice():
+        settings |= {} if model == "scorecard" else {"client": client, "progress": sys.stderr.isatty()}
+        with status_line(_SEARCHING, shown=model == "scorecard" and sys.stderr.isatty(), transient=True):
+            estimator = _fitted(getattr(sx, _ESTIMATORS[model])(**settings, **tuning), data)
 
     def write_plot(path: Path) -> None:
-        from separatrix.classify.charts import save_path_plot
+        from separatrix.kernels.charts import save_path_plot
 
-        save_path_plot(result.estimator, path)
+        save_path_plot(estimator, path)
 
-    def write_report(path: Path) -> None:
-        from separatrix.classify.fit import as_html
-        from separatrix.document.source import Source
-
-        options: dict[str, Any] = {"model": model, "cost": cost, "prior": prior}
-        options |= {_FLAGS[name][2:]: value for name, value in tuning.items()}
-        options |= {"time_limit": time_limit, "seed": seed, "output": output}
-        as_html.page(result, Source(file, columns, reading), options).save(path)
-
+    given = {
+        "model": model,
+        "cost": cost,
+        "prior": prior,
+        **{mention(name)[2:]: value for name, value in tuning.items()},
+    }
+    reproduction: list[Block] = [
+        f"This command repeats the fit{'' if time_limit is None else ', as far as the time limit lets it'}:",
+        Code([source.command(["fit"], given | {"time_limit": time_limit, "seed": seed, "output": output})]),
+        "This one applies the model to a file of new rows:",
+        Code([Source("new.csv", NO_COLUMNS, USUAL_READING).command(["predict", str(output)], {})]),
+    ]
     outputs.deliver(
-        lambda: as_json.record(result) if json else as_text.lines(result),
+        estimator.to_json if json else lambda: str(estimator.summary()),
         {"model": "; `separatrix predict` applies it."},
-        model=result.save,
+        model=estimator.save,
         plot=write_plot,
-        report=write_report,
+        report=page(estimator, Section("Reproduce and apply", reproduction)),
     )
-    if result.interrupted:
-        raise Interrupted(result)
+    if estimator._is_interrupted:
+        raise Interrupted(estimator)
+
+
+def _fitted(estimator: Any, data: "Data") -> Any:
+    """With its held-out figures. The fit has half of a time limit, and the folds have what it leaves."""
+    from separatrix.classify.base import cross_validate, interruption
+    from separatrix.classify.folds import FOLDS
+    from separatrix.core.clock import Clock
+
+    limit, parameters = estimator.time_limit, estimator.get_params()
+    clock = Clock(limit)
+    if "max_cuts" in parameters:  # a card runs its own folds
+        estimator.set_params(cv=FOLDS)
+    elif limit is not None:
+        estimator.set_params(time_limit=limit / 2)
+    if "max_rounds" in parameters:  # a time limit replaces that budget
+        estimator.set_params(
+            fit_intercept=data.design.fit_intercept, **({} if limit is None else {"max_rounds": None})
+        )
+    try:
+        cross_validate(estimator.fit(data), clock)
+    except Interrupted:
+        interruption(estimator)
+    except MemoryError as error:
+        if "--max-memory" not in str(error):
+            raise
+        raise InputError(str(error)) from None
+    return estimator
 
 
 def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None, scheduler: str | None) -> None:
-    for_cards = [_FLAGS[name] for name in tuning if name in _CARD_LIMITS]
-    for_kernels = [_FLAGS[name] for name in tuning if name not in _CARD_LIMITS] + ["--plot"] * bool(plot)
+    for_cards = [mention(name) for name in tuning if name in _CARD_LIMITS]
+    for_kernels = [mention(name) for name in tuning if name not in _CARD_LIMITS] + (
+        ["--plot"] if plot else []
+    )
     if for_cards and model != "scorecard":
         raise InputError(f"{for_cards[0]} is for --model scorecard; add that, or leave it out.")
     if for_kernels and model not in ("svm", "logistic"):
@@ -219,25 +233,29 @@ def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None, schedul
         raise InputError("--gamma is for --kernel rbf or poly; leave it out.")
     for name in tuning.keys() & {"lam", "gamma"}:
         if not 1e-30 <= tuning[name] <= 1e30:
-            raise InputError(f"{_FLAGS[name]} is {tuning[name]:g}; give a number above 0, or leave it out.")
+            raise InputError(f"{mention(name)} is {tuning[name]:g}; give a number above 0, or leave it out.")
     if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot is {str(plot)!r}; give a name that ends in .png, .svg or .pdf.")
 
 
-def _read_assignments(items: tuple[str, ...], option: str, cases: "Cases") -> "dict[Label, float] | None":
-    from separatrix.readers.response import find_label
+def _read_assignments(items: tuple[str, ...], option: str, data: "Data") -> dict[Any, float] | None:
+    from separatrix.table.description import Description
+    from separatrix.table.levels import find_label
 
-    labels, target, is_prior = cases.labels, cases.dataset.response.name, option == "--prior"
+    described, is_prior = Description(data), option == "--prior"
+    labels = described.classes if items else []
     example, most, wanted = 3.0, math.inf, "a number above 0"
     if is_prior:
         example, most, wanted = 0.05, 1, "a share between 0 and 1, such as 0.05 for 5%"
-    values: dict[Label, float] = {}
+    values: dict[Any, float] = {}
     for item in items:
         name, equals, number = item.rpartition("=")
         if not equals:
             other = "" if is_prior else ", or balanced"
             raise InputError(f"{option} is {item!r}; write LABEL=V, as in {labels[1]}={example:g}{other}.")
-        label = labels[find_label(name.strip(), labels, target, option, cases.dataset.codes.get(target))]
+        label = labels[
+            find_label(name.strip(), labels, f"column {described.target!r}", option, data.outcome.codes)
+        ]
         if label in values:
             raise InputError(f"{option} names {label!r} twice; give each class once.")
         try:

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from separatrix.cli.terminal import show, tell
 from separatrix.core.atomic import is_read_only, is_stream
 from separatrix.core.errors import InputError
 from separatrix.core.replacing import check_replaceable
+from separatrix.document.blocks import Folded, Section
 
 Writer = Callable[[Path], object]
 Identity = tuple[int, int] | Path
@@ -57,7 +59,7 @@ class Outputs:
 
     def deliver(
         self,
-        result: Callable[[], list[str] | dict[str, Any]] | None,
+        result: Callable[[], str] | None,
         notes: Mapping[str, str] | None = None,
         **writers: Writer,
     ) -> None:
@@ -127,3 +129,21 @@ def _check_place(path: Path, kind: str, option: str) -> None:
         )
     if kind in ("rows", "predictions", "table") and suffix in OTHER_TABLES:
         raise InputError(f"{option} writes CSV; give a name that ends in .csv, not in {path.suffix}.")
+
+
+def page(result: Any, *closing: Section) -> Writer:
+    """Writes a result's report, with the command's own sections at its end."""
+
+    def write(path: Path) -> None:
+        from separatrix.document.page import page_html
+
+        document = result._document(full=True)
+        if document.is_compact:
+            folded = [Folded(section.title, section.blocks) for section in closing]
+            last = document.sections[-1]
+            document = replace(
+                document, sections=[*document.sections[:-1], last._replace(blocks=[*last.blocks, *folded])]
+            )
+        page_html(document if document.is_compact else document.followed_by(*closing), path)
+
+    return write

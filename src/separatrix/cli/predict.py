@@ -6,7 +6,7 @@ from typing import Annotated, TextIO, cast
 
 from cyclopts import Parameter
 
-from separatrix.cli import paths
+from separatrix.cli import new_rows
 from separatrix.cli.arguments import (
     COLUMNS,
     OUTPUT,
@@ -14,10 +14,11 @@ from separatrix.cli.arguments import (
     DataFile,
     Reading,
 )
+from separatrix.cli.options import DataOptions
 from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice
-from separatrix.cli.terminal import tell
-from separatrix.core.text import harmless
+from separatrix.cli.source import Source
+from separatrix.core.text import cell_text, harmless
 
 
 def predict(
@@ -26,6 +27,7 @@ def predict(
     /,
     *,
     id: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    numeric: Annotated[tuple[str, ...], Parameter(group=COLUMNS, show_default=False)] = (),
     drop_missing: Annotated[bool, Parameter(group=COLUMNS, show_default=False)] = False,
     output: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     reading: Reading = USUAL_READING,
@@ -38,6 +40,8 @@ def predict(
         A file that `separatrix fit` wrote. Its columns are found in FILE by name.
     id
         The column that names the rows. The default is the one given to fit, or else their line in the file.
+    numeric
+        Columns that are measurements, even if they hold a code such as -999.
     drop_missing
         Leave out the rows that lack a value, and say how many.
     output
@@ -45,17 +49,24 @@ def predict(
     """
     outputs = Outputs(file, {"model": model}, predictions=output)
 
-    from separatrix.classify import predict as workflow
-    from separatrix.classify.loading import load_model
-    from separatrix.readers.output import save_csv, write_csv
+    import pyarrow as pa
 
-    with paths.opening(model, "model"):
-        estimator = load_model(model)
+    from separatrix.classify.predict import predictions
+    from separatrix.readers.output import columns_of, free_name, save_csv, write_csv
+
+    estimator = new_rows.load(model)
+    frame = new_rows.read_for(estimator, Source(file, DataOptions(id=id, numeric=numeric), reading))
     with compile_notice():
-        answer, notes = workflow.predict(estimator, file, reading, id, drop_missing=drop_missing)
-    names, columns = zip(*answer, strict=True)
-    for note in notes:
-        tell(f"Note: {note}")
+        answers, data = predictions(estimator, frame, "drop" if drop_missing else "raise")
+    places, rows = data.design.places, data.design.rows
+    assert places.lines is not None
+    first = pa.array(places.ids(rows)) if places.id_name else pa.array(places.lines[rows])
+    key = places.id_name or places.unit
+    names = [key, *(free_name(name, [key]) for name in answers)]
+    columns = [
+        pa.chunked_array([first]),
+        *columns_of(answers.assign(prediction=answers["prediction"].map(cell_text))),
+    ]
     if output is None:
         write_csv(cast(TextIO, _StandardOutput()), names, columns)
     outputs.deliver(None, predictions=lambda path: save_csv(path, names, columns))

@@ -1,10 +1,11 @@
 """`separatrix regress`: a regression that survives separation, and its table of ratios."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+import separatrix as sx
 from separatrix.cli.arguments import (
     COLUMNS,
     NO_COLUMNS,
@@ -17,11 +18,12 @@ from separatrix.cli.arguments import (
     Json,
     Model,
     Reading,
-    load,
     read_search,
 )
-from separatrix.cli.outputs import Outputs
-from separatrix.core.errors import InputError, reworded
+from separatrix.cli.outputs import Outputs, page
+from separatrix.cli.source import Source
+from separatrix.core.errors import InputError
+from separatrix.document.blocks import Code, Section
 
 MODEL = Group("Model", sort_key=2)
 Method = Literal["firth", "flic", "flac", "mel", "ml"]
@@ -74,31 +76,25 @@ def regress(
     report
         Write a self-contained HTML page, with the tables and a forest plot.
     """
-    from separatrix.regression.result import read_alpha
-    from separatrix.regression.sampling import Sampling
-    from separatrix.regression.views import as_csv, as_json, as_text, workflow
-
     read_search(0, 0, jobs)
-    outputs = Outputs(file, table=table, report=report)
+    outputs, source = Outputs(file, table=table, report=report), Source(file, columns, reading, model)
+    X, y, options = source.call(offset=offset, cluster=cluster)
+    settings: dict[str, Any] = {
+        "weight_type": weight_type,
+        "dispersion": dispersion,
+        "intervals": intervals,
+        "alpha": alpha,
+    }
     try:
-        read_alpha(alpha)
-        dataset = load(file, columns, reading, offset=offset, cluster=cluster, takes_offset=True, model=model)
-        sampling = Sampling(weight_type, dispersion, dataset.cluster_name)
-        found = workflow.regress(dataset, sampling, method, intervals, alpha, jobs)
-    except InputError as error:
-        raise InputError(
-            reworded(error, {name: f"--{name}" for name in ("alpha", "method", "cluster", "dispersion")})
-        ) from None
-
-    def write_report(path: Path) -> None:
-        from separatrix.document.source import Source
-        from separatrix.regression.views import as_html
-
-        options = {"offset": offset, "method": found.fit.method, "intervals": intervals, "alpha": alpha}
-        as_html.page(found, Source(file, columns, reading, model), options).save(path)
-
+        fit = sx.regress(X, y, family=model.family, method=method, n_jobs=jobs, **settings, **options)
+    except ArithmeticError as error:
+        raise InputError(str(error)) from None
+    settings = {name: value for name, value in settings.items() if value != "auto"}
+    command = source.command(
+        ["regress"], {"offset": offset, "cluster": cluster, "method": fit.method, **settings}
+    )
     outputs.deliver(
-        lambda: as_json.record(found) if json else as_text.lines(found),
-        table=lambda path: as_csv.write_table(path, found),
-        report=write_report,
+        fit.to_json if json else fit.__str__,
+        table=fit.to_csv,
+        report=page(fit, Section("Reproduce", ["This command repeats the fit.", Code([command])])),
     )

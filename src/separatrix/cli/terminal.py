@@ -1,27 +1,40 @@
 """Writing to the user. Names and cells come from their files, so no control character gets through."""
 
 import io
-import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any
 
+from separatrix.core.errors import Note
 from separatrix.core.text import harmless
 
 
-def show(result: list[str] | dict[str, Any]) -> None:
-    """Print a result: lines of text, or a record as JSON."""
-    text = (
-        json.dumps(result, allow_nan=False) if isinstance(result, dict) else "\n".join(map(harmless, result))
-    )
+def show(text: str) -> None:
     print(text, flush=True)
 
 
 def tell(message: str) -> None:
     """Print a note or a refusal."""
     print(harmless(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def warnings_told() -> Iterator[None]:
+    """Within the block, each note on the data and each warning is told once, in one line."""
+    told = set()
+
+    def show_warning(message: object, category: type[Warning], *_: Any, **__: Any) -> None:
+        if str(message) not in told:
+            told.add(str(message))
+            tell(f"{'Note' if issubclass(category, Note) else 'Warning'}: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = show_warning
+        yield
 
 
 class Forgiving:

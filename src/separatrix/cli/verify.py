@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import separatrix as sx
 from separatrix.cli import paths
@@ -17,18 +18,10 @@ from separatrix.cli.arguments import (
     Offset,
     Reading,
     read_resolution,
-    with_notes_told,
 )
 from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice
-from separatrix.core.errors import CertificateError, reworded
-
-# How this command words the parameters that the checker's messages speak of.
-_WORDS = {
-    "resolution": "as --resolution",
-    "X": "Give the same rows, columns, labels and weights, in the same order. "
-    "That takes the file and the options that analyze had, such as --exclude and --positive.",
-}
+from separatrix.cli.source import Source
 
 
 def verify(
@@ -60,18 +53,18 @@ def verify(
     with paths.opening(certificate, "certificate"):
         proof = sx.load_certificate(certificate)
 
-    from separatrix.certificates import workflow
-    from separatrix.certificates.verification import require_family
-    from separatrix.certificates.views import lines, record
-    from separatrix.stored.earlier.tables import certified_dataset
-
-    require_family(proof, model.family)
-    is_plain = proof.family == "binomial" and (replace(model, family=None), offset) == (USUAL_MODEL, None)
-    family = {} if is_plain else {"model": replace(model, family=proof.family), "offset": offset}  # type: ignore[arg-type]
-    dataset = with_notes_told(certified_dataset(proof, file, columns, reading, **family))
-    try:
-        with nullcontext() if strict else compile_notice():
-            result = workflow.verify(proof, dataset, resolution, strict=strict)
-    except CertificateError as error:
-        raise CertificateError(reworded(error, _WORDS)) from None
-    outputs.deliver(lambda: record(result) if json else lines(result))
+    family: Any = model.family or proof.family
+    X, y, options = Source(file, columns, reading, replace(model, family=family)).call(offset=offset)
+    with nullcontext() if strict else compile_notice():
+        stated = None if columns.formula else True
+        proved = sx.verify(
+            proof,
+            X,
+            y,
+            family=model.family,
+            resolution=resolution,
+            fit_intercept=stated,
+            strict=strict,
+            **options,
+        )
+    outputs.deliver(proved.to_json if json else proved.__str__)

@@ -1,36 +1,54 @@
-"""The exceptions that callers may catch."""
+"""The exceptions that callers may catch, and how a message speaks of an option."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-
-class Mention(NamedTuple):
-    """The place in a message that speaks of a parameter, in `words` if not by its name."""
-
-    name: str
-    words: str | None = None
-
-
-class Message(str):
-    """The text of an error or a warning, in parts, so that the command line can name its own options."""
-
-    parts: tuple[str | Mention, ...]
-
-    def __new__(cls, *parts: str | Mention) -> Self:
-        message = super().__new__(cls, _joined(parts, {}))
-        message.parts = parts
-        return message
-
-
-def reworded(error: BaseException | str, words: Mapping[str, str]) -> str:
-    """The text of an error or a warning, with `words[name]` wherever it speaks of that parameter."""
-    message = next(iter(getattr(error, "args", ())), None)
-    return _joined(message.parts, words) if isinstance(message, Message) else str(error)
+# The command line's flags, where they are not named after the parameter.
+_FLAGS = {
+    "client": "scheduler",
+    "costs": "cost",
+    "groups": "id",
+    "interactions": "interaction",
+    "lam": "lambda",
+    "n_jobs": "jobs",
+    "na_values": "missing",
+    "priors": "prior",
+    "random_state": "seed",
+    "sample_weight": "weight",
+}
+_in_shell = False
 
 
-def _joined(parts: tuple[str | Mention, ...], words: Mapping[str, str]) -> str:
-    return "".join(
-        part if isinstance(part, str) else words.get(part.name, part.words or part.name) for part in parts
+@contextmanager
+def in_shell() -> Iterator[None]:
+    """Within the block, messages and results name the command line's flags in place of parameters."""
+    global _in_shell
+    before, _in_shell = _in_shell, True
+    try:
+        yield
+    finally:
+        _in_shell = before
+
+
+def either(python: str, shell: str) -> str:
+    """The words for whoever is reading."""
+    return shell if _in_shell else python
+
+
+def mention(name: str) -> str:
+    """A parameter as the subject of a sentence: `time_limit`, or `--time-limit`."""
+    return either(name, "--" + _FLAGS.get(name, name).replace("_", "-"))
+
+
+def option(name: str, value: object = None) -> str:
+    """A parameter as the reader would type it: `sheet=` or `sheet="May"`; `--sheet` or `--sheet May`."""
+    if value is None:
+        return either(f"{name}=", mention(name))
+    return either(
+        f'{name}="{value}"' if isinstance(value, str) else f"{name}={value}", f"{mention(name)} {value}"
     )
 
 
@@ -40,9 +58,7 @@ class InputError(ValueError):
 
 def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
     if not (isinstance(value, str) and value in choices):
-        raise InputError(
-            Message(Mention(name), f" is {value!r}; choose one of {', '.join(map(repr, choices))}.")
-        )
+        raise InputError(f"{mention(name)} is {value!r}; choose one of {', '.join(map(repr, choices))}.")
 
 
 class CertificateError(ValueError):
@@ -55,3 +71,15 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Any) -> None:
         super().__init__("the best answer so far is in this exception's `result`")
         self.result = result
+
+
+class Note(UserWarning):
+    """Tells what was done to the data."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the caller's own program."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("separatrix."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

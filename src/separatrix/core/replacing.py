@@ -67,10 +67,12 @@ _PROBABILITY = rb',"?(?:separatrix_)*probability_(?:[^,"]*+|(?:[^"]|"")*+")'
 _MARKS: dict[str, tuple[Callable[[Path], bytes], bytes]] = {
     **{kind: (_archive_header, b'{"format": "%b"' % name.encode()) for name, kind in ARCHIVES.items()},
     "report": (_end, rb".*<footer>Made by separatrix "),
+    "JSON": (_end, rb'.*"separatrix": "[^"]+"}\s*$'),
     "plot": (_start, rb"(?:\x89PNG|<\?xml).{0,1000}matplotlib\.org|%PDF-1\.\d\n%\xac\xdc \xab\xba"),
     "rows": (
         _first_record,
-        rb".*%b(?:(?:line|row)%bseparated|misclassified%bseparated%bestimate_rests_on)$" % ((_THEN,) * 4),
+        rb"(?:.*%b)?(?:(?:line|row)%bseparated|misclassified%bseparated%bestimate_rests_on)$"
+        % ((_THEN,) * 4),
     ),
     "predictions": (
         _first_record,

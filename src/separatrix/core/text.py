@@ -1,6 +1,5 @@
 """When two spellings are the same word, and how messages show and list words."""
 
-import html
 import math
 import re
 import unicodedata
@@ -34,30 +33,27 @@ def natural_order(label: str) -> tuple[float, str]:
     return float(label) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label) else math.inf, label
 
 
+def text_order(level: str) -> tuple[float, str, str]:
+    """The order of levels and labels: numbers by value, then words whatever their letter case."""
+    return *natural_order(fold(level)), level
+
+
+def cell_text(value: object) -> str:
+    """A stored value as a person would type it: the level 2.0 is "2"."""
+    value = value.item() if type(value).__module__ == "numpy" and hasattr(value, "item") else value
+    if value is None:
+        return ""
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def harmless(line: str) -> str:
     """`line` with escape codes, line breaks and changes of writing direction spelled out."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line)
 
 
-def aligned(table: Sequence[Sequence[str]], indent: str = "", left: int = 1) -> list[str]:
-    """A table's lines, made harmless. The first `left` columns are flush left, and the others flush right."""
-    rows = [[harmless(cell) for cell in row] for row in table]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    padded = (
-        [*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])] for row in rows
-    )
-    return [indent + "  ".join(row).rstrip() for row in padded]
-
-
-def tagged(tag: str, texts: Sequence[str]) -> str:
-    """Each text, escaped, as an element of HTML."""
-    return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
-
-
-def html_table(table: Sequence[Sequence[str]]) -> str:
-    """The first row is the header."""
-    rows = "".join(f"<tr>{tagged('td' if at else 'th', row)}</tr>" for at, row in enumerate(table))
-    return rows and f"<table>{rows}</table>"
+def mentions(folded: str, name: str) -> bool:
+    """Whether a name stands as a whole word in text that is folded."""
+    return re.search(rf"(?<!\w){re.escape(fold(name))}(?!\w)", folded) is not None
 
 
 def clipped(text: str, most: int) -> str:
@@ -99,6 +95,11 @@ def date_text(days: float) -> str:
 def amount(weight: float) -> str:
     """A count, or a sum of fractional weights."""
     return f"{int(weight):,}" if weight == int(weight) and weight < 1e15 else f"{weight:,.12g}"
+
+
+def rounded_amount(weight: float) -> str:
+    """A count, or a sum of fractional weights to six digits."""
+    return amount(float(f"{weight:.6g}") if weight % 1 else weight)
 
 
 def label(text: object, longest: int = LONGEST_LABEL) -> str:

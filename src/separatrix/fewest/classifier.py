@@ -9,23 +9,27 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from separatrix.classify import validation
-from separatrix.classify.base import BaseClassifier
+from separatrix.classify.base import LinearClassifier, interruption
 from separatrix.classify.costs import ByClass, CostsAndPriors
+from separatrix.classify.report import Fit, ModelView
+from separatrix.classify.saving import Record, plain
 from separatrix.classify.trial import Trial
 from separatrix.core.errors import Interrupted
-from separatrix.core.text import harmless
+from separatrix.core.text import harmless, rounded_amount
+from separatrix.document.blocks import Card, Group, Section
 from separatrix.fewest.inequality import SHORTENED, Inequality, shortened, written
 from separatrix.fewest.results import NO_EFFECTS
 from separatrix.kernels.parameters import read_seed
 from separatrix.kernels.solver.rows import merge_equal
 from separatrix.scorecards.solver.weights import WholeWeights
+from separatrix.stored.archive import reals
 from separatrix.table.reading import read_data
 
 USUAL_ROUNDS = 20
 MOST_CELLS_TO_SHORTEN = 10**6
 
 
-class MinErrorClassifier(BaseClassifier):
+class MinErrorClassifier(LinearClassifier):
     """The hyperplane that misclassifies the least weight of training rows, as found by `min_errors`.
 
     If that least weight is proved, ties are broken as they are there.
@@ -110,10 +114,9 @@ class MinErrorClassifier(BaseClassifier):
         """
         from separatrix.fewest.counts import min_errors
 
-        design, y, sample_weight, groups = validation.read_training(
+        design, _, classes, labels, weights, groups = validation.read_training(
             self, X, y, sample_weight, groups, fit_intercept=bool(self.fit_intercept)
         )
-        classes, labels, weights = validation.read_y(y, sample_weight, len(design.rows))
         validation.require_two_classes(classes)
         members, seed = validation.read_groups(groups, weights), read_seed(self.random_state)
         trial = Trial.of(self, design, classes, labels, weights, members, seed=seed)
@@ -158,7 +161,7 @@ class MinErrorClassifier(BaseClassifier):
             short = shortened(exact, sample, fit_intercept=design.fit_intercept)
             self._shortened = np.append(short.coef, short.threshold)
         if interrupted:
-            raise Interrupted(self)
+            raise interruption(self)
         self._trial = trial
         has_time_left = self.time_limit is not None and result.elapsed < 0.9 * self.time_limit
         if (
@@ -179,9 +182,7 @@ class MinErrorClassifier(BaseClassifier):
     @property
     def rule_(self) -> str:
         check_is_fitted(self, "coef_")
-        *coef, threshold = (
-            np.append(self.coef_, -self.intercept_) if self._shortened is None else self._shortened
-        )
+        *coef, threshold = self._shown_rule()
         first, second = (harmless(str(label)) for label in self.classes_)
         if not any(coef):
             return f"Always predict {second if threshold < 0 else first}."
@@ -195,28 +196,66 @@ class MinErrorClassifier(BaseClassifier):
                     if c
                 ),
                 f"  > {written(threshold)}",
-                *[SHORTENED] * (self._shortened is not None),
+                *([] if self._shortened is None else [SHORTENED]),
                 NO_EFFECTS,
             ]
         )
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Positive exactly where `predict` gives `classes_[1]`."""
-        check_is_fitted(self, "coef_")
-        return validation.read_X(self, X) @ self.coef_[0] + self.intercept_[0]
+    def _view(self, fit: Fit, full: bool) -> ModelView:
+        from separatrix.fewest import views
 
-    def predict(self, X: Any) -> np.ndarray:
-        second = self.decision_function(X) > 0
-        return self.classes_[second.astype(np.intp)]
+        weighted = ", weighted by the costs and priors" if self.costs or self.priors else ""
+        kind = "linear" if self.max_features is None else "such"
+        bound = (
+            "proved to be the fewest"
+            if self.is_optimal_
+            else f"no {kind} rule makes fewer than {rounded_amount(self.lower_)}"
+        )
+        choice = Group(
+            f"Model: the linear rule{views.at_most(self.max_features)} with the fewest errors found.",
+            f"Errors on these rows{weighted}: {rounded_amount(self.upper_)}; {bound}.",
+        )
+        numbers = self._shown_rule() * (1 if fit.order[1] else -1)
+        rule, names = (
+            Inequality(numbers[:-1], float(numbers[-1])),
+            list(map(fit.shown, self.predictor_names_)),
+        )
+        blocks = views.rule_blocks(
+            names, (fit.class_name(0), fit.class_name(1)), rule, fit_intercept=self.fit_intercept, full=full
+        )
+        rounded = SHORTENED if self._shortened is not None and rule.coef.any() else ""
+        figures = []
+        if full and (trial := self._trial):
+            sample = trial.design.sample(self.classes_, trial.labels == fit.order[1], trial.weights)
+            wrong = np.flatnonzero((sample.X @ rule.coef > rule.threshold) != sample.positive)
+            figures = views.rule_charts(fit.data, sample, rule, wrong)
+        section = Section(
+            "The best rule" if self.is_optimal_ else "The best rule found",
+            [choice, Group(*blocks, rounded)],
+            figures,
+        )
+        return ModelView(Card("Model", "linear rule", "with the fewest errors found"), [section])
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_")
+    def _shown_rule(self) -> np.ndarray:
+        """The coefficients and the threshold, with few digits if the fit could shorten them."""
+        return np.append(self.coef_, -self.intercept_) if self._shortened is None else self._shortened
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.classifier_tags.multi_class = False
-        return tags
+    def _chosen(self, fit: Fit) -> dict[str, Any]:
+        bounds = {"lower": self.lower_, "upper": self.upper_, "is_optimal": self.is_optimal_}
+        return {"max_features": self.max_features, **bounds, **super()._chosen(fit)}
+
+    def _pack(self) -> Record:
+        bounds = {
+            "lower": plain(self.lower_),
+            "upper": plain(self.upper_),
+            "is_optimal": bool(self.is_optimal_),
+        }
+        return super()._pack() | bounds | {"shortened": self._shortened}
+
+    def _unpack(self, fit: Record, classes: np.ndarray, columns: int) -> None:
+        super()._unpack(fit, classes, columns)
+        self.lower_, self.upper_, self.is_optimal_ = fit["lower"], fit["upper"], bool(fit["is_optimal"])
+        self._shortened = None if fit.get("shortened") is None else reals(fit, "shortened", columns + 1)
 
 
 def _in_exact_ratios(weights: np.ndarray) -> tuple[np.ndarray, float]:

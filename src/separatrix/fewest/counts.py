@@ -1,19 +1,17 @@
 """n_co and n_overlap: the least weight of rows that stand in the way of a hyperplane."""
 
 import os
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from separatrix.core.errors import InputError, Interrupted, Mention, Message
+from separatrix.core.errors import InputError, Interrupted, mention
 from separatrix.core.threads import one_blas_thread
 from separatrix.fewest.finishing import bounds_of, dense_rule, short_rule
-from separatrix.fewest.results import ErrorBounds, Origin
+from separatrix.fewest.results import ErrorBounds
 from separatrix.fewest.solver.bounds import Bounds
 from separatrix.fewest.solver.run import Options, Progress, enter_verdict, initial_bounds, solve
 from separatrix.problem.deadline import deadline
@@ -21,17 +19,21 @@ from separatrix.problem.hidden_columns import hides_a_column
 from separatrix.problem.reduction import Problem, prepare
 from separatrix.problem.resolution import DEFAULT_RESOLUTION
 from separatrix.separation.solver.verdict import separate
-from separatrix.stored.earlier.formulas import checkpoint_digest, stored_reading
+from separatrix.stored.earlier.tables import read_for_checkpoint
+from separatrix.table.data import Data
+from separatrix.table.description import Description
 from separatrix.table.inputs import Sample
-from separatrix.table.reading import Data, read_data
+from separatrix.table.reading import takes_formula
 
 MOST_FEATURES = 15  # with the intercept, the most columns that boxes are laid in
 
 
+@takes_formula
 def min_errors(
     X: Any,
     y: Any = None,
     *,
+    positive: Any = None,
     sample_weight: Any = None,
     missing: str = "raise",
     max_features: int | None = None,
@@ -57,8 +59,10 @@ def min_errors(
     X : array, sparse matrix or data frame of shape (rows, columns); a formula; or a statsmodels model
         A frame's text and categorical columns become dummies, and its dates count the days since 1970.
         A Logit, Probit, or binomial GLM or GEE, or its result, brings its own outcome, weights and intercept.
-    y : array of shape (rows,) or (rows, 2); after a formula, its data frame
+    y : array of shape (rows,) or (rows, 2), or a column's name; after a formula, its data frame
         Any two labels; or for grouped data, each row's successes and failures.
+    positive : label, optional
+        The class that the rule predicts above its threshold. All others then form one class.
     sample_weight : array of shape (rows,), or the name of a column, optional
         Integer weights equal repeated rows, and zero equals absence.
     missing : {"raise", "drop"}
@@ -109,7 +113,15 @@ def min_errors(
         raise InputError('checkpoint and client work only with method="auto"; leave them out.')
     if max_features is not None and method != "auto":
         raise InputError('max_features works only with method="auto"; leave one of them out.')
-    data = _read(checkpoint, X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
+    data = read_for_checkpoint(
+        checkpoint,
+        X,
+        y,
+        positive=positive,
+        sample_weight=sample_weight,
+        missing=missing,
+        fit_intercept=fit_intercept,
+    )
     sample = data.sample()
     max_features = read_max_features(max_features, sample, options)
 
@@ -127,10 +139,12 @@ def min_errors(
     return _in_callers_rows(search, data, sample)
 
 
+@takes_formula
 def min_overlap(
     X: Any,
     y: Any = None,
     *,
+    positive: Any = None,
     sample_weight: Any = None,
     missing: str = "raise",
     time_limit: float | None = 10.0,
@@ -160,7 +174,15 @@ def min_overlap(
         checkpoint=checkpoint,
         client=client,
     )
-    data = _read(checkpoint, X, y, sample_weight=sample_weight, missing=missing, fit_intercept=fit_intercept)
+    data = read_for_checkpoint(
+        checkpoint,
+        X,
+        y,
+        positive=positive,
+        sample_weight=sample_weight,
+        missing=missing,
+        fit_intercept=fit_intercept,
+    )
     sample = data.sample(one_class=True)
 
     def search() -> ErrorBounds:
@@ -178,15 +200,13 @@ def min_overlap(
 def read_max_features(given: Any, sample: Sample, options: Options) -> int | None:
     if given is None:
         return None
-    name = Mention("max_features")
+    name = mention("max_features")
     if isinstance(given, bool) or not (isinstance(given, Integral) and int(given) >= 1):
-        raise InputError(Message(name, f" is {given!r}; give a whole number of columns, 1 or more."))
+        raise InputError(f"{name} is {given!r}; give a whole number of columns, 1 or more.")
     if MOST_FEATURES < int(given) < sample.X.shape[1]:
-        raise InputError(
-            Message(name, f" is {given}, and the limit is {MOST_FEATURES}; give fewer, or leave it out.")
-        )
+        raise InputError(f"{name} is {given}, and the limit is {MOST_FEATURES}; give fewer, or leave it out.")
     if options.checkpoint is not None:
-        raise InputError(Message("A search with ", name, " keeps no checkpoint; leave one of them out."))
+        raise InputError(f"A search with {name} keeps no checkpoint; leave one of them out.")
     return int(given)
 
 
@@ -230,31 +250,13 @@ def _check_first(bounds: Bounds) -> None:
             enter_verdict(bounds, separate(bounds.problem, bounds.clock))
 
 
-def _read(checkpoint: str | os.PathLike[str] | None, X: Any, y: Any, **options: Any) -> Data:
-    """The data as the search in `checkpoint` read them, if there is one."""
-    data, notes = stored_reading(
-        checkpoint_digest(checkpoint) if isinstance(X, str) else None,
-        X,
-        lambda X: read_data(X, y, **options),
-        lambda data: data.sample(one_class=True),
-    )
-    for note in notes:
-        warnings.warn(note, stacklevel=3)
-    return data
-
-
 def _in_callers_rows(search: Callable[[], ErrorBounds], data: Data, sample: Sample) -> ErrorBounds:
     """What `search` finds in the sample, also if it is interrupted."""
-
-    def located(result: ErrorBounds) -> ErrorBounds:
-        rows = np.unique(sample.callers_rows(result.rows))
-        return replace(result, rows=rows, _origin=Origin.of(data, rows))
-
     try:
         with one_blas_thread():
-            return located(search())
+            return search()._located(sample, Description(data))
     except Interrupted as stop:
-        raise Interrupted(located(stop.result)) from None
+        raise Interrupted(stop.result._located(sample, Description(data))) from None
 
 
 def _unless_interrupted(result: ErrorBounds, has_finished: bool) -> ErrorBounds:

@@ -15,10 +15,11 @@ from separatrix.problem.false_ties import Columns, refuse_false_tie
 from separatrix.problem.reduction import prepare
 from separatrix.problem.resolution import DEFAULT_RESOLUTION, Tolerance
 from separatrix.problem.weights import from_integer_weight, to_integer_weights
+from separatrix.table.data import Data
 from separatrix.table.design import Design
-from separatrix.table.inputs import EPS, Sample, is_frame, read_labels, read_numbers, read_weights
+from separatrix.table.inputs import EPS, Sample, is_frame, read_numbers, read_weights
 from separatrix.table.matrices import stack
-from separatrix.table.reading import NO_OUTCOME, Data, read_data, read_design
+from separatrix.table.reading import NO_OUTCOME, read_data, read_design
 
 MOST_FILL = 1e6  # cells that moving the origin may add to any sparse matrix
 
@@ -154,7 +155,7 @@ def _response(data: Data, link: str) -> tuple[np.ndarray, float, np.ndarray, np.
     elif values.dtype.kind == "f" and ((values > 0) & (values < 1)).any():
         shares, eps = outcome.numbers()
     else:
-        shares, eps = read_labels(values, rows, one_class=True)[1] * 1.0, EPS
+        shares, eps = outcome.binary(one_class=True)[1] * 1.0, EPS
     if shares.min() < 0 or shares.max() > 1:
         raise InputError('With link="logit", y must hold two labels, or shares between 0 and 1.')
     inner = np.where((shares > 0) & (shares < 1), shares, 0.5)

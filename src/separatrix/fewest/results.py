@@ -1,16 +1,18 @@
 """What the solvers return."""
 
-import html
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import counted, harmless, series
-from separatrix.table.coding import Coding
-from separatrix.table.reading import Data, read_design
+from separatrix.core.text import series
+from separatrix.document.blocks import Document
+from separatrix.document.result import Result
+from separatrix.table.description import Description
+from separatrix.table.inputs import Sample
+from separatrix.table.reading import read_design
 
 if TYPE_CHECKING:
     from separatrix.certificates.format import Certificate
@@ -18,31 +20,8 @@ if TYPE_CHECKING:
 NO_EFFECTS = "The coefficients are not effects: rules that differ widely may make as few errors."
 
 
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """What a result keeps of the caller's data."""
-
-    labels: Any = None  # of the rows that it lists, if the data have an index
-    dropped: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))
-    coding: Coding | None = None
-    dates: tuple[str, ...] = ()
-    class_names: tuple[str, str] | None = None  # in words, where `classes` does not name them
-
-    @classmethod
-    def of(cls, data: Data, rows: np.ndarray) -> "Origin":
-        design, outcome = data.design, data.outcome
-        names = ("failure", "success") if outcome.name is None else None
-        if outcome.class_names:
-            names = f"class {outcome.class_names[0]}", f"class {outcome.class_names[1]}"
-        labels = None if design.index is None else design.index[rows]
-        return cls(labels, data.dropped, design.coding, design.dates, names)
-
-    def labels_or(self, rows: np.ndarray) -> Any:
-        return rows if self.labels is None else self.labels
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class ErrorBounds:
+class ErrorBounds(Result):
     """Bounds on a count of rows, and a hyperplane that attains the upper one. Print it to see them.
 
     Attributes
@@ -64,7 +43,7 @@ class ErrorBounds:
     dropped_rows : array of int
         The positions of the rows that `missing="drop"` left out.
     classes : array of shape (2,)
-        The sorted labels.
+        The labels; the second is the event.
     feature_names : tuple of str
         The names that go with `coef`: columns, dummies such as site=west, or x0, x1, ...
     baseline : int or float
@@ -101,24 +80,28 @@ class ErrorBounds:
     history: tuple[tuple[float, int | float, int | float], ...] = field(default=())
     certificate: "Certificate | None" = None
     details: Mapping[str, Any] = field(default_factory=dict)
-    _origin: Origin = Origin()
+    _description: Any = None  # a `Description`, once `rows` are the caller's
     max_features: int | None = None
     rounded_columns: tuple[str, ...] = ()
     limits_without_rows: dict[str, str] | None = None
 
     @property
     def row_labels(self) -> Any:
-        return self._origin.labels_or(self.rows)
+        return self._description.places.labels(self.rows)
 
     @property
     def dropped_rows(self) -> np.ndarray:
-        return self._origin.dropped
+        return self._description.dropped
 
     def decision_function(self, X: Any) -> np.ndarray:
         """`X @ coef + intercept`, once a frame's columns are coded as they were for this result."""
-        design = read_design(X, coding=self._origin.coding)
+        design = read_design(X, coding=self._description.design.coding)
         self._check_columns(design.names)
         return design.matrix @ self.coef + self.intercept
+
+    def _located(self, sample: Sample, description: Description) -> "ErrorBounds":
+        """With the caller's rows in place of the sample's."""
+        return replace(self, rows=np.unique(sample.callers_rows(self.rows)), _description=description)
 
     def _check_columns(self, names: list[str]) -> None:
         if len(names) != len(self.coef):
@@ -135,48 +118,24 @@ class ErrorBounds:
             claim += f" for max_features={self.max_features}"
         return f"<ErrorBounds: {claim}; .rows is one set that attains {self.upper}>"
 
-    def __str__(self) -> str:
-        return "\n".join(f"{harmless(name)}: {harmless(text)}" for name, text in self._facts().items())
+    def _document(self, full: bool) -> Document:
+        from separatrix.fewest import views
 
-    def _repr_html_(self) -> str:
-        cells = "".join(
-            f'<tr><th>{html.escape(name)}</th><td style="text-align: left">{html.escape(text)}</td></tr>'
-            for name, text in self._facts().items()
-        )
-        return f'<div class="tex2jax_ignore mathjax_ignore"><table>{cells}</table></div>'
+        return views.document(self, full)
 
-    def _facts(self) -> dict[str, str]:
-        most, used = 10, np.flatnonzero(self.coef)
-        terms = [f"{self.coef[j]:+.4g} {self.feature_names[j]}" for j in used[:most]]
-        terms += [f"+ {len(used) - most:,} more terms"] * (len(used) > most)
-        origin, labels = self._origin, self.row_labels[:most].tolist()
-        rows = [*map(str, labels)] + ["..."] * (len(self.rows) > most)
-        second = origin.class_names[1] if origin.class_names else f"class {self.classes[-1]}"
-        counts_errors = self.quantity == "n_co"
-        bounds = (
-            f"{self.upper:,}, proved" if self.is_optimal else f"{self.lower:,} to {self.upper:,}, not closed"
-        )
-        title = f"{'Fewest errors' if counts_errors else 'Fewest to remove'} ({self.quantity})"
-        if self.max_features is not None:
-            title = f"Fewest errors on at most {counted(self.max_features, 'column')}"
-        facts = {title: bounds, "Size of the smaller class": f"{self.baseline:,}"}
-        if counts_errors:
-            rule = " ".join([*terms, f"{self.intercept:+.4g} > 0"])
-            facts[f"{second[0].upper()}{second[1:]} where, rounded"] = rule
-            if len(used):
-                facts["Note"] = NO_EFFECTS
-            if origin.dates:
-                facts["In days since 1970-01-01"] = series(list(origin.dates))
-        if caution := about_digits(self):
-            facts["Caution"] = caution
-        if rows:
-            key = "position" if labels == self.rows[:most].tolist() else "index label"
-            facts[f"Rows, by {key}"] = f"{', '.join(rows)} (not outliers; other sets may do as well)"
-        if runaways := about_runaways(self):
-            facts["Without those rows"] = runaways
-        if len(origin.dropped):
-            facts["Dropped for missing values"] = counted(len(origin.dropped), "row")
-        return facts
+    def _record(self) -> dict[str, Any]:
+        data = self._description
+        return {
+            **{
+                name: getattr(self, name)
+                for name in ("quantity", "max_features", "lower", "upper", "is_optimal")
+            },
+            "baseline": self.baseline,
+            "classes": data.classes,
+            **{name: getattr(self, name) for name in ("feature_names", "coef", "intercept", "rows")},
+            **data.located(self.rows),
+            **{name: getattr(self, name) for name in ("rounded_columns", "limits_without_rows", "elapsed")},
+        }
 
 
 def about_digits(result: ErrorBounds) -> str:

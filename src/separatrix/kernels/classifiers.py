@@ -12,16 +12,19 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from separatrix.classify import validation
-from separatrix.classify.base import BaseClassifier
+from separatrix.classify.base import BaseClassifier, interruption
 from separatrix.classify.copies import merge_copies
 from separatrix.classify.costs import ByClass, CostsAndPriors
 from separatrix.classify.measures import as_counts
+from separatrix.classify.report import Fit, ModelView
+from separatrix.classify.saving import Record
 from separatrix.classify.trial import Trial
 from separatrix.core.clock import Clock, thread_count
 from separatrix.core.cluster import cluster_threads
-from separatrix.core.errors import InputError, Interrupted, Mention, Message
+from separatrix.core.errors import InputError, either, mention, option
 from separatrix.core.progress import status_line
 from separatrix.core.threads import ThreadPool, one_blas_thread, run_until_interrupted
+from separatrix.kernels import stored
 from separatrix.kernels.additive.training import AdditiveTrainer
 from separatrix.kernels.effects.terms import read_pairs, read_variables
 from separatrix.kernels.parameters import read_settings
@@ -32,6 +35,7 @@ from separatrix.kernels.solver.fits import Settings
 from separatrix.kernels.solver.functions import KERNELS
 from separatrix.kernels.solver.search import PathPoint
 from separatrix.kernels.solver.training import Trainer, TrainingData
+from separatrix.table.data import Data
 from separatrix.table.design import Design
 
 if TYPE_CHECKING:
@@ -155,11 +159,12 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         So are copies of a row, unless `groups` or a splitter says what to hold out.
         Ctrl-C keeps the best fit so far and raises `Interrupted`, whose `result` is this estimator.
         """
-        settings, needs_folds = self._settings(groups)
+        settings, needs_folds = self._settings(X.vectors.get("groups") if isinstance(X, Data) else groups)
         clock = Clock(self.time_limit)
-        design, y, sample_weight, groups = validation.read_training(self, X, y, sample_weight, groups)
+        design, y, classes, labels, given_weights, groups = validation.read_training(
+            self, X, y, sample_weight, groups
+        )
         X = self._checked(design.matrix, training=True)
-        classes, labels, given_weights = validation.read_y(y, sample_weight, X.shape[0])
         weights = as_counts(given_weights)
         unit = float(given_weights.max() / weights.max())  # C goes with the caller's unit of weight
         settings = replace(settings, Cs=tuple(C * unit for C in settings.Cs))
@@ -168,7 +173,8 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
             costs_priors = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights))
         elif self._has_costs_or_priors():
             raise InputError(
-                f"costs and priors need two classes, and y has {len(classes)}; use sample_weight."
+                f"{mention('costs')} and {mention('priors')} need two classes, and there are {len(classes)}; "
+                f"{either('use sample_weight', 'set one class against the rest with --positive')}."
             )
         splits, cases = [], np.count_nonzero(weights)
         if groups is None and validation.is_fold_count(self.cv) and self.kernel != "precomputed":
@@ -196,21 +202,19 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
             except MemoryError as error:
                 cause = f"The fit ran out of memory with {settings.memory / 1e6:,.0f} MB for kernel values"
                 raise MemoryError(
-                    Message(cause, "; lower ", Mention("max_memory"), ", or use fewer rows or columns.")
+                    f"{cause}; lower {mention('max_memory')}, or use fewer rows or columns."
                 ) from error
         classifier = replace(classifier.in_unit(unit), copies=int(cases - np.count_nonzero(weights)))
         self._adopt(classifier, classes, settings.criterion)
         if interrupted:
-            raise Interrupted(self)
+            raise interruption(self)
         own_splits = [] if validation.is_fold_count(self.cv) else splits
         self._trial = Trial.of(
             self, design, classes, labels, given_weights, members, own_splits, settings.seed
         )
         if shortfalls:
-            cure = Mention("lam", "tol or lower C") if self.time_limit is None else Mention("time_limit")
-            warnings.warn(
-                Message(" ".join(shortfalls[:3]), " Raise ", cure, "."), ConvergenceWarning, stacklevel=2
-            )
+            cure = either("tol or lower C", "--lambda") if self.time_limit is None else mention("time_limit")
+            warnings.warn(f"{' '.join(shortfalls[:3])} Raise {cure}.", ConvergenceWarning, stacklevel=2)
         return self
 
     @property
@@ -238,12 +242,31 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
 
     def plot_path(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the criterion and GACV along lambda, a line for each width, and mark the choice."""
-        from separatrix.kernels.plots import plot_path
+        from separatrix.kernels.charts import plot_path
 
         check_is_fitted(self)
         if len(self.classes_) > 2:
             raise InputError("plot_path draws two classes; with more, plot a pair's rows of path_.")
         return plot_path(self.path_, self.criterion_, (self.gamma_, self.lam_, self.score_), ax)
+
+    def _probabilities(self, X: Any, decision: np.ndarray) -> np.ndarray:
+        return self._classifier.probabilities(decision)
+
+    def _view(self, fit: Fit, full: bool) -> ModelView:
+        from separatrix.kernels.views import view
+
+        return view(fit, full)
+
+    def _chosen(self, fit: Fit) -> dict[str, Any]:
+        from separatrix.kernels.views import chosen
+
+        return chosen(fit)
+
+    def _pack(self) -> Record:
+        return stored.pack(self._classifier, self.criterion_)
+
+    def _unpack(self, fit: Record, classes: np.ndarray, columns: int) -> None:
+        self._adopt(stored.unpack(fit, classes, columns), classes, str(fit["criterion"]))
 
     def _checked(self, X: Any, *, training: bool) -> Any:
         return validation.read_precomputed(X, training=training) if self.kernel == "precomputed" else X
@@ -273,11 +296,6 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         tags.input_tags.sparse = self.kernel != "precomputed"
         tags.classifier_tags.multi_class = not self._has_costs_or_priors()
         return tags
-
-
-def probabilities_at(model: TunedKernelClassifier, decision: np.ndarray) -> np.ndarray:
-    """What `predict_proba` gives, for a caller that already has the values of `decision_function`."""
-    return model._classifier.probabilities(decision)
 
 
 def _approximation(tuning: Tuning) -> str | None:
@@ -310,7 +328,7 @@ class TunedSVC(TunedKernelClassifier):
                 "effects, and would have no bands; use "
             )
             raise InputError(
-                Message(cause, Mention("logistic", 'TunedKernelLogistic(kernel="additive")'), ".")
+                cause + either('TunedKernelLogistic(kernel="additive")', "--model logistic") + "."
             )
         settings = read_settings(self, svm.CRITERIA)
         _check_groups(settings.criterion, groups)
@@ -388,4 +406,7 @@ class TunedKernelLogistic(AdditiveEffects, TunedKernelClassifier):
 
 def _check_groups(criterion: str, groups: Any) -> None:
     if groups is not None and criterion != "cv":
-        raise InputError(f"criterion {criterion!r} leaves out single rows, not groups; use criterion='cv'.")
+        raise InputError(
+            f"{mention('criterion')} {criterion!r} leaves out single rows, not "
+            f"groups{either('', ' with the same --id')}; use {option('criterion', 'cv')}."
+        )

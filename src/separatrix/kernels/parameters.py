@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from separatrix.core.errors import InputError, Mention, Message, check_choice
+from separatrix.core.errors import InputError, check_choice, mention
 from separatrix.kernels.solver.fits import Settings
 from separatrix.kernels.solver.functions import DEGREES, KERNELS, Kernel
 
@@ -70,5 +70,5 @@ def _read_memory(given: Any) -> int:
         size = float(match[1]) * UNITS.get(match[2], math.nan)
     if not (isinstance(size, Real) and LEAST_MEMORY <= float(size) < math.inf):
         cure = "give 10 MB or more, as bytes or as text such as '2GB'."
-        raise InputError(Message(Mention("max_memory"), f" is {given!r}; {cure}"))
+        raise InputError(f"{mention('max_memory')} is {given!r}; {cure}")
     return int(float(size))

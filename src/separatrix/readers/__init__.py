@@ -1,7 +1,5 @@
-"""From a file to the arrays that the solvers take.
+"""A file to a frame, and CSV out.
 
-`formats.read_table` reads any format into a `table.Table` of raw cells. `roles` finds the columns that the
-options name, `columns.interpret` says what each holds, `data.coding` or `data.formulas` turns them
-into predictors, and `dataset.load_dataset` does all of that for a command's `options.DataOptions`. Every
-refusal is an `InputError` that names the command-line option that would help.
+`formats` chooses a reader, which returns raw `Cells`. `columns` gives each column a type, and `frames` makes
+the frame. All that is particular to files ends here: it comes out as types, notes and a `Provenance`.
 """

@@ -1,275 +1,238 @@
-"""What a column holds: numbers, dates or categories. A column that could be taken two ways is refused."""
+"""The type of a file's column: numbers, dates, categories or text.
+
+What could be taken in two ways stays text, with the reason. It is refused only if it is used.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from separatrix.core.errors import InputError
-from separatrix.core.text import fold, listing, natural_order, quoted, tidy
-from separatrix.readers import dates, limits
-from separatrix.readers.numbers import looks_numeric, matching, plain_numbers, written_numbers
-from separatrix.readers.table import Table, cell_text
-from separatrix.table.columns import Column, Kind
-from separatrix.table.inputs import LARGEST
+from separatrix.core.errors import InputError, option
+from separatrix.core.text import cell_text, fold, listing, text_order, tidy
+from separatrix.readers import dates
+from separatrix.readers.cells import Cells
+from separatrix.readers.missing import NO_VALUE, USUAL, Gaps
+from separatrix.readers.numbers import plain_characters, plain_numbers, written_numbers
+from separatrix.table.limits import LEVELS
+from separatrix.table.written import looks_numeric, matching
 
-MISSING_WORDS = (".", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null")
-# An empty cell and a spreadsheet's errors are missing whatever --missing says.
-_NO_VALUE = ["", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
-_NO_VALUE += ["#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#GETTING_DATA"]
-_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?)?$"
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE_OR_TIME = (
-    r"(?i)^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(\b|T)|\d+:\d\d"
-    rf"|\d\d?[- .]*{_MONTH}[- ,]*\d\d|{_MONTH} \d\d?,? \d\d)"
-)
-_QUANTITY = r"^[-+(]?[$€£¥<>≤≥~]?=? ?[-+]?\d[\d.,]* ?(%|[$€£¥)]|[\pL°/]{1,5}\d?)?$"
-_OTHER_USES = "If its values are categories, name it in --categorical; to leave it out, in --exclude or --id."
+_GENOTYPE = re.compile(r"(([a-z])[/|]?\2[ /]?)+")  # as in Aa, which differs from AA by its case alone
+_DURATION = r"^-?\d+ days?( \d\d:\d\d:\d\d(\.\d+)?)?$"
 
 
-def interpret(table: Table, column: int, decimal: str | None, kind: Kind | None = None) -> Column:
-    """Read a column as `kind`, or as what it plainly is."""
-    name, cells = table.names[column], table.cells[column]
-    if name in table.refusals:
-        raise InputError(table.refusals[name])
-    if kind in ("text", "category"):
-        return categories(table, column, level_texts(table, column), kind)
-    if pa.types.is_dictionary(cells.type) and kind is None:  # the file itself declares a factor
-        return _factor(table, column, level_texts(table, column))
-    if (pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)) and kind != "number":
-        if (outside := dates.out_of_range(cells)).any():
-            raise InputError(f"{table.describe(column, int(outside.argmax()))}, {dates.OUT_OF_RANGE}")
-        return Column(name, "date", dates.days(cells))
-    if kind != "date" and (values := _clean_numbers(cells, decimal)) is not None:
-        return _numbers(table, column, values)
+class Converter:
+    """One column of a file. Each public method gives values that pandas takes."""
 
-    texts = trimmed_texts(table, column, missing_words(table))
-    if kind != "date" and (values := plain_numbers(texts, decimal)) is not None:
-        return _numbers(table, column, values)
-    present = texts.is_valid().to_numpy()
-    if kind != "number" and (found := _dates(table, column, texts, present, required=kind == "date")):
-        return found
-    values = written_numbers(texts, decimal)
-    stray = present & np.isnan(values)
-    if not stray.any():
-        return _numbers(table, column, values)
-    if kind == "number" or (present & ~stray).any():
-        raise _stray_text(table, column, stray, present, offer_other_uses=kind is None)
-    _refuse_disguised_numbers(table, column, texts, present)
-    return _factor(table, column, level_texts(table, column) if table.has_nulls else texts)
+    def __init__(self, table: Cells, column: int, gaps: Gaps, decimal: str | None) -> None:
+        self.table, self.column, self.gaps, self.decimal = table, column, gaps, decimal
+        self.name, self.cells = table.names[column], table.columns[column]
+        self.labels = table.value_labels.get(self.name, {})
+        self.ignores_case = False  # whether spellings that differ in letter case were one level
+        self.missing_word: str | None = None  # a usual word for a gap, which might have been a level
 
-
-def interpret_labels(table: Table, column: int, decimal: str | None) -> Column:
-    """Read a column of class labels: as numbers if all of them are, else as text."""
-    try:
-        return _spelled_labels(table, column, interpret(table, column, decimal, "number"))
-    except InputError:
-        labels = interpret(table, column, decimal, "text")
-        if all(map(looks_numeric, labels.levels)):  # an infinity, or a mix of decimal marks
-            raise
-    if labels.name in table.value_labels:
-        return labels
-    # Only codes say which class is the later one. The order of a Parquet file's categories does not.
-    order = sorted(range(len(labels.levels)), key=lambda level: natural_order(fold(labels.levels[level])))
-    positions = np.append(np.argsort(order), -1).astype(np.int32)
-    return Column(labels.name, labels.kind, positions[labels.values], tuple(labels.levels[k] for k in order))
-
-
-def _spelled_labels(table: Table, column: int, numbers: Column) -> Column:
-    """Labels such as 01 and 02 stay as they are written, in the order of their values."""
-    cells = table.cells[column]
-    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        return numbers
-    distinct = pc.unique(cells.cast(pa.string())).drop_null()
-    if len(distinct) > limits.LEVELS:
-        return numbers
-    spellings = {text.strip() for text in distinct.to_pylist()}
-    spellings = {text for text in spellings if looks_numeric(text)} - {*missing_words(table)}
-    if not all(re.fullmatch("[0-9]+", text) for text in spellings):
-        return numbers
-    spelling_of = {float(text): text for text in spellings}
-    if len(spelling_of) < len(spellings) or all(cell_text(v) == text for v, text in spelling_of.items()):
-        return numbers
-    values = np.unique(numbers.values[~numbers.missing])
-    positions = np.where(numbers.missing, -1, np.searchsorted(values, numbers.values)).astype(np.int32)
-    return Column(numbers.name, "text", positions, tuple(spelling_of[value] for value in values.tolist()))
-
-
-def missing_words(table: Table) -> Sequence[str]:
-    return MISSING_WORDS if table.missing_words is None else table.missing_words
-
-
-def _clean_numbers(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:
-    if pa.types.is_floating(cells.type):
-        return cells.to_numpy()
-    if pa.types.is_integer(cells.type):
-        return cells.cast(pa.float64(), safe=False).to_numpy()
-    return plain_numbers(cells, decimal) if pa.types.is_string(cells.type) else None
-
-
-def level_texts(table: Table, column: int) -> pa.ChunkedArray:
-    """The cells as categories. Where a format has its own mark for a missing value, NA is a level."""
-    if not table.has_nulls or table.missing_words is not None:
-        return trimmed_texts(table, column, missing_words(table))
-    texts = trimmed_texts(table, column, ())
-    if words := [word for word in pc.unique(texts).to_pylist() if word in MISSING_WORDS]:
-        table.notes.append(
-            f"Column {table.names[column]!r} has {listing(words)} as a level; "
-            "if that stands for a missing value, name it in --missing."
-        )
-    return texts
-
-
-def trimmed_texts(table: Table, column: int, absent: Sequence[str]) -> pa.ChunkedArray:
-    """The trimmed cells, null where they have no value or hold one of the words `absent`."""
-    cells = table.cells[column]
-    try:
-        texts = pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    except pa.ArrowException:
-        raise InputError(
-            f"Column {table.names[column]!r} has the type {cells.type}, which is neither a number nor text; "
-            "leave it out with --exclude."
-        ) from None
-    if pa.types.is_duration(cells.type):
-        raise InputError(
-            f"Column {table.names[column]!r} holds durations; store them as numbers, or use --exclude."
-        )
-    is_missing = pc.is_in(texts, pa.array([*_NO_VALUE, *absent]))
-    if codes := _missing_codes(absent):  # -999 stands for -999.0 too
-        is_missing = pc.or_(is_missing, np.isin(written_numbers(texts, None), codes))
-    if labelled := table.value_labels.get(table.names[column]):
-        is_missing = pc.or_(is_missing, labelled.among(absent))
-    return pc.if_else(is_missing, None, texts)
-
-
-def _missing_codes(words: Sequence[str]) -> list[float]:
-    return [float(word) for word in words if re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?", word)]
-
-
-def _numbers(table: Table, column: int, values: np.ndarray) -> Column:
-    if table.missing_words:
-        is_missing = np.isin(values, np.array(_missing_codes(table.missing_words), values.dtype))
-        if labelled := table.value_labels.get(table.names[column]):
-            is_missing |= labelled.among(table.missing_words)
-        values = np.where(is_missing, np.nan, values)
-    if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > np.float64(LARGEST):
-        huge = np.abs(values) > np.float64(LARGEST)
-        raise InputError(
-            f"{table.describe(column, int(huge.argmax()))}; numbers must be finite and below {LARGEST:g}. "
-            "Correct the cell, or empty it and pass --drop-missing."
-        )
-    return Column(table.names[column], "number", values)
-
-
-def _dates(
-    table: Table, column: int, texts: pa.ChunkedArray, present: np.ndarray, *, required: bool
-) -> Column | None:
-    """The column as dates, or None if it does not look like dates and need not be."""
-    name, standard = table.names[column], matching(texts, _ISO_DATE)
-    stray, other_uses = present & ~standard, "" if required else f" {_OTHER_USES}"
-    if not stray.any() and (required or standard.any()):
+    def natural(self, *, are_labels: bool = False) -> Any:
+        """What the column plainly is. Class labels such as 01 and 02 stay as they are written."""
+        if self.name in self.table.refusals:
+            return self.as_written()
         try:
-            return Column(name, "date", dates.days(pc.utf8_rtrim(texts, "Z")))
-        except pa.ArrowInvalid as error:  # a day that the calendar lacks; Arrow's message quotes it
-            stray = np.array([f"'{text}'" in str(error) for text in texts.to_pylist()])
-    elif re.match(_DATE_OR_TIME, table.text(column, int(present.argmax()))) and (
-        readings := dates.readings(texts)
-    ):
-        best, *others = sorted(readings, key=lambda values: np.isnan(values).sum())
-        stray = present & np.isnan(best)
-        if not stray.any():
-            _refuse_other_readings(table, column, best, others, other_uses)
-            return Column(name, "date", best)
-    elif not (required or standard.any()):
-        return None
-    raise InputError(
-        f"{table.describe(column, int(stray.argmax()))}, where a date belongs; write all of the column's "
-        f"dates one way, such as 2024-01-31.{other_uses}"
-    )
+            if (labelled := self._labelled()) is not None:
+                return labelled
+            if pa.types.is_dictionary(self.cells.type):
+                return self.categories(merge=True)
+            values = self.measurements()
+            if values is None:
+                return self._merged(self._level_texts()).to_pandas()
+            return self._padded_labels(values) if are_labels else values
+        except InputError as error:
+            self.table.refusals[self.name] = str(error)
+            return self.as_written()
 
+    def as_written(self) -> Any:
+        if pa.types.is_string(self.cells.type):
+            texts = pc.utf8_trim_whitespace(self.cells)
+            return pc.if_else(pc.equal(texts, ""), None, texts).to_pandas()
+        texts = [self.table.text(self.column, row) or None for row in range(len(self.table))]
+        return pa.array(texts, pa.string()).to_pandas()
 
-def _refuse_other_readings(
-    table: Table, column: int, best: np.ndarray, others: list[np.ndarray], other_uses: str
-) -> None:
-    for other in others:
-        differs = np.abs(other - best) > 0
-        if differs.any() and np.isnan(other).sum() == np.isnan(best).sum():
+    def categories(self, *, merge: bool = False) -> pd.Categorical:
+        """Every spelling as a level, unless `merge`. They are in the file's own order, or else sorted."""
+        if (labelled := self._labelled(always=True)) is not None:
+            return labelled
+        texts = self._level_texts()
+        encoded = (
+            (self._merged(texts) if merge else self._respelled(texts, tidy))
+            .combine_chunks()
+            .dictionary_encode()
+        )
+        rank: dict[str, int] = {}
+        if is_declared := pa.types.is_dictionary(self.cells.type):
+            for level in (level for chunk in self.cells.chunks for level in chunk.dictionary.to_pylist()):
+                rank.setdefault(tidy(cell_text(level)), len(rank))
+        levels = encoded.dictionary.to_pylist()
+        return pd.Categorical.from_codes(encoded.indices.fill_null(-1).to_numpy(), levels).reorder_categories(
+            sorted(levels, key=lambda level: (rank.get(level, len(rank)), text_order(level))),
+            ordered=is_declared and self.cells.type.ordered,
+        )
+
+    def measurements(self) -> np.ndarray | None:
+        """Numbers, dates or durations; or None if the cells are something else."""
+        stored = self.cells.type
+        if pa.types.is_date(stored) or pa.types.is_timestamp(stored):
+            return dates.stored(self.table, self.column)
+        if pa.types.is_duration(stored):
+            return self.cells.to_numpy()
+        if pa.types.is_floating(stored):
+            return self._numbers(self.cells.to_numpy())
+        if pa.types.is_integer(stored):
+            return self._numbers(self.cells.cast(pa.float64(), safe=False).to_numpy())
+        if pa.types.is_string(stored) and (values := plain_numbers(self.cells, self.decimal)) is not None:
+            return self._numbers(values)
+        texts = self._texts(self.gaps.words)
+        if (values := plain_numbers(texts, self.decimal)) is not None:
+            return self._numbers(values)
+        distinct = pc.unique(texts).drop_null()
+        if (moments := dates.written(self.table, self.column, texts, distinct)) is not None:
+            return moments
+        if matching(distinct, _DURATION).all():
+            return pd.to_timedelta(texts.to_pandas()).to_numpy()
+        if not all(map(looks_numeric, plain_characters(distinct[:20]).to_pylist())):
+            return None
+        values = written_numbers(texts, self.decimal)
+        stray = np.flatnonzero(texts.is_valid().to_numpy() & np.isnan(values))
+        if len(stray) and looks_numeric(self.table.text(self.column, stray[0])):
             raise InputError(
-                f"{table.describe(column, int(differs.argmax()))}, where the day or the month may come "
-                f"first; write dates like 2024-01-31.{other_uses}"
+                f"{self.table.describe(self.column, stray[0])}, which does not fit the decimal mark of the "
+                f"other numbers; write all of them one way, or name the mark with {option('decimal')}."
             )
+        return None if len(stray) else self._numbers(values)
 
+    def _numbers(self, values: np.ndarray) -> np.ndarray:
+        """With the codes for a missing value taken out, and as integers if all are whole."""
+        labelled = [
+            float(code)
+            for code, label in self.labels.items()
+            if label in self.gaps.named and looks_numeric(code)
+        ]
+        if codes := self.gaps.codes + labelled:
+            values = np.where(np.isin(values, np.array(codes, values.dtype)), np.nan, values)
+        if values.dtype == np.float64 and _are_whole(values[:100]) and _are_whole(values):
+            return values.astype(np.int64)
+        return values
 
-def _stray_text(
-    table: Table, column: int, stray: np.ndarray, present: np.ndarray, *, offer_other_uses: bool
-) -> InputError:
-    row = int(stray.argmax())
-    if looks_numeric(table.text(column, row)):
-        return InputError(
-            f"{table.describe(column, row)}, which does not fit the decimal mark of the other numbers; "
-            "write all of them one way, or name the mark with --decimal."
+    def _padded_labels(self, values: np.ndarray) -> Any:
+        if not pa.types.is_string(self.cells.type):
+            return values
+        spellings = pc.unique(self._texts(self.gaps.words)).drop_null()[: LEVELS + 1].to_pylist()
+        are_digits = all(re.fullmatch("[0-9]+", text) for text in spellings)
+        is_padded = are_digits and any(text != str(int(text)) for text in spellings)
+        return (
+            self.categories()
+            if is_padded and len(set(map(int, spellings))) == len(spellings) <= LEVELS
+            else values
         )
-    if offer_other_uses and stray.sum() > present.sum() / 2:
-        number = int((present & ~stray).argmax())
-        fault = (
-            f"{table.describe(column, number)} but {quoted(table.text(column, row))} in {table.place(row)}"
-        )
-        return InputError(f"{fault}, so it mixes numbers and text. {_OTHER_USES}")
-    cure = "Correct the cell or, if it means no value, name it in --missing and pass --drop-missing."
-    if row == 0 and stray.sum() == 1:
-        cure = "Correct the cell, or delete the row if it holds units or a second header."
-    if offer_other_uses:
-        cure += f" {_OTHER_USES}"
-    return InputError(f"{table.describe(column, row)}, which is not a number. {cure}")
 
+    def _labelled(self, *, always: bool = False) -> pd.Categorical | None:
+        """The labels in the order of their codes, if every value has one."""
+        if not self.labels:
+            return None
+        distinct, names = pc.unique(self.cells).drop_null().sort(), level_names(self.labels)
+        codes = [cell_text(code) for code in distinct.to_pylist()]
+        absent = ("", *self.gaps.named)
+        kept = [code for code in codes if code not in absent and self.labels.get(code) not in absent[1:]]
+        if not all(code in names for code in kept):
+            return None
+        if not always and 10 <= sum(names[code] == code for code in kept) > len(kept) / 2:
+            self.table.note(
+                self.column, f"Read {self.name!r} as its codes, since its labels are mostly those numbers."
+            )
+            return None
+        place = {code: at for at, code in enumerate(kept)}
+        levels = np.array([*(place.get(code, -1) for code in codes), -1])
+        positions = levels[pc.index_in(self.cells, distinct).fill_null(-1).to_numpy()]
+        self.ignores_case = True
+        self._note_levels([names[code] for code in kept])
+        return pd.Categorical.from_codes(positions, [names[code] for code in kept], ordered=True)
 
-def _refuse_disguised_numbers(table: Table, column: int, texts: pa.ChunkedArray, present: np.ndarray) -> None:
-    """Dates, times and amounts with a unit have an order that dummies would lose."""
-    for pattern, what in [
-        (_DATE_OR_TIME, "a date or a time; write dates like 2024-01-31 and times as numbers"),
-        (r"^[+-]?[\d.,]*[.,]\d+$", "a number with another decimal mark; name the mark with --decimal"),
-        (_QUANTITY, "a number with a unit or a sign; write the bare numbers"),
-    ]:
-        fits = matching(texts, pattern)
-        if fits.sum() > 0.8 * present.sum():
+    def _level_texts(self) -> pa.ChunkedArray:
+        """The cells as levels. Where a format has its own mark for a missing value, NA is one of them."""
+        usual = [] if self.table.has_nulls else self.gaps.usual
+        spellings = pc.unique(self._texts(self.gaps.named))
+        words = spellings.filter(pc.is_in(spellings, pa.array(USUAL))).to_pylist()
+        self.missing_word = next((word for word in words if word in usual), None)
+        self._note_levels([word for word in words if word not in usual])
+        return self._texts(self.gaps.named + usual)
+
+    def _note_levels(self, levels: Sequence[str]) -> None:
+        if words := [level for level in levels if level in USUAL]:
+            cure = f"if that stands for a missing value, name it in {option('na_values')}"
+            self.table.note(self.column, f"Column {self.name!r} has {listing(words)} as a level; {cure}.")
+
+    def _texts(self, absent: Sequence[str]) -> pa.ChunkedArray:
+        """The trimmed cells, null where they have no value or hold one of the words `absent`."""
+        try:
+            texts = pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
+        except pa.ArrowException:
             raise InputError(
-                f"{table.describe(column, int(fits.argmax()))}, which looks like {what}. {_OTHER_USES}"
-            )
+                f"Column {self.name!r} has the type {self.cells.type}, which is neither a number nor text; "
+                "leave it out."
+            ) from None
+        labelled = [code for code, label in self.labels.items() if label in self.gaps.named]
+        is_missing = pc.is_in(texts, pa.array([*NO_VALUE, *absent, *labelled]))
+        if self.gaps.codes:  # -999 stands for -999.0 too
+            is_missing = pc.or_(is_missing, np.isin(written_numbers(texts, None), self.gaps.codes))
+        return pc.if_else(is_missing, None, texts)
 
-
-def _factor(table: Table, column: int, texts: pa.ChunkedArray) -> Column:
-    """Text as a predictor. Names are refused: with a dummy for nearly every row, any labels separate."""
-    present = texts.is_valid().to_numpy()
-    distinct, rows = pc.count_distinct(texts).as_py(), int(present.sum())
-    if (distinct == rows > 2 and not table.is_grouped) or distinct > max(10, 0.8 * rows):
-        raise InputError(
-            f"Column {table.names[column]!r} has different text in {'' if distinct == rows else 'nearly '}"
-            f"every row, such as {quoted(table.text(column, int(present.argmax())))}, so it would separate "
-            "any classes. Name it in --id to label the rows with it, or in --exclude."
+    def _merged(self, texts: pa.ChunkedArray) -> pa.ChunkedArray:
+        """With one spelling for each level. Letter case tells only genotypes apart."""
+        spellings = pc.unique(texts).drop_null()[: 10 * LEVELS + 1].to_pylist()
+        if len(spellings) > 10 * LEVELS:  # too many for a factor
+            return texts
+        cased = Counter(fold(text) for text in set(map(tidy, spellings)))
+        shared = [key for key, count in cased.items() if count > 1]
+        are_genotypes = bool(shared) and (
+            (all(map(_GENOTYPE.fullmatch, shared)) and not all(s.isupper() or s.islower() for s in spellings))
+            or (len(cased) == 1 and len(shared[0]) <= 2)
         )
-    return categories(table, column, texts, "text")
+        self.ignores_case = not are_genotypes
+        if are_genotypes:
+            self.table.note(
+                self.column, f"In column {self.name!r}, letter case tells the levels apart, as in genotypes."
+            )
+        return self._respelled(texts, tidy if are_genotypes else fold)
+
+    def _respelled(self, texts: pa.ChunkedArray, key: Any) -> pa.ChunkedArray:
+        """Spellings with the same `key` become the commonest of them."""
+        tally = pc.value_counts(texts.drop_null())
+        spellings, variants = tally.field("values").to_pylist(), dict[str, list[str]]()
+        for _, spelling in sorted(zip(-tally.field("counts").to_numpy(), spellings, strict=True)):
+            variants.setdefault(key(spelling), []).append(tidy(spelling))
+        if merged := next(
+            (list(dict.fromkeys(group)) for group in variants.values() if len(set(group)) > 1), None
+        ):
+            self.table.note(
+                self.column,
+                f"In column {self.name!r}, spellings such as {listing(merged)} count as one label.",
+            )
+        chosen = [variants[key(spelling)][0] for spelling in spellings]
+        if chosen == spellings:
+            return texts
+        return pa.array(chosen, pa.string()).take(pc.index_in(texts, tally.field("values")))
 
 
-def categories(table: Table, column: int, texts: pa.ChunkedArray, kind: Kind) -> Column:
-    name = table.names[column]
-    tally = pc.value_counts(texts.drop_null())
-    spellings = tally.field("values")
-    if len(spellings) > 10 * limits.LEVELS:
-        limits.check_levels(name, len(spellings))
-    key = fold if kind == "text" else tidy
-    variants: dict[str, list[str]] = {}
-    counts = tally.field("counts").to_pylist()
-    for _, spelling in sorted(zip((-count for count in counts), spellings.to_pylist(), strict=True)):
-        variants.setdefault(key(spelling), []).append(tidy(spelling))  # the commonest comes first
-    limits.check_levels(name, len(variants))
-    if merged := next((list(dict.fromkeys(v)) for v in variants.values() if len(set(v)) > 1), None):
-        table.notes.append(f"In column {name!r}, spellings such as {listing(merged)} count as one label.")
+def level_names(labels: dict[str, str]) -> dict[str, str]:
+    """For each labelled code, a name that no other has: its label, with the code if that is shared."""
+    uses = Counter(map(fold, labels.values()))
+    return {
+        code: code if not label else label if uses[fold(label)] == 1 else f"{label} ({code})"
+        for code, label in labels.items()
+    }
 
-    declared = {key(level): position for position, level in enumerate(table.level_orders.get(name, ()))}
-    keys = sorted(variants, key=lambda level: (declared.get(level, len(declared)), natural_order(level)))
-    level_of = {key: level for level, key in enumerate(keys)}
-    levels = np.array([level_of[key(spelling)] for spelling in spellings.to_pylist()] + [-1], dtype=np.int32)
-    codes = levels[pc.index_in(texts, spellings).fill_null(-1).to_numpy()]
-    return Column(name, kind, codes, tuple(variants[key][0] for key in keys))
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool(((values == np.rint(values)) & (np.abs(values) < 2**53)).all())

@@ -1,7 +1,6 @@
 """CSV and its relatives. Cells stay text, in Arrow's compact form, until their column is interpreted.
 
 On request, columns of plain numbers are converted while the file is parsed, which saves time and memory.
-Their text is read again if a message has to quote it.
 """
 
 import codecs
@@ -19,11 +18,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, mention, option
 from separatrix.core.text import counted, fold, matches, quoted
 from separatrix.readers import layout, limits
+from separatrix.readers.cells import Cells
 from separatrix.readers.options import ReadOptions
-from separatrix.readers.table import Table
 
 _SEPARATORS = ",;\t|"
 _SPACES = "spaces"  # any run of them separates two fields
@@ -75,7 +74,7 @@ def read_delimited(
     options: ReadOptions,
     wanted: str | None,
     spelled: Sequence[str] | None = None,
-) -> Table:
+) -> Cells:
     """Read a text table from a source that can be opened again. `wanted` is a name in its header.
 
     Given `spelled`, only the columns that these options mention are sure to stay text.
@@ -87,20 +86,22 @@ def read_delimited(
         if head.aligned:
             open_bytes, encoding = partial(pa.BufferReader, _single_spaced(open_bytes(), encoding)), "utf-8"
         read = partial(_read_body, open_bytes, head, encoding, has_quotes)
-        if spelled is None or options.decimal == "," or options.missing is not None:
+        if spelled is None or options.decimal == ",":
             return read([])
         table = read(_number_columns(head, spelled))
         table.as_written = cache(partial(read, []))
         return table
     except UnicodeError:
         raise InputError(
-            f"The file is not {options.encoding} text. Name its encoding, as in --encoding cp1252 (Excel's "
-            "CSV on Windows) or --encoding utf-16 (its Unicode text); if it is not text, name its --format."
+            f"The file is not {options.encoding} text. Name its encoding, as in "
+            f"{option('encoding', 'cp1252')} (Excel's "
+            f"CSV on Windows) or {option('encoding', 'utf-16')} (its Unicode text); if it is not text, name "
+            f"its {option('format')}."
         ) from None
     except (pa.ArrowInvalid, csv.Error):
         raise InputError(
             "The file has a row that does not end; look for a quotation mark that is never closed, "
-            "or name the file's format with --format."
+            f"or name the file's format with {option('format')}."
         ) from None
 
 
@@ -109,7 +110,9 @@ def _read_head(stream: pa.NativeFile, options: ReadOptions, wanted: str | None) 
     try:
         reader = io.TextIOWrapper(stream, options.encoding, newline="")
     except LookupError:
-        raise InputError(f"--encoding {options.encoding!r} is unknown; try cp1252 or utf-16.") from None
+        raise InputError(
+            f"{option('encoding')} {options.encoding!r} is unknown; try cp1252 or utf-16."
+        ) from None
     with reader:
         for _ in range(skipped):
             if not reader.readline(_HEAD_CHARACTERS):
@@ -122,7 +125,9 @@ def _read_head(stream: pa.NativeFile, options: ReadOptions, wanted: str | None) 
     if "\0" in "".join(lines[:1]):  # it decodes, but no text has it
         raise UnicodeError
     if not "".join(lines).strip(_SEPARATORS + '" \r\n'):
-        raise InputError(f"The file is empty{f' after --skip-rows {skipped}' if skipped else ''}.")
+        raise InputError(
+            f"The file is empty after {option('skip_rows', skipped)}." if skipped else "The file is empty."
+        )
 
     def split(separator: str) -> _Head | None:
         aligned = separator == _SPACES
@@ -152,7 +157,7 @@ def _read_head(stream: pa.NativeFile, options: ReadOptions, wanted: str | None) 
     if rival and rival.merit(wanted) == best.merit(wanted) and len(best.rows[best.header]) > 1:
         raise InputError(
             f"The fields could be separated by {best.separator!r} or by {rival.separator!r}; "
-            "say which with --sep."
+            f"say which with {option('sep')}."
         )
     return best
 
@@ -175,7 +180,9 @@ def _number_columns(head: _Head, spelled: Sequence[str]) -> list[int]:
 def _given_separator(sep: str | None) -> str | None:
     sep = "\t" if sep in ("tab", r"\t") else sep
     if sep is not None and sep != _SPACES and not (len(sep) == 1 and sep.isascii() and sep not in '"\r\n\0'):
-        raise InputError(f"--sep is {sep!r}; give one character, such as ';', or the word tab or spaces.")
+        raise InputError(
+            f"{mention('sep')} is {sep!r}; give one character, such as ';', or the word tab or spaces."
+        )
     return sep
 
 
@@ -215,7 +222,7 @@ def _survey(stream: pa.NativeFile, encoding: str, above: int) -> bool:
 
 def _read_body(
     open_bytes: Callable[[], pa.NativeFile], head: _Head, encoding: str, has_quotes: bool, numbers: list[int]
-) -> Table:
+) -> Cells:
     above = head.ends[head.header]
     names = _fit_header(head, layout.column_names(head.rows[head.header], f"line {above}"))
     limits.check_columns(len(names))
@@ -237,7 +244,7 @@ def _read_body(
         raise _uneven_row(uneven[-1], lines[uneven[-1].number - above - 1], head.separator)
 
     notes = layout.skipped_notes(head.rows[: head.header], f"line {above}")
-    table = Table(names, cells, lines[rows], "line", head.separator, notes=notes)
+    table = Cells(names, cells, lines[rows], "line", head.separator, notes=notes)
     if breaks.any():
         _account_for_breaks(table, breaks[rows])
     return layout.without_padding(table)
@@ -338,11 +345,11 @@ def _uneven_row(record: arrow_csv.InvalidRow, line: int, separator: str) -> Inpu
     return InputError(
         f"Line {line} has {counted(record.actual_columns, 'field')} but the header has "
         f"{record.expected_columns:,}: {quoted(record.text)}. {cure}. If the separator or the header was "
-        "mistaken, give --sep or --skip-rows."
+        f"mistaken, give {option('sep')} or {option('skip_rows')}."
     )
 
 
-def _account_for_breaks(table: Table, breaks: np.ndarray) -> None:
+def _account_for_breaks(table: Cells, breaks: np.ndarray) -> None:
     """A stray quotation mark swallows the lines after it, so no cell spans lines unannounced."""
     if breaks[-1] and (table.text(-1, -1).count(table.separator or "") >= len(table.names) - 1 > 0):
         raise InputError(

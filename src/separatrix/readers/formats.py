@@ -5,21 +5,22 @@ import os
 import sys
 import zipfile
 import zlib
-from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
 
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, mention, option
 from separatrix.core.text import listing
 from separatrix.readers import limits
+from separatrix.readers.cells import Cells
 from separatrix.readers.delimited import read_delimited
+from separatrix.readers.layout import without_further_headers
 from separatrix.readers.options import Format, ReadOptions
 from separatrix.readers.svmlight import read_svmlight
-from separatrix.readers.table import Table
 from separatrix.readers.typed import read_parquet, read_statistical
 from separatrix.readers.workbook import read_workbook
 
@@ -33,7 +34,12 @@ _FORMATS: dict[str, Format] = {
     ".sas7bdat": "sas",
     ".xpt": "xport",
 }
-_ONLY_FOR = {"sep": ["csv"], "skip_rows": ["csv", "excel"], "sheet": ["excel"]}
+_ONLY_FOR = {
+    "sep": ["csv"],
+    "skip_rows": ["csv", "excel"],
+    "header_rows": ["csv", "excel"],
+    "sheet": ["excel"],
+}
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}  # Arrow unpacks these as it reads
 _PACKED = (*_COMPRESSIONS, ".xz", ".zip")
 
@@ -47,36 +53,48 @@ def format_of(path: str | Path, options: ReadOptions) -> Format:
     return options.format or _FORMATS.get(Path(name).suffix.lower(), "csv")
 
 
-def read_table(
-    path: str | Path, options: ReadOptions, wanted: str | None = None, spelled: Sequence[str] | None = None
-) -> Table:
-    """Read the file at `path`, or standard input for "-". `wanted` is a name in its header.
-
-    Given `spelled`, a CSV file's numbers may come converted, except in the columns that it mentions.
-    """
+def read_cells(path: str | Path, piped: bytes | None, options: ReadOptions) -> Cells:
+    """The cells of the file at `path`, or of the bytes that `piped_bytes` gave for it."""
     if (options.skip_rows or 0) < 0:
-        raise InputError(f"--skip-rows is {options.skip_rows}; give a number of lines, 0 or more.")
-    try:
-        table = _read(path, options, wanted, spelled)
-    except OSError as error:
-        raise InputError(f"Cannot read {str(path)!r}: {error.strerror or error}.") from None
+        raise InputError(f"{mention('skip_rows')} is {options.skip_rows}; give a number of lines, 0 or more.")
+    if options.header_rows is not None and options.header_rows < 1:
+        raise InputError(
+            f"{mention('header_rows')} is {options.header_rows}; give a number of rows, 1 or more."
+        )
+    with _explained(path):
+        table = _read(Path(path), piped, options)
+    if not table.has_nulls and table.matrix is None:
+        table = without_further_headers(table, options.header_rows)
     if len(table) == 0:
         raise InputError("The file has no rows of data.")
-    table.missing_words = options.missing_words
     return table
 
 
-def _read(path: str | Path, options: ReadOptions, wanted: str | None, spelled: Sequence[str] | None) -> Table:
-    format = format_of(path, options)
-    for option, formats in _ONLY_FOR.items():
-        if getattr(options, option) is not None and format not in formats:
-            flag = "--" + option.replace("_", "-")
-            raise InputError(f"{flag} does not apply to a file read as {format}; drop it, or give --format.")
-    file = Path(path)
-    piped = None  # a pipe can be read only once, so its bytes are kept
-    if str(path) == "-" or not file.is_file():
-        with nullcontext(sys.stdin.buffer) if str(path) == "-" else file.open("rb") as pipe:
-            piped = _drain(pipe)
+def piped_bytes(path: str | Path) -> bytes | None:
+    """All that a pipe holds, or standard input for "-", since they can be read only once. None for a file."""
+    with _explained(path):
+        if str(path) != "-" and Path(path).is_file():
+            return None
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as pipe:
+            return _drain(pipe)
+
+
+@contextmanager
+def _explained(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {str(path)!r}: {error.strerror or error}.") from None
+
+
+def _read(file: Path, piped: bytes | None, options: ReadOptions) -> Cells:
+    format, wanted = format_of(file, options), options.target
+    for name, formats in _ONLY_FOR.items():
+        if getattr(options, name) is not None and format not in formats:
+            raise InputError(
+                f"{mention(name)} does not apply to a file read as {format}; drop it, or give "
+                f"{option('format')}."
+            )
     size = file.stat().st_size if piped is None else len(piped)
     if size == 0:
         raise InputError("The file is empty.")
@@ -90,7 +108,9 @@ def _read(path: str | Path, options: ReadOptions, wanted: str | None, spelled: S
         return pa.input_stream(source, compression)
 
     if format == "csv":
-        return read_delimited(open_bytes, options, wanted, spelled)
+        spelled = [wanted or "", options.id or options.model_id or "", *options.categorical, *options.levels]
+        spelled += options.model_levels
+        return read_delimited(open_bytes, options, wanted, None if options.keep_cells else spelled)
     if format == "svmlight" or compression:
         with open_bytes() as stream:
             piped = _drain(stream)
@@ -100,18 +120,16 @@ def _read(path: str | Path, options: ReadOptions, wanted: str | None, spelled: S
         if format == "excel":
             limits.check_workbook(size)
             return read_workbook(stream, options, wanted)
-        return (
-            read_parquet(stream, options)
-            if format == "parquet"
-            else read_statistical(stream, format, options)
-        )
+        return read_parquet(stream) if format == "parquet" else read_statistical(stream, format, options)
 
 
 def _recoded(contents: bytes, encoding: str) -> bytes:
     try:
         return contents.decode(encoding).encode()
     except (LookupError, UnicodeError):
-        raise InputError(f"The file is not {encoding} text; name its --encoding, such as cp1252.") from None
+        raise InputError(
+            f"The file is not {encoding} text; name its {option('encoding')}, such as cp1252."
+        ) from None
 
 
 def _unpack(source: Path | BytesIO, suffix: str) -> bytes:

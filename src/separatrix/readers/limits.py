@@ -2,14 +2,12 @@
 
 from separatrix.core.errors import InputError
 from separatrix.core.memory import check_memory
-from separatrix.table import limits
 
 FILE_BYTES = 8 * 10**9
 WORKBOOK_BYTES = 200 * 10**6  # its cells are compressed, and each becomes a Python object
 ROWS = 20_000_000
 COLUMNS = 20_000
 SPARSE_COLUMNS = 1_000_000
-LEVELS = limits.LEVELS
 
 
 def check_bytes(size: int) -> None:
@@ -38,7 +36,3 @@ def check_columns(columns: int, *, sparse: bool = False) -> None:
     if columns > limit:
         cure = "renumber the ones in use" if sparse else "save fewer, or write sparse data as SVMlight"
         raise InputError(f"The file has {columns:,} columns and the limit is {limit:,}; {cure}.")
-
-
-def check_levels(column: str, levels: int) -> None:
-    limits.check_levels(column, levels, " with --exclude or --id")

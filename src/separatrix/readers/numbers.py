@@ -1,6 +1,5 @@
 """Numbers as people write them, with either decimal mark. Arrow rounds each to the nearest float64."""
 
-import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,55 +7,59 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from separatrix.core.errors import InputError
-from separatrix.readers.table import Table
+from separatrix.core.errors import option
+from separatrix.readers.cells import Cells
+from separatrix.table.written import AMBIGUOUS, NUMBER, matching
 
 _SAMPLE_ROWS = 1_000
 _CAST_ROWS = 50_000
-_AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_TICKS = r"^[1-9](,[1-9])*$"
 
 
-def _pattern(mark: str, grouping: str) -> str:
-    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}([{grouping}][0-9]{{3}})+)"
-    return rf"(?i)^[+-]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)(e[+-]?[0-9]+)?|inf|infinity)$"
+def find_decimal(table: Cells, columns: Sequence[int]) -> str | None:
+    """The decimal mark that the first rows of `columns` show, or None if they show none.
 
-
-# With no mark known, a comma might be either kind, so no number may contain one.
-_PATTERNS = {".": _pattern(".", ", '"), ",": _pattern(",", ". '"), None: _pattern(".", " '")}
-
-
-def looks_numeric(text: str) -> bool:
-    """Whether `text` is a number under either decimal mark."""
-    return any(re.match(_PATTERNS[mark], text.strip()) for mark in ".,")
-
-
-def is_ambiguous(text: str) -> bool:
-    """Whether `text`, like 1.234 or 1,234, is a different number under each decimal mark."""
-    return re.match(_AMBIGUOUS, text) is not None
-
-
-def find_decimal(table: Table, columns: Sequence[int]) -> str | None:
-    """The decimal mark that the first rows of `columns` show, or None if they show none."""
-    texts = [column for column in columns if pa.types.is_string(table.cells[column].type)]
+    A column whose marks could mean something else gets a refusal.
+    """
+    texts = [column for column in columns if pa.types.is_string(table.columns[column].type)]
     rows = min(len(table), _SAMPLE_ROWS, max(10, 100_000 // max(1, len(texts))))
-    cells = [cell for column in texts for cell in table.cells[column][:rows].to_pylist()]
-    sample = _plain_characters(pc.utf8_trim_whitespace(pa.chunked_array([cells], pa.string())))
-    point, comma = (matching(sample, _PATTERNS[mark]) for mark in ".,")
-    points, commas = np.count_nonzero(point & ~comma), np.count_nonzero(comma & ~point)
+    cells = [cell for column in texts for cell in table.columns[column][:rows].to_pylist()]
+    sample = plain_characters(pc.utf8_trim_whitespace(pa.chunked_array([cells], pa.string())))
+    point, comma, ambiguous, has_comma = (
+        matching(sample, pattern).reshape(len(texts), rows)
+        for pattern in (NUMBER["."], NUMBER[","], AMBIGUOUS, ",")
+    )
+
+    def refuse(at: int | np.integer, marks: np.ndarray, fault: str) -> None:
+        table.refusals[table.names[texts[at]]] = f"{table.describe(texts[at], int(marks.argmax()))}, {fault}"
+
+    ticks = [at for at in np.flatnonzero(has_comma.any(axis=1)) if _lists_ticks(sample[at * rows :][:rows])]
+    commas, points = np.delete(comma & ~point, ticks, axis=0).sum(), (point & ~comma).sum()
     if commas > points and table.as_written is not None:  # numbers were converted too soon
-        table.cells, table.as_written = table.as_written().cells, None
+        table.columns, table.as_written = table.as_written().columns, None
         return find_decimal(table, columns)
+    for at in [] if commas > points else ticks:
+        cure = f"name the column in {option('categorical')}, or give {option('decimal', ',')}"
+        refuse(at, has_comma[at], f"which may list several answers or have a decimal comma; {cure}")
     if points or commas:
         return "," if commas > points else "."
     # Where fields end in semicolons, 1.234 is as likely to be a whole number as 1,234 is anywhere.
-    doubtful = matching(sample, _AMBIGUOUS) & (table.separator == ";" or matching(sample, ","))
-    if doubtful.any():
-        column, row = divmod(int(doubtful.argmax()), rows)
-        raise InputError(
-            f"{table.describe(texts[column], row)}, where the mark may be decimal or may group thousands; "
-            "name the decimal mark with --decimal . or --decimal ,"
-        )
+    doubtful = ambiguous & (has_comma | (table.separator == ";"))
+    for at in np.flatnonzero(doubtful.any(axis=1)):
+        cure = f"name the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}"
+        refuse(at, doubtful[at], f"where the mark may be decimal or may group thousands; {cure}")
     return None
+
+
+def _lists_ticks(texts: pa.ChunkedArray) -> bool:
+    """Whether cells such as 1,3 could answer "tick all that apply": they rise, and recur alone."""
+    distinct = pc.unique(texts.filter(matching(texts, "[0-9]")))
+    if not matching(distinct, _TICKS).all():
+        return False
+    lists = [text.split(",") for text in distinct.to_pylist()]
+    firsts, alone = {ticks[0] for ticks in lists}, any(len(ticks) == 1 for ticks in lists)
+    are_rising = all(ticks == sorted(set(ticks)) for ticks in lists)
+    return are_rising and alone and any(ticks[1] in firsts for ticks in lists if len(ticks) > 1)
 
 
 def plain_numbers(texts: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:
@@ -85,16 +88,12 @@ def plain_numbers(texts: pa.ChunkedArray, decimal: str | None) -> np.ndarray | N
 
 def written_numbers(texts: pa.ChunkedArray, decimal: str | None) -> np.ndarray:
     """The value of each trimmed cell, in which digits may be grouped, or NaN where it is no number."""
-    texts = _plain_characters(texts)
-    texts = pc.if_else(pc.match_substring_regex(texts, _PATTERNS[decimal]), texts, None)
+    texts = plain_characters(texts)
+    texts = pc.if_else(pc.match_substring_regex(texts, NUMBER[decimal]), texts, None)
     texts = pc.replace_substring_regex(texts, "[. ']" if decimal == "," else "[, ']", "")
     return pc.replace_substring(texts, ",", ".").cast(pa.float64()).to_numpy()
 
 
-def _plain_characters(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+def plain_characters(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """ASCII in place of no-break spaces, full-width digits and the typographer's minus."""
     return pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "\u2212", "-")
-
-
-def matching(texts: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy()

@@ -4,16 +4,17 @@ The cells stay in Arrow until they are joined into records: a Python string for 
 """
 
 import io
+import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from separatrix.core.atomic import atomic_write
 from separatrix.core.text import fold
-from separatrix.readers.table import cell_text
+from separatrix.readers.cells import cell_text
 
 _BLOCK_CELLS = 500_000
 _FORMULA = r"^[\pZ\pC]*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}]"  # full-width signs start formulas too
@@ -77,3 +78,11 @@ def free_name(name: str, beside: Sequence[str]) -> str:
     while fold(name) in taken:
         name = f"separatrix_{name}"
     return name
+
+
+def columns_of(frame: Any) -> list[pa.ChunkedArray]:
+    return [pa.chunked_array([pa.array(column.to_numpy(), from_pandas=True)]) for _, column in frame.items()]
+
+
+def save_frame(path: str | os.PathLike[str], frame: Any) -> None:
+    save_csv(Path(path), list(frame), columns_of(frame))

@@ -1,25 +1,22 @@
 """SVMlight and LIBSVM files: on each line a label, then `number:value` for the predictors that are not 0."""
 
 import math
-import re
-from collections.abc import Sequence
 from io import BytesIO
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, option
 from separatrix.core.text import quoted
 from separatrix.readers import limits
-from separatrix.readers.table import Table
+from separatrix.readers.cells import Cells
 from separatrix.table.inputs import LARGEST
 
 LABEL = "y"
 
 
-def read_svmlight(contents: bytes) -> Table:
+def read_svmlight(contents: bytes) -> Cells:
     from sklearn.datasets import load_svmlight_file
 
     contents = contents.removeprefix(b"\xef\xbb\xbf")
@@ -32,26 +29,9 @@ def read_svmlight(contents: bytes) -> Table:
     if not (np.abs(matrix.data) <= LARGEST).all():
         raise _first_fault(contents)
     limits.check_columns(matrix.shape[1] - 1, sparse=True)
-    return Table(
+    return Cells(
         [LABEL], [pa.chunked_array([labels])], np.array(lines), "line", matrix=sparse.csr_array(matrix)
     )
-
-
-def predictor_names(table: Table) -> list[str]:
-    """x1, x2, ... by the file's own numbers, and x0 if the file uses it."""
-    first = 0 if (table.matrix.indices == 0).any() else 1
-    return [f"x{number}" for number in range(first, table.matrix.shape[1])]
-
-
-def predictors(table: Table, names: Sequence[str]) -> Any:
-    """The named columns as a CSR array. One past the file's last holds zeros."""
-    for name in names:
-        if not re.fullmatch(r"x[0-9]{1,7}", name):
-            raise InputError(f"The file has no column {name!r}; an SVMlight file has x1, x2 and so on.")
-    numbers = [int(name[1:]) for name in names]
-    stored = table.matrix
-    shape = (stored.shape[0], max(stored.shape[1], max(numbers, default=0) + 1))
-    return sparse.csr_array((stored.data, stored.indices, stored.indptr), shape=shape)[:, numbers]
 
 
 def _first_fault(contents: bytes) -> InputError:
@@ -68,9 +48,9 @@ def _first_fault(contents: bytes) -> InputError:
                 return InputError(
                     f"Line {number} has {quoted(word)}. An SVMlight line is a label, then number:value with "
                     f"finite values and rising numbers up to {limits.SPARSE_COLUMNS:,}; correct the line, "
-                    "or name the file's --format."
+                    f"or name the file's {option('format')}."
                 )
-    return InputError("The file cannot be read as SVMlight; name its --format.")
+    return InputError(f"The file cannot be read as SVMlight; name its {option('format')}.")
 
 
 def _number(text: str) -> float:

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, option
 from separatrix.core.memory import check_memory
-from separatrix.core.text import quoted, tidy
+from separatrix.core.text import cell_text, quoted, tidy
 from separatrix.readers import limits
+from separatrix.readers.cells import Cells
 from separatrix.readers.dates import OUT_OF_RANGE
 from separatrix.readers.options import ReadOptions
-from separatrix.readers.table import Table, ValueLabels, cell_text
 
 _READERS = {
     "stata": "read_dta",
@@ -30,7 +30,7 @@ class _DateOutOfRange(Exception):
     pass
 
 
-def read_parquet(stream: BinaryIO, options: ReadOptions) -> Table:
+def read_parquet(stream: BinaryIO) -> Cells:
     from pyarrow import parquet
 
     try:
@@ -42,16 +42,29 @@ def read_parquet(stream: BinaryIO, options: ReadOptions) -> Table:
         raise _unreadable("parquet", error) from None
     # pandas stores a frame's nameless index under such a name
     names = ["" if name.startswith("__index_level_") else tidy(name) for name in contents.column_names]
-    table = Table(names, contents.columns, 1 + np.arange(len(contents)), has_nulls=not options.of_version_1)
-    for name, cells in zip(names, table.cells, strict=True):
-        if pa.types.is_dictionary(cells.type) and not options.of_version_1:
-            levels = (level for chunk in cells.chunks for level in chunk.dictionary.to_pylist())
-            table.level_orders[name] = list(dict.fromkeys(map(cell_text, levels)))
-    return table
+    about = {
+        column["field_name"]: column for column in (contents.schema.pandas_metadata or {}).get("columns", ())
+    }
+    columns = [
+        _as_declared(cells, about.get(name, {}))
+        for name, cells in zip(contents.column_names, contents.columns, strict=True)
+    ]
+    return Cells(names, columns, 1 + np.arange(len(contents)), has_nulls=True)
 
 
-def read_statistical(stream: BinaryIO, format: str, options: ReadOptions) -> Table:
-    """Read a file of Stata, SPSS or SAS. A column in which every value has a label shows those labels."""
+def _as_declared(cells: pa.ChunkedArray, about: dict[str, Any]) -> pa.ChunkedArray:
+    """Give text one type, and restore the numbered categories that Parquet stores as plain numbers."""
+    if pa.types.is_large_string(cells.type) or pa.types.is_string_view(cells.type):
+        return cells.cast(pa.string())
+    if about.get("pandas_type") != "categorical" or pa.types.is_dictionary(cells.type):
+        return cells
+    levels, ordered = pc.unique(cells).drop_null().sort(), bool(about["metadata"]["ordered"])
+    positions = pc.index_in(cells, levels).combine_chunks()
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(positions, levels, ordered=ordered)])
+
+
+def read_statistical(stream: BinaryIO, format: str, options: ReadOptions) -> Cells:
+    """Read a file of Stata, SPSS or SAS."""
     import pyreadstat
 
     # These files name their own encoding, and a portable file has a table of its characters.
@@ -63,12 +76,14 @@ def read_statistical(stream: BinaryIO, format: str, options: ReadOptions) -> Tab
         try:
             return getattr(pyreadstat, _READERS[format])(stream, **encoding, **wanted)
         except UnicodeError:
-            raise InputError("The file's text is not in the encoding it declares; give --encoding.") from None
+            raise InputError(
+                f"The file's text is not in the encoding it declares; give {option('encoding')}."
+            ) from None
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
             if "character set" in str(error) or "encoding" in str(error):
                 raise InputError(
                     f"The file's text cannot be read as {options.encoding}; "
-                    "name its --encoding, such as cp1252."
+                    f"name its {option('encoding')}, such as cp1252."
                 ) from None
             raise _unreadable(format, error) from None
         except (OverflowError, ValueError) as error:
@@ -86,14 +101,14 @@ def read_statistical(stream: BinaryIO, format: str, options: ReadOptions) -> Tab
         undated = _convert_dates(frame, list(frame.columns), read)
 
     names = [tidy(str(name)) for name in frame.columns]
-    table = Table(names, [], 1 + np.arange(len(frame)), has_nulls=not options.of_version_1)
+    table = Cells(names, [], 1 + np.arange(len(frame)), has_nulls=True)
     for name, (stored_name, values) in zip(names, frame.items(), strict=True):
         if about.readstat_variable_types[stored_name] == "float" and values.dtype == np.float64:
             values = values.astype(np.float32)
         cells = pa.chunked_array([pa.array(values)])
         if labels := about.variable_value_labels.get(stored_name):
-            cells = _labelled(table, name, cells, labels, options)
-        table.cells.append(cells)
+            table.value_labels[name] = {cell_text(code): tidy(label) for code, label in labels.items()}
+        table.columns.append(cells)
         if stored_name in undated:
             row = int(values.abs().argmax())
             cell = f"Column {name!r} has {quoted(float(values.iloc[row]))} in {table.place(row)}"
@@ -122,30 +137,6 @@ def _convert_dates(frame: Any, names: list[str], read: Callable[..., Any]) -> li
     return []
 
 
-def _labelled(
-    table: Table, name: str, codes: pa.ChunkedArray, labels: dict[Any, str], options: ReadOptions
-) -> pa.ChunkedArray:
-    """The cells to show for a column that has value labels. Its codes and labels are kept in `table`."""
-    found = ValueLabels(
-        codes, {cell_text(code): tidy(label) for code, label in labels.items() if tidy(label)}
-    )
-    distinct = pc.unique(codes.drop_null()).sort()
-    used = [cell_text(code) for code in distinct.to_pylist()]
-    if options.of_version_1:
-        names = {cell_text(code): label for code, label in labels.items()}
-    else:
-        table.value_labels[name] = found
-        absent = ("", *(options.missing_words or ()))
-        blank = {cell_text(code): cell_text(code) for code in labels}  # a blank label shows the code
-        names = blank | found.names | {code: code for code in used if code in absent}
-    if not all(code in names for code in used):
-        return codes
-    shown = [names[code] for code in used]
-    if not options.of_version_1:
-        table.level_orders[name] = shown
-    return pa.array(shown, pa.string()).take(pc.index_in(codes, distinct)).dictionary_encode()
-
-
 def _check_shape(rows: int, columns: int) -> None:
     limits.check_rows(rows)
     limits.check_columns(columns)
@@ -153,4 +144,6 @@ def _check_shape(rows: int, columns: int) -> None:
 
 
 def _unreadable(format: str, error: Exception) -> InputError:
-    return InputError(f"The file cannot be read as {format} ({error}); save it again, or name its --format.")
+    return InputError(
+        f"The file cannot be read as {format} ({error}); save it again, or name its {option('format')}."
+    )

@@ -1,6 +1,7 @@
 """Spreadsheets: xlsx, xls, xlsb and ods."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,29 +11,31 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
-from separatrix.core.errors import InputError
-from separatrix.core.text import counted, listing, matches, quoted
+from separatrix.core.errors import InputError, mention, option
+from separatrix.core.text import cell_text, counted, listing, matches, quoted
 from separatrix.readers import layout, limits
-from separatrix.readers.numbers import is_ambiguous
+from separatrix.readers.cells import Cells
 from separatrix.readers.options import ReadOptions
-from separatrix.readers.table import Table, cell_text
 from separatrix.readers.xlsx import Valueless, valueless_cells
+from separatrix.table.written import AMBIGUOUS
 
 
-def read_workbook(stream: BinaryIO, options: ReadOptions, wanted: str | None) -> Table:
+def read_workbook(stream: BinaryIO, options: ReadOptions, wanted: str | None) -> Cells:
     """Read the sheet that `options` names, or else the only one whose header has the name `wanted`."""
     try:
         book = CalamineWorkbook.from_filelike(stream)
         opened = {name: _opened(book, name) for name in _named_sheets(book.sheet_names, options.sheet)}
     except CalamineError as error:
         raise InputError(
-            f"The file cannot be read as a workbook ({error}); save it again, or name its --format."
+            f"The file cannot be read as a workbook ({error}); save it again, or name its {option('format')}."
         ) from None
 
     sheets, skipped = {name: _rows(sheet) for name, (sheet, _) in opened.items()}, options.skip_rows or 0
     heads = {name: _head(rows[skipped:]) for name, rows in sheets.items() if rows[skipped:]}
     if not heads:
-        raise InputError("The sheet is empty; choose another with --sheet, or check --skip-rows.")
+        raise InputError(
+            f"The sheet is empty; choose another with {option('sheet')}, or check {option('skip_rows')}."
+        )
     headers = {
         name: layout.find_header(head, wanted, skip_titles=options.skip_rows is None)
         for name, head in heads.items()
@@ -44,7 +47,8 @@ def read_workbook(stream: BinaryIO, options: ReadOptions, wanted: str | None) ->
             f"{'several' if fitting else 'none'} of them with a column {wanted!r}" if wanted else "or more"
         )
         raise InputError(
-            f"The workbook has the sheets {listing([name, *others])}, {holders}; choose one with --sheet."
+            f"The workbook has the sheets {listing([name, *others])}, {holders}; choose one with "
+            f"{option('sheet')}."
         )
 
     header = headers[name]
@@ -54,12 +58,12 @@ def read_workbook(stream: BinaryIO, options: ReadOptions, wanted: str | None) ->
     notes = [f"Read the sheet {name!r}."] if len(heads) > 1 else []
     notes += layout.skipped_notes(heads[name][:header], f"row {above}")
     rows = sheets[name]
-    table = Table(names, [], 1 + np.arange(above, len(rows)), notes=notes)
-    if not options.of_version_1:
+    table = Cells(names, [], 1 + np.arange(above, len(rows)), notes=notes)
+    if options.shows_hidden_cells:
         _show_valueless(table, rows, above, valueless_cells(stream, name))
         _fill_merged(table, rows, above, opened[name][1])
     body = rows[above:]
-    table.cells = [_column([row[column] for row in body]) for column in range(len(names))]
+    table.columns = [_column([row[column] for row in body]) for column in range(len(names))]
     return layout.without_padding(table)
 
 
@@ -110,7 +114,7 @@ def _without_standard_error() -> Iterator[None]:
             os.close(kept)
 
 
-def _show_valueless(table: Table, rows: list[list[Any]], above: int, found: Valueless | None) -> None:
+def _show_valueless(table: Cells, rows: list[list[Any]], above: int, found: Valueless | None) -> None:
     """Write errors and uncomputed formulas into `rows`, so that neither passes for an empty cell."""
     if found is None:  # in xls, xlsb and ods, an error cannot be told from an empty cell
         table.empty_cell = "is empty or holds an error"
@@ -132,7 +136,7 @@ def _show_valueless(table: Table, rows: list[list[Any]], above: int, found: Valu
     table.lines = 1 + np.arange(above, len(rows))
 
 
-def _fill_merged(table: Table, rows: list[list[Any]], above: int, ranges: Sequence[Any]) -> None:
+def _fill_merged(table: Cells, rows: list[list[Any]], above: int, ranges: Sequence[Any]) -> None:
     """Give each row of cells that are merged down a column the value that only the first of them stores."""
     filled = set()
     for (top, left), (bottom, right) in ranges:
@@ -157,7 +161,7 @@ def _named_sheets(names: list[str], sheet: str | None) -> list[str]:
         return [names[found[0]]]
     if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
         return [names[int(sheet) - 1]]
-    raise InputError(f"--sheet is {sheet!r}, but the workbook's sheets are {listing(names, 20)}.")
+    raise InputError(f"{mention('sheet')} is {sheet!r}, but the workbook's sheets are {listing(names, 20)}.")
 
 
 def _head(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
@@ -173,4 +177,4 @@ def _column(values: list[Any]) -> pa.ChunkedArray:
 def _text(value: Any) -> str:
     """A cell among text. A stored 1.234 is written 1.2340, which no decimal comma can turn into 1234."""
     text = cell_text(value)
-    return text + "0" if isinstance(value, float) and is_ambiguous(text) else text
+    return text + "0" if isinstance(value, float) and re.match(AMBIGUOUS, text) else text

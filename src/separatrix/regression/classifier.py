@@ -3,21 +3,23 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from separatrix.classify import validation
-from separatrix.classify.base import BaseClassifier
+from separatrix.classify.base import LinearClassifier
 from separatrix.classify.costs import ByClass, CostsAndPriors, probabilities
+from separatrix.classify.report import Fit, ModelView
+from separatrix.classify.saving import Record, positive_pair
 from separatrix.classify.trial import Trial
 from separatrix.core.errors import InputError, check_choice
+from separatrix.document.blocks import Card, Group, Section, Table
+from separatrix.table.data import Data
 from separatrix.table.models import is_model, read_model
 from separatrix.table.outcome import Outcome
-from separatrix.table.reading import Data
 
 METHODS = ("firth", "flic", "flac", "mel")
 
 
-class FirthLogisticRegression(BaseClassifier):
+class FirthLogisticRegression(LinearClassifier):
     """The fit of `regress`, which is finite on separated data and has no parameter to tune.
 
     For intervals, tests and a table of odds ratios, call `regress`.
@@ -71,13 +73,12 @@ class FirthLogisticRegression(BaseClassifier):
         from separatrix.regression.families import Logistic
         from separatrix.regression.sampling import Sampling
 
-        design, y, sample_weight, groups = validation.read_training(
+        design, _, classes, labels, weights, groups = validation.read_training(
             self, X, y, sample_weight, groups, fit_intercept=bool(self.fit_intercept)
         )
         check_choice("method", self.method, METHODS)
         if is_model(X) and not ((model := read_model(X)).is_plain and not model.vectors):
             raise InputError("This model is no plain logistic regression without an offset; give X and y.")
-        classes, labels, weights = validation.read_y(y, sample_weight, len(design.rows))
         validation.require_two_classes(classes)
         trial = Trial.of(self, design, classes, labels, weights, validation.read_groups(groups, weights))
         stakes = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights))
@@ -90,25 +91,25 @@ class FirthLogisticRegression(BaseClassifier):
         self._trial = trial
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Positive exactly where `predict` gives `classes_[1]`. Without costs, the population's log odds."""
-        check_is_fitted(self, "coef_")
-        return validation.read_X(self, X) @ self.coef_[0] + self.intercept_[0]
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The labels of least expected cost."""
-        second = self.decision_function(X) > 0
-        return self.classes_[second.astype(np.intp)]
-
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities in the population that `priors` describes. Costs do not change them."""
         return probabilities(self.decision_function(X), 1.0, self.costs_)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_")
+    def _view(self, fit: Fit, full: bool) -> ModelView:
+        coef, intercept = self._towards_event()
+        named = [("intercept", intercept), *zip(map(fit.shown, self.predictor_names_), coef, strict=True)]
+        table = Table([("coefficient", "log odds"), *((name, f"{value:.4g}") for name, value in named)])
+        opening = (
+            f"Model: logistic regression for {fit.class_name(1)}, by the method {self.method}. For intervals "
+            "and tests, use regress."
+        )
+        return ModelView(
+            Card("Model", "logistic", f"by {self.method}"), [Section("The model", [Group(opening, table)])]
+        )
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.classifier_tags.multi_class = False
-        return tags
+    def _pack(self) -> Record:
+        return super()._pack() | {"costs": self.costs_}
+
+    def _unpack(self, fit: Record, classes: np.ndarray, columns: int) -> None:
+        super()._unpack(fit, classes, columns)
+        self.costs_ = positive_pair(fit, "costs")

@@ -17,9 +17,9 @@ from separatrix.separation.check import separation_of
 from separatrix.separation.families.diagnosis import FamilyDiagnosis
 from separatrix.separation.families.names import class_names, coefficient_names
 from separatrix.separation.result import Separation
+from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix, read_numbers
 from separatrix.table.matrices import dense
-from separatrix.table.reading import Data
 
 Values = Callable[[np.ndarray], np.ndarray]  # from contrasts to their estimates, which may be infinite or NaN
 
@@ -100,7 +100,7 @@ class Family(ABC):
         if self.weight_type == "frequency":
             parts.append(f"from {counted(int(np.count_nonzero(self.totals)), 'row')} with frequency weights")
         if "cluster" in self.data.vectors:
-            name = self.sampling.cluster_name
+            name = self.data.columns.get("cluster")
             parts.append(f"in {self.cluster_count:,} clusters" + (f" by {name}" if name else ""))
         if self.weight_type == "sampling":
             parts.append("with sampling weights")

@@ -17,7 +17,7 @@ from separatrix.regression.estimates import Estimates
 from separatrix.regression.family import Classes, Family, read_offset
 from separatrix.table.coding import Coding
 from separatrix.table.columns import Term
-from separatrix.table.inputs import Matrix, is_frame
+from separatrix.table.inputs import Matrix, column_names, index_of, is_frame
 from separatrix.table.matrices import dense
 from separatrix.table.reading import NO_OUTCOME, read_data
 
@@ -35,9 +35,11 @@ def read_rows(family: Family, X: Any, offset: Any) -> Rows:
         if offset is not None:
             raise InputError("offset belongs to new rows; give X too, or neither for the fitted rows.")
         return Rows(
-            fitted.matrix, 0.0 if family.offset is None else family.offset, fitted.labels(fitted.rows)
+            fitted.matrix, 0.0 if family.offset is None else family.offset, fitted.places.labels(fitted.rows)
         )
-    coding = fitted.coding
+    coding, index = fitted.coding, index_of(X)
+    if fitted.recode is not None and is_frame(X) and not set(fitted.names) <= set(column_names(X)):
+        X = fitted.recode(X).set_axis(index)
     if coding is None and is_frame(X) and fitted.names != [f"x{j}" for j in range(len(fitted.names))]:
         coding = Coding(tuple(map(Term, fitted.names)))
     coding = coding and replace(coding, fit_intercept=fitted.fit_intercept)
@@ -50,7 +52,7 @@ def read_rows(family: Family, X: Any, offset: Any) -> Rows:
             f"X has {len(design.names)} columns, and the model was fitted to {len(fitted.names)}; "
             "give those, with none for the intercept."
         )
-    return Rows(design.matrix, 0.0 if given is None else given, design.labels(design.rows))
+    return Rows(design.matrix, 0.0 if given is None else given, design.places.labels(design.rows))
 
 
 def estimable_only(estimates: Estimates, rows: Rows, predictions: Any) -> Any:

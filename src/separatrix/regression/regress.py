@@ -5,21 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.core.errors import InputError, Mention, Message, check_choice
+from separatrix.core.errors import InputError, check_choice, mention
 from separatrix.regression.estimates import Estimates
 from separatrix.regression.families import FAMILIES
 from separatrix.regression.given_variance import variance_of
-from separatrix.regression.result import INTERVALS, Regression
+from separatrix.regression.result import INTERVALS, Regression, read_alpha
 from separatrix.regression.sampling import Sampling
+from separatrix.table.data import Data
 from separatrix.table.models import is_model
-from separatrix.table.reading import Data, read_data
+from separatrix.table.reading import read_data, takes_formula
 
 
+@takes_formula
 def regress(
     X: Any,
     y: Any = None,
     *,
     family: str | None = None,
+    positive: Any = None,
     method: str | None = None,
     sample_weight: Any = None,
     weight_type: str = "auto",
@@ -30,6 +33,7 @@ def regress(
     fit_intercept: bool = True,
     missing: str = "raise",
     intervals: str = "profile",
+    alpha: float = 0.05,
     n_jobs: int | None = -1,
 ) -> Regression:
     """Fit a regression that survives separation: logistic, unless `family` says otherwise.
@@ -39,11 +43,13 @@ def regress(
     X : array, sparse matrix or data frame of shape (rows, columns); a formula; or a statsmodels model
         A frame's text and categorical columns become dummies. A model brings its own family, outcome,
         weights, offset, strata and intercept, and its result its clusters or scale.
-    y : array of shape (rows,) or (rows, 2); after a formula, its data frame
-        Two labels, of which the second in sorted order is the event; or each row's successes and failures.
+    y : array of shape (rows,) or (rows, 2), or a column's name; after a formula, its data frame
+        Two labels, of which the later is the event; or each row's successes and failures.
         In other families: labels, counts, or two columns of times and events.
     family : {"binomial", "multinomial", "ordinal", "poisson", "conditional", "cox"}, optional
         The default is "binomial", or "cox" for a formula with `Surv(time, event)`.
+    positive : label, optional
+        The class that is the event. All others then form one class.
     method : {"firth", "flic", "flac", "mel", "ml"}, optional
         Firth's penalized likelihood; that with the intercept corrected, or with an added covariate, so that
         predictions are calibrated; the hidden logistic model; or maximum likelihood, whose estimates may be
@@ -59,13 +65,15 @@ def regress(
         chi-squared over its degrees of freedom, but at least 1.
     offset : array of shape (rows,), or the name of a column, optional
         Added to the linear predictor. A formula may have `offset(log(years))` instead.
-    strata : array of shape (rows,), or the name of a column, optional
+    strata : array of shape (rows,), or the names of columns, optional
         The matched sets of "conditional", the strata of "cox", or the fixed effects of "poisson".
     fit_intercept : bool
     missing : {"raise", "drop"}
         Whether a row that lacks a value is refused or left out.
     intervals : {"profile", "wald"}
         Profile intervals with likelihood-ratio tests, or Wald's, which are poor near separation.
+    alpha : float
+        One minus the level of the intervals in what is printed, and in the page, the CSV and the JSON.
     n_jobs : int
         Threads for the intervals and tests; -1 is every core.
 
@@ -80,34 +88,23 @@ def regress(
         own_clusters, own_dispersion = variance_of(X)
         cluster = own_clusters if cluster is None else cluster
         dispersion = own_dispersion if own_dispersion and dispersion == "auto" else dispersion
-    name = cluster if isinstance(cluster, str) else getattr(cluster, "name", None)
-    sampling = Sampling(weight_type, dispersion, name)
+    sampling, alpha = Sampling(weight_type, dispersion), read_alpha(alpha)
     vectors = {"sample_weight": sample_weight, "offset": offset, "strata": strata, "cluster": cluster}
-    data = read_data(X, y, family=family, missing=missing, fit_intercept=fit_intercept, **vectors)
-    offset_name = offset if isinstance(offset, str) else None
-    return regression_of(_unshared(data), sampling, method, intervals, n_jobs, offset_name)
-
-
-def regression_of(
-    data: Data,
-    sampling: Sampling,
-    method: str | None,
-    intervals: str,
-    n_jobs: int | None,
-    offset_name: str | None = None,
-) -> Regression:
-    family = FAMILIES[data.family]
-    method = family.methods[0] if method is None else method
-    if method not in family.methods and method in FAMILIES["binomial"].methods:
-        choices = " or ".join(map(repr, family.methods))
-        raise InputError(
-            Message(
-                Mention("method"), f" is {method!r}, which the {family.name} family lacks; choose {choices}."
-            )
+    data = _unshared(
+        read_data(
+            X, y, family=family, positive=positive, missing=missing, fit_intercept=fit_intercept, **vectors
         )
-    check_choice("method", method, family.methods)
+    )
+    kind = FAMILIES[data.family]
+    method = kind.methods[0] if method is None else method
+    if method not in kind.methods and method in FAMILIES["binomial"].methods:
+        choices = " or ".join(map(repr, kind.methods))
+        raise InputError(
+            f"{mention('method')} is {method!r}, which the {kind.name} family lacks; choose {choices}."
+        )
+    check_choice("method", method, kind.methods)
     check_choice("intervals", intervals, INTERVALS)
-    return Regression(Estimates(family(data, sampling), method, n_jobs), intervals, offset_name)
+    return Regression(Estimates(kind(data, sampling), method, n_jobs), intervals, alpha)
 
 
 def _unshared(data: Data) -> Data:

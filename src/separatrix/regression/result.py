@@ -1,5 +1,6 @@
 """What `regress` returns."""
 
+import os
 import warnings
 from functools import cached_property
 from numbers import Real
@@ -8,17 +9,21 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from separatrix.core.errors import InputError, Mention, Message, check_choice
+from separatrix.core.errors import InputError, check_choice, mention
+from separatrix.core.replacing import check_replaceable
 from separatrix.core.text import series
+from separatrix.document.blocks import Document
+from separatrix.document.result import Result
 from separatrix.regression import predictions, tables
 from separatrix.regression.estimates import Estimates
-from separatrix.regression.summary import Summary, summarize
+from separatrix.regression.summary import document, table_notes
 from separatrix.separation.result import Separation
+from separatrix.table.description import Description
 
 INTERVALS = ("profile", "wald")
 
 
-class Regression:
+class Regression(Result):
     """A fitted regression. Print it for its summary. Intervals and tests are computed on first use.
 
     Attributes
@@ -43,8 +48,8 @@ class Regression:
         Those of the fit.
     """
 
-    def __init__(self, estimates: Estimates, intervals: str, offset_name: str | None) -> None:
-        self._estimates, self._offset_name = estimates, offset_name
+    def __init__(self, estimates: Estimates, intervals: str, alpha: float) -> None:
+        self._estimates, self._alpha = estimates, alpha
         family, fit = estimates.family, estimates.fit
         self.family, self.method, self.intervals = family.name, estimates.method, intervals
         self._names = pd.Index([its.name for its in family.coefficients])
@@ -129,9 +134,21 @@ class Regression:
         """For each term, the test that all its coefficients are zero, with all other terms in the model."""
         return self._tables.term_tests()
 
-    def summary(self, alpha: float = 0.05) -> Summary:
+    def summary(self, alpha: float = 0.05) -> Document:
         """The tables, and what a reader must know about them. Print it."""
-        return summarize(self._tables, read_alpha(alpha))
+        return document(self._tables, read_alpha(alpha), full=False)
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the table, and below it any contrasts. A number that does not exist is an empty cell.
+
+        So is -inf, which a spreadsheet would take for a formula. The ratio beside it is 0.
+        """
+        from separatrix.readers.output import save_frame
+
+        table, contrasts = self.table(self._alpha), self.contrasts(self._alpha).drop(columns="against")
+        both = pd.concat([table, contrasts]).rename_axis(table.index.name) if len(contrasts) else table
+        check_replaceable(path, "table")
+        save_frame(path, both.replace(-np.inf, np.nan).reset_index())
 
     def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
         """For each row of `X`, or of the fitted data: the probability of the event, or the family's own mean.
@@ -159,11 +176,41 @@ class Regression:
     def __repr__(self) -> str:
         return f"<Regression: {self.family}, by {self.method}; print it to see its tables>"
 
-    def __str__(self) -> str:
-        return str(self.summary())
+    def _document(self, full: bool) -> Document:
+        return document(self._tables, self._alpha, full)
 
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
+    def _record(self) -> dict[str, Any]:
+        def rows(frame: pd.DataFrame) -> list[Any]:
+            return frame.reset_index().to_dict("records")
+
+        data, tables = Description(self._estimates.family.data), self._tables
+        table, verdict = self.table(self._alpha), self.separation if tables.limits else None
+        return {
+            "data": data.record(),
+            "classes": None if self.classes is None else data.classes,
+            **{
+                name: getattr(self, name)
+                for name in ("family", "method", "intervals", "weight_type", "n_clusters", "dispersion")
+            },
+            "alpha": self._alpha,
+            "table": rows(table),
+            "contrasts": rows(self.contrasts(self._alpha)),
+            "term_tests": rows(self.term_tests()),
+            "llf": self.llf,
+            "penalized_llf": self.penalized_llf,
+            "other_maxima": [
+                {"penalized_llf": height, "params": row.to_dict()}
+                for height, row in self.other_maxima.iterrows()
+            ],
+            "separation": verdict
+            and {
+                "kind": verdict.kind,
+                "separated_rows": verdict.separated_rows,
+                **data.located(verdict.separated_rows),
+                "coefficients": verdict.coefficients,
+            },
+            "notes": list(table_notes(tables, table)),
+        }
 
     @property
     def _is_wald(self) -> bool:
@@ -174,7 +221,9 @@ class Regression:
         return tables.Tables(self._estimates, wald=self._is_wald)
 
     def _rows(self, X: Any, offset: Any) -> predictions.Rows:
-        offset = self._offset_name if offset is None and X is not None else offset
+        offset = (
+            self._estimates.family.data.columns.get("offset") if offset is None and X is not None else offset
+        )
         return predictions.read_rows(self._estimates.family, X, offset)
 
     @cached_property
@@ -203,5 +252,5 @@ class Regression:
 def read_alpha(alpha: Any) -> float:
     if not (isinstance(alpha, Real) and 1e-10 <= float(alpha) <= 0.5):
         cure = "give a number from 1e-10 to 0.5, such as 0.05 for 95% intervals."
-        raise InputError(Message(Mention("alpha"), f" is {alpha!r}; {cure}"))
+        raise InputError(f"{mention('alpha')} is {alpha!r}; {cure}")
     return float(alpha)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.core.errors import InputError, Mention, Message, check_choice
+from separatrix.core.errors import InputError, check_choice, mention
 
 WEIGHT_TYPES = ("auto", "frequency", "sampling")
 
@@ -15,14 +15,17 @@ WEIGHT_TYPES = ("auto", "frequency", "sampling")
 class Sampling:
     weight_type: str = "auto"
     dispersion: float | str = "auto"
-    cluster_name: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("weight_type", self.weight_type, WEIGHT_TYPES)
         given: Any = self.dispersion
-        if not (given == "auto" if isinstance(given, str) else isinstance(given, Real) and 0 < given < 1e100):
+        if not (
+            given == "auto"
+            if isinstance(given, str)
+            else isinstance(given, Real) and 0 < float(given) < 1e100
+        ):
             cure = "give auto to estimate it, or a positive number, such as 1 for no overdispersion."
-            raise InputError(Message(Mention("dispersion"), f" is {given!r}; {cure}"))
+            raise InputError(f"{mention('dispersion')} is {given!r}; {cure}")
 
     def split(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Each row's frequency, and its sampling weight if it has one. Those have a mean of 1."""

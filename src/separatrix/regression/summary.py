@@ -1,22 +1,26 @@
-"""A regression in words and rounded numbers. The terminal, a notebook and the report show the same."""
+"""A regression's document: its tables in rounded numbers, and what a reader must know about them."""
 
 import math
-import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from separatrix.core.text import aligned, amount, counted, harmless, html_table, series, tagged
+from separatrix.core.text import counted, rounded_amount, series
+from separatrix.document.blocks import Bullets, Card, Chart, Document, Group, Section, Table
 from separatrix.regression import tables as notes
 from separatrix.regression.tables import Tables
-from separatrix.regression.variance import about_variance
+from separatrix.regression.variance import about_tests, about_variance
+from separatrix.separation import views as verdicts
+from separatrix.separation.explanation import about_aliased
+from separatrix.table.description import Description
 
 Cells = list[tuple[str, ...]]  # a header and rows; or nothing
 
-WIDTH = 88
+MOST_DRAWN = 60
 MARK = "*"
 METHODS = {
     "firth": "Firth's penalized likelihood",
@@ -30,66 +34,107 @@ CLASS_CONTRASTS = (
     "The first class or a reference level is separated. These other comparisons are finite without a penalty:"
 )
 TERM_TESTS = "Tests of whole terms:"
+ABOUT_TERM_TESTS = "Each tests that all the term's coefficients are zero, with the other terms in the model."
 LARGEST_LOG = 700  # whose exponential is a float
 
 
-@dataclass(frozen=True, repr=False)
-class Summary:
-    heading: str
-    verdict: list[str]  # on separation, with its causes
-    table: Cells
-    notes: list[str]
-    contrasts: Cells
-    term_tests: Cells  # of the terms with several coefficients
-    methods: str
-    ratio: str  # what exp(coefficient) is called
-    about_contrasts: str
-
-    def lines(self) -> list[str]:
-        blocks = [
-            _wrapped([self.heading]),
-            _wrapped(self.verdict[:1]) + _wrapped(self.verdict[1:], "  "),
-            aligned(self.table),
-            _wrapped(self.notes),
-            [*_wrapped([self.about_contrasts]), *aligned(self.contrasts)] if self.contrasts else [],
-            [TERM_TESTS, *aligned(self.term_tests)] if self.term_tests else [],
-            _wrapped([self.methods]),
-        ]
-        return [line for block in blocks if block for line in ["", *block]][1:]
-
-    def __repr__(self) -> str:
-        return "\n".join(self.lines())
-
-    def _repr_html_(self) -> str:
-        def table(cells: Cells, *caption: str) -> str:
-            return tagged("p", caption) + html_table(cells) if cells else ""
-
-        parts = [
-            f"<p>{tagged('b', [self.heading])}</p>{tagged('p', self.verdict)}",
-            table(self.table) + tagged("p", self.notes),
-            table(self.contrasts, self.about_contrasts) + table(self.term_tests, TERM_TESTS),
-            tagged("p", [self.methods]),
-        ]
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def summarize(tables: Tables, alpha: float) -> Summary:
+def document(tables: Tables, alpha: float, full: bool) -> Document:
     family, ratios, tests = tables.family, tables.ratios(alpha), tables.term_tests()
+    data, shown = Description(family.data), family.design.shown
     heading = f"{family.title} by {METHODS[tables.estimates.method]}: {family.about_outcome()}"
     if dropped := len(family.data.dropped):
         heading += f"; {counted(dropped, 'row')} dropped for missing values"
-    several = tests[tests["df"] > 1]
-    return Summary(
-        f"{heading[0].upper()}{heading[1:]}.",
-        _verdict(tables),
-        _cells(tables, ratios, alpha),
-        list(_notes(tables, ratios)),
+    if idle := int((family.data.weights == 0).sum()):
+        heading += f"; {counted(idle, 'row')} of no weight left out"
+    heading, (verdict, *causes) = f"{heading[0].upper()}{heading[1:]}.", _verdict(tables)
+    tests, contrasts = (
+        tests if full else tests[tests["df"] > 1],
         _cells(tables, tables.contrasts(alpha), alpha),
-        cells_of_tests(several, wald=tables.wald) if len(several) else [],
-        _methods(tables),
-        family.ratio,
-        CLASS_CONTRASTS if family.parts else CONTRASTS,
     )
+    title = f"{family.ratio.capitalize()}s"
+    sections = [
+        Section("The causes", [Bullets(causes)] if full else [heading, Group(verdict, Bullets(causes))]),
+        Section(
+            title,
+            [
+                Table(_cells(tables, ratios, alpha), indented=False),
+                Group(*map(shown, table_notes(tables, ratios))),
+                Group(CLASS_CONTRASTS if family.parts else CONTRASTS, Table(contrasts, indented=False))
+                if contrasts
+                else "",
+            ],
+        ),
+        *(_forest(tables, ratios, alpha) if full else []),
+        Section(
+            "Tests of whole terms",
+            [
+                Group(
+                    ABOUT_TERM_TESTS if full else TERM_TESTS,
+                    Table(cells_of_tests(tests, wald=tables.wald), indented=False),
+                    about_tests(tables.estimates.effects),
+                )
+                if len(tests)
+                else ""
+            ],
+        ),
+        Section("Methods", [_methods(tables, ratios)]),
+    ]
+    if not full:
+        return Document(title, sections)
+    return Document(
+        data.title(title), [*sections, data.section(full)], heading, verdict, _cards(tables, alpha)
+    )
+
+
+def _cards(tables: Tables, alpha: float) -> list[Card]:
+    infinite = sum(limit not in ("finite", notes.ALIASED) for limit in tables.limits.values())
+    remark = "not finite" if tables.estimates.method == "ml" else "finite only because of the penalty"
+    return [
+        verdicts.card(tables.family.separation if tables.limits else None),
+        Card(
+            "Coefficients", f"{tables.estimates.kept.sum():,}", f"{infinite:,} {remark}" if infinite else ""
+        ),
+        Card("Intervals", level_text(alpha), "Wald's" if tables.wald else "by profile likelihood"),
+    ]
+
+
+def _forest(tables: Tables, ratios: pd.DataFrame, alpha: float) -> list[Section]:
+    from separatrix.regression import forest
+
+    family = tables.family
+    rows = ratios[ratios["term"].isin(family.design.terms) & (ratios["note"] != notes.ALIASED)].rename(
+        family.design.shown
+    )
+    if rows.empty:
+        return []
+    remarks = {
+        "A square marks a reference level.": (rows["note"] == notes.REFERENCE).any(),
+        "A hollow point is finite only because of the penalty.": (rows["note"] == notes.PENALTY).any(),
+        "An arrow marks an interval that goes on beyond the chart.": forest.is_clipped(rows),
+        f"The chart shows the first {MOST_DRAWN} of {len(rows):,} rows.": len(rows) > MOST_DRAWN,
+    }
+    text = [
+        f"Each point is an estimate, and its line is the {level_text(alpha)} interval. The scale is "
+        f"logarithmic. At the dashed line the {family.ratio} is 1, which means no effect.",
+        *(remark for remark, applies in remarks.items() if applies),
+    ]
+    parts = {"": rows.iloc[:MOST_DRAWN]}
+    if "class" in rows and family.classes is not None:
+        classes = parts[""].groupby("class", sort=False)
+        parts = {
+            f"{name} against {family.classes[0]}": own.set_axis(own.index.str.removeprefix(f"{name}: "))
+            for name, own in classes
+        }
+    charts = [
+        Chart(
+            f"forest {caption}".strip(),
+            partial(forest.draw, rows=own, ratio=family.ratio),
+            caption,
+            0.9 + 0.3 * len(own),
+        )
+        for caption, own in parts.items()
+    ]
+    return [Section("Forest plot", [" ".join(text)], charts)]
 
 
 def cells_of_tests(tests: pd.DataFrame, *, wald: bool) -> Cells:
@@ -136,10 +181,10 @@ def _cells(tables: Tables, frame: pd.DataFrame, alpha: float) -> Cells:
 
 
 def _row(tables: Tables, row: Any) -> tuple[str, ...]:
-    name = row.Index + f" {MARK}" * _owes_penalty(tables, row.Index)
-    counts = "/".join(_count(weight) for weight in (row.events, row.rows) if not math.isnan(weight))
+    name = tables.family.design.shown(row.Index) + (f" {MARK}" if _owes_penalty(tables, row.Index) else "")
+    counts = "/".join(rounded_amount(weight) for weight in (row.events, row.rows) if not math.isnan(weight))
     if row.note in (notes.REFERENCE, notes.ALIASED):
-        return name, counts, "1" * (row.note == notes.REFERENCE), row.note, "", "", ""
+        return name, counts, "1" if row.note == notes.REFERENCE else "", row.note, "", "", ""
     ratio, interval = ratio_texts(row.coef, row.coef_lower, row.coef_upper)
     p = "?" if math.isnan(row.p) and not tables.wald else p_text(row.p)
     if not math.isfinite(row.coef):
@@ -155,10 +200,6 @@ def _digits(value: float, digits: int) -> str:
     return f"{value:#.{digits}g}".removesuffix(".")
 
 
-def _count(weight: float) -> str:
-    return amount(weight if weight % 1 == 0 else float(f"{weight:.5g}"))
-
-
 def _owes_penalty(tables: Tables, name: str) -> bool:
     return tables.estimates.method != "ml" and tables.limits.get(name, "finite") not in ("finite", "aliased")
 
@@ -166,11 +207,11 @@ def _owes_penalty(tables: Tables, name: str) -> bool:
 def _verdict(tables: Tables) -> list[str]:
     if not tables.limits:
         return [f"Which estimates exist without a penalty is not known. {tables.obstacle}"]
-    told = tables.family.separation._diagnosis.explanation()
+    told = tables.family.separation._explanation()
     return [told.verdict, *told.causes]
 
 
-def _notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
+def table_notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
     def named(note: str) -> list[str]:
         return frame.index[frame["note"] == note].tolist()
 
@@ -191,7 +232,7 @@ def _notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
     if named(notes.UNDETERMINED):
         yield "An undetermined coefficient can take either sign as the fit improves."
     if aliased := named(notes.ALIASED):
-        yield f"Left out, as combinations of earlier columns: {series(aliased)}."
+        yield about_aliased(aliased)
     if fit.other_maxima:
         coef, height = fit.other_maxima[0]
         at = int((np.abs(coef - fit.coef) / fit.standard_errors()).argmax())
@@ -206,15 +247,38 @@ def _notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
             "Some profiles have several branches. Each limit and test is on the highest that was found, and "
             "a higher one would widen its interval and raise its p."
         )
-    terms = set(frame["term"])
-    if inner := [t for t in dict.fromkeys(frame["term"]) if any(t in o.split(":") for o in terms - {t})]:
-        yield (
-            f"Because of an interaction, what is shown for {series(inner)} holds where the other factors in "
-            "it are 0 or at their reference level."
+    terms, design = list(dict.fromkeys(frame["term"])), family.design
+    outer = [term.split(":") for term in terms if ":" in term and set(term.split(":")) & set(terms)]
+    if inner := [term for term in terms if any(term in parts for parts in outer)]:
+        has_references = all(
+            part in design.references or part not in design.levels for parts in outer for part in parts
         )
+        if has_references and not any(":" in name for name in aliased):
+            yield (
+                f"Because of an interaction, what is shown for {series(inner)} holds where the other factors "
+                "in it are 0 or at their reference level."
+            )
+        else:
+            cause = "a combination of levels without rows" if has_references else "the factors' coding"
+            yield (
+                f"Because of an interaction and {cause}, what is shown for {series(inner)} is no effect at a "
+                "reference level. Compare predictions instead."
+            )
+    if (
+        not design.fit_intercept
+        and family.name in ("binomial", "poisson", "multinomial")
+        and "strata" not in family.data.vectors
+    ):
+        whole = [term for term in terms if term in design.levels and term not in design.references]
+        if whole:
+            kind = "rates" if family.name == "poisson" else "odds"
+            yield (
+                f"Without an intercept, the lines of {whole[0]} are {kind} and no ratios. Their tests ask "
+                "whether those are 1."
+            )
 
 
-def _methods(tables: Tables) -> str:
+def _methods(tables: Tables, frame: pd.DataFrame) -> str:
     family, method = tables.family, tables.estimates.method
     likelihood = {"firth": "penalized likelihood", "flic": "penalized likelihood", "ml": "likelihood"}
     text = (
@@ -224,12 +288,26 @@ def _methods(tables: Tables) -> str:
     if tables.wald:
         text = "Intervals and tests are Wald's."
     text += " Standard errors are from the Fisher information."
-    sentences = [*about_variance(family, tables.estimates.effects), *family.about_model()]
+    sentences = [
+        *about_variance(family, tables.estimates.effects, len(tables.estimates.fit.coef)),
+        *family.about_model(),
+    ]
     text += "".join(f" {sentence}" for sentence in sentences)
-    text += f" For a measurement, the {family.ratio} is per unit."
-    return text + " The model has an offset." * (family.offset is not None)
-
-
-def _wrapped(paragraphs: Sequence[str], indent: str = "") -> list[str]:
-    wrapper = textwrap.TextWrapper(WIDTH, indent, indent * 2, break_long_words=False, break_on_hyphens=False)
-    return [line for text in paragraphs for line in wrapper.wrap(harmless(text))]
+    # The columns of a spline or a polynomial cannot move one at a time.
+    terms = list(dict.fromkeys(frame["term"]))
+    curved = [
+        term
+        for term in terms
+        if term not in family.design.levels and re.search(r"\b(bs|ns|cr|cc|poly)\(|\*\*", term)
+    ]
+    text += (
+        f" For a measurement, the {family.ratio} is per unit of its line's term."
+        if "(" in "".join(terms)
+        else f" For a measurement, the {family.ratio} is per unit."
+    )
+    if curved:
+        text += (
+            f" The lines of {series(curved)}, and others made from the same column, shape a curve together "
+            "and mean little alone."
+        )
+    return text + (" The model has an offset." if family.offset is not None else "")

@@ -8,20 +8,23 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from separatrix.classify import validation
-from separatrix.classify.base import BaseClassifier, cross_validate, forget_rows, performance_table
+from separatrix.classify.base import BaseClassifier, cross_validate, interruption, performance_table
 from separatrix.classify.costs import ByClass, CostsAndPriors
 from separatrix.classify.measures import as_counts
 from separatrix.classify.performance import Performance
+from separatrix.classify.report import Fit
+from separatrix.classify.saving import Record
 from separatrix.classify.trial import Trial
 from separatrix.core.clock import Clock, thread_count
-from separatrix.core.errors import InputError, Interrupted, Mention, Message
+from separatrix.core.errors import InputError, Interrupted, mention
 from separatrix.core.text import listing
+from separatrix.document.blocks import Document
 from separatrix.kernels.parameters import read_seed
 from separatrix.scorecards import held_out
 from separatrix.scorecards.cards import Search
 from separatrix.scorecards.result import FittedCard
 from separatrix.scorecards.solver.points import MOST_CONDITIONS, MOST_POINTS
-from separatrix.scorecards.wording import Wording
+from separatrix.scorecards.views import document, record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +51,8 @@ class ScorecardClassifier(BaseClassifier):
     costs, priors : dict or pair, optional
         As in `MinErrorClassifier`, so costs may also be "balanced".
     pos_label : label, optional
-        The class that points count towards, and whose risk is shown. The default is `classes_[1]`.
+        The class that points count towards, and whose risk is shown. The default is the event, as in
+        `regress`.
     cv : int, splitter or list of splits, optional
         The folds for `performance_`, which `fit` then computes at once. Otherwise five are run on first use.
     time_limit : float or None, default 60
@@ -78,7 +82,7 @@ class ScorecardClassifier(BaseClassifier):
     alternatives_ : DataFrame
         Up to five next best cards on other conditions, with at most 10% more errors.
     performance_, logistic_performance_ : DataFrame
-        The error, cost, sensitivity (for `classes_[1]`), specificity and AUC on new cases, with 95%
+        The error, cost, sensitivity (for that class), specificity and AUC on new cases, with 95%
         intervals: the card's, from repeating the search in folds, and logistic regression's.
     estimated_error_, estimated_cost_, logistic_error_, logistic_cost_ : float
         Their error rates and costs per case, for the population.
@@ -112,10 +116,12 @@ class ScorecardClassifier(BaseClassifier):
         """
         limits = self._limits()
         clock, threads, seed = Clock(self.time_limit), thread_count(self.n_jobs), read_seed(self.random_state)
-        design, y, sample_weight, groups = validation.read_training(self, X, y, sample_weight, groups)
-        classes, labels, weights = validation.read_y(y, sample_weight, len(design.rows))
+        design, y, classes, labels, weights, groups = validation.read_training(
+            self, X, y, sample_weight, groups
+        )
         validation.require_two_classes(classes)
         order = self._order(classes)
+        validation.set_order(self, order, classes)
         positive, totals = labels == order[1], np.bincount(labels, weights)
         by_label = CostsAndPriors.read(self.costs, self.priors, classes, totals)
         costs_priors = CostsAndPriors(by_label.costs[order], by_label.priors[order], by_label.shares[order])
@@ -136,13 +142,13 @@ class ScorecardClassifier(BaseClassifier):
         )
         self._adopt(FittedCard(found, counts, costs_priors, None), classes, int(order[1]))
         if interrupted:
-            raise Interrupted(self)
+            raise interruption(self)
         self._trial = trial
         if self.cv is not None:
             try:
                 cross_validate(self, clock)
-            finally:
-                forget_rows(self)
+            except Interrupted:
+                raise interruption(self) from None
         return self
 
     def _cross_validate(self, trial: Trial, clock: Clock) -> None:
@@ -169,7 +175,7 @@ class ScorecardClassifier(BaseClassifier):
 
     def _logistic(self) -> Performance | None:
         self._held_out()
-        return held.logistic.for_class(self._positive) if (held := self._fitted.held_out) else None
+        return held.logistic if (held := self._fitted.held_out) else None
 
     def total_points(self, X: Any) -> np.ndarray:
         """Each row's score on the card."""
@@ -205,20 +211,30 @@ class ScorecardClassifier(BaseClassifier):
         return pd.DataFrame(others, columns=list(self._fitted.card.summary()))
 
     def __str__(self) -> str:
-        if not self.__sklearn_is_fitted__():
-            return repr(self)
-        names = (f"class {self.classes_[side]}" for side in (1 - self._positive, self._positive))
-        advice = "Expect more errors on new rows."
-        if self._trial is not None:
-            advice += " performance_ estimates them, and logistic_performance_ those of logistic regression."
-        return "\n".join(Wording(self._fitted, *names).lines("The candidates are in candidates_.", advice))
+        """The card, with its held-out figures if they are known."""
+        return str(document(self, None, False)) if self.__sklearn_is_fitted__() else repr(self)
+
+    def _document(self, full: bool) -> Document:
+        return document(self, Fit(self), full)
+
+    def _chosen(self, fit: Fit) -> dict[str, Any]:
+        return record(self._fitted)
+
+    def _pack(self) -> Record:
+        return {"positive": self._positive, **self._fitted.to_record()}
+
+    def _unpack(self, fit: Record, classes: np.ndarray, columns: int) -> None:
+        self._adopt(FittedCard.from_record(fit, columns), classes.reshape(2), (0, 1).index(fit["positive"]))
+
+    def _used_predictors(self) -> list[int]:
+        return [column for condition in self._fitted.card.conditions for column in condition.columns]
 
     def _limits(self) -> tuple[int, int, int]:
         most = {"max_conditions": MOST_CONDITIONS, "max_points": MOST_POINTS, "max_cuts": MOST_CUTS}
         for name, limit in most.items():
             if not (isinstance(value := getattr(self, name), Integral) and 1 <= int(value) <= limit):
                 cure = f"give a whole number from 1 to {limit}."
-                raise InputError(Message(Mention(name), f" is {value!r}; {cure}"))
+                raise InputError(f"{mention(name)} is {value!r}; {cure}")
         return int(self.max_conditions), int(self.max_points), int(self.max_cuts)
 
     def _order(self, classes: np.ndarray) -> list[int]:
@@ -226,6 +242,8 @@ class ScorecardClassifier(BaseClassifier):
         labels = classes.tolist()
         if self.pos_label is not None and self.pos_label not in labels:
             raise InputError(f"pos_label is {self.pos_label!r}; give one of the labels {listing(labels)}.")
+        if self.pos_label is None:
+            return self._origin.order
         return [1, 0] if self.pos_label == labels[0] else [0, 1]
 
     def _adopt(self, fitted: FittedCard, classes: np.ndarray, positive: int) -> None:
@@ -246,8 +264,3 @@ class ScorecardClassifier(BaseClassifier):
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_class = False
         return tags
-
-
-def fitted_card(model: ScorecardClassifier) -> FittedCard:
-    """All that a fit found, for a report."""
-    return model._fitted

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.core.clock import Clock
-from separatrix.core.errors import InputError, Mention, Message
+from separatrix.core.errors import InputError, mention
 from separatrix.table.design import Design
 from separatrix.table.inputs import Matrix
 
@@ -58,7 +58,7 @@ def candidates(
             if len(conditions) > MOST_CANDIDATES:
                 cause = f"The columns give over {MOST_CANDIDATES:,} conditions, too many to search; "
                 cure = "leave out some columns, or lower "
-                raise InputError(Message(cause, cure, Mention("max_cuts"), "."))
+                raise InputError(f"{cause}{cure}{mention('max_cuts')}.")
     return conditions, np.array(columns, bool).reshape(-1, len(weights)).T, is_whole
 
 

@@ -7,24 +7,27 @@ import numpy as np
 
 from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
-from separatrix.fewest.results import Origin
 from separatrix.problem.deadline import deadline
-from separatrix.problem.reduction import prepare
+from separatrix.problem.reduction import Problem, prepare
 from separatrix.problem.resolution import DEFAULT_RESOLUTION
 from separatrix.separation.causes import Wording
 from separatrix.separation.diagnosis import Diagnosis
 from separatrix.separation.families.absorbed import AbsorbedDiagnosis, find_factor
 from separatrix.separation.families.diagnosis import FamilyDiagnosis
 from separatrix.separation.result import Separation
+from separatrix.table.data import Data
+from separatrix.table.description import Description
 from separatrix.table.design import Design
-from separatrix.table.reading import Data, read_data
+from separatrix.table.reading import read_data, takes_formula
 
 
+@takes_formula
 def check_separation(
     X: Any,
     y: Any = None,
     *,
     family: str | None = None,
+    positive: Any = None,
     strata: Any = None,
     sample_weight: Any = None,
     missing: str = "raise",
@@ -40,12 +43,14 @@ def check_separation(
     X : array, sparse matrix or data frame of shape (rows, columns); a formula; or a statsmodels model
         A frame's text and categorical columns become dummies, and its dates count the days since 1970.
         A model, or its result, brings its own family, outcome, weights, strata and intercept.
-    y : array of shape (rows,) or (rows, 2); after a formula, its data frame
+    y : array of shape (rows,) or (rows, 2), or a column's name; after a formula, its data frame
         One or two labels; or for grouped data, each row's successes and failures. In other families:
         classes, ranks, counts, cases and controls, or each row's time and event.
     family : {"binomial", "multinomial", "ordinal", "poisson", "conditional", "cox"}, optional
         By default a model's own, "cox" for Surv(time, event) in a formula, and otherwise "binomial".
-    strata : array of shape (rows,), or the name of a column, optional
+    positive : label, optional
+        The class that is the event. All others then form one class.
+    strata : array of shape (rows,), or the names of columns, optional
         The matched sets of "conditional", the strata of "cox", or the fixed effects of "poisson".
     sample_weight : array of shape (rows,), or the name of a column, optional
         Rows of weight zero are absent.
@@ -73,6 +78,7 @@ def check_separation(
         X,
         y,
         family=family,
+        positive=positive,
         strata=strata,
         sample_weight=sample_weight,
         missing=missing,
@@ -86,21 +92,31 @@ def separation_of(
     terms: Mapping[str, Sequence[str]] | None = None,
     resolution: float = DEFAULT_RESOLUTION,
     clock: Clock | None = None,
+    problem: Problem | None = None,
 ) -> Separation:
-    diagnosis = diagnose(data, terms, resolution, clock or Clock(None))
-    return Separation(diagnosis, Origin.of(data, diagnosis.separated_rows))
+    """For two classes, `problem` may be the data's, if it is prepared already without `cancel`."""
+    return Separation(_diagnose(data, terms, resolution, clock or Clock(None), problem), Description(data))
 
 
-def diagnose(
-    data: Data, terms: Mapping[str, Sequence[str]] | None, resolution: float, clock: Clock
+def _diagnose(
+    data: Data,
+    terms: Mapping[str, Sequence[str]] | None,
+    resolution: float,
+    clock: Clock,
+    problem: Problem | None,
 ) -> Diagnosis:
     design, outcome = data.design, data.outcome
-    has_estimates, terms = data.is_plain and "offset" not in data.vectors, _terms(design, terms or {})
+    # The estimates' standard errors take each row, or each unit of a whole weight, for an independent case.
+    is_independent = not (data.weights % 1).any() and design.places.subjects() is None
+    has_estimates = data.is_plain and is_independent and not data.vectors.keys() & {"offset", "cluster"}
+    terms = _terms(design, terms or {})
     wording = Wording(outcome.name, outcome.class_names, design.references, has_estimates, design.dates)
     with one_blas_thread(), deadline(clock):
         if data.family == "binomial":
-            sample = data.sample(one_class=True)
-            problem = prepare(sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False)
+            sample = problem.sample if problem else data.sample(one_class=True)
+            problem = problem or prepare(
+                sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False
+            )
             lines = sample.callers_rows(np.arange(len(sample.weights)))
             return Diagnosis(problem, lines, terms, wording, clock)
         if factor := find_factor(data):

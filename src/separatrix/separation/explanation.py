@@ -1,16 +1,14 @@
 """The verdict on separation in plain words: what happened, why, and what to do next."""
 
-import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.core.text import aligned, harmless, series
+from separatrix.core.text import series
 
 MOST_COEFFICIENTS_SHOWN = 25  # of those that are not finite
-WIDTH = 100
 LOGISTIC = "logistic regression"
 ADVICE = (
     "What to do: check that no predictor is a consequence of the outcome. The separated rows are evidence, "
@@ -52,15 +50,14 @@ class Explanation:
     advice: list[str]
     cross_table: list[tuple[str, ...]] = field(default_factory=list)  # the outcomes in the causes' rows
 
-    def lines(self) -> list[str]:
-        """For a terminal. Control characters in names are spelt out."""
-        blocks = [
-            _wrapped([self.verdict]) + _wrapped(self.causes, "  "),
-            aligned(self.cross_table, "  "),
-            aligned(self.table, "  ", left=4),
-            _wrapped(self.advice),
-        ]
-        return [line for block in blocks if block for line in ["", *block]][1:]
+    def shown(self, rename: Callable[[str], str]) -> "Explanation":
+        """With coefficients named as people read them."""
+        table, cross_table = (
+            [tuple(map(rename, row)) for row in rows] for rows in (self.table, self.cross_table)
+        )
+        return Explanation(
+            self.verdict, list(map(rename, self.causes)), table, list(map(rename, self.advice)), cross_table
+        )
 
 
 def explain(
@@ -74,7 +71,7 @@ def explain(
     """All but the causes. `obstacle` says why there are no details."""
     limits, verdict = details.limits if details else {}, headline.sentence()
     aliased = [name for name, limit in limits.items() if limit == "aliased"]
-    notes = [f"Left out, as combinations of earlier columns: {series(aliased)}."] if aliased else []
+    notes = [about_aliased(aliased)] if aliased else []
     if headline.kind == "none":
         return Explanation(verdict, [], [], notes)
     if details is None:
@@ -88,6 +85,10 @@ def explain(
     return Explanation(verdict, [], _table(limits, details.estimates), [*notes, advice])
 
 
+def about_aliased(names: list[str]) -> str:
+    return f"Left out, since the data cannot tell their effects from the rest of the model: {series(names)}."
+
+
 def _table(limits: Mapping[str, str], estimates: Mapping[str, tuple[float, float]]) -> list[tuple[str, ...]]:
     names = [name for name in limits if limits[name] != "aliased"]
     shown = set(names) - set([name for name in names if limits[name] != "finite"][MOST_COEFFICIENTS_SHOWN:])
@@ -98,8 +99,3 @@ def _table(limits: Mapping[str, str], estimates: Mapping[str, tuple[float, float
     if len(names) > len(shown):
         table.append((f"and {len(names) - len(shown):,} more", "not finite", "", ""))
     return [row[: 4 if estimates else 2] for row in table]
-
-
-def _wrapped(paragraphs: list[str], indent: str = "") -> list[str]:
-    wrapper = textwrap.TextWrapper(WIDTH, indent, indent * 2, break_on_hyphens=False)
-    return [line for text in paragraphs for line in wrapper.wrap(harmless(text))]

@@ -1,20 +1,17 @@
 """What `check_separation` returns."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from separatrix.certificates.format import Certificate
-from separatrix.core.clock import Clock
-from separatrix.core.text import counted, html_table, tagged
-from separatrix.fewest.results import Origin
-from separatrix.problem.reduction import prepare
-from separatrix.separation.diagnosis import Diagnosis
+from separatrix.document.blocks import Document
+from separatrix.document.result import Result
+from separatrix.separation import views
+from separatrix.separation.diagnosis import NO_DETAILS, Diagnosis
 from separatrix.separation.explanation import Explanation
+from separatrix.table.description import Description
 
 
-class Separation:
+class Separation(Result):
     """The verdict on separation. Print it for an explanation.
 
     Attributes
@@ -33,31 +30,19 @@ class Separation:
         The labels in order. A positive coefficient favours the later. Counts and survival times have none.
     """
 
-    def __init__(self, diagnosis: Diagnosis, origin: Origin | None = None) -> None:
-        self._diagnosis, self._origin = diagnosis, origin or Origin()
+    def __init__(self, diagnosis: Diagnosis, description: Description) -> None:
+        self._diagnosis, self._description = diagnosis, description
         self.kind, self.separated_rows = diagnosis.kind, diagnosis.separated_rows
-        self.family, self.classes = diagnosis.family, diagnosis.classes
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle of release 0.1.0 holds that release's working, so its verdict is reached again."""
-        if not isinstance(state["_diagnosis"], Diagnosis):
-            old = vars(state["_diagnosis"])
-            problem, sample = old["problem"], old["problem"].sample
-            terms = {
-                t: [sample.names[j - problem.fit_intercept] for j in its] for t, its in old["_terms"].items()
-            }
-            setting = {"fit_intercept": problem.fit_intercept, "resolution": problem.resolution}
-            problem = prepare(sample, cancel=False, **setting)
-            state = vars(Separation(Diagnosis(problem, old["_lines"], terms, old["_wording"], Clock(None))))
-        vars(self).update(state)
+        self.family, self.classes, self.dropped_rows = (
+            diagnosis.family,
+            diagnosis.classes,
+            description.dropped,
+        )
+        self._told: Explanation | None = None
 
     @property
     def separated_labels(self) -> Any:
-        return self._origin.labels_or(self.separated_rows)
-
-    @property
-    def dropped_rows(self) -> np.ndarray:
-        return self._origin.dropped
+        return self._description.places.labels(self.separated_rows)
 
     @property
     def coefficients(self) -> dict[str, str]:
@@ -90,16 +75,20 @@ class Separation:
     def __repr__(self) -> str:
         return f"<Separation: {self.kind}; {len(self.separated_rows)} separated rows; print it to see why>"
 
-    def __str__(self) -> str:
-        return "\n".join(self._explanation().lines())
-
     def _explanation(self) -> Explanation:
-        told, count = self._diagnosis.explanation(), len(self.dropped_rows)
-        note = [f"Dropped {counted(count, 'row')} for missing values."] * (count > 0)
-        return replace(told, advice=[*note, *told.advice])
+        if self._told is None:
+            self._told = self._diagnosis.explanation().shown(self._description.design.shown)
+        return self._told
 
-    def _repr_html_(self) -> str:
-        told = self._explanation()
-        tables = html_table(told.cross_table) + html_table(told.table)
-        parts = f"<p>{tagged('b', [told.verdict])}</p><ul>{tagged('li', told.causes)}</ul>{tables}"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{parts}{tagged("p", told.advice)}</div>'
+    def _detail(self, name: str) -> Any:
+        """An attribute, or None if it cannot be had."""
+        try:
+            return getattr(self, name)
+        except NO_DETAILS:
+            return None
+
+    def _document(self, full: bool) -> Document:
+        return views.document(self, full)
+
+    def _record(self) -> dict[str, Any]:
+        return views.record(self)

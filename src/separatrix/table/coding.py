@@ -1,35 +1,26 @@
 """How columns become predictors. A coding is learnt from one table and can be applied to another."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 from scipy import sparse
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import fold, listing, tidy
+from separatrix.core.text import fold, listing, mentions
 from separatrix.table import limits
 from separatrix.table.columns import Column, Kind, Term
+from separatrix.table.levels import Codes
 
 if TYPE_CHECKING:
     from separatrix.table.formulas.fitted import FittedFormula
+    from separatrix.table.frames import Frame
 
 _SPARSE_FROM_CELLS = 10_000_000  # a design this large is kept sparse if nine tenths of it are dummies
 
-
-class Source(Protocol):
-    """A file's table or a caller's frame: how its columns are found, and how a message names a cell."""
-
-    names: list[str]
-    notes: list[str]
-
-    def __len__(self) -> int: ...
-    def find(self, name: str, wanted_by: str) -> int: ...
-    def place(self, row: int) -> str: ...
-    def text(self, column: int, row: int) -> str: ...
-    def describe(self, column: int, row: int) -> str: ...
+_DAMAGED = "The stored description of the columns is damaged; make the file again."
 
 
 @dataclass(frozen=True)
@@ -39,6 +30,8 @@ class Coding:
     terms: tuple[Term, ...]
     formula: "FittedFormula | None" = None
     fit_intercept: bool = True
+    codes: Mapping[str, Codes] = field(default_factory=dict)  # of the columns whose levels are value labels
+    idle: frozenset[str] = frozenset()  # the columns that a model does not use, and so new rows need not have
 
     @classmethod
     def learn(cls, columns: Sequence[Column], rows: np.ndarray, *, fit_intercept: bool = True) -> "Coding":
@@ -55,6 +48,21 @@ class Coding:
     def changes_nothing(self) -> bool:
         return self.formula is None and all(term.kind == "number" for term in self.terms)
 
+    @property
+    def needed_terms(self) -> list[Term]:
+        return [term for term in self.terms if term.column not in self.idle]
+
+    def only_for(self, used: Iterable[int]) -> "Coding":
+        """The same for a model that uses only these predictors. The others get arbitrary values."""
+        names = self.names
+        if self.formula is None:
+            owners = [term.column for term in self.terms for _ in self.names_of(term)]
+            needed = {owners[j] for j in used}
+        else:
+            text = fold(" ".join(names[j] for j in used))
+            needed = {term.column for term in self.terms if mentions(text, term.column)}
+        return replace(self, idle=frozenset(term.column for term in self.terms) - needed)
+
     def names_of(self, term: Term) -> list[str]:
         return [f"{term.column}={term.levels[0]}", *term.names] if term is self._whole else term.names
 
@@ -69,13 +77,18 @@ class Coding:
     @classmethod
     def from_json(cls, stored: Any) -> "Coding":
         if not (isinstance(stored, list) and stored and all(map(_is_term, stored))):
-            raise InputError("The stored description of the columns is damaged; make the file again.")
+            raise InputError(_DAMAGED)
         return cls(tuple(Term(term["column"], term["kind"], tuple(term["levels"])) for term in stored))
 
     def to_record(self) -> dict[str, Any]:
         """What a model file holds of the coding. Refuses a formula that would need code."""
         formula = self.formula and self.formula.to_json()
-        return {"terms": self.to_json(), "formula": formula, "fit_intercept": self.fit_intercept}
+        return {
+            "terms": self.to_json(),
+            "formula": formula,
+            "fit_intercept": self.fit_intercept,
+            "codes": dict(self.codes),
+        }
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Coding":
@@ -85,28 +98,48 @@ class Coding:
             from separatrix.table.formulas.fitted import FittedFormula
 
             formula = FittedFormula.from_json(record["formula"], [term.column for term in terms])
-        return cls(terms, formula, bool(record.get("fit_intercept", True)))
+        codes = record.get("codes", {})
+        if not (isinstance(codes, dict) and all(map(_are_codes, codes.values()))):
+            raise InputError(_DAMAGED)
+        return cls(terms, formula, bool(record.get("fit_intercept", True)), codes)
 
-    def design(self, table: Source, columns: Sequence[Column], rows: np.ndarray) -> Any:
+    def design(self, table: "Frame | None", columns: Sequence[Column], rows: np.ndarray) -> Any:
         """The predictors of `rows`, in which nothing is missing, from the terms' `columns` of `table`.
 
         The result is a pandas frame in which float32 stays float32, or a CSR array where that is far smaller.
         """
         names = self.names
-        everything = len(rows) == len(table) and bool((np.diff(rows) == 1).all())
+        everything = (
+            bool(columns) and len(rows) == len(columns[0].values) and bool((np.diff(rows) == 1).all())
+        )
+        if self.idle:
+            given, zeros = iter(columns), np.zeros(len(table or ()), np.intp)
+            columns = [
+                Column(t.column, t.kind, zeros, t.levels) if t.column in self.idle else next(given)
+                for t in self.terms
+            ]
         values = [
-            _levels_of(table, term, column, rows)
+            _levels_of(
+                None if term.column in self.idle else table,
+                term,
+                column,
+                rows,
+                self.codes.get(term.column, {}),
+            )
             if term.levels
             else column.values[... if everything else rows]
             for term, column in zip(self.terms, columns, strict=True)
         ]
         if self.formula is not None:
+            assert table is not None
             limits.check_design(len(rows), len(names))
             named = {
                 term.column: replace(column, kind=term.kind, values=its, levels=term.levels)
                 for term, column, its in zip(self.terms, columns, values, strict=True)
             }
-            return frame_of(self.formula.apply(named, lambda at: table.place(rows[at])), names, len(rows))
+            return frame_of(
+                self.formula.apply(named, lambda at: table.place(rows[at]), self.idle), names, len(rows)
+            )
         firsts = [int(term is not self._whole) for term in self.terms]
         cells = len(rows) * len(names)
         narrow = any(column.dtype.kind == "f" and column.itemsize < 8 for column in values)
@@ -129,10 +162,8 @@ def frame_of(columns: Sequence[np.ndarray], names: Sequence[str], rows: int) -> 
     return frame
 
 
-def level_name(level: object) -> str:
-    """A category as text: the level 2.0 is "2"."""
-    level = level.item() if isinstance(level, np.number | np.bool_) else level
-    return repr(level).removesuffix(".0") if isinstance(level, float) else str(level)
+def _are_codes(codes: Any) -> bool:
+    return isinstance(codes, dict) and all(isinstance(name, str) for name in codes.values())
 
 
 def _is_term(term: Any) -> bool:
@@ -146,18 +177,18 @@ def _is_term(term: Any) -> bool:
     )
 
 
-def _levels_of(table: Source, term: Term, column: Column, rows: np.ndarray) -> np.ndarray:
-    """For each of `rows`, the position of its value in `term.levels`."""
-    key = fold if term.kind == "text" else tidy
-    known = {key(level): position for position, level in enumerate(term.levels)}
-    exact = {level: position for position, level in enumerate(term.levels)}
-    found = [exact.get(level, known.get(key(level), -1)) for level in column.levels]
-    positions = np.array(found)[column.values[rows]]
+def _levels_of(
+    table: "Frame | None", term: Term, column: Column, rows: np.ndarray, codes: Codes
+) -> np.ndarray:
+    """Each row's position in `term.levels`. Without a table, those were learnt from this column."""
+    if table is None:
+        return np.cumsum(np.isin(column.levels, term.levels))[column.values[rows]] - 1
+    at = table.find(term.column, "the model")
+    positions = table.matched(at, column.levels, term, codes)[column.values[rows]]
     if (positions < 0).any():
-        cell = table.describe(table.find(term.column, "the model"), rows[positions.argmin()])
         raise InputError(
-            f"{cell}, a level that the model has not seen; its levels are {listing(term.levels)}. "
-            "Correct the cell, or fit again with such rows."
+            f"{table.describe(at, rows[positions.argmin()])}, a level that the model has not seen; its "
+            f"levels are {listing(term.levels)}. Correct the cell, or fit again with such rows."
         )
     return positions
 

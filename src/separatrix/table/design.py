@@ -1,7 +1,8 @@
 """The matrix of predictors, what its columns are called, and where its rows come from."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,9 @@ import numpy as np
 from separatrix.core.errors import InputError
 from separatrix.table.coding import Coding
 from separatrix.table.inputs import Matrix, Sample, read_features
+from separatrix.table.provenance import Places
+
+NO_PLACES = Places()
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +29,11 @@ class Design:
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of each factor
     references: Mapping[str, str] = field(default_factory=dict)  # each factor's level that has no dummy
     coding: Coding | None = None  # how new rows are coded; None where the caller gave the matrix itself
-    index: Any = None  # the pandas index of all the caller's rows, if they have one
+    places: Places = NO_PLACES  # of all the caller's rows
     given_eps: np.ndarray | None = None  # if X is a checked Matrix, the epsilon of each column's own type
+    inherited_eps: np.ndarray | float = 0.0  # of the columns that a formula computed these from
+    first_days: Mapping[str, int] = field(default_factory=dict)  # the earliest in each column of dates
+    recode: Callable[[Any], Any] | None = None  # how a statsmodels model codes a frame of new rows
 
     @classmethod
     def of(cls, coding: Coding, X: Any, rows: np.ndarray) -> "Design":
@@ -55,7 +62,7 @@ class Design:
     @property
     def eps(self) -> np.ndarray:
         """The machine epsilon of the type in which each column arrived."""
-        return self._numbers[1]
+        return np.maximum(self._numbers[1], self.inherited_eps) if self.given_eps is None else self.given_eps
 
     @cached_property
     def terms(self) -> dict[str, list[str]]:
@@ -70,9 +77,22 @@ class Design:
         """The caller's columns of dates. They count the days since 1970-01-01."""
         return tuple(term.column for term in self.coding.terms if term.kind == "date") if self.coding else ()
 
-    def labels(self, positions: np.ndarray) -> Any:
-        """The index labels of the caller's rows at `positions`. Without an index, the positions."""
-        return positions if self.index is None else self.index[positions]
+    def shown(self, text: str) -> str:
+        """`text` with a formula's dummies named as all others are: site=west for C(site)[T.west]."""
+        if "[" not in text:
+            return text
+        pattern, names = self._dummies
+        return pattern.sub(lambda dummy: names[dummy[0]], text)
+
+    @cached_property
+    def _dummies(self) -> tuple[re.Pattern[str], dict[str, str]]:
+        names: dict[str, str] = {}
+        for factor, levels in self.levels.items():
+            inner = re.fullmatch(r"C\((`[^`]*`|\w+)(, .*)?\)", factor)
+            for level in levels:
+                plain = f"{inner[1].strip('`') if inner else factor}={level}"
+                names |= {f"{factor}[T.{level}]": plain, f"{factor}[{level}]": plain}
+        return re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"), names
 
     def take(self, at: np.ndarray) -> "Design":
         """Some rows of X, which may repeat."""

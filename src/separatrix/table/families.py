@@ -1,13 +1,12 @@
 """The kinds of outcome, and what each asks of the data."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, either, mention, option, warn
 from separatrix.table.inputs import Matrix
 from separatrix.table.outcome import Outcome
 
@@ -44,24 +43,25 @@ def family_of(outcome: Outcome, wanted: str | None, has_strata: bool) -> str:
     family = wanted or ("cox" if outcome.form == "survival" else "binomial")
     if has_strata and family not in WITH_STRATA:
         raise InputError(
-            f'The {family} family has no strata. For matched sets pass family="conditional"; '
+            f"The {family} family has no strata. For matched sets give {option('family', 'conditional')}; "
             "otherwise make the strata a predictor."
         )
     if family == "conditional" and not has_strata:
-        raise InputError('family="conditional" needs strata, which gives each row\'s matched set.')
-    if family == "cox" and outcome.form not in ("pair", "survival"):
         raise InputError(
-            'family="cox" needs a y of two columns, time and event, or Surv(time, event) in a formula.'
+            f"{option('family', family)} needs {mention('strata')}, which gives each row's matched set."
         )
+    if family == "cox" and outcome.form not in ("pair", "survival"):
+        given = either("a y of two columns, time and event", "--time beside the event in --target")
+        raise InputError(f"{option('family', family)} needs {given}, or Surv(time, event) in a formula.")
     if family != "cox" and outcome.form == "survival":
         raise InputError(
-            "The outcome is a survival time, not two classes; check_separation and regress take it with "
-            'family="cox".'
+            "The outcome is a survival time, not two classes; analyze and regress take it with "
+            f"{option('family', 'cox')}."
         )
     if family not in ("cox", "binomial") and outcome.form != "single":
         raise InputError(
-            f'family="{family}" takes one value of y for each row. Two columns are successes and failures '
-            'for family="binomial", or time and event for family="cox".'
+            f"{option('family', family)} takes one outcome for each row. Two columns are successes and "
+            "failures for the binomial family, or time and event for Cox's."
         )
     return family
 
@@ -78,4 +78,4 @@ def doubt_counts(outcome: Outcome, names: Sequence[str]) -> None:
     if (first % 1).any() or any(map(_EVENT.fullmatch, names[1:])):
         raise InputError(doubt)
     if len(np.unique(first)) > _FEW_COUNTS:
-        warnings.warn(doubt, stacklevel=4)
+        warn(doubt)

@@ -1,5 +1,6 @@
 """Checking the numbers, labels and weights that callers pass, and turning them into plain arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -113,58 +114,25 @@ def missing_values(values: np.ndarray) -> np.ndarray:
     return np.asarray(pd.isna(values))
 
 
-def read_labels(y: Any, rows: int, *, one_class: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted labels, and which rows carry the second.
-
-    A lone label counts as the second unless it is 0, False or negative.
-    """
-    labels = read_vector(y, "y", rows)
-    refuse_missing_labels(labels)
-    try:
-        classes = np.unique(labels)
-    except TypeError:
-        raise InputError(MIXED_LABELS) from None
-    shown = ", ".join(map(repr, classes[:5].tolist())) + (", ..." if len(classes) > 5 else "")
-    if len(classes) > 2:
-        raise InputError(
-            f"y has {len(classes)} classes ({shown}), where two are needed. "
-            + other_families(classes.tolist(), 'family="{}"', "check_separation and regress")
-            + f" To set one class against the rest, give y == {shown.split(',')[0]}." * (len(classes) <= 5)
-        )
-    if len(classes) == 2:
-        return classes, labels == classes[1]
-    if not one_class:
-        raise InputError(f"y has one class only ({shown}); two are needed.")
-    lone = classes.tolist()[0]
-    return classes, np.full(rows, not (isinstance(lone, int | float) and lone <= 0))
-
-
-def other_families(labels: list[Any], option: str, takers: str) -> str:
-    """What to do with more than two labels. `option` spells the choice of a family."""
-    poisson, ordinal, multinomial = map(option.format, ("poisson", "ordinal", "multinomial"))
-    are_counts = all(isinstance(label, int | float) and label >= 0 for label in labels)
-    counts = f"{poisson} for counts, " * are_counts
-    return f"In {takers}, give {counts}{ordinal} for ranks or {multinomial} for unordered classes."
-
-
 def refuse_missing_labels(labels: np.ndarray) -> None:
     if (missing := missing_values(labels)).any():
         raise InputError(f"y is missing in row {missing.argmax()}; drop that row or fill in its label.")
 
 
-def read_weights(sample_weight: Any, rows: int) -> np.ndarray:
+def read_weights(
+    sample_weight: Any, rows: int, what: str = "sample_weight", place: Callable[[int], str] = "row {}".format
+) -> np.ndarray:
     """Finite weights, none negative and not all zero. None means 1 for every row."""
     if sample_weight is None:
         return np.ones(rows)
-    weights, _ = as_numbers(read_vector(sample_weight, "sample_weight", rows), "sample_weight")
-    bad = ~((weights >= 0) & (weights <= LARGEST))
-    if bad.any():
-        row = bad.argmax()
+    weights, _ = as_numbers(read_vector(sample_weight, what, rows), what)
+    if (bad := ~((weights >= 0) & (weights <= LARGEST))).any():
+        row = int(bad.argmax())
         raise InputError(
-            f"sample_weight is {weights[row]} in row {row}; weights must be finite and not negative."
+            f"{what} has {weights[row]:g} in {place(row)}; weights must be finite and not negative."
         )
     if not weights.any():
-        raise InputError("Every weight in sample_weight is zero; at least one row must count.")
+        raise InputError(f"{what} gives every row a weight of zero; at least one row must count.")
     return weights
 
 

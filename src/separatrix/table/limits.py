@@ -1,18 +1,17 @@
 """The largest designs that are built, and the refusals past them."""
 
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, either
 from separatrix.core.memory import check_memory
 
 LEVELS = 1_000
 FORMULA_COLUMNS = 20_000
 
 
-def check_levels(column: str, levels: int, how: str = "") -> None:
-    """`how` says how a column is left out."""
+def check_levels(column: str, levels: int) -> None:
     if levels > LEVELS:
         raise InputError(
             f"Column {column!r} has {levels:,} categories and the limit is {LEVELS:,}; "
-            f"merge the rare ones, or leave the column out{how}. "
+            f"merge the rare ones, or leave the column out{either('', ' with --exclude or --id')}. "
             "Matched sets, and the fixed effects of a model of counts, go in strata, which have no limit."
         )
 

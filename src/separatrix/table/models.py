@@ -10,6 +10,7 @@ from separatrix.core.errors import InputError
 from separatrix.table.design import Design
 from separatrix.table.inputs import read_features
 from separatrix.table.outcome import Outcome
+from separatrix.table.provenance import Places
 
 LINKS = {"logit", "probit", "cloglog", "loglog", "cauchy"}  # those that reach 0 and 1 only at infinity
 # Their subclasses add penalties or recode the data. A GLM or a GEE names its family itself.
@@ -56,6 +57,27 @@ class ModelData:
     is_plain: bool  # whether the model's estimates are those of its family's own likelihood
 
 
+class _Recoder:
+    """Codes a frame as a model's formula does. A pickle drops it, since patsy's designs cannot be pickled."""
+
+    def __init__(self, design: Any, names: list[str]) -> None:
+        self._design, self._names = design, names
+
+    def __call__(self, frame: Any) -> Any:
+        try:
+            if hasattr(self._design, "get_model_matrix"):
+                return self._design.get_model_matrix(frame, na_action="raise")[self._names]
+            from patsy import build_design_matrices
+
+            return build_design_matrices([self._design], frame, "raise", "dataframe")[0][self._names]
+        except Exception as error:  # the formula is the caller's own code
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"The model's formula has no value for these rows: {cause}") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+
 def is_model(given: Any) -> bool:
     model = getattr(given, "model", given)
     return hasattr(model, "exog") and hasattr(model, "endog") and not hasattr(model, "columns")
@@ -94,7 +116,8 @@ def read_model(given: Any, wanted: str | None = "binomial") -> ModelData:
         term_of=[term_of.get(name, name) for name in columns],
         levels=levels,
         references=_references(levels, names),
-        index=model.data.row_labels,
+        places=Places(model.data.row_labels),
+        recode=_Recoder(_design(model), columns) if _design(model) is not None else None,
         given_eps=eps,
     )
     is_plain = _has_own_likelihood(model, family) and bool((exog[0, constant] == 1).all())

@@ -1,5 +1,6 @@
 """Predictors before their incomplete rows are left out: a matrix of numbers, or a frame's columns."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -7,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
+from separatrix.core.errors import option, warn
+from separatrix.core.text import cell_text
+from separatrix.table import doubts
 from separatrix.table.coding import Coding
 from separatrix.table.design import Design
-from separatrix.table.inputs import read_features
+from separatrix.table.inputs import as_array, column_at, read_features
+from separatrix.table.missing import Gap
 
 if TYPE_CHECKING:
     from separatrix.table.frames import Frame
-
-Gaps = list[tuple[str, np.ndarray]]  # each thing that lacks values, as a message calls it, and in which rows
 
 _NUMBER_TYPES = ("int", "uint", "float", "double", "halffloat", "bool")
 
@@ -29,28 +32,47 @@ def holds_numbers_only(frame: Any) -> bool:
 class Numbers:
     """An array, a sparse matrix, a frame of numbers or a design. It is copied once at most."""
 
-    def __init__(self, X: Any, fit_intercept: bool) -> None:
+    def __init__(self, X: Any, fit_intercept: bool, *, allow_missing: bool = True) -> None:
         if not isinstance(X, Design):
-            values, names, eps = read_features(X, allow_missing=True)
+            values, names, eps = read_features(X, allow_missing=allow_missing)
             X = Design(values, list(names), np.arange(values.shape[0]), fit_intercept, given_eps=eps)
         elif not fit_intercept:
             X = replace(X, fit_intercept=False)
         self._all, self.count = X, len(X.rows)
 
-    def gaps(self) -> Gaps:
+    def doubt(self, frame: Any) -> None:
+        """Refuse a frame's ids, and warn of its codes for a missing value."""
+        X = self._all.matrix
+        if sparse.issparse(X) or doubts.ARE_SUSPENDED.get():
+            return
+        extremes = np.fmin.reduce(X), np.fmax.reduce(X)
+        for j, name in enumerate(self._all.names):
+            if doubts.ID.fullmatch(name):
+                doubts.check_not_numbering(name, as_array(column_at(frame, j, name)))
+            if (
+                any(doubts.is_code(ends[j]) for ends in extremes)
+                and (row := doubts.find_code(X[:, j])) is not None
+            ):
+                value = cell_text(X[row, j])
+                warn(
+                    f"Column {name!r} has {value} in row {row} (counting from 0), "
+                    f"{doubts.about_code(name, value, in_file=False)}"
+                )
+
+    def gaps(self) -> list[Gap]:
         X, names = self._all.matrix, self._all.names
         if not np.isnan((X.data if sparse.issparse(X) else X).min(initial=0)):
             return []
         if sparse.issparse(X):
             X = sparse.csr_array((np.isnan(X.data), X.indices, X.indptr), X.shape).tocsc()
             X.eliminate_zeros()
-            found = {j: X.indices[X.indptr[j] : X.indptr[j + 1]] for j in np.flatnonzero(np.diff(X.indptr))}
+            lacking = {j: X.indices[X.indptr[j] : X.indptr[j + 1]] for j in np.flatnonzero(np.diff(X.indptr))}
         else:
-            found = {j: np.flatnonzero(np.isnan(X[:, j])) for j in np.flatnonzero(np.isnan(X.min(axis=0)))}
-        return [(f"Column {names[j]!r} of X", rows) for j, rows in found.items()]
+            lacking = {j: np.flatnonzero(np.isnan(X[:, j])) for j in np.flatnonzero(np.isnan(X.min(axis=0)))}
+        return [Gap(names[j], rows) for j, rows in lacking.items()]
 
-    def design(self, rows: np.ndarray) -> Design:
-        return self._all.take(rows)
+    def design(self, rows: np.ndarray | None, is_void: Any = False) -> Design:
+        return self._all if rows is None else self._all.take(rows)
 
 
 class Columns:
@@ -65,26 +87,63 @@ class Columns:
         taken: Collection[int] = (),
     ) -> None:
         """The columns at the positions `taken` have another part."""
-        self._frame, self._fit_intercept, self._coding, self._model = frame, fit_intercept, coding, None
+        self._frame, self._fit_intercept, self._coding, self.model = frame, fit_intercept, coding, None
         self.count, free = len(frame), [j for j in range(len(frame.names)) if j not in taken]
         if coding is not None:
-            kinds = {frame.find(term.column, "the model"): term.kind for term in coding.terms}
+            kinds = {frame.find(term.column, "the model"): term.kind for term in coding.needed_terms}
             self.columns = {j: frame.column(j, kind) for j, kind in kinds.items()}
-        elif formula is not None:
+            return
+        if formula is not None:
             from separatrix.table.formulas.model import Model
 
-            self._model = Model(formula, frame, free, fit_intercept=fit_intercept)
-            self.columns = {j: frame.column(j, boolean_levels=True) for j in self._model.columns.values()}
+            self.model = Model(formula, frame, free, fit_intercept=fit_intercept)
+            free = list(dict.fromkeys(self.model.columns.values()))
+        self.columns = {j: frame.column(j, boolean_levels=formula is not None) for j in free}
+        for column in self.columns.values():
+            frame.find(column.name, "the model")  # no name may stand twice
+            if (
+                column.kind == "number"
+                and not frame.is_declared(column.name)
+                and column.name not in (formula or "")
+            ):
+                doubts.check_not_numbering(column.name, column.values)
+                if frame.source and _counts_up(column.values):
+                    cure = f"if it only numbers the rows, name it in {option('id')}"
+                    frame.notes.append(
+                        f"Column {column.name!r} counts up from row to row and is used as a predictor; "
+                        f"{cure}."
+                    )
+
+    def gaps(self) -> list[Gap]:
+        is_optional = self._coding is None
+        return [
+            Gap(column.name, np.flatnonzero(column.missing), True, is_optional)
+            for column in self.columns.values()
+        ]
+
+    def design(self, rows: np.ndarray, is_void: Any = False) -> Design:
+        frame, columns = self._frame, list(self.columns.values())
+        if self._coding is not None:
+            return Design.of(self._coding, self._coding.design(frame, columns, rows), rows)
+        if self.model is not None:
+            design = self.model.design(self.columns, rows, is_void)
         else:
-            self.columns = {j: frame.column(j) for j in free}
+            coding = Coding.learn(columns, rows, fit_intercept=self._fit_intercept)
+            design = Design.of(coding, coding.design(None, columns, rows), rows)
+        assert design.coding is not None
+        codes = {
+            c.name: frame.codes(j)
+            for j, c in self.columns.items()
+            if c.has_levels and set(c.levels) <= set(frame.codes(j).values())
+        }
+        first_days = {c.name: math.floor(c.values[rows].min()) for c in columns if c.kind == "date"}
+        return replace(design, coding=replace(design.coding, codes=codes), first_days=first_days)
 
-    def gaps(self) -> Gaps:
-        found = ((column.name, np.flatnonzero(column.missing)) for column in self.columns.values())
-        return [(f"Column {name!r}", rows) for name, rows in found if len(rows)]
 
-    def design(self, rows: np.ndarray) -> Design:
-        if self._model is not None:
-            return self._model.design(self.columns, rows, rows)
-        columns = list(self.columns.values())
-        coding = self._coding or Coding.learn(columns, rows, fit_intercept=self._fit_intercept)
-        return Design.of(coding, coding.design(self._frame, columns, rows), rows)
+def _counts_up(values: np.ndarray) -> bool:
+    return (
+        len(values) >= 10
+        and values.dtype.kind != "b"
+        and values[1] - values[0] == 1
+        and bool((np.diff(values) == 1).all())
+    )

@@ -1,344 +1,325 @@
-"""The one way in: from what a caller passes as X and y to a design, an outcome and vectors, row by row.
+"""The one way in: from what a caller passes as X and y to `Data`.
 
     read_data(X, y)                 an array, a sparse matrix, or a frame of pandas, polars or pyarrow
+    read_data(frame, "y")           a frame, with the name of its outcome or the left side of a formula
     read_data("y ~ a + b", frame)   a formula
     read_data(model)                a statsmodels model or result
 
-The predictors and the outcome are read apart, so a new kind of model needs only its own view of the outcome.
-
-- `data.design` is a `design.Design`: the `matrix` and its `names`, `terms`, factor `levels` and `references`,
-  `fit_intercept`, the caller's positions (`rows`) and their index `labels`.
-  `read_design(new, coding=design.coding)` codes new rows in the same way.
-- `data.outcome` is an `outcome.Outcome`, still raw: its `form` is "survival" for `Surv(time, event)`, and
-  "pair" for any y of two columns. `data.family` says how to read it: "binomial" by `data.sample()`, which is
-  what the solvers take; "multinomial" and "ordinal" by `data.classes`; "poisson" by `outcome.incidents()`;
-  "conditional" by `outcome.cases()`; and "cox" by `outcome.survival()`. The last three may have
-  `data.strata`, which for Poisson are fixed effects.
-- Further keywords are vectors with a value for each row: `read_data(X, y, offset=..., strata=...)` puts those
-  that are not None in `data.vectors`. Like `sample_weight`, each may be the name of a column of the frame,
-  which is then no predictor unless a formula names it. A model brings its own "offset" and "strata".
-  A formula's `offset(...)` becomes the "offset" too, unless the caller asks for two classes and takes none.
-
-A row that lacks any of these is refused, or left out of them all. A file's columns, once `files` has
-interpreted them, go through the same `coding.Coding` and `formulas.model.Model` as a frame's.
+A file is a frame by then. The predictors and the outcome are read apart, and a row that lacks either, or any
+vector that goes with them, is refused or left out of them all.
 """
 
-import ast
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
-from separatrix.core.errors import InputError, check_choice
+from separatrix.core.errors import InputError, Note, check_choice, either, mention, warn
+from separatrix.core.text import matches
 from separatrix.table import inputs
 from separatrix.table.coding import Coding
+from separatrix.table.columns import Term
+from separatrix.table.data import Data
 from separatrix.table.design import Design
-from separatrix.table.families import FAMILIES, Observations, doubt_counts, family_of
-from separatrix.table.inputs import Sample
+from separatrix.table.families import FAMILIES, doubt_counts, family_of
+from separatrix.table.missing import Gap, complete_rows
 from separatrix.table.models import ModelData, read_model
-from separatrix.table.outcome import Form, Outcome, two_classes
-from separatrix.table.predictors import Columns, Gaps, Numbers, holds_numbers_only
+from separatrix.table.outcome import Outcome
+from separatrix.table.predictors import Columns, Numbers, holds_numbers_only
+from separatrix.table.provenance import Places, provenance_of
 
 if TYPE_CHECKING:
     from separatrix.table.frames import Frame
-
+    from separatrix.table.left_side import Response
 
 NO_OUTCOME = object()  # as y, where the predictors have weights or other vectors but no outcome
-
-
-@dataclass(frozen=True, eq=False)
-class Data:
-    """The complete rows of the caller's data."""
-
-    design: Design
-    outcome: Outcome
-    weights: np.ndarray
-    vectors: Mapping[str, np.ndarray]
-    dropped: np.ndarray  # the positions of the caller's rows that lack a value
-    is_plain: bool = True  # False for a model, such as a probit, whose estimates are not its family's own
-    family: str = "binomial"
-
-    @cached_property
-    def classes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of a multinomial or ordinal outcome: the labels in order, and each row's among them."""
-        return self.outcome.classes(self.weights, ranked=self.family == "ordinal")
-
-    @cached_property
-    def strata(self) -> np.ndarray | None:
-        """Each row's stratum, numbered from 0 in the order in which they first appear."""
-        return None if (given := self.vectors.get("strata")) is None else _numbered(given)
-
-    def observations(self) -> Observations:
-        """The outcome as any family but the binomial reads it."""
-        times, design = None, self.design
-        match self.family:
-            case "poisson":
-                y = self.outcome.incidents()
-            case "conditional":
-                y = self.outcome.cases()[1].astype(np.intp)
-            case "cox":
-                times, events = self.outcome.survival()
-                y = events.astype(np.intp)
-            case _:
-                y = self.classes[1]
-        at = np.flatnonzero(self.weights)
-        strata = self.strata if self.strata is None or len(at) == len(y) else _numbered(self.strata[at])
-        return Observations(
-            self.family,
-            design.matrix[at],  # a copy, for details are worked out when the caller may have changed theirs
-            tuple(design.names),
-            design.eps,
-            design.fit_intercept,
-            y[at],
-            None if times is None else times[at],
-            strata,
-            self.weights[at],
-            design.rows[at],
-        )
-
-    def sample(self, *, one_class: bool = False) -> Sample:
-        """The outcome as two classes. The sample's `positions` give the caller's row for each of its own."""
-        return two_classes(self.design, self.outcome, self.weights, one_class=one_class)
+GROUPINGS = ("strata", "cluster", "groups")  # the vectors that hold labels. The others hold numbers
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def read_data(
     X: Any,
     y: Any = None,
     *,
-    sample_weight: Any = None,
+    positive: Any = None,
     missing: str | None = "raise",
     fit_intercept: bool = True,
     coding: Coding | None = None,
     family: str | None = "binomial",
     **vectors: Any,
 ) -> Data:
-    """Read any of the three forms. A model has its own intercept, and a formula may drop it.
+    """Read any of the forms, and warn of each note. A model has its own intercept, and a formula may drop it.
 
     `missing` is "raise" or "drop"; None raises too, for a caller that has no such option. A `coding` is
     applied in place of learning one. A `family` of None is a model's own, "cox" for `Surv`, or "binomial".
+    `vectors` have a value for each row, or name columns of the frame: "sample_weight", "offset" and those of
+    `GROUPINGS`. A caller that takes one passes it even if it is None, since a formula or an id may supply it.
     """
-    _check_missing(missing)
     if family is not None:
         check_choice("family", family, FAMILIES)
-    given = {name: v for name, v in {"sample_weight": sample_weight, **vectors}.items() if v is not None}
+    given = {name: vector for name, vector in vectors.items() if vector is not None}
     if y is None and not isinstance(X, str):
-        return _model_data(read_model(X, family), given, missing)
-    data = _table_data(X, y, given, missing, bool(fit_intercept), coding)
-    takes_offset = "offset" in vectors or family != "binomial"
-    design, offset = data.design.without_offset(data.vectors.get("offset"), allowed=takes_offset)
-    if design is not data.design:
-        data = replace(data, design=design, vectors={**data.vectors, "offset": offset})
-    if family is None and data.outcome.form == "pair":
-        doubt_counts(data.outcome, inputs.column_names(y) if inputs.is_frame(y) else ())
-    return replace(data, family=family_of(data.outcome, family, "strata" in given))
+        data = _model_data(read_model(X, family), given, missing)
+    else:
+        data = _table_data(X, y, vectors, missing, bool(fit_intercept), coding, family, positive)
+        allowed = "offset" in vectors or family != "binomial"
+        design, offset = data.design.without_offset(data.vectors.get("offset"), allowed=allowed)
+        if design is not data.design:
+            data = replace(data, design=design, vectors={**data.vectors, "offset": offset})
+        if family is None and data.outcome.form == "pair":
+            doubt_counts(data.outcome, inputs.column_names(y) if inputs.is_frame(y) else ())
+        data = replace(data, family=family_of(data.outcome, family, "strata" in data.vectors))
+    if positive is not None and not (data.outcome.form == "survival" and data.outcome.parts):
+        if data.family not in ("binomial", "conditional") or data.outcome.form != "single":
+            what = "counts" if data.outcome.form != "single" else f"the {data.family} family"
+            raise InputError(
+                f"{mention('positive')} chooses one of a column's labels, and does not apply to {what}; "
+                "leave it out."
+            )
+        outcome, notes = data.outcome.with_event(positive)
+        data = replace(data, outcome=outcome, notes=(*data.notes, *notes))
+    for note in data.notes:
+        warn(note, Note)
+    return data
+
+
+def read_design(X: Any, *, fit_intercept: bool = True, coding: Coding | None = None) -> Design:
+    """Predictors without an outcome. With a `coding`, they are a frame whose columns are found by name."""
+    if coding is None and (not inputs.is_frame(X) or holds_numbers_only(X)):
+        return replace(Numbers(X, fit_intercept, allow_missing=False).design(None), places=Places.of(X))
+    return read_data(X, NO_OUTCOME, missing=None, fit_intercept=fit_intercept, coding=coding).design
+
+
+def takes_formula(function: Function) -> Function:
+    """Lets a public function take `formula=` and `data=`, as those of R and statsmodels do."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        names = {"formula": "X", "data": "y"}
+        return function(*arguments, **{names.get(name, name): value for name, value in options.items()})
+
+    return cast(Function, call)
 
 
 def _model_data(model: ModelData, given: dict[str, Any], missing: str | None) -> Data:
     for name, vector in given.items():
         if isinstance(vector, str):
-            _position(None, vector, name)
+            raise InputError(f"{name} is {vector!r}, but there is no frame to find it in; give its values.")
     if "strata" in given:
         raise InputError("A model brings its own strata; give them to the model, or give X and y.")
-    inputs.check_alignment(model.design.index, **given)
-    data = _complete(Numbers(model.design, True), model.outcome.values, [], model.vectors | given, missing)
-    return replace(
-        data,
-        outcome=replace(model.outcome, values=data.outcome.values, rows=data.design.rows),
-        weights=inputs.read_weights(data.weights * model.weights[data.design.rows], len(data.weights)),
-        is_plain=model.is_plain,
-        family=model.family,
+    places, predictors = model.design.places, Numbers(model.design, True)
+    inputs.check_alignment(places.index, **given)
+    data = _complete(
+        predictors, model.outcome.values, model.outcome, [], model.vectors | given, missing, places
     )
+    weights = inputs.read_weights(data.weights * model.weights[data.design.rows], len(data.weights))
+    return replace(data, weights=weights, is_plain=model.is_plain, family=model.family)
 
 
 def _table_data(
-    X: Any, y: Any, given: dict[str, Any], missing: str | None, fit_intercept: bool, coding: Coding | None
+    X: Any,
+    y: Any,
+    vectors: dict[str, Any],
+    missing: str | None,
+    fit_intercept: bool,
+    coding: Coding | None,
+    family: str | None,
+    positive: Any,
 ) -> Data:
     formula, table = (X, y) if isinstance(X, str) else (None, X)
     if formula is not None and not inputs.is_frame(table):
         raise InputError("X is text, and so a formula; give the data frame that it speaks of after it.")
-    names_columns = formula is not None or any(isinstance(vector, str) for vector in given.values())
-    frame = _frame(table) if names_columns and inputs.is_frame(table) else None
-    taken = {name: _position(frame, v, name) for name, v in given.items() if isinstance(v, str)}
-    if frame is not None:
-        given |= {name: frame.given(position) for name, position in taken.items()}
+    given = {name: vector for name, vector in vectors.items() if vector is not None}
+    named = {role: names for role, vector in given.items() if (names := _column_names(role, vector, table))}
+    if not inputs.is_frame(table) and (named or isinstance(y, str)):
+        role, name = next(iter(given.keys() & named), "y"), next(iter(named.values()), [y])[0]
+        raise InputError(f"{role} is {name!r}, but there is no frame to find it in; give its values.")
+    if formula is None:
+        inputs.check_room_to_solve(X)
+        inputs.check_alignment(inputs.index_of(X), y=y, **given)
+    if isinstance(X, Design):
+        return _complete(Numbers(X, fit_intercept), y, None, [], given, missing, Places())
+    is_plain = not (named or coding or isinstance(y, str) or formula or provenance_of(table))
+    if not inputs.is_frame(table) or (is_plain and holds_numbers_only(table)):
+        if coding is not None and not coding.changes_nothing:
+            raise InputError("X has no column names; give a data frame with the columns of the fit.")
+        numbers = Numbers(X, fit_intercept)
+        if inputs.is_frame(X):
+            numbers.doubt(X)
+        places = Places(inputs.index_of(y) if inputs.index_of(X) is None else X.index)
+        return _complete(numbers, y, None, [], given, missing, places)
 
-    gaps: Gaps = []
-    if frame is not None and formula is not None:
-        y, form, name, gaps, left = _left_side(formula, frame)
-        frame.is_grouped = form == "counts"
-        predictors = Columns(frame, fit_intercept, coding, formula, [*taken.values(), *left])
-        if left and left[0] in predictors.columns:
-            raise InputError(f"The formula has the outcome {frame.names[left[0]]!r} on both sides of the ~.")
-        for note in frame.notes:
-            warnings.warn(note, stacklevel=4)
-        data = _complete(predictors, y, gaps, given, missing, inputs.index_of(table))
-        return replace(data, outcome=replace(data.outcome, form=form, name=name))
-
-    inputs.check_room_to_solve(X)
-    index = inputs.index_of(X)
-    inputs.check_alignment(index, y=y, **given)
-    if inputs.is_frame(X) and getattr(y, "shape", ())[1:] == (2,):
-        frame = frame or _frame(X)
-        frame.is_grouped = True
-    found = _predictors(X, frame, fit_intercept, coding, list(taken.values()))
-    return _complete(found, y, gaps, given, missing, inputs.index_of(y) if index is None else index)
-
-
-def read_design(
-    X: Any, *, missing: str | None = None, fit_intercept: bool = True, coding: Coding | None = None
-) -> Design:
-    """Predictors without an outcome. With a `coding`, they are a frame whose columns are found by name."""
-    _check_missing(missing)
-    predictors = _predictors(X, None, fit_intercept, coding, [])
-    rows = _complete_rows(predictors.gaps(), predictors.count, missing)
-    return replace(predictors.design(rows), index=inputs.index_of(X))
-
-
-def _numbered(labels: np.ndarray) -> np.ndarray:
-    import pandas as pd
-
-    return pd.factorize(labels)[0]
-
-
-def _check_missing(missing: Any) -> None:
-    if not (missing is None or (isinstance(missing, str) and missing in ("raise", "drop"))):
-        raise InputError(f'missing is {missing!r}; give "raise" or "drop".')
-
-
-def _frame(table: Any) -> "Frame":
-    """Only on demand, because it imports pandas."""
     from separatrix.table.frames import Frame
 
-    return Frame(table)
+    frame = Frame(table)
+    if formula is not None:
+        from separatrix.table.formulas.notation import in_our_notation
+
+        formula, groupings = in_our_notation(formula, frame.names)
+        for role, names in groupings.items():
+            if role in given or role not in vectors:
+                cure = (
+                    f"so give no {mention(role)} beside it"
+                    if role in given
+                    else "which does not apply here; take it out"
+                )
+                raise InputError(f"The formula has {role}(), {cure}.")
+            named[role] = names
+    response = _response(frame, formula, y, family, positive)
+    y, outcome, outcomes, gaps = response or (y, None, [], [])
+    frame.is_grouped = outcome.form == "counts" if outcome else getattr(y, "shape", ())[1:] == (2,)
+    taken, columns = list(outcomes), {}
+    for role, names in named.items():
+        positions = [at for name in names for at in frame.find_listed([name], mention(role))]
+        if shared := set(positions) & set(outcomes):
+            raise InputError(
+                f"{mention(role)} names {frame.names[shared.pop()]!r}, which is the outcome; give each its "
+                "own column."
+            )
+        given[role] = (
+            _grouping(frame, positions)
+            if role in GROUPINGS
+            else frame.numbers(frame.find(names[0], mention(role)))
+        )
+        gaps = [*gaps, *(Gap(frame.names[at], np.flatnonzero(frame.series(at).isna())) for at in positions)]
+        columns[role] = ", ".join(frame.names[at] for at in positions)
+        taken += positions
+    for role in vectors.keys() & {"cluster", "groups"} - given.keys():
+        if (subjects := frame.places.subjects()) is not None:
+            given[role], columns[role] = subjects, str(frame.places.id_name)
+    predictors = _predictors(frame, fit_intercept, coding, formula, taken)
+    if isinstance(predictors, Columns) and outcomes and outcomes[0] in predictors.columns:
+        raise InputError(
+            f"The outcome {frame.names[outcomes[0]]!r} is among the predictors; it cannot predict itself."
+        )
+    data = _complete(predictors, y, outcome, gaps, given, missing, frame.places, frame, columns)
+    if frame.source and data.outcome.form == "counts":
+        _check_counts(data.outcome)
+    return replace(data, formula=None if formula is None else str(X))
 
 
-def _position(frame: "Frame | None", column: str, wanted_by: str) -> int:
-    if frame is None:
-        raise InputError(f"{wanted_by} is {column!r}, but there is no frame to find it in; give its values.")
-    return frame.find(column, wanted_by)
+def _column_names(role: str, vector: Any, table: Any) -> list[str]:
+    """The columns that a vector names. A short list of names makes one grouping of several columns."""
+    if isinstance(vector, str):
+        return [vector]
+    is_list = role in GROUPINGS and isinstance(vector, list | tuple) and inputs.is_frame(table)
+    return (
+        list(vector)
+        if is_list and len(vector) != len(table) and all(isinstance(v, str) for v in vector)
+        else []
+    )
+
+
+def _response(
+    frame: "Frame", formula: str | None, y: Any, family: str | None, positive: Any
+) -> "Response | None":
+    from separatrix.table.left_side import Response
+
+    if formula is None and not isinstance(y, str):
+        return None
+    if formula is None and ("(" not in y or matches(y, frame.names)):
+        return Response.named(frame, frame.find(y, either("y", "--target")), family)
+    return Response.of_formula(frame, formula or f"{y} ~ 1", family, positive)
+
+
+def _grouping(frame: "Frame", positions: list[int]) -> np.ndarray:
+    """A number for each combination of these columns' values."""
+    codes = np.column_stack([frame.series(position).factorize()[0] for position in positions])
+    return codes[:, 0] if len(positions) == 1 else np.unique(codes, axis=0, return_inverse=True)[1].ravel()
 
 
 def _predictors(
-    X: Any, frame: "Frame | None", fit_intercept: bool, coding: Coding | None, taken: list[int]
+    frame: "Frame", fit_intercept: bool, coding: Coding | None, formula: str | None, taken: list[int]
 ) -> Numbers | Columns:
-    if not inputs.is_frame(X):
-        if coding is not None and not coding.changes_nothing:
-            raise InputError("X has no column names; give a data frame with the columns of the fit.")
-    elif coding is not None or taken or not holds_numbers_only(X):
-        return Columns(frame or _frame(X), fit_intercept, coding, taken=taken)
-    return Numbers(X, fit_intercept)
-
-
-def _left_side(formula: str, frame: "Frame") -> tuple[Any, Form, str | None, Gaps, list[int]]:
-    """The outcome's values, form and name, and the gaps and positions of the columns that it is made of."""
-    from separatrix.table.formulas.fitted import run
-    from separatrix.table.formulas.parsing import LeftSide, explained
-
-    left, parts = LeftSide(formula), []
-    series: dict[int, Any] = {}
-    if not left.parts:
-        raise InputError("The formula has no outcome; write its column before the ~, as in 'y ~ age + site'.")
-    for part in left.parts:
-        found = {name: frame.find(column, "the formula") for name, column in left.columns(part).items()}
-        series |= {j: frame.series(j) for j in found.values()}
-        if (column := left.column(part)) is not None:
-            parts.append(series[found[column]])
-            continue
-        values = {
-            k: series[j].astype(float) if series[j].dtype.kind in "iu" else series[j]
-            for k, j in found.items()
-        }
-        with explained("evaluated"), np.errstate(all="ignore"):
-            value = run(ast.unparse(part), values, {})
-        parts.append(getattr(value, "__wrapped__", value))
-    gaps = [(f"Column {frame.names[j]!r}", np.flatnonzero(its.isna())) for j, its in series.items()]
-    if left.form == "single":
-        return parts[0], left.form, left.name(left.parts[0]), gaps, list(series)
-    names = [left.name(part) for part in left.parts]
-    pair = [
-        inputs.as_numbers(inputs.read_vector(part, name, len(frame)), f"The outcome {name!r}")[0]
-        for part, name in zip(parts, names, strict=True)
-    ]
-    return (
-        np.column_stack(pair),
-        left.form,
-        left.text if left.form == "survival" else None,
-        gaps,
-        list(series),
-    )
+    if frame.source is None or frame.source.matrix is None:
+        return Columns(frame, fit_intercept, coding, formula, taken)
+    if formula is not None:
+        raise InputError("A formula does not apply to an SVMlight file; choose its columns with --features.")
+    coding = coding or Coding(tuple(map(Term, frame.source.sparse_names())))
+    return Numbers(Design.of(coding, frame.source.sparse_columns(coding.names), np.arange(len(frame))), True)
 
 
 def _complete(
     predictors: Numbers | Columns,
     y: Any,
-    gaps: Gaps,
+    outcome: Outcome | None,
+    gaps: list[Gap],
     given: Mapping[str, Any],
     missing: str | None,
-    index: Any = None,
+    places: Places,
+    frame: "Frame | None" = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Data:
-    """Leave the incomplete rows out of everything."""
-    count = predictors.count
+    """Leave the incomplete rows out of everything. `columns` names the vectors that came from the `frame`."""
+    count, source, columns = predictors.count, frame.source if frame else None, columns or {}
     values = np.zeros(count) if y is NO_OUTCOME else inputs.as_array(y)
     if not (is_pair := values.shape[1:] == (2,)):
         values = inputs.read_vector(values, "y", count)
     elif len(values) != count:
         raise InputError(f"y has {len(values)} rows, but X has {count}; give one for each.")
     vectors = {name: inputs.read_vector(vector, name, count) for name, vector in given.items()}
+    gaps = [*predictors.gaps(), *gaps]
+    known = np.concatenate([gap.rows for gap in gaps] or [np.empty(0)])
     for name, vector in {"y": values, **vectors}.items():
-        gaps = [*gaps, (name, np.flatnonzero(inputs.missing_values(vector).reshape(count, -1).any(axis=1)))]
-    rows = _complete_rows([*predictors.gaps(), *gaps], count, missing)
+        lacking = np.flatnonzero(inputs.missing_values(vector).reshape(count, -1).any(axis=1))
+        is_from_columns = name in columns or (name == "y" and frame is not None and outcome is not None)
+        gaps.append(
+            Gap(name, np.setdiff1d(lacking, known) if is_from_columns and len(lacking) else lacking, False)
+        )
+    rows, notes = complete_rows(gaps, count, missing, places, source)
     dropped = np.delete(np.arange(count), rows)
 
     kept: Any = rows if len(dropped) else slice(None)
-    weights = vectors.pop("sample_weight", None)
-    if weights is not None and len(dropped):
-        weights = weights.copy()
-        weights[dropped] = 0  # so that a message counts the caller's rows
     if len(dropped) and hasattr(y, "iloc") and y.ndim == 1:
         values = inputs.as_array(y.iloc[rows])  # without their gaps, nullable labels have their own type
     else:
         values = values[kept]
-    design = predictors.design(rows)
+    if (
+        source
+        and values.dtype.kind == "f"
+        and not is_pair
+        and (np.abs(values) < 2**53).all()
+        and not (values % 1).any()
+    ):
+        values = values.astype(np.int64)
+    outcome = outcome or Outcome(values, rows, *(("pair",) if is_pair else ("single", name_of(y))))
+    weights = vectors.pop("sample_weight", None)
+    what = f"Column {columns['sample_weight']!r}" if "sample_weight" in columns else "sample_weight"
     return Data(
-        design if index is None else replace(design, index=index),
-        Outcome(values, design.rows, "pair") if is_pair else _single(y, values, design.rows),
-        inputs.read_weights(weights, count)[kept],
+        replace(predictors.design(rows, outcome.form == "counts" and ~values.any(axis=1)), places=places),
+        replace(outcome, values=values, rows=rows, places=places, **declared_levels(y)),
+        inputs.read_weights(
+            None if weights is None else weights[kept], len(rows), what, lambda at: places.place(rows[at])
+        ),
         {name: vector[kept] for name, vector in vectors.items()},
         dropped,
+        columns=columns,
+        notes=tuple(dict.fromkeys([*(frame.notes if frame else ()), *notes])),
+        source=source,
     )
 
 
-def _single(y: Any, values: np.ndarray, rows: np.ndarray) -> Outcome:
-    if inputs.is_frame(y):
-        y = inputs.column_at(y, 0, name := inputs.column_names(y)[0])
-    else:
-        name = str(getattr(y, "name", None) or "y")
+def name_of(y: Any) -> str:
+    return inputs.column_names(y)[0] if inputs.is_frame(y) else str(getattr(y, "name", None) or "y")
+
+
+def declared_levels(y: Any) -> dict[str, Any]:
+    if inputs.is_frame(y) and len(names := inputs.column_names(y)) == 1:
+        y = inputs.column_at(y, 0, names[0])
     if not inputs.is_categorical(y):
-        return Outcome(values, rows, name=name)
+        return {}
     from separatrix.table.frames import as_series
 
     declared = as_series(y).cat
-    return Outcome(values, rows, name=name, levels=tuple(declared.categories), is_ordered=declared.ordered)
+    return {"levels": tuple(declared.categories), "is_ordered": declared.ordered}
 
 
-def _complete_rows(gaps: Gaps, count: int, missing: str | None) -> np.ndarray:
-    gaps = [(what, rows) for what, rows in gaps if len(rows)]
-    if not gaps:
-        return np.arange(count)
-    complete = np.ones(count, bool)
-    for _, rows in gaps:
-        complete[rows] = False
-    if missing != "drop":
-        what, rows = min(gaps, key=lambda gap: gap[1].min())
-        cure = 'pass missing="drop" to leave out' if missing else "drop"
-        raise InputError(
-            f"{what} is missing{' (NaN)' * what.startswith('Column')} in row {rows.min()}, counting from 0; "
-            f"fill it in, or {cure} the rows that lack a value ({count - complete.sum():,} of {count:,})."
-        )
-    if not complete.any():
-        what, rows = max(gaps, key=lambda gap: len(gap[1]))
-        raise InputError(f"Every row lacks a value. {what} lacks {len(rows):,}; leave it out, or fill it in.")
-    return np.flatnonzero(complete)
+def _check_counts(outcome: Outcome) -> None:
+    """A file's successes and failures must be whole, since shares are easily mistaken for them."""
+    counts = outcome.numbers()[0]
+    are_shares = ((counts[:, 0] >= 0) & (counts[:, 0] <= 1)).all()
+    rule = "these are proportions, where counts belong: multiply them by the number of trials"
+    outcome.require(counts % 1 == 0, rule if are_shares else "counts must be whole")
+    outcome.require(counts >= 0, "counts cannot be negative, nor successes outnumber the trials")

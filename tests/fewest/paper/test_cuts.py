@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
+from paper_twins import every_cut
 from samples import tied_table
-from solvers.paper.twins import every_cut
 
 from separatrix.core.clock import Clock
 from separatrix.core.threads import serial_map

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import rationals
+from paper_twins import APPROXIMATIONS, NAMES, overlapping, recount
 from samples import example, in_other_units, tied_table
 from scipy import sparse
-from solvers.paper.twins import APPROXIMATIONS, NAMES, overlapping, recount
 
 import separatrix as sx
 from separatrix.methods import MLE, SVM, Enumeration, Heuristic, Projections

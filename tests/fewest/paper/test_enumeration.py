@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 import rationals
+from paper_twins import recount
 from samples import example, in_other_units, seeds, tied_table
-from solvers.paper.twins import recount
 
 import separatrix as sx
 

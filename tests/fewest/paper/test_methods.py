@@ -5,10 +5,10 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from paper_twins import every_cut, overlapping
 from samples import example, tied_table
 from scipy import sparse
 from sklearn.svm import SVC
-from solvers.paper.twins import every_cut, overlapping
 
 import separatrix as sx
 from separatrix.fewest.paper import svm

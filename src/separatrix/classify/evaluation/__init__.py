@@ -1,1 +1,1 @@
-"""The views of `separatrix evaluate`."""
+"""`evaluate`: a model measured on labelled rows that it has not seen."""

@@ -1,192 +1,161 @@
-"""Measure a saved model on labelled rows that it has not seen."""
+"""The labelled rows of a table, read as a model needs them."""
 
-import math
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
-from separatrix.classify import measures
-from separatrix.classify.costs import CostsAndPriors
-from separatrix.classify.evaluation.labelled import Labelled
-from separatrix.classify.loading import Estimator
-from separatrix.classify.measures import UNKNOWN, CalibrationBins, Estimate
+from separatrix.classify.base import BaseClassifier
+from separatrix.classify.evaluation.result import Evaluation
 from separatrix.classify.predict import Answers
-from separatrix.classify.saving import stored_table
-from separatrix.regression.regress import regress
+from separatrix.classify.validation import read_new
+from separatrix.core.errors import InputError, Note, either, mention, warn
+from separatrix.core.text import cell_text, fold, listing, matches, quoted
+from separatrix.table.columns import Term
+from separatrix.table.data import Data
+from separatrix.table.description import OUTCOMES, Description
+from separatrix.table.inputs import is_frame
+from separatrix.table.levels import Codes, find_label, match_levels
 
-LEAST_PROBABILITY = 1e-15  # a smaller one counts as this, so that logarithms are finite
-
-
-class AgainstRest(NamedTuple):
-    """How one class is told from all the others."""
-
-    sensitivity: Estimate
-    specificity: Estimate
-    auc: Estimate
+_TRUTHS = {"false": "0", "true": "1", "0": "false", "1": "true"}
 
 
-class Calibration(NamedTuple):
-    """Of the positive class's probability or, with more than two classes, the predicted class's."""
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    positive: Any = None,
+    labels: Mapping[Any, Any] | None = None,
+    sample_weight: Any = None,
+    cluster: Any = None,
+    missing: str = "raise",
+) -> Evaluation:
+    """Measure a fitted classifier on rows that it has not seen: error, sensitivity, AUC and calibration.
 
-    predicted: float  # the mean probability
-    observed: Estimate  # the share of the cases that are in that class
-    slope: Estimate  # of a logistic regression on the model's log odds
-    bins: CalibrationBins
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Arrays follow `labels`. The model's priors, if it has any, replace the file's shares of the classes."""
-
-    model: Estimator
-    data: Labelled
-    labels: list[Any]  # of two classes, the positive one is second
-    chosen: np.ndarray  # (cases,) positions in `labels`
-    scores: np.ndarray  # (cases, classes) higher where that class is likelier
-    probabilities: np.ndarray | None  # (cases, classes)
-
-    @property
-    def is_binary(self) -> bool:
-        return len(self.labels) == 2
-
-    @cached_property
-    def confusion(self) -> np.ndarray:
-        """The weight of each true class, in a row, by predicted class."""
-        count = len(self.labels)
-        return np.bincount(self.data.sides * count + self.chosen, self.data.weights, count**2).reshape(
-            count, -1
+    Parameters
+    ----------
+    model : one of separatrix's classifiers
+    X : data frame, array or sparse matrix
+        A frame's columns are found by name.
+    y : array of shape (rows,) or (rows, 2), or a column's name, optional
+        The true classes, or successes and failures. By default, the frame's column that the fit had.
+    positive : label, optional
+        Of two classes, the one that the sensitivity is for. The default is the event of the fit.
+    labels : dict, optional
+        For a label in `y`, the model's class that it stands for, where they differ.
+    sample_weight, cluster : array of shape (rows,), or the name of a column, optional
+        The intervals allow for both. By default the cluster is the id column of the fit, if it repeats.
+    missing : {"raise", "drop"}
+    """
+    if not isinstance(model, BaseClassifier):
+        raise InputError(
+            f"model is a {type(model).__name__}; give one of separatrix's classifiers, or what load_model "
+            "read."
         )
-
-    @property
-    def totals(self) -> np.ndarray:
-        return self.confusion.sum(axis=1)
-
-    @property
-    def are_counts(self) -> bool:
-        """Whether the weights are whole, and so are taken as numbers of cases."""
-        return bool((self.data.weights % 1 == 0).all())
-
-    @cached_property
-    def costs_priors(self) -> CostsAndPriors | None:
-        """None unless the model has two classes, and both occur."""
-        if not (self.is_binary and self.totals.all()):
-            return None
-        return CostsAndPriors.read(self.model.costs, self.model.priors, np.array(self.labels), self.totals)
-
-    @property
-    def has_priors(self) -> bool:
-        return bool(self.model.priors) and self.costs_priors is not None
-
-    @property
-    def priors(self) -> np.ndarray:
-        """The classes' shares that the error, the cost, the log loss and the calibration speak of."""
-        return self.totals / self.totals.sum() if self.costs_priors is None else self.costs_priors.priors
-
-    @cached_property
-    def error_in_file(self) -> Estimate:
-        return measures.share(self.chosen != self.data.sides, self._counts())
-
-    @cached_property
-    def error(self) -> Estimate:
-        return measures.weighted_sum(self._misses, self.priors) if self.has_priors else self.error_in_file
-
-    @cached_property
-    def cost(self) -> Estimate:
-        """For each case. Its interval takes the classes' shares as given."""
-        if self.costs_priors is None or not self.model.costs:
-            return UNKNOWN
-        return measures.weighted_sum(self._misses, self.costs_priors.costs * self.priors)
-
-    @cached_property
-    def by_class(self) -> list[AgainstRest]:
-        found = []
-        for side, scores in enumerate(self.scores.T):
-            predicted, members = self.chosen == side, self.data.sides == side
-            counts = self._counts(members) + self._counts(~members)
-            rates = (
-                rate(predicted, members, counts) for rate in (measures.sensitivity, measures.specificity)
+    check_is_fitted(model)
+    origin, classes = model._origin, model.classes_.tolist()
+    if y is None and (y := origin.target if is_frame(X) and tuple(classes) != OUTCOMES else None) is None:
+        cure = either("y", "--successes and --trials for grouped data, or --target for a column of labels")
+        fault = (
+            f"The model's classes are {listing(classes)}"
+            if tuple(classes) == OUTCOMES
+            else "The model does not name its target"
+        )
+        raise InputError(f"{fault}; give {cure}.")
+    order = origin.order
+    if positive is not None:
+        if len(classes) > 2:
+            raise InputError(
+                f"{mention('positive')} needs two classes, and the model has {len(classes)}; leave it out, "
+                "and each class is set against the rest."
             )
-            found.append(AgainstRest(next(rates), next(rates), measures.auc(scores, members, counts)))
-        return found
-
-    @cached_property
-    def log_loss(self) -> Estimate:
-        if self.probabilities is None:
-            return UNKNOWN
-        sides = self.data.sides
-        losses = -np.log(self.probabilities[np.arange(len(sides)), sides].clip(LEAST_PROBABILITY, 1))
-        if not self.has_priors:
-            return measures.mean_loss(losses, self._counts())
-        parts = [measures.mean_loss(losses, self._counts(sides == side)) for side in (0, 1)]
-        return measures.weighted_sum(parts, self.priors)
-
-    @property
-    def constant_log_loss(self) -> float:
-        """That of giving every case the classes' shares."""
-        return sum(share * math.log(1 / share) for share in self.priors.tolist() if share)
-
-    @cached_property
-    def calibration(self) -> Calibration | None:
-        """None without probabilities, or if there is only one class to check them on."""
-        if self.probabilities is None or np.count_nonzero(self.totals) < 2:
-            return None
-        sides, counts = self.data.sides, self._counts()
-        if self.costs_priors is None:
-            probability, holds = self.probabilities.max(axis=1), self.chosen == sides
-            factors, slope = np.ones(2), UNKNOWN
-        else:
-            probability, holds = self.probabilities[:, 1], sides == 1
-            factors, slope = self.costs_priors.to_population, _slope(self.probabilities, holds, counts)
-        return Calibration(
-            float(np.average(probability, weights=counts * factors[holds.astype(np.intp)])),
-            Estimate(float(self.priors[1]), math.nan, math.nan)
-            if self.has_priors
-            else measures.share(holds, counts),
-            slope,
-            measures.calibration_bins(probability, holds, counts, factors),
+        order = [0, 1] if find_class(model, positive, mention("positive")) else [1, 0]
+    if cluster is None and hasattr(X, "iloc") and origin.id in X and X[origin.id].duplicated().any():
+        cluster = origin.id
+    data = read_new(model, X, y, sample_weight=sample_weight, cluster=cluster, missing=missing)
+    if data.outcome.form == "single":
+        at = np.flatnonzero(data.weights)
+        sides, weights = np.argsort(order)[_classes_of(model, data, labels or {})[at]], data.weights[at]
+    elif labels or len(classes) > 2:
+        raise InputError(
+            f"Grouped data need a model of two classes, and take no {either('labels', '--label')}; give a "
+            "column of labels."
         )
-
-    def expected(self, name: str) -> float | None:
-        """The "error" or the "cost" that the fit estimated for new data, if the model's file has it."""
-        key = f"estimated_{name}"
-        own = getattr(self.model, f"{key}_", None)
-        value = (stored_table(self.model) or {}).get(key, own)
-        return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
-
-    @property
-    def _misses(self) -> list[Estimate]:
-        """Each class's error rate."""
-        return [Estimate(1 - hit, 1 - high, 1 - low) for (hit, low, high), _, _ in self.by_class]
-
-    def _counts(self, among: np.ndarray | bool = True) -> np.ndarray:
-        """Numbers of cases, 0 outside `among`. Fractional weights then add up to Kish's effective size."""
-        weights = self.data.weights * among
-        return weights if self.are_counts or not weights.any() else measures.in_effective_cases(weights)
-
-
-def evaluate(model: Estimator, data: Labelled) -> Evaluation:
-    decision, chosen, probabilities = Answers.of(model, data.design)
-    order = data.order
+    else:
+        counts = data.outcome.counts()[:, ::-1] * data.weights[:, None]
+        at, sides = np.nonzero(counts)
+        weights = counts[at, sides]
+    decision, chosen, probabilities = Answers.of(model, data.design.take(at))
     scores = np.column_stack([-decision, decision]) if decision.ndim == 1 else probabilities
     assert scores is not None
+    clusters = data.vectors.get("cluster")
     return Evaluation(
         model,
-        data,
+        Description(data),
         model.classes_[order].tolist(),
+        sides,
+        weights,
+        None if clusters is None else np.unique(clusters[at], return_inverse=True)[1],
         np.argsort(order)[chosen],
         scores[:, order],
         None if probabilities is None else probabilities[:, order],
     )
 
 
-def _slope(probabilities: np.ndarray, positive: np.ndarray, counts: np.ndarray) -> Estimate:
-    """By maximum likelihood, with its profile interval. Unknown if the log odds are constant or separate."""
-    log_odds = np.diff(np.log(probabilities.clip(LEAST_PROBABILITY)))
-    with suppress(ArithmeticError):
-        fit = regress(log_odds, positive, sample_weight=counts, method="ml", n_jobs=1)
-        if np.isfinite(fit.params).all():
-            return Estimate(float(fit.params.iloc[1]), *fit.conf_int().iloc[1].tolist())
-    return UNKNOWN
+def find_class(model: BaseClassifier, wanted: Any, wanted_by: str) -> int:
+    """The position in `classes_` of the class that the user named."""
+    classes = model.classes_.tolist()
+    try:
+        return find_label(wanted, classes, "", wanted_by, model._origin.codes)
+    except InputError:
+        raise InputError(
+            f"{wanted_by} names {wanted!r}, but the model's classes are {listing(classes)}."
+        ) from None
+
+
+def _classes_of(model: BaseClassifier, data: Data, renamed: Mapping[Any, Any]) -> np.ndarray:
+    """Each row's position in `classes_`. A label that stands for no class is refused."""
+    outcome, classes = data.outcome, model.classes_.tolist()
+    (distinct, codes), names = outcome.categories(), list(map(cell_text, classes))
+    shown = list(map(cell_text, distinct.tolist()))
+    labels = data.source.labels.get(str(outcome.name), {}) if data.source else {}
+
+    def positions(spellings: dict[str, int], known: Codes) -> np.ndarray:
+        term = Term(
+            "", "text" if len(set(map(fold, spellings))) == len(spellings) else "category", tuple(spellings)
+        )
+        return np.array([*spellings.values(), -1])[
+            match_levels(shown, labels, outcome.codes or {}, term, known)
+        ]
+
+    spellings = {name: at for at, name in enumerate(names)}
+    if set(map(fold, names)) in ({"0", "1"}, {"false", "true"}):
+        spellings |= {_TRUTHS[fold(name)]: at for name, at in spellings.items()}
+    given = positions(
+        {
+            cell_text(label): find_class(model, name, either("labels", "--label"))
+            for label, name in renamed.items()
+        },
+        {},
+    )
+    sides = np.where(given >= 0, given, positions(spellings, model._origin.codes))
+    if (is_unknown := sides < 0).any():
+        # A fit that set one class against the rest called the other "not" that class.
+        rest = matches(f"not {names[model._origin.order[-1]]}", names)
+        if not rest or sides.max() < 0 or (not renamed and (sides == rest[0]).any()):
+            row = int(is_unknown[codes].argmax())
+            raise InputError(
+                f"{outcome.what} has {quoted(shown[codes[row]])} in "
+                f"{outcome.places.place(outcome.rows[row])}, which is none of the model's classes "
+                f"({listing(classes)}). Correct the cell, or say which class the label stands for with "
+                f"{either('labels=', '--label LABEL=CLASS')}."
+            )
+        sides[is_unknown] = rest[0]
+        warn(
+            f"Counted {listing([shown[at] for at in np.flatnonzero(is_unknown)])} as "
+            f"{quoted(classes[rest[0]])}.",
+            Note,
+        )
+    return sides[codes]

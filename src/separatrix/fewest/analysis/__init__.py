@@ -1,1 +1,1 @@
-"""The views of an `Analysis`."""
+"""`analyze`: the verdict on separation and both counts, within one time limit."""

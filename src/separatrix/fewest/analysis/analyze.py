@@ -1,19 +1,18 @@
 """Analyze a table within one time limit: the verdict on separation, n_overlap and n_co."""
 
 import math
+import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from separatrix.certificates.format import Certificate
 from separatrix.core.clock import Clock
 from separatrix.core.cluster import if_alive
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, Interrupted, either, mention
 from separatrix.core.threads import one_blas_thread
-from separatrix.fewest.analysis.verdict import Finding
+from separatrix.fewest.analysis.result import Analysis
 from separatrix.fewest.counts import (
     MOST_FEATURES,
     read_max_features,
@@ -22,17 +21,15 @@ from separatrix.fewest.counts import (
     solve_errors,
 )
 from separatrix.fewest.curve import no_worse
-from separatrix.fewest.inequality import Inequality, shortened
 from separatrix.fewest.results import ErrorBounds
-from separatrix.fewest.solver.run import Options, enter_verdict, initial_bounds, solve
+from separatrix.fewest.solver.run import Options, Progress, enter_verdict, initial_bounds, solve
 from separatrix.problem.reduction import reduce
-from separatrix.readers.dataset import Dataset
-from separatrix.readers.table import cell_text
-from separatrix.regression.baseline import logistic_errors
-from separatrix.separation.causes import Wording
-from separatrix.separation.diagnosis import Diagnosis
-from separatrix.separation.explanation import Explanation
-from separatrix.table.inputs import Sample
+from separatrix.separation.check import separation_of
+from separatrix.separation.result import Separation
+from separatrix.stored.earlier.tables import read_for_checkpoint
+from separatrix.table.data import Data
+from separatrix.table.inputs import DEFAULT_RESOLUTION
+from separatrix.table.reading import takes_formula
 
 # Each step's share of the time then left. n_co gets the rest; if it ends early, n_overlap resumes.
 VERDICT, DETAILS, OVERLAP = 0.5, 0.45, 0.15
@@ -40,55 +37,111 @@ FIRST_OVERLAP_SECONDS = 2.0
 SHORTER = 0.25  # for all the sizes below `max_features`
 
 
-@dataclass(frozen=True)
-class Analysis(Finding):
-    """The bounds' `rows` are observations: rows of `sample`."""
-
-    sample: Sample
-    min_errors: ErrorBounds
-    min_overlap: ErrorBounds | None  # None without a verdict
-    lost_cluster: bool
-    shorter: list[ErrorBounds]  # with `max_features`, the best rules on at most 1, 2, ... columns below that
-
-    @property
-    def certificate(self) -> Certificate | None:
-        """That of n_co, with the others as its companions."""
-        if self.min_errors.certificate is None:
-            return None
-        others = (part.certificate for part in (self.min_overlap, self.separation) if part)
-        return replace(self.min_errors.certificate, companions=tuple(filter(None, others)))
-
-    @cached_property
-    def rule(self) -> Inequality:
-        exact = Inequality(self.min_errors.coef, -self.min_errors.intercept)
-        return shortened(exact, self.sample, fit_intercept=self.dataset.design.fit_intercept)
-
-    @cached_property
-    def logistic_errors(self) -> float | None:
-        return logistic_errors(self.sample, fit_intercept=self.dataset.design.fit_intercept)
-
-
+@takes_formula
 def analyze(
-    dataset: Dataset,
-    resolution: float,
-    time_limit: float | None,
-    jobs: int,
-    seed: int,
+    X: Any,
+    y: Any = None,
+    *,
+    family: str | None = None,
+    positive: Any = None,
+    strata: Any = None,
+    offset: Any = None,
+    sample_weight: Any = None,
+    missing: str = "raise",
     max_features: int | None = None,
-    on_verdict: Callable[[Explanation], None] | None = None,
-    **others: Any,
+    time_limit: float | None = 10.0,
+    max_rounds: int | None = None,
+    certify: bool = False,
+    resolution: float = DEFAULT_RESOLUTION,
+    fit_intercept: bool = True,
+    n_jobs: int | None = -1,
+    random_state: Any = 0,
+    progress: Progress = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    client: Any = None,
+    on_verdict: Callable[[Separation], object] | None = None,
 ) -> Analysis:
-    """Ctrl-C ends all three searches, and the answers so far are returned.
+    """Check for separation, and bound the fewest errors of any linear rule and the rows that a fit rests on.
 
-    `on_verdict` gets the verdict, if there is one, before the searches begin.
-    `others` are fields of `Options`. `max_features`, progress and the checkpoint are those of n_co.
+    The data, `family`, `positive` and `strata` are as in `check_separation`, and the rest as in `min_errors`.
+    All three answers share the time limit. Other families than the binomial get the verdict alone.
+
+    Parameters
+    ----------
+    offset : array of shape (rows,), or the name of a column, optional
+        What `regress` would add to the linear predictor of such a family. It does not change the verdict.
+    on_verdict : callable, optional
+        Gets the `Separation` before the searches begin.
+
+    Raises
+    ------
+    Interrupted
+        On Ctrl-C. Its `result` holds the answers so far.
     """
-    design, response, sample = dataset.design, dataset.response, dataset.sample()
-    first, second = map(cell_text, response.classes)
-    wording = Wording(
-        None if response.grouped else response.name, (first, second), design.references, dates=design.dates
+    searching = {"max_features": max_features, "checkpoint": checkpoint, "client": client}
+    vectors = {"strata": strata, "offset": offset, "sample_weight": sample_weight}
+    data = read_for_checkpoint(
+        checkpoint,
+        X,
+        y,
+        family=family,
+        positive=positive,
+        missing=missing,
+        fit_intercept=fit_intercept,
+        **vectors,
     )
-    options = Options.of(time_limit, None, jobs, seed, **others)
+    if not data.design.names:
+        raise InputError("No column is left to predict from; name at least one.")
+    options = Options.of(
+        time_limit,
+        max_rounds,
+        n_jobs,
+        random_state,
+        certify=certify,
+        progress=progress,
+        checkpoint=checkpoint,
+        client=client,
+    )
+    if data.family != "binomial":
+        for name in (name for name, value in searching.items() if value is not None):
+            raise InputError(
+                f"{mention(name)} is for counting errors, which needs two classes; leave it out."
+            )
+        result = _verdict_alone(data, resolution, options.clock)
+    elif "offset" in data.vectors:
+        raise InputError(
+            "An offset would change a rule's errors, so with two classes analyze takes none; "
+            f"leave its column out{either('', ' with --exclude')}."
+        )
+    else:
+        result = _with_counts(data, resolution, options, max_features, on_verdict)
+    if result.interrupted:
+        raise Interrupted(result)
+    return result
+
+
+def _verdict_alone(data: Data, resolution: float, clock: Clock) -> Analysis:
+    try:
+        separation = separation_of(data, None, resolution, clock)
+    except (TimeoutError, ArithmeticError) as error:
+        return Analysis(data, resolution, None, str(error), False)
+    try:
+        separation._diagnosis.work_out(clock)
+    except KeyboardInterrupt:
+        separation._diagnosis.work_out(Clock(0))  # so that unfinished details are not computed later
+        return Analysis(data, resolution, separation, None, True)
+    return Analysis(data, resolution, separation, None, False)
+
+
+def _with_counts(
+    data: Data,
+    resolution: float,
+    options: Options,
+    max_features: int | None,
+    on_verdict: Callable[[Separation], object] | None,
+) -> Analysis:
+    """Ctrl-C ends all three searches. `max_features`, the progress and the checkpoint are those of n_co."""
+    design, sample = data.design, data.sample()
     max_features = read_max_features(max_features, sample, options)
     clock, separation, overlap, obstacle = options.clock, None, None, None
     for_overlap = replace(options, progress=False, checkpoint=None)
@@ -97,20 +150,20 @@ def analyze(
         errors = initial_bounds(uncancelled.cancelled(), clock)
         try:
             problem = uncancelled.with_aliasing()
-            separation = Diagnosis(problem, response.rows, design.terms, wording, _part(clock, VERDICT))
-            separation.work_out(_part(clock, DETAILS))
+            separation = separation_of(data, None, resolution, _part(clock, VERDICT), problem)
+            separation._diagnosis.work_out(_part(clock, DETAILS))
             if on_verdict:
-                on_verdict(separation.explanation())
+                on_verdict(separation)
             refuse_without_overlap(problem)
             overlap = initial_bounds(problem, _part(clock, OVERLAP, FIRST_OVERLAP_SECONDS))
-            enter_verdict(overlap, separation.verdict)
+            enter_verdict(overlap, separation._diagnosis.verdict)
             goes_on = solve(overlap, replace(for_overlap, client=None))
         except (TimeoutError, ArithmeticError, InputError) as error:
             goes_on, obstacle = True, str(error)
         except KeyboardInterrupt:
             goes_on, obstacle = False, None if separation else "Ctrl-C came first."
             if separation:
-                separation.work_out(Clock(0))  # so that unfinished details are not computed later
+                separation._diagnosis.work_out(Clock(0))  # so that unfinished details are not computed later
         shorter: list[ErrorBounds] = []
         sizes = min(max_features or 0, sample.X.shape[1]) - 1
         while goes_on and len(shorter) < sizes <= MOST_FEATURES:
@@ -132,7 +185,7 @@ def analyze(
         min_overlap = result_of(overlap, options.certify) if overlap else None
     is_lost = goes_on and _is_lost(options.client)
     return Analysis(
-        dataset, resolution, separation, obstacle, not goes_on, sample, result, min_overlap, is_lost, shorter
+        data, resolution, separation, obstacle, not goes_on, sample, result, min_overlap, shorter, is_lost
     )
 
 

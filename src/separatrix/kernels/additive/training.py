@@ -8,7 +8,7 @@ import numpy as np
 
 from separatrix.classify.costs import CostsAndPriors
 from separatrix.core.clock import Clock
-from separatrix.core.errors import InputError, Mention, Message
+from separatrix.core.errors import InputError, mention
 from separatrix.kernels.additive import search
 from separatrix.kernels.additive.basis import LEAST_PER_CURVE, PER_PAIR, Basis, curve_size, learn_basis
 from separatrix.kernels.additive.components import Components
@@ -138,12 +138,12 @@ class AdditiveTrainer(Trainer):
 
     def _check_size(self, features: int, fits: int) -> None:
         if features > (most := self._most(fits)):
-            limit = Mention("max_rank" if most > self.settings.max_rank else "max_memory")
+            limit = mention("max_rank" if most > self.settings.max_rank else "max_memory")
             cause = (
                 f"The additive model needs at least {features - 1:,} features and has room for {most - 1:,}"
             )
             cure = "; use fewer terms or pairs, merge rare categories, or raise "
-            raise InputError(Message(cause, cure, limit, "."))
+            raise InputError(f"{cause}{cure}{limit}.")
 
     def _finish(
         self,

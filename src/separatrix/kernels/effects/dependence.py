@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from separatrix.classify.fit.cases import Cases
+from separatrix.classify.report import Fit
 from separatrix.kernels.additive.variables import Variable
 from separatrix.kernels.effects.terms import read_variables
 from separatrix.table.design import Design
@@ -18,19 +18,21 @@ STRIDE = 3  # of a curve's grid
 
 class Dependence(NamedTuple):
     variable: Variable
-    probabilities: np.ndarray  # (classes, points), in the order of the cases' labels
+    probabilities: np.ndarray  # (classes, points), in the order of the fit's labels
     spread: float  # their standard deviation over the rows, for the class where it is largest
 
 
-def partial_dependence(model: Any, cases: Cases, priors: np.ndarray) -> list[Dependence]:
+def partial_dependence(fit: Fit) -> list[Dependence]:
     """From the largest spread down, for the population. Empty if the terms are too many.
 
     A term of several columns that is no factor has no values of its own, and is left out.
     """
-    design, variables = cases.design, read_variables(cases.design)
+    model, trial, priors = fit.model, fit.model._trial, fit.priors
+    assert priors is not None
+    design, variables, sides = trial.design, read_variables(trial.design), np.argsort(fit.order)[trial.labels]
     if len(variables) > MOST_TERMS:
         return []
-    shares = cases.weights * (priors / np.bincount(cases.side, cases.weights))[cases.side]
+    shares = trial.weights * (priors / np.bincount(sides, trial.weights))[sides]
     kept = np.flatnonzero(shares)
     X, shares = design.matrix[kept], shares[kept]
     surveyed = []
@@ -41,10 +43,10 @@ def partial_dependence(model: Any, cases: Cases, priors: np.ndarray) -> list[Dep
         surveyed.append((replace(variable, grid=grid), _shares_of(grid, x, shares)))
     count = np.clip(PREDICTIONS // (1 + sum(len(each.grid) for each, _ in surveyed)), 10, MOST_ROWS)
     if len(kept) > count:  # a systematic sample, spread over the classes
-        order = np.argsort(cases.side[kept] + np.random.default_rng(0).random(len(kept)))
+        order = np.argsort(sides[kept] + np.random.default_rng(0).random(len(kept)))
         at = np.searchsorted(np.cumsum(shares[order])[:-1], (np.arange(count) + 0.5) / count)
         X, shares = X[order[at]], np.full(count, 1 / count)
-    sample, columns = _dense(X), [model.classes_.tolist().index(label) for label in cases.labels]
+    sample, columns = _dense(X), fit.order
 
     def mean_at(variable: Variable, values: np.ndarray) -> np.ndarray:
         rows = np.tile(sample, (len(values), 1))
@@ -54,12 +56,12 @@ def partial_dependence(model: Any, cases: Cases, priors: np.ndarray) -> list[Dep
         )
         return shares @ predicted[:, columns].reshape(len(values), len(sample), -1)
 
-    found = []
+    terms = []
     for variable, mass in surveyed:
         runs = np.array_split(variable.grid, 1 + len(variable.grid) // 50)
         means = np.vstack([mean_at(variable, values) for values in runs])
-        found.append(Dependence(variable, means.T, float(np.sqrt(mass @ (means - mass @ means) ** 2).max())))
-    return sorted(found, key=lambda each: -each.spread)
+        terms.append(Dependence(variable, means.T, float(np.sqrt(mass @ (means - mass @ means) ** 2).max())))
+    return sorted(terms, key=lambda each: -each.spread)
 
 
 def _shares_of(grid: np.ndarray, x: Any, shares: np.ndarray) -> np.ndarray:

@@ -10,12 +10,11 @@ import pandas as pd
 
 from separatrix.classify.measures import Z
 from separatrix.core.errors import InputError
-from separatrix.core.text import listing
+from separatrix.core.text import cell_text, listing
 from separatrix.kernels.additive.components import Components
 from separatrix.kernels.additive.variables import Variable
 from separatrix.kernels.effects.terms import find_term
 from separatrix.kernels.solver.classifier import Classifier
-from separatrix.table.coding import level_name
 
 PAIR_STRIDE = 3  # a pair is shown at every third point of a curve's grid
 
@@ -119,7 +118,7 @@ def _at(variable: Variable, values: Any) -> Variable:
     """With the caller's values as its grid."""
     given = np.ravel(np.asarray(values, dtype=object if variable.labels else None))
     if variable.labels:
-        labels = tuple(map(level_name, given))
+        labels = tuple(map(cell_text, given))
         for label in set(labels) - set(variable.labels):
             raise InputError(
                 f"values has {label!r}; those of {variable.name!r} are {listing(variable.labels)}."

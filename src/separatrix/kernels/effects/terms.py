@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.core.errors import InputError, Mention, Message
+from separatrix.core.errors import InputError, either, mention
 from separatrix.core.text import listing, matches
 from separatrix.kernels.additive.variables import Variable
 from separatrix.table.design import Design
@@ -35,36 +35,32 @@ def _codes(design: Design, term: str, columns: int) -> np.ndarray | None:
     return np.eye(len(levels))[:, with_dummy] if sum(with_dummy) == columns else None
 
 
-def find_term(given: Any, names: Sequence[str], where: str | Mention) -> int:
+def find_term(given: Any, names: Sequence[str], where: str | str) -> int:
     """By name, or by position."""
     found = [k for k, name in enumerate(names) if name == str(given)] or matches(str(given), names)
     if len(found) == 1:
         return found[0]
     if isinstance(given, Integral) and 0 <= int(given) < len(names):
         return int(given)
-    raise InputError(
-        Message(where, f" names {given!r}, which is no term; the terms are {listing(names, 20)}.")
-    )
+    raise InputError(f"{where} names {given!r}, which is no term; the terms are {listing(names, 20)}.")
 
 
 def read_pairs(interactions: Any, variables: Sequence[Variable]) -> list[tuple[int, int]]:
     """The positions of each pair's terms. A pair comes as two names, or as the text "first:second"."""
-    option, names = Mention("interactions"), [variable.name for variable in variables]
+    option, names = mention("interactions"), [variable.name for variable in variables]
     if isinstance(interactions, str) or not (interactions is None or np.iterable(interactions)):
         raise InputError(f"interactions is {interactions!r}; give a list of pairs, such as [('age', 'bmi')].")
     pairs: list[tuple[int, int]] = []
     for given in () if interactions is None else interactions:
         both = _halves(given, names) if isinstance(given, str) else given
         if not np.iterable(both) or len(both := list(both)) != 2:
-            cure = Mention("pair", "give pairs of terms, such as [('age', 'bmi')]")
-            raise InputError(Message(option, f" has {given!r}, which is no pair; ", cure, "."))
+            cure = either("give pairs of terms, such as [('age', 'bmi')]", "write A:B")
+            raise InputError(f"{option} has {given!r}, which is no pair; {cure}.")
         first, second = (find_term(each, names, option) for each in both)
         if first == second:
-            raise InputError(Message(option, f" pairs {names[first]!r} with itself; it has a curve already."))
+            raise InputError(f"{option} pairs {names[first]!r} with itself; it has a curve already.")
         if {first, second} in map(set, pairs) or f"{names[first]}:{names[second]}" in names:
-            raise InputError(
-                Message(option, f" has {given!r}, and the model has that term already; give it once.")
-            )
+            raise InputError(f"{option} has {given!r}, and the model has that term already; give it once.")
         pairs.append((first, second))
     return pairs
 

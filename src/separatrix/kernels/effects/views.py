@@ -1,4 +1,4 @@
-"""What `separatrix fit` says of a kernel model's terms: as text, as JSON, and on the page."""
+"""What a report says of a kernel model's terms: their effects, or the predictions' dependence on them."""
 
 import json
 from functools import partial
@@ -6,29 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.classify.fit.cases import is_additive
-from separatrix.classify.fit.workflow import Fit, pairs_of
-from separatrix.core.text import aligned, counted
-from separatrix.document.dataset import class_name
-from separatrix.document.layout import paragraphs, wrapped
+from separatrix.classify.report import Fit
+from separatrix.core.errors import option
+from separatrix.core.text import counted
+from separatrix.document.blocks import Block, Chart, Folded, Group, Rows, Section, Table
+from separatrix.kernels.effects.dependence import MOST_TERMS, partial_dependence
 from separatrix.kernels.effects.effects import Effects
 from separatrix.kernels.readable import effects_of
 
-MOST_LINES = 20
+MOST_LINES, MOST_DEPENDENCES = 20, 6
+MOST_CHARTS = 24  # over all pairs of classes
 VANISHED = 0.005  # an effect this small prints as 0.00
 
 
 def by_pair(fit: Fit) -> list[tuple[str, Effects]]:
     """For each pair of classes of an additive model, what its log odds are of, and its effects."""
-    if not is_additive(fit.estimator):
+    if fit.model.kernel != "additive":
         return []
-    name, labels = partial(class_name, fit.cases.dataset), fit.cases.labels
     return [
         (
-            name(second) + ("" if fit.cases.is_binary else f" against {name(first)}"),
-            effects_of(fit.estimator, (labels[first], labels[second])),
+            fit.class_name(second) + ("" if fit.is_binary else f" against {fit.class_name(first)}"),
+            effects_of(fit.model, (fit.labels[first], fit.labels[second])),
         )
-        for first, second in ([(0, 1)] if fit.cases.is_binary else pairs_of(fit.cases))
+        for first, second in ([(0, 1)] if fit.is_binary else fit.pairs)
     ]
 
 
@@ -50,7 +50,7 @@ def _shape(effects: Effects, name: str, size: float) -> str:
         return counted(len(variable.labels), "level" if variable.kind == "factor" else "column")
     rises = (effect.lower > np.minimum.accumulate(effect.upper)).any()
     falls = (effect.upper < np.maximum.accumulate(effect.lower)).any()
-    return " and ".join(["rises"] * bool(rises) + ["falls"] * bool(falls)) or "unclear"
+    return " and ".join(word for word, holds in (("rises", rises), ("falls", falls)) if holds) or "unclear"
 
 
 ABOUT_RANKING = (
@@ -60,15 +60,100 @@ ABOUT_RANKING = (
 )
 
 
-def lines(fit: Fit) -> list[str]:
+def sections(fit: Fit, full: bool) -> list[Section]:
+    if not (pairs := by_pair(fit)):
+        can_draw = full and fit.model._trial is not None and not fit.model._is_interrupted
+        return [_dependence(fit)] if can_draw and fit.model.kernel != "precomputed" else []
     parts = []
-    for subject, effects in by_pair(fit):
-        table = ranking_table(effects)
-        more = len(table) - 1 - MOST_LINES
-        rest = [f"  and {counted(more, 'smaller term')}"] * (more > 0)
-        opening = wrapped([f"Effects on the log odds of {subject}:"])
-        parts.append([*opening, *aligned(table[: MOST_LINES + 1], "  "), *rest])
-    return paragraphs(*parts, wrapped([ABOUT_RANKING])) if parts else []
+    for subject, effects in pairs:
+        opening = f"Effects on the log odds of {subject}:"
+        figures = (
+            _effect_charts(effects, MOST_CHARTS // len(pairs), "" if fit.is_binary else f", {subject}")
+            if full
+            else []
+        )
+        which = (
+            f"The charts show the largest {len(figures)}."
+            if 0 < len(figures) < len(effects.ranking())
+            else ""
+        )
+        parts.append(
+            Section(
+                f"The effects on {subject}",
+                [Group(opening, *_table(ranking_table(effects), full)), which],
+                figures,
+            )
+        )
+    bands = (
+        "Each effect has mean 0 over the rows, and holds the other terms fixed. It shows association, not "
+        "cause. A band is a 95% Bayesian interval at each point, and the ticks under a curve mark the "
+        "column's percentiles."
+    )
+    has_groups = fit.model._trial is not None and fit.model._trial.groups is not None
+    caution = (
+        "The bands take rows that belong together for separate cases, so they may be too narrow."
+        if has_groups
+        else ""
+    )
+    return [*parts, Section("Reading the effects", [bands if full else "", ABOUT_RANKING, caution])]
+
+
+def _effect_charts(effects: Effects, most: int, suffix: str) -> list[Chart]:
+    from separatrix.kernels.effects import charts
+    from separatrix.kernels.effects.drawing import MOST_PANELS, common_limits
+
+    sizes = effects.ranking()["sd"]
+    shown = {name: effects.effect(name) for name in sizes.index[sizes >= VANISHED][: min(MOST_PANELS, most)]}
+    draw = partial(charts.effect, limits=common_limits(list(shown.values()))) if shown else charts.effect
+    return [
+        Chart(name + suffix, partial(draw, effect=each), "", charts.height(each.variables))
+        for name, each in shown.items()
+    ]
+
+
+def _dependence(fit: Fit) -> Section:
+    from separatrix.kernels.effects import charts
+
+    title, first = "What the predictions depend on", int(fit.is_binary)
+    if not (terms := partial_dependence(fit)):
+        return Section(title, [f"This is shown for up to {MOST_TERMS} terms, each a number or a factor."])
+    shown = terms[:MOST_DEPENDENCES]
+    drawn = np.concatenate([each.probabilities[first:].ravel() for each in shown])
+    margin = max(0.06 * np.ptp(drawn), 0.005)
+    draw = partial(
+        charts.dependence, labels=fit.labels[first:], limits=(drawn.min() - margin, drawn.max() + margin)
+    )
+    figures = [
+        Chart(
+            variable.name,
+            partial(draw, variable=variable, probabilities=means[first:]),
+            "",
+            charts.height([variable]),
+        )
+        for variable, means, _ in shown
+    ]
+    coding = fit.model._trial.design.coding
+    texts = [
+        "Each chart gives the mean predicted probability of "
+        f"{fit.class_name(1) if fit.is_binary else 'each class'} if every row had that value of one term, "
+        "and kept its other values (partial dependence). A term's size is the standard deviation of that "
+        "mean over the rows, in percentage points.",
+        "A mean can hide effects that differ between rows, and it describes the model, not causes. "
+        f"For effects with bands, fit with {option('kernel', 'additive')}.",
+        "A term moves alone, even where the formula makes another from the same column."
+        if coding and coding.formula
+        else "",
+    ]
+    table = [("term", "size"), *((each.variable.name, f"{100 * each.spread:.1f}") for each in terms)]
+    which = f"The charts show the largest {len(shown)}." if len(shown) < len(terms) else ""
+    return Section(title, [*texts, *_table(table, True), which], figures)
+
+
+def _table(rows: Rows, full: bool) -> list[Block]:
+    if (more := len(rows) - 1 - MOST_LINES) <= 0:
+        return [Table(rows)]
+    rest = Folded(f"The other {more:,}", [Table([rows[0], *rows[-more:]])])
+    return [Table(rows[:-more]), rest if full else f"  and {counted(more, 'smaller term')}"]
 
 
 def records(effects: Effects) -> list[dict[str, Any]]:
@@ -76,6 +161,7 @@ def records(effects: Effects) -> list[dict[str, Any]]:
     for record in ranking:
         frame = effects.effect(record["term"]).frame()
         record |= {
-            name: (its.astype(str) if its.dtype.kind == "M" else its).tolist() for name, its in frame.items()
+            name: (column.astype(str) if column.dtype.kind == "M" else column).tolist()
+            for name, column in frame.items()
         }
     return ranking

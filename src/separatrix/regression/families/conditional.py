@@ -7,13 +7,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import amount
+from separatrix.core.text import amount, cell_text
 from separatrix.regression.family import Family
 from separatrix.regression.sampling import Sampling
 from separatrix.regression.solver import Conditional, Likelihood
-from separatrix.table.coding import level_name
+from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
-from separatrix.table.reading import Data
 
 MOST_STEPS = 250_000  # a set's rows times its cases, or its controls if they are fewer
 
@@ -25,15 +24,15 @@ class Matched(Family):
     def __init__(self, data: Data, sampling: Sampling) -> None:
         super().__init__(data, sampling)
         assert data.strata is not None
-        self.classes, self.is_case = data.outcome.cases()
+        self.classes, self.is_case = data.outcome.binary()
         self.events, self.has_intercept = self.totals * self.is_case, False
         self.present = self.model_rows = np.flatnonzero(self.totals)
         _, first, self.sets = np.unique(data.strata[self.present], return_index=True, return_inverse=True)
         weights, rows = self.weights[self.present], self.design.rows[self.present]
         if (differs := weights != weights[first][self.sets]).any():
             raise InputError(
-                f"The weight in row {rows[differs.argmax()]}, counting from 0, differs from another in its "
-                "matched set. A weight counts a whole set; to count single rows, repeat them."
+                f"The weight in {self.design.places.place(rows[differs.argmax()])} differs from another in "
+                "its matched set. A weight counts a whole set; to count single rows, repeat them."
             )
         sizes, cases = np.bincount(self.sets), np.bincount(self.sets, self.is_case[self.present])
         self.fewer = np.minimum(cases, sizes - cases)
@@ -67,12 +66,15 @@ class Matched(Family):
     def about_outcome(self) -> str:
         outcome = self.data.outcome
         assert self.classes is not None
-        label = level_name((outcome.class_names or self.classes.tolist())[-1])
+        label = cell_text((outcome.class_names or self.classes.tolist())[-1])
         return f"{outcome.name} = {label} in {amount(self.events.sum())} of {self.size}"
 
     def about_model(self) -> list[str]:
+        given = self.data.vectors.get("cluster")
+        are_joined = given is not None and self.cluster_count < len(set(given[self.present].tolist()))
         return [
+            *(["Clusters that share a matched set count as one."] if are_joined else []),
             "The likelihood is conditional on the number of cases in each stratum, or matched set.",
             self.about_strata("a case or a control", int(np.count_nonzero(self.fewer))),
-            *["A weight counts a whole set."] * (self.weight_type is not None),
+            *([] if self.weight_type is None else ["A weight counts a whole set."]),
         ]

@@ -9,8 +9,8 @@ from separatrix.core.text import amount
 from separatrix.regression.family import Family
 from separatrix.regression.sampling import Sampling
 from separatrix.regression.solver import Cox, Likelihood
+from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
-from separatrix.table.reading import Data
 
 
 class Hazards(Family):

@@ -4,13 +4,12 @@ import numpy as np
 from scipy.special import expit
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import amount
+from separatrix.core.text import amount, cell_text
 from separatrix.regression.family import Family
 from separatrix.regression.sampling import Sampling
 from separatrix.regression.solver import Binomial, Likelihood
-from separatrix.table.coding import level_name
-from separatrix.table.inputs import Matrix, read_labels
-from separatrix.table.reading import Data
+from separatrix.table.data import Data
+from separatrix.table.inputs import Matrix
 
 
 class Logistic(Family):
@@ -22,7 +21,7 @@ class Logistic(Family):
         super().__init__(data, sampling)
         outcome, weights = data.outcome, self.totals
         if outcome.form == "single":
-            self.classes, positive = read_labels(outcome.values, len(weights), one_class=True)
+            self.classes, positive = outcome.binary(one_class=True)
             self.events = weights * positive
         else:
             self.classes, counts = np.array([0, 1]), outcome.counts()
@@ -42,7 +41,7 @@ class Logistic(Family):
         if outcome.name is None:
             return f"{amount(self.events.sum())} successes in {self.size}"
         assert self.classes is not None
-        label = level_name((outcome.class_names or self.classes.tolist())[-1])
+        label = cell_text((outcome.class_names or self.classes.tolist())[-1])
         if len(self.classes) == 1 and not self.events.any():
             return f"{outcome.name} = {label}, which is no event, in every row"
         return f"{outcome.name} = {label} in {amount(self.events.sum())} of {self.size}"

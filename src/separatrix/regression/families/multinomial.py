@@ -6,8 +6,8 @@ from separatrix.core.errors import InputError
 from separatrix.regression.family import Classes, Values
 from separatrix.regression.sampling import Sampling
 from separatrix.regression.solver import Likelihood, Multinomial
+from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
-from separatrix.table.reading import Data
 
 
 class Unordered(Classes):

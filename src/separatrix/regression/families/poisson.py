@@ -12,8 +12,8 @@ from separatrix.regression.sampling import Sampling
 from separatrix.regression.solver import Likelihood, Poisson, StratifiedPoisson
 from separatrix.separation.check import separation_of
 from separatrix.separation.result import Separation
+from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
-from separatrix.table.reading import Data
 
 
 class Counts(Family):

@@ -31,6 +31,7 @@ class DesignEffects:
 
     dispersion: float = 1.0
     df: float = np.inf  # of Student's t, and of the denominator of F
+    was_estimated: bool = False  # whether the counts could have shown a greater dispersion
 
     def of(self, contrasts: np.ndarray) -> np.ndarray:
         """The design effect of each row of `contrasts`."""
@@ -118,7 +119,7 @@ def count_effects(
     shares, sizes = weights[at] / weights[at].sum(), variances / np.where(weights > 0, weights, 1)
     squares = residuals[at] ** 2 / (weights * variances)[at] * copies[at].sum() / df
     if not (pearson := float(shares @ squares)) > 1:
-        return DesignEffects()
+        return DesignEffects(was_estimated=True)
     mean = shares @ sizes[at]
     centred = sizes[at] - mean
     slope = np.clip(shares @ (centred * squares) / (shares @ centred**2 + 1e-300), 0, (pearson - 1) / mean)
@@ -159,7 +160,7 @@ def cluster_effects(
     # The factors add up to about the information. Make that exact, so that no leverage exceeds 1.
     lengths, axes = np.linalg.eigh(information)
     whitening = (axes / np.sqrt(np.maximum(lengths, SLACK))) @ axes.T @ root
-    (apart, together), moments, parts = np.zeros((2, size, size)), np.zeros(3), []
+    (apart, together), moments, parts = np.zeros((2, size, size)), np.zeros(6), []
     for rows in batches:
         part, (count, width) = contributions(rows.ravel()), rows.shape
         factors = (part.factors.reshape(-1, size) @ whitening.T).reshape(channels, count, width, size)
@@ -170,7 +171,10 @@ def cluster_effects(
         sums = np.einsum("cgrk,gr->cgk", factors, np.sqrt(copies[rows])).reshape(-1, size)
         together += sums.T @ sums
         moments += _moments(part, sampling[rows], copies[rows])
-    observed, independent, identical = moments / [dispersion, 1, 1]
+    # Where weights depend on the outcome, the rows with large residuals have other weights than the rest.
+    observed, independent, identical, squares, unweighted, plain = moments
+    scale = dispersion * (squares / unweighted) / (independent / plain) if unweighted > 0 else dispersion
+    observed /= scale
     excess, steps = identical - independent, np.vstack(parts)
     correlation = (
         np.clip((observed - independent) / excess, 0, 1 - SLACK) if excess > SLACK * identical else 0
@@ -179,18 +183,23 @@ def cluster_effects(
         dispersion=dispersion,
         df=len(steps) - 1,
         whitening=root @ model.transform.T,
-        working=dispersion * ((1 - correlation) * apart + correlation * together),
+        working=scale * ((1 - correlation) * apart + correlation * together),
         empirical=steps.T @ steps * (len(steps) - 1) / len(steps),
         steps=steps,
     )
 
 
 def _moments(part: Contributions, sampling: np.ndarray, copies: np.ndarray) -> list[float]:
-    """The sum of the clusters' squared residuals, and what a correlation of 0 or of 1 would make it."""
+    """The sum of the clusters' squared residuals, and what a correlation of 0 or of 1 would make it.
+
+    Then the rows' squared residuals; and those and the variances with one sampling weight fewer.
+    """
     variances = part.variances.reshape(-1, *copies.shape) * sampling
-    residuals = part.residuals.reshape(-1, *copies.shape).sum(axis=2)
-    spreads = np.sqrt(variances * copies).sum(axis=2)
-    return [np.vdot(residuals, residuals), variances.sum(), np.vdot(spreads, spreads)]
+    residuals = part.residuals.reshape(-1, *copies.shape)
+    totals, spreads = residuals.sum(axis=2), np.sqrt(variances * copies).sum(axis=2)
+    squares = residuals**2 / copies
+    by_rows = squares.sum(), (squares / sampling).sum(), (variances / sampling).sum()
+    return [np.vdot(totals, totals), variances.sum(), np.vdot(spreads, spreads), *by_rows]
 
 
 def _batches(clusters: np.ndarray, counts: np.ndarray, most_rows: int) -> Iterator[np.ndarray]:

@@ -271,6 +271,7 @@ class Fit:
         if np.isnan(value):
             profile = profile_of(fixed / scale)
             value, theta = profile.limit(fall)
+            value, theta = profile.far_limit(fall) if np.isnan(value) else (value, theta)
             self.has_branches |= profile.has_branches
         return value * scale, theta
 

@@ -17,6 +17,7 @@ from separatrix.regression.solver.optimizer import RADIUS, Maximum, frame_at, ma
 MOST_STEPS = 100
 HEIGHT_TOLERANCE = 1e-7  # in log likelihood; a last Newton step then removes nearly all of it
 HIGHER = 1e-6  # by how much a branch must be higher to count as another
+FAR_FALLS = (10.0, 7.0, 4.0)
 SIMILAR = 0.25  # relative change of the information, up to which a point is taken to be like the estimate
 
 
@@ -58,6 +59,17 @@ class Profile:
                 return value, crossing.theta
             point = highest
         return np.nan, point.theta
+
+    def far_limit(self, fall: float) -> tuple[float, np.ndarray]:
+        """A limit so far along a separating direction that rounding hides the information there.
+
+        Only the penalty still falls, and it does so linearly, so two nearer limits give this one.
+        """
+        for nearer in (nearer for nearer in FAR_FALLS if nearer < fall):
+            (first, before), (second, theta) = self.limit(nearer - 1), self.limit(nearer)
+            if first < second:
+                return second + (second - first) * (fall - nearer), theta + (theta - before) * (fall - nearer)
+        return np.nan, self.maxima[0].theta
 
     def _cross(self, point: Point, fall: float) -> tuple[float, Point]:
         """Follow the branch through `point` to the height that is sought."""

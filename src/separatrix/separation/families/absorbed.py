@@ -17,9 +17,9 @@ from separatrix.separation.diagnosis import terms_of_columns
 from separatrix.separation.explanation import Explanation
 from separatrix.separation.families.diagnosis import FamilyDiagnosis
 from separatrix.separation.solver.split import undecided
+from separatrix.table.data import Data
 from separatrix.table.design import Design
 from separatrix.table.inputs import Matrix
-from separatrix.table.reading import Data
 
 FEWEST_DUMMIES, LEAST_SHARE = 100, 0.9  # of the columns
 MOST_DENSE_COLUMNS = 50

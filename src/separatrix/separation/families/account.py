@@ -21,7 +21,7 @@ from separatrix.separation.conditions import (
     cross_table,
 )
 from separatrix.separation.explanation import ADVICE
-from separatrix.table.reading import Data
+from separatrix.table.data import Data
 
 MOST_CLASSES_SHOWN = 8
 

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from separatrix.core.text import counted, series
+from separatrix.core.text import cell_text, counted, series
 from separatrix.problem import cones
 from separatrix.separation.conditions import all_of, none_of
 from separatrix.separation.explanation import ADVICE
 from separatrix.separation.families.account import Account, Cause
 from separatrix.separation.families.names import class_names
-from separatrix.table.coding import level_name
-from separatrix.table.reading import Data
+from separatrix.table.data import Data
 
 _SOME_CLASS = "the fitted probability of some class tends to 0 in {}"
 
@@ -102,7 +101,7 @@ class Conditional(Account):
 
     @staticmethod
     def labels_of(data: Data) -> list[str]:
-        return list(data.outcome.class_names or map(level_name, data.outcome.cases()[0].tolist()))
+        return list(data.outcome.class_names or map(cell_text, data.outcome.binary()[0].tolist()))
 
     def of_level(self, rows: np.ndarray, condition: str) -> Cause | None:
         strata, (owners, others) = self.cone.observed.stratum_codes, (self.cone.owners, self.cone.partners)

@@ -21,8 +21,8 @@ from separatrix.separation.solver.coefficients import Coefficients
 from separatrix.separation.solver.cone import limits_of
 from separatrix.separation.solver.families import separate_cone, separate_iteratively, separate_rows
 from separatrix.separation.solver.split import undecided
+from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
-from separatrix.table.reading import Data
 
 
 class FamilyDiagnosis(Diagnosis):
@@ -58,7 +58,7 @@ class FamilyDiagnosis(Diagnosis):
         self.separated_rows = observed.positions[self.cone.separated(found.is_strict)]
         self.classes = data.classes[0] if data.family in ("multinomial", "ordinal") else None
         if data.family == "conditional":
-            self.classes = data.outcome.cases()[0]
+            self.classes = data.outcome.binary()[0]
 
     @cached_property
     def certificate(self) -> Certificate:

@@ -2,14 +2,14 @@
 
 from itertools import pairwise
 
+from separatrix.core.text import cell_text
 from separatrix.separation.diagnosis import unused_name
-from separatrix.table.coding import level_name
-from separatrix.table.reading import Data
+from separatrix.table.data import Data
 
 
 def class_names(data: Data) -> list[str]:
     """Of a multinomial or ordinal outcome, in order."""
-    return [level_name(label) for label in data.classes[0].tolist()]
+    return [cell_text(label) for label in data.classes[0].tolist()]
 
 
 def coefficient_names(data: Data) -> list[tuple[str, int | None]]:

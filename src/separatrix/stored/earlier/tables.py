@@ -1,188 +1,210 @@
-"""Certificates and checkpoints of version 1, which may speak of another table than today's.
+"""The table that a certificate or checkpoint speaks of, which an earlier release may have read otherwise.
 
-Their formula computed as a `FormulaOfVersion2` does, but saw grouped rows once for each outcome, and Booleans
-as text. Means and orthogonal polynomials then differ but give the same rules, so the claim carries over.
-Knots and comparisons give other rules, and it does not.
-
-Their file was read as `ReadOptionsOfVersion1` says. Another reference level or positive class gives the same
-claim, and more missing values give one about fewer rows. Codes that shared a label gave other rules.
+A file of any version may stem from an older checkpoint, so its digest decides, and not its version.
 """
 
-import shutil
-import sys
-import tempfile
+import os
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict, replace
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
-from separatrix.certificates.format import Certificate
-from separatrix.core.errors import CertificateError, InputError
-from separatrix.readers.columns import MISSING_WORDS
-from separatrix.readers.dataset import Dataset, load_dataset
-from separatrix.readers.formats import format_of
-from separatrix.readers.options import DataOptions, ReadOptions, ReadOptionsOfVersion1
-from separatrix.stored.digests import is_digest_of
-from separatrix.stored.earlier.formulas import checkpoint_digest, stored_reading
-from separatrix.table.coding import frame_of
-from separatrix.table.design import Design
+from separatrix.core.errors import InputError, Note, warn
+from separatrix.stored.archive import DAMAGE, read_archive
+from separatrix.stored.digests import digest, has_checksums, is_digest_of
+from separatrix.table import doubts
+from separatrix.table.data import Data
 from separatrix.table.families import Observations
-from separatrix.table.inputs import Sample, read_features
+from separatrix.table.inputs import Sample
+from separatrix.table.matrices import dense
+from separatrix.table.reading import read_data
 
 ROUNDING = 1e-11  # the share of a computed column's spread that rounding may explain
 
 
-def certified_dataset(
-    certificate: Certificate, file: str, options: DataOptions, reading: ReadOptions, **family: Any
-) -> Dataset:
-    """The file as the certificate speaks of it, which in any version may stem from an earlier checkpoint.
+class OtherRules(Exception):
+    """A file of version 1 is about a table that misread the user's."""
 
-    `family` has the keywords of `load_dataset` for a family or an offset.
+
+def table_of(data: Data) -> Sample | Observations:
+    return data.sample(one_class=True) if data.family == "binomial" else data.observations()
+
+
+def read_for_checkpoint(path: str | os.PathLike[str] | None, X: Any, y: Any, **options: Any) -> Data:
+    """The data as the search in the checkpoint read them, if there is one. The search reports any damage."""
+    stored = None
+    if path is not None:
+        with suppress(*DAMAGE), Path(path).open("rb") as stream:
+            stored = str(read_archive(stream)["digest"])
+    try:
+        return read_data(X, y, **options) if stored is None else read_as_stored(stored, X, y, **options)[0]
+    except OtherRules as error:
+        raise InputError(f"The checkpoint {str(path)!r} {error} Name a new checkpoint.") from None
+
+
+def read_as_stored(stored: str, X: Any, y: Any, **options: Any) -> tuple[Data, int]:
+    """The data in the reading that has the digest `stored`, and the rows that only release 0.1.0 left out.
+
+    Without such a reading, they are today's.
     """
+    now, refusal = None, None
     try:
-        return _dataset_with(
-            certificate.digest, file, options, reading, version_1=certificate.centre is None, **family
+        table = table_of(now := read_data(X, y, **options))
+        # Equal values do not settle it for an earlier file, whose computed columns may have had another
+        # epsilon.
+        if is_digest_of(stored, table) if has_checksums(stored) else stored == digest(table):
+            return now, 0
+    except InputError as error:
+        now, refusal = None, error
+    with _leniently():
+        match = next(
+            (each for each in _earlier(X, y, options) if is_digest_of(stored, table_of(each[0]))), None
         )
-    except _OtherRules as error:
-        raise CertificateError(f"This certificate {error} Run analyze again.") from None
-
-
-def resumed_dataset(
-    checkpoint: Path, file: str, options: DataOptions, reading: ReadOptions, *, keep_table: bool
-) -> Dataset:
-    """The file as the search in `checkpoint` read it."""
-    try:
-        return _dataset_with(checkpoint_digest(checkpoint), file, options, reading, keep_table=keep_table)
-    except _OtherRules as error:
-        raise InputError(f"The checkpoint {str(checkpoint)!r} {error} Name a new checkpoint.") from None
-
-
-class _OtherRules(Exception):
-    pass
-
-
-def _dataset_with(
-    wanted: str | None, file: str, options: DataOptions, reading: ReadOptions, **extras: Any
-) -> Dataset:
-    """The file, in the reading and with the sense of its formula that have the digest `wanted`."""
-    is_text = format_of(file, reading) in ("csv", "svmlight")
-    if wanted is None or (is_text and options.formula is None):
-        return load_dataset(file, options, reading, **extras)
-
-    def read(formula: str | None) -> Dataset:
-        if is_text or "model" in extras:  # version 1 had no families
-            return load_dataset(path, replace(options, formula=formula), reading, **extras)
-        return _typed_dataset_with(wanted, path, replace(options, formula=formula), reading, **extras)
-
-    with _rereadable(file) as path:
-        dataset, notes = stored_reading(
-            wanted, options.formula, read, lambda dataset: _sample_with(wanted, dataset)
+        left_out = _check_version_1(match[0], X, y, options) if match and match[1] == "0.1.0" else None
+    if match and left_out is not None:
+        warn(
+            "Read the table as release 0.1.0 did, with its order of levels and classes and its missing "
+            "values.",
+            Note,
         )
-    return replace(dataset, notes=(*dataset.notes, *notes))
-
-
-def _typed_dataset_with(
-    wanted: str, path: str | Path, options: DataOptions, reading: ReadOptions, **extras: Any
-) -> Dataset:
-    """Today's reading of the file, unless only the earlier one has the digest `wanted`."""
-    with suppress(InputError):
-        if _has_digest(now := load_dataset(path, options, reading, **extras), wanted):
-            return now
-    then = None
-    with suppress(InputError):
-        then = load_dataset(path, options, ReadOptionsOfVersion1(**asdict(reading)), **extras)
-    if then is None or not _has_digest(then, wanted):
-        return load_dataset(path, options, reading, **extras)
-    if reading.missing is None and len(then.dropped):
-        reading = replace(reading, missing=",".join(MISSING_WORDS))
-    now = load_dataset(path, replace(options, drop_missing=True), reading)
-    _require_same_rules(then, now)
-    note = "Read the file as release 0.1.0 did, with its order of levels and classes and its missing values."
-    left_out = len(now.lines) - len(then.lines) + len(then.dropped)
-    return replace(then, notes=(*then.notes, note), left_out_by_version_1=left_out)
+        return match[0], left_out
+    if match is None:
+        if now is None:
+            raise refusal or AssertionError
+        return now, 0
+    fault = (
+        f"today it is refused ({refusal})"
+        if now is None
+        else _difference(table_of(match[0]), table_of(now), now.design.fit_intercept)
+    )
+    if not fault and now is not None and not _has_same_classes(table_of(match[0]), table_of(now)):
+        warn("Read the table as an earlier release did, with its order of classes.", Note)
+    elif fault:
+        warn(
+            f"The file is about the table as release 0.2.0 read it, and so is this answer: {fault}. Make the "
+            "file again for an answer about today's reading.",
+            Note,
+        )
+    return match[0], 0
 
 
 @contextmanager
-def _rereadable(file: str) -> Iterator[str | Path]:
-    if file != "-" and not Path(file).is_fifo():
-        yield file
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder) / ("input" if file == "-" else Path(file).name)
-        with (
-            copy.open("wb") as kept,
-            nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as pipe,
-        ):
-            shutil.copyfileobj(pipe, kept)
-        yield copy
+def _leniently() -> Iterator[None]:
+    token = doubts.ARE_SUSPENDED.set(True)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        doubts.ARE_SUSPENDED.reset(token)
 
 
-def _sample_with(wanted: str, dataset: Dataset) -> Sample | Observations:
-    """The table of version 1 if that has the digest `wanted`, and otherwise the dataset's own."""
-    if dataset.model.family != "binomial":
-        return dataset.data().observations()
-    then = dataset.design_of_version_1 and replace(dataset, design=dataset.design_of_version_1).sample()
-    return then if then and is_digest_of(wanted, then) else dataset.sample()
+def _earlier(X: Any, y: Any, options: dict[str, Any]) -> Iterator[tuple[Data, str]]:
+    """Each reading that a release may have had, with the last release that had it."""
+    from separatrix.stored.earlier import readings
+
+    table, strata = y if isinstance(X, str) else X, options.get("strata")
+    for release, version, changes in [
+        ("0.2.0", None, {}),
+        ("0.2.0", readings.Version2, {}),
+        ("0.2.0", readings.Version2, {"decimal": ","}),
+        ("0.1.0", readings.Version1, {}),
+    ]:
+        with suppress(InputError):
+            frame = readings.read_again(table, version, strata, **changes) if version else table
+            if version and frame is None:
+                return
+            data = _read_frame(X, y, frame, options)
+            yield from ((each, release) for each in readings.with_earlier_outcomes(data))
+            if isinstance(X, str) and data.family == "binomial":
+                data = readings.with_formula_of_version_1(data, X, frame)
+                yield from ((each, "0.1.0") for each in readings.with_earlier_outcomes(data))
 
 
-def _has_digest(dataset: Dataset, wanted: str) -> bool:
-    return is_digest_of(wanted, _sample_with(wanted, dataset))
+def _read_frame(X: Any, y: Any, frame: Any, options: dict[str, Any]) -> Data:
+    from separatrix.table.formulas.expressions import FormulaOfVersion2
 
-
-def _require_same_rules(then: Dataset, now: Dataset) -> None:
-    """On the rows of `then`, both readings must give the same two classes and the same linear rules."""
-    earlier, later = (dataset.lines[dataset.response.rows] for dataset in (then, now))
-    shared = np.isin(later, earlier)
-    if not np.array_equal(later[shared], earlier):
-        fault = "it has rows that now lack a value"
-    elif np.ptp((then.response.positive ^ now.response.positive[shared]).view(np.uint8)):
-        fault = "its classes differ"
-    else:
-        old = replace(then.design, X=_dense(then.design))
-        new = replace(now.design, X=_dense(now.design)[shared])
-        column = _outside(new, old) or _outside(old, new)
-        if column is None:
-            return
-        fault = f"the column {column!r} differs"
-    raise _OtherRules(
-        f"is about another table than the file holds: {fault}. The release that wrote it took a labelled "
-        "column for its text, which merged codes that share a label and sorted the levels."
+    return (
+        read_data(FormulaOfVersion2(X), frame, **options)
+        if isinstance(X, str)
+        else read_data(frame, y, **options)
     )
 
 
-def _dense(design: Design) -> Any:
-    return frame_of(design.X.toarray().T, design.names, design.X.shape[0]) if issparse(design.X) else design.X
+def _check_version_1(then: Data, X: Any, y: Any, options: dict[str, Any]) -> int:
+    """Its claim must carry over to the rows that it has. Returns how many others the table has."""
+    from separatrix.stored.earlier.readings import Version2, read_again
 
-
-def certified_table(certificate: Certificate, dataset: Dataset) -> Sample:
-    """The table to verify on: the earlier one if the certificate is about it and it gives the same rules."""
-    then, now = dataset.design_of_version_1, dataset.design
-    if then is None or not is_digest_of(certificate.digest, replace(dataset, design=then).sample()):
-        return dataset.sample()
-    if column := _outside(now, then) or _outside(then, now):
-        raise CertificateError(
-            f"This certificate is about another model than --formula gives: its column {column!r} differs. "
-            "The release that wrote it evaluated a formula after splitting grouped rows by outcome, which "
-            "moves knots, and took true and false for text. Run analyze again."
+    table = y if isinstance(X, str) else X
+    frame = read_again(table, Version2, None, len(then.dropped) > 0)
+    now = _read_frame(X, y, table if frame is None else frame, options | {"missing": "drop"})
+    earlier, later = then.sample(one_class=True), now.sample(one_class=True)
+    lines = [
+        np.arange(len(s.weights))
+        if d.source is None
+        else d.source.lines[s.callers_rows(np.arange(len(s.weights)))]
+        for d, s in ((then, earlier), (now, later))
+    ]
+    shared = np.isin(lines[1], lines[0])
+    later = replace(later, X=later.X[shared], positive=later.positive[shared])
+    if fault := _difference(earlier, later, now.design.fit_intercept):
+        raise OtherRules(
+            f"is about another table than these data give: {fault}. The release that wrote it took a "
+            "labelled column for its text, which merged codes that share a label. It also evaluated a "
+            "formula after splitting grouped rows by outcome, which moves knots, and took true and false "
+            "for text."
         )
-    return replace(dataset, design=then).sample()
+    return (
+        0
+        if then.source is None or now.source is None
+        else len(now.source.lines) - len(then.source.lines) + len(then.dropped)
+    )
 
 
-def _outside(design: Design, other: Design) -> str | None:
-    """A column of `design` that is no linear combination of the columns of `other`, but for rounding."""
-    (X, names, eps), (basis, other_names, _) = read_features(design.X), read_features(other.X)
-    namesakes = dict(zip(other_names, basis.T, strict=True))
-    changed = [j for j, name in enumerate(names) if not np.array_equal(X[:, j], namesakes.get(name, []))]
+def _has_same_classes(then: Sample | Observations, now: Sample | Observations) -> bool:
+    return np.array_equal(
+        *(table.positive if isinstance(table, Sample) else table.y for table in (then, now))
+    )
+
+
+def _difference(then: Sample | Observations, now: Sample | Observations, centred: bool) -> str:
+    """What keeps two readings from having the same outcome and the same linear rules, if anything does."""
+    if then.X.shape[0] != now.X.shape[0]:
+        return "it has other rows"
+    if isinstance(then, Sample) and isinstance(now, Sample):
+        if np.ptp((then.positive ^ now.positive).view(np.uint8)):
+            return "its classes differ"
+    elif isinstance(then, Observations) and isinstance(now, Observations):
+        if then.family == "multinomial" and len(set(zip(then.y, now.y, strict=True))) == len(set(now.y)):
+            then = replace(then, y=now.y)  # its verdict does not depend on the order of the classes
+        for name, earlier, later in [
+            ("outcomes", then.y, now.y),
+            ("times", then.times, now.times),
+            ("strata", then.strata, now.strata),
+        ]:
+            if earlier is not None and later is not None and not np.array_equal(earlier, later):
+                return f"its {name} differ"
+    column = _outside(now, then, centred) or _outside(then, now, centred)
+    return f"the column {column!r} differs" if column else ""
+
+
+def _outside(table: Sample | Observations, other: Sample | Observations, centred: bool) -> str | None:
+    """A column of `table` that is no linear combination of the columns of `other`, but for rounding."""
+    X, basis = dense(table.X), dense(other.X)
+    namesakes = dict(zip(other.names, basis.T, strict=True))
+    changed = [
+        j for j, name in enumerate(table.names) if not np.array_equal(X[:, j], namesakes.get(name, []))
+    ]
     if not changed:
         return None
-    X, basis = (_standard(values, design.fit_intercept) for values in (X[:, changed], basis))
+    X, basis = _standard(X[:, changed], centred), _standard(basis, centred)
     left = np.linalg.norm(X - basis @ np.linalg.lstsq(basis, X, ROUNDING)[0], axis=0)
-    is_outside = ~(left <= np.maximum(ROUNDING, 8 * eps[changed]))
-    return names[changed[is_outside.argmax()]] if is_outside.any() else None
+    is_outside = ~(left <= np.maximum(ROUNDING, 100 * np.r_[table.eps, other.eps].max()))
+    return table.names[changed[is_outside.argmax()]] if is_outside.any() else None
 
 
 def _standard(values: np.ndarray, centred: bool) -> np.ndarray:

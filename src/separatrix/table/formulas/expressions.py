@@ -8,7 +8,7 @@ arithmetic R's meaning. `Names.spelled` undoes the renaming and the guards for w
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ import pandas as pd
 from formulaic.parser.algos.tokenize import tokenize
 
 from separatrix.core.errors import InputError
+from separatrix.core.text import fold
 from separatrix.table.columns import Column
 from separatrix.table.formulas.operators import STRING, Guards, in_python
 
@@ -93,6 +94,18 @@ def typed(expression: str, columns: Mapping[str, Column], *, widen: bool) -> str
         return AS_NUMBER if widen and is_coarse(columns[name]) else own
 
     tree = ast.parse(expression, mode="eval")
+    used = [columns[node.id] for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in columns]
+    if widen:
+        with_own_levels(tree, [level for column in used if column.kind == "text" for level in column.levels])
+    for node in ast.walk(tree):
+        if (
+            isinstance(node, ast.Call)
+            and isinstance(node.func, ast.Name)
+            and (name := node.func.id) in columns
+        ):
+            raise InputError(
+                f"The column {name!r} hides the function {name}() in this formula; rename the column."
+            )
     parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
     for node, parent in parents.items():
         match node:
@@ -101,6 +114,15 @@ def typed(expression: str, columns: Mapping[str, Column], *, widen: bool) -> str
             case ast.Call(ast.Name("Q"), [ast.Constant(str(name)) as quoted]) if name in columns:
                 quoted.value = name + ending(name, parent)
     return ast.unparse(tree)
+
+
+def with_own_levels(tree: ast.AST, levels: Sequence[str]) -> ast.AST:
+    """`tree`, in which another spelling of one of `levels` has become that level, as it did in the column."""
+    spellings = {fold(level): level for level in levels}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value not in levels:
+            node.value = spellings.get(fold(node.value), node.value)
+    return tree
 
 
 def variables(columns: Mapping[str, Column], rows: np.ndarray, code: str) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import copy
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,7 @@ from formulaic.utils.layered_mapping import LayeredMapping
 from formulaic.utils.stateful_transforms import stateful_eval
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import listing, quoted
-from separatrix.table.coding import level_name
+from separatrix.core.text import cell_text, fold, listing, mentions, quoted
 from separatrix.table.columns import Column
 from separatrix.table.formulas.expressions import variables
 from separatrix.table.formulas.transforms import ADDITIONS, Node, evaluate, is_expression
@@ -57,7 +56,10 @@ class Factor:
     contrasts: list[list[float]] | None = None  # a row for each level; by default each has its own dummy
     without: int | None = None  # the column that is left out, such as the reference level's dummy
 
-    def blocks(self, columns: Mapping[str, Column], rows: int, place: Callable[[int], str]) -> list[Any]:
+    def blocks(
+        self, columns: Mapping[str, Column], rows: int, place: Callable[[int], str] | None
+    ) -> list[Any]:
+        """Without `place`, only their number matters."""
         try:
             if isinstance(self.value, Code):
                 value = self.value.value(columns, np.arange(rows))
@@ -69,7 +71,7 @@ class Factor:
         except Exception as error:  # the caller's own code may raise anything
             raise InputError(f"The model's term {self.name} has no value for these rows: {error}") from None
         if self.levels is not None:
-            codes = self._codes(blocks[0], self.levels, place)
+            codes = self._codes(blocks[0], self.levels, place) if place else np.zeros(rows, np.intp)
             blocks = [codes == level for level in range(len(self.levels))]
             if self.contrasts is not None:
                 blocks = list(np.array(self.contrasts)[codes].T)
@@ -78,11 +80,11 @@ class Factor:
     def _codes(self, values: np.ndarray, levels: list[str], place: Callable[[int], str]) -> np.ndarray:
         at, distinct = pd.factorize(values, use_na_sentinel=False)
         known = {level: code for code, level in enumerate(levels)}
-        codes = np.array([known.get(level_name(value), -1) for value in distinct])[at]
+        codes = np.array([known.get(cell_text(value), -1) for value in distinct])[at]
         if codes.min() < 0:
             row = int(codes.argmin())
             raise InputError(
-                f"{self.name} is {quoted(level_name(values[row]))} in {place(row)}, a level that the model "
+                f"{self.name} is {quoted(cell_text(values[row]))} in {place(row)}, a level that the model "
                 f"has not seen; its levels are {listing(levels)}. "
                 "Correct the cell, or fit again with such rows."
             )
@@ -103,17 +105,23 @@ class FittedFormula:
     names: tuple[str, ...]
     products: tuple[Product, ...]
 
-    def apply(self, columns: Mapping[str, Column], place: Callable[[int], str]) -> list[np.ndarray]:
-        """The design's columns. `place` names a row for a message."""
+    def apply(
+        self, columns: Mapping[str, Column], place: Callable[[int], str], idle: Collection[str] = ()
+    ) -> list[np.ndarray]:
+        """The design's columns. `place` names a row for a message. Those made of `idle` columns are 0."""
         self.check_rowwise()
         rows = len(next(iter(columns.values())).values) if columns else 0
         blocks: list[np.ndarray] = []
         with np.errstate(all="ignore"):
             for product in self.products:
-                parts = [factor.blocks(columns, rows, place) for factor in reversed(product.factors)]
+                is_idle = any(mentions(fold(f.name), name) for f in product.factors for name in idle)
+                parts = [
+                    factor.blocks(columns, rows, None if is_idle else place)
+                    for factor in reversed(product.factors)
+                ]
                 for choice in itertools.islice(itertools.product(*parts), len(self.names) + 1 - len(blocks)):
                     values = functools.reduce(np.multiply, reversed(choice), product.scale)
-                    blocks.append(np.broadcast_to(values, rows))
+                    blocks.append(np.broadcast_to(0.0 if is_idle else values, rows))
         if len(blocks) != len(self.names):
             raise InputError("The model's formula does not give its columns; fit and save the model again.")
         for name, block in zip(self.names, blocks, strict=True):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from formulaic.transforms.contrasts import TreatmentContrasts
 
-from separatrix.table.coding import level_name
+from separatrix.core.text import cell_text
 from separatrix.table.columns import Column
 from separatrix.table.formulas.expressions import AS_BOOLEAN, AS_NUMBER, Names, untyped
 from separatrix.table.formulas.fitted import Code, Factor, FittedFormula, Product, columns_of
@@ -60,7 +60,7 @@ class Freezer:
         factor = Factor(self._names.spelled(expression), self._values[expression])
         if (coding := self._codings.get(expression)) is None:
             return replace(factor, without=0 if part.reduced else None)
-        factor = replace(factor, levels=[level_name(level) for level in coding.levels])
+        factor = replace(factor, levels=[cell_text(level) for level in coding.levels])
         if isinstance(coding.contrasts, TreatmentContrasts):
             reference = coding.contrasts.get_drop_field(coding.levels, reduced_rank=False)
             return replace(factor, without=list(coding.levels).index(reference) if part.reduced else None)

@@ -8,7 +8,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -23,25 +23,24 @@ from formulaic.transforms.contrasts import TreatmentContrasts
 from formulaic.utils.variables import get_required_variables
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import quoted
+from separatrix.core.text import cell_text, quoted
 from separatrix.table import limits
-from separatrix.table.coding import Coding, Source, frame_of, level_name
+from separatrix.table.coding import Coding, frame_of
 from separatrix.table.columns import Column
 from separatrix.table.design import Design, refuse_equal_names
 from separatrix.table.formulas.expressions import AS_NUMBER, Names, is_coarse, typed, variables
 from separatrix.table.formulas.freezing import Freezer
 from separatrix.table.formulas.parsing import explained, power_notes, sides
-from separatrix.table.formulas.rounding import ComputedDesign, inherited_eps, with_ties_restored
+from separatrix.table.formulas.rounding import inherited_eps, with_ties_restored
 from separatrix.table.formulas.transforms import ADDITIONS, ADDITIONS_OF_VERSION_2
+from separatrix.table.frames import Frame
 from separatrix.table.inputs import LARGEST
 
 
 class Model:
     """The right side of a formula, with its names looked up in a table."""
 
-    def __init__(
-        self, text: str, table: Source, others: Sequence[int], *, fit_intercept: bool = True
-    ) -> None:
+    def __init__(self, text: str, table: Frame, others: Sequence[int], *, fit_intercept: bool = True) -> None:
         """`others` are the columns that a dot stands for."""
         self._text = text
         self._table = table
@@ -51,12 +50,12 @@ class Model:
         written = [token.token for token in tokenize(text) if token.kind and token.kind.value == "name"]
         spelling = {table.find(name, "the formula"): name for name in written}
         with self._in_own_spelling():
-            _, self._terms = sides(self._names.text, [spelling.get(c, table.names[c]) for c in others])
+            _, self.terms = sides(self._names.text, [spelling.get(c, table.names[c]) for c in others])
             self._variables = {
-                factor.expr: self._variables_of(factor) for term in self._terms for factor in term.factors
+                factor.expr: self._variables_of(factor) for term in self.terms for factor in term.factors
             }
         if not fit_intercept:
-            self._terms = SimpleFormula([term for term in self._terms if term.degree], _ordering="none")
+            self.terms = SimpleFormula([term for term in self.terms if term.degree], _ordering="none")
         table.notes += power_notes(text)
         self.columns = {
             name: table.find(self._names.original(name), "the formula")
@@ -64,32 +63,24 @@ class Model:
             for name in names
         }
 
-    def design(self, columns: dict[int, Column], rows: np.ndarray, observed: np.ndarray) -> Design:
-        """The predictors of the `observed` rows. `columns` are keyed by their position.
+    def design(self, columns: dict[int, Column], rows: np.ndarray, is_void: Any = False) -> Design:
+        """The predictors of the table's complete `rows`. `columns` are keyed by their position.
 
-        Knots, means and levels come from `rows`, the complete rows of the table. Grouped data observe each of
-        them once for each outcome that it has.
+        A row that `is_void`, as one of no trials, needs no value.
         """
         named = {name: columns[position] for name, position in self.columns.items()}
         with self._in_own_spelling():
-            terms = [Term(self._typed(factor, named) for factor in term.factors) for term in self._terms]
-            design, spec = self._evaluate(SimpleFormula(terms, _ordering="none"), named, rows, observed)
+            terms = [Term(self._typed(factor, named) for factor in term.factors) for term in self.terms]
+            design, spec = self.evaluate(SimpleFormula(terms, _ordering="none"), named, rows, is_void)
         fitted = Freezer(spec, named, rows, self._names).formula(str(self._text), design.names)
         used = [columns[position] for position in dict.fromkeys(self.columns.values())]
         coding = Coding.learn(used, rows, fit_intercept=design.fit_intercept)
         return replace(design, coding=replace(coding, formula=fitted))
 
-    def design_of_version_1(self, columns: dict[int, Column], observed: np.ndarray) -> Design | None:
-        """The table of a version 1 certificate: evaluated on the observations, with Booleans as text."""
-        named = {name: columns[position] for name, position in self.columns.items()}
-        with suppress(InputError):
-            return self._evaluate(self._terms, named, observed, None)[0]
-        return None
-
-    def _evaluate(
-        self, formula: Any, columns: dict[str, Column], rows: np.ndarray, observed: np.ndarray | None
+    def evaluate(
+        self, formula: Any, columns: dict[str, Column], rows: np.ndarray, is_void: Any = False
     ) -> tuple[Design, Any]:
-        """The design, and formulaic's record of it. Without `observed`, each of `rows` is one observation."""
+        """The design, and formulaic's record of it."""
         code = str(formula)
         frame = variables(columns, rows, code)
         context = ADDITIONS_OF_VERSION_2 if self._names.is_of_version_2 else ADDITIONS
@@ -99,10 +90,9 @@ class Model:
             warnings.simplefilter("error", DataMismatchWarning)
             matrix = formula.get_model_matrix(frame, context=context, na_action="drop")
         spec, spelled = matrix.model_spec, self._names.spelled
-        wanted = np.arange(len(rows)) if observed is None else np.searchsorted(rows, observed)
-        rows, at = rows[wanted], matrix.index.get_indexer(wanted)
-        if (at < 0).any():
-            raise self._undefined(rows[at.argmin()], "has no value", spec.factors)
+        at = matrix.index.get_indexer(np.arange(len(rows)))
+        if (is_lost := (at < 0) & ~np.asarray(is_void)).any():
+            raise self._undefined(rows[is_lost.argmax()], "has no value", spec.factors)
 
         coarse = {
             name + AS_NUMBER: float(np.finfo(column.values.dtype).eps)
@@ -114,20 +104,20 @@ class Model:
             if term.degree:
                 names += [spelled(re.sub(r"(?<=\d)\.0\]", "]", label)) for label in labels]  # 2, not 2.0
                 term_of += [spelled(":".join(factor.expr for factor in term.factors))] * len(labels)
-                blocks += [self._checked(matrix[label].to_numpy()[at], term, rows) for label in labels]
+                blocks += [
+                    self._checked(matrix[label].to_numpy()[at], term, rows, is_void) for label in labels
+                ]
                 kept += labels
         refuse_equal_names(names)
         levels = {
-            spelled(factor.expr): tuple(map(level_name, coding.levels))
+            spelled(factor.expr): tuple(map(cell_text, coding.levels))
             for factor, coding in sorted(spec.factor_contrasts.items())
         }
         references = {spelled(factor): level for factor, level in _references(spec).items()}
-        fit_intercept = any(term.degree == 0 for term in self._terms)
+        fit_intercept = any(term.degree == 0 for term in self.terms)
         X = frame_of(blocks, names, len(rows))
         eps = inherited_eps(matrix, frame, coarse, context)[kept].to_numpy() if coarse else 0.0
-        return ComputedDesign(
-            X, names, rows, fit_intercept, term_of, levels, references, inherited_eps=eps
-        ), spec
+        return Design(X, names, rows, fit_intercept, term_of, levels, references, inherited_eps=eps), spec
 
     def _typed(self, factor: Factor, columns: dict[str, Column]) -> Factor:
         if factor.eval_method.value != "python":
@@ -165,16 +155,18 @@ class Model:
             for name in bare + declared:
                 levels[expression] = frame[name].nunique()
                 limits.check_levels(self._names.original(name), levels[expression])
-        width = sum(math.prod(levels.get(f.expr, 1) for f in term.factors) for term in self._terms)
+        width = sum(math.prod(levels.get(f.expr, 1) for f in term.factors) for term in self.terms)
         limits.check_formula(width)
         limits.check_design(len(frame), width)
 
-    def _checked(self, values: np.ndarray, term: Any, rows: np.ndarray) -> np.ndarray:
+    def _checked(self, values: np.ndarray, term: Any, rows: np.ndarray, is_void: Any) -> np.ndarray:
         if values.dtype.kind not in "biuf":
             raise InputError(
                 f"The term {term} of the formula is no number; put C() around it for categories."
             )
         sound = np.abs(values) <= np.float64(LARGEST)
+        if np.any(is_void):
+            values, sound = np.where(sound, values, 0), sound | is_void
         if not sound.all():
             at = int(sound.argmin())
             raise self._undefined(rows[at], f"makes {term} {values[at]:g}", term.factors)
@@ -198,7 +190,7 @@ def _references(spec: Any) -> dict[str, str]:
     parts = (part for _, scoped, _ in spec.structure for product in scoped for part in product.factors)
     reduced = {part.factor.expr for part in parts if part.reduced}
     return {
-        factor.expr: level_name(coding.contrasts.get_drop_field(coding.levels, reduced_rank=False))
+        factor.expr: cell_text(coding.contrasts.get_drop_field(coding.levels, reduced_rank=False))
         for factor, coding in sorted(spec.factor_contrasts.items())
         if factor.expr in reduced and isinstance(coding.contrasts, TreatmentContrasts)
     }

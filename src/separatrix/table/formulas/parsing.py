@@ -1,6 +1,7 @@
 """The two sides of a formula, and what the left one says the outcome is."""
 
 import ast
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -12,6 +13,7 @@ from formulaic.parser.algos.tokenize import tokenize
 from separatrix.core.errors import InputError
 from separatrix.core.text import quoted
 from separatrix.table.formulas.expressions import Names
+from separatrix.table.formulas.notation import SPELLINGS
 from separatrix.table.outcome import Form
 
 _SYNTAX = "Write it like 'y ~ age + log(dose) + I(age**2) + C(stage) * sex', with an odd name in `backticks`."
@@ -45,11 +47,6 @@ class LeftSide:
             )
         for factor, degree in [(factor, len(term.factors)) for term in right for factor in term.factors]:
             name = self._names.spelled(factor.expr)
-            if factor.expr.startswith("strata("):
-                raise InputError(
-                    f"The formula has {name}, which is no predictor; take it out, and name its column in "
-                    "strata= or --strata."
-                )
             if factor.expr.startswith("offset(") and degree > 1:
                 raise InputError(f"The formula has {name} in an interaction; give it as a term of its own.")
         if not is_sound:
@@ -124,4 +121,12 @@ def explained(step: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = str(error).partition("\n")[0].rstrip(".")
+        if unknown := re.search(r"name '(\w+)' is not defined", cause):
+            word = unknown[1]
+            cure = (
+                f"Write {SPELLINGS[word]}."
+                if word in SPELLINGS
+                else f"NumPy's functions are there as np.NAME. {_SYNTAX}"
+            )
+            raise InputError(f"The formula has {word}, which is no function that we know. {cure}") from None
         raise InputError(f"The formula cannot be {step}: {cause}. {_SYNTAX}") from None

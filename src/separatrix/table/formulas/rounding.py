@@ -2,29 +2,16 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from formulaic.errors import FormulaicError
 
-from separatrix.table.design import Design
 from separatrix.table.inputs import EPS, FINEST
 
 COARSEST_EPS = float(np.finfo(np.float16).eps)
 JUMP = 0.01  # a change of this share of a column's magnitude comes from a step, as in a comparison
-
-
-@dataclass(frozen=True, eq=False)
-class ComputedDesign(Design):
-    """A design whose columns are no more exact than those that they were computed from."""
-
-    inherited_eps: np.ndarray | float = 0.0
-
-    @property
-    def eps(self) -> np.ndarray:
-        return np.maximum(super().eps, self.inherited_eps) if self.given_eps is None else self.given_eps
 
 
 def inherited_eps(matrix: Any, frame: pd.DataFrame, coarse: dict[str, float], context: Any) -> pd.Series:

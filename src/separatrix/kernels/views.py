@@ -1,0 +1,132 @@
+"""A kernel classifier's own part of its report: what tuning chose, and what the model has learnt."""
+
+import math
+from functools import partial
+from typing import Any
+
+from separatrix.classify.report import Fit, ModelView
+from separatrix.document.blocks import Block, Card, Chart, Group, Section, Table
+from separatrix.kernels.classifiers import TunedKernelClassifier, TunedSVC
+from separatrix.kernels.effects import views as effects
+
+_WEIGHTED = ", weighted by the costs and priors"
+_KERNELS = {"rbf": "Gaussian", "linear": "linear", "poly": "cubic", "precomputed": "precomputed"}
+
+
+def view(fit: Fit, full: bool) -> ModelView:
+    model = fit.model
+    kind = (
+        "additive logistic"
+        if model.kernel == "additive"
+        else "SVM"
+        if isinstance(model, TunedSVC)
+        else "kernel logistic"
+    )
+    blocks: list[Block] = [
+        Group(*_about_kernel(model)),
+        Table([] if fit.is_binary else _pair_rows(fit), left=5),
+    ]
+    was_tuned = len(model.path_["lam"]) > 1
+    tuning = Section(
+        "The tuning" if was_tuned else "The settings",
+        blocks,
+        _charts(model) if full and was_tuned and fit.is_binary else [],
+    )
+    learnt = effects.sections(fit, full)
+    return ModelView(
+        Card("Model", kind, f"scored by {model.criterion_}"), [*learnt, tuning] if full else [tuning, *learnt]
+    )
+
+
+def chosen(fit: Fit) -> dict[str, Any]:
+    model, names = fit.model, ("lambda", "C", "gamma", "score", "gacv")
+    settings = model.lam_, model.C_, model.gamma_, model.score_, model.gacv_
+    record: dict[str, Any] = {"kernel": model.kernel, "criterion": model.criterion_}
+    if fit.is_binary:
+        record |= dict(zip(names, settings, strict=True))
+    else:
+        record["pairs"] = [
+            {
+                "classes": [fit.labels[side] for side in pair],
+                **dict(zip(names, own, strict=True)),
+                "estimated_error": error,
+            }
+            for pair, error, *own in zip(fit.pairs, fit.pair_errors(), *settings, strict=True)
+        ]
+    for entry, (_, terms) in zip(record.get("pairs", [record]), effects.by_pair(fit), strict=False):
+        entry["terms"] = effects.records(terms)
+    return record | {"approximation": model.approximation_, "copies": model.n_copies_}
+
+
+def _pair_rows(fit: Fit) -> list[tuple[str, ...]]:
+    model = fit.model
+    rows: list[tuple[str, ...]] = [
+        ("Classes", "lambda", "gamma", f"{model.criterion_} score", "Error between them")
+    ]
+    for k, ((first, second), error) in enumerate(zip(fit.pairs, fit.pair_errors(), strict=True)):
+        width = "-" if math.isnan(model.gamma_[k]) else f"{model.gamma_[k]:.3g}"
+        figures = (
+            f"{model.lam_[k]:.3g}",
+            width,
+            f"{model.score_[k]:.4f}",
+            "-" if math.isnan(error) else f"{error:.1%}",
+        )
+        rows.append((f"{fit.labels[first]} and {fit.labels[second]}", *figures))
+    return rows
+
+
+def _about_kernel(model: TunedKernelClassifier) -> list[str]:
+    is_svm, candidates = isinstance(model, TunedSVC), len(model.path_["C"])
+    kind = "support vector machine" if is_svm else "kernel logistic regression"
+    opening = "Model: additive logistic regression, with a smooth effect for each term."
+    if model.kernel != "additive":
+        opening = (
+            f"Model: {kind} with a {_KERNELS[model.kernel]} "
+            f"kernel{', on standardised columns' if model.scale else ''}."
+        )
+    approximation = [f"Approximated: {model.approximation_}."] if model.approximation_ else []
+    if len(model.classes_) > 2:
+        return [opening, "Each pair of classes has its own rule, tuned apart.", *approximation]
+    width = "" if math.isnan(model.gamma_) else f", gamma = {model.gamma_:.3g}"
+    score = f"{model.criterion_} score"
+    rank = f"Of {candidates:,} candidates it has the least {score}," if candidates > 1 else f"Its {score} is"
+    weighted = _WEIGHTED if model.costs or model.priors else ""
+    said = [
+        opening,
+        f"Chosen: lambda = {model.lam_:.3g} (C = {model.C_:.4g}){width}.",
+        f"{rank} {model.score_:.4f}: {_measure(model)}{weighted}.",
+    ]
+    if model.kernel == "additive" and model.lam is None:
+        said[1:] = [
+            f"Chosen: lambda = {model.lam_:.3g} for all terms alike, and from there each term's own.",
+            f"Its {score} is {model.score_:.4f}: {_measure(model)}{weighted}.",
+        ]
+    if model.criterion_ != "gacv":
+        remark = "is no error rate, and grows with C" if is_svm else "also estimates the log loss"
+        said.append(f"GACV there is {model.gacv_:.4g}. That criterion was not used; it {remark}.")
+    return said + approximation
+
+
+def _measure(model: TunedKernelClassifier) -> str:
+    if not isinstance(model, TunedSVC):
+        return "an estimate of the log loss"
+    others = {"gacv": "a penalized hinge loss", "xi-alpha": "a cautious estimate of the error"}
+    return others.get(model.criterion_, "a smoothed error rate")
+
+
+def _charts(model: Any) -> list[Chart]:
+    from separatrix.kernels import charts
+
+    what = "GACV" if model.criterion_ == "gacv" else f"The {model.criterion_} score and GACV"
+    path = partial(Chart, "tuning path", partial(charts.criterion_and_gacv, model=model), height=3.4)
+    if model.kernel == "additive":
+        return [path(f"{what} along one lambda for all terms. The star is the score once each has its own.")]
+    if math.isnan(model.gamma_):
+        return [path(f"{what} along lambda.")]
+    surface = Chart(
+        "tuning surface",
+        partial(charts.tuning_surface, model=model),
+        "Every candidate. Blank cells were not tried.",
+        3.4,
+    )
+    return [surface, path(f"{what} along lambda, at the chosen gamma.")]
