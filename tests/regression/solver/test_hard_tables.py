@@ -5,7 +5,7 @@ import pytest
 from samples import THOROUGHNESS
 from scipy.special import expit
 
-from separatrix.regression.solver import Binomial, fit
+from separatrix.regression.solver import Binomial, Poisson, fit
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -72,3 +72,22 @@ def test_no_random_start_finds_a_higher_branch_at_a_limit(draw, seed, position, 
     height = twin.maximum(True, starts, np.eye(len(result.coef))[[position]], [limit])[0]
     assert height <= result.objective - 1.92
     assert result.has_branches
+
+
+@pytest.mark.parametrize("family", [Binomial, Poisson])
+def test_a_separated_level_needs_no_search_for_other_maxima(family, monkeypatch):
+    for seed in range(2 * THOROUGHNESS):
+        rng = np.random.default_rng(seed)
+        X = np.c_[
+            np.eye(3)[np.digitize(range(90), [1 + 4 * (seed % 2), 40])][:, 1:], rng.normal(size=(90, 2))
+        ]
+        y = (rng.random(90) < expit(X[:, 2])) * X[:, :2].sum(axis=1)
+        with monkeypatch.context() as patch:
+            patch.setattr("separatrix.regression.solver.fits.local_maxima", None)
+            quick = fit(family(X, y))
+            found = quick.intervals(), quick.tests()
+        with monkeypatch.context() as patch:
+            patch.setattr(family, "is_calm", lambda *_: False)
+            slow = fit(family(X, y))
+            np.testing.assert_allclose(found[0], slow.intervals(), atol=1e-6)
+            np.testing.assert_allclose(found[1], slow.tests(), atol=1e-6)

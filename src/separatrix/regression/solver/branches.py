@@ -11,10 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.regression.solver.likelihood import Objective, Point, inverse_root, squared_norms
+from separatrix.regression.solver.likelihood import (
+    LEAST_LEVERAGE,
+    PARALLEL,
+    Objective,
+    Point,
+    inverse_root,
+    squared_norms,
+)
 from separatrix.regression.solver.optimizer import STALLED, frame_at, maximize
 
-LEAST_LEVERAGE = 0.3  # of a row, together with those that point nearly the same way
 MOST_PIVOTS = 24
 FIRST_DISTANCE = 3.5  # in standard errors
 MOST_TRIALS = 20  # along one pivot
@@ -125,7 +131,7 @@ def _merge_parallel(rows: np.ndarray) -> np.ndarray:
     left, merged = leverages.copy(), [rows[:, :0]]
     while len(merged) <= MOST_PIVOTS and left.any():
         best = left.argmax()
-        parallel = (rows[:, best] @ rows) ** 2 > 0.9 * leverages[best] * leverages
+        parallel = (rows[:, best] @ rows) ** 2 > PARALLEL * leverages[best] * leverages
         merged.append(rows[:, [best]] * np.sqrt(left[parallel].sum() / leverages[best]))
         left[parallel] = 0
     return np.hstack(merged)

@@ -5,12 +5,14 @@ in the parameters moves the linear predictor by 1 in root mean square.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
 from separatrix.core.errors import InputError
+from separatrix.table.matrices import dense
 
 BLOCK_CELLS = 2**17  # about a processor's second cache
 STORED_CELLS = 2**22  # a design of up to 32 MB is kept; a larger one is recomputed on each pass
@@ -68,17 +70,42 @@ class Design:
     def whole(self) -> np.ndarray:
         return np.hstack([Z for _, Z in self.blocks()])
 
-    def _read(self, rows: slice) -> np.ndarray:
+    def rows(self, at: np.ndarray) -> np.ndarray:
+        """(size, rows) those rows of Z, transposed."""
+        return self._block(at)
+
+    @cached_property
+    def levels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Disjoint sets of rows whose indicators the columns span, with the rarest dummies first.
+
+        They are given as their rows in order, where each set starts among those, and each one's set.
+        """
+        present = np.flatnonzero(self.weights)
+        few, dummies = np.sort(self._read(present[:16]), axis=0), []
+        for j in np.flatnonzero(np.count_nonzero(np.diff(few, axis=0), axis=0) < 2):
+            values = dense(self.X[:, [j]])[present, 0]
+            differs = values != (values[0] if self.intercept else 0)
+            if (values[differs] == values[differs.argmax()]).all():
+                dummies += map(np.flatnonzero, [differs, ~differs][: 1 + self.intercept])
+        codes = np.full(len(present), -1)
+        for rows in sorted(dummies, key=len):
+            if (codes[rows] < 0).all():
+                codes[rows] = rows[0]
+        order = np.argsort(codes, kind="stable")[0 if self.intercept else np.count_nonzero(codes < 0) :]
+        is_first = np.diff(codes[order], prepend=-2) != 0
+        return present[order], np.flatnonzero(is_first), is_first.cumsum() - 1
+
+    def _read(self, rows: slice | np.ndarray) -> np.ndarray:
         block = self.X[rows]
         return np.asarray(block.toarray() if sparse.issparse(block) else block, dtype=float)
 
-    def _shifted(self, rows: slice) -> np.ndarray:
+    def _shifted(self, rows: slice | np.ndarray) -> np.ndarray:
         block = self._read(rows)
         shifted = np.ones((self.size, len(block)))
         np.subtract(block.T, self.origin[:, None], out=shifted[int(self.intercept) :])
         return shifted
 
-    def _block(self, rows: slice) -> np.ndarray:
+    def _block(self, rows: slice | np.ndarray) -> np.ndarray:
         Z = self.whitening.T @ self._shifted(rows)
         Z[:, self.weights[rows] == 0] = 0
         return Z

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import special
 
 from separatrix.core.threads import Map, serial_map
+from separatrix.regression.solver.batch import Batch
 from separatrix.regression.solver.branches import FOR_ESTIMATE, local_maxima
-from separatrix.regression.solver.design import require
+from separatrix.regression.solver.design import STORED_CELLS, require
 from separatrix.regression.solver.families.cox import Cox
 from separatrix.regression.solver.glm import GLM
 from separatrix.regression.solver.likelihood import Anchored, Objective, Point, inverse_root, squared_norms
@@ -91,7 +92,9 @@ class Fit:
                 self._overlap = Objective(held, penalized=False)
                 point = self._overlap(point.theta)
         point, converged, _ = maximize(self._overlap, point, free, tolerance=TOLERANCE)
-        self._maxima = local_maxima(objective, point, free, FOR_ESTIMATE) if converged else []
+        self._maxima, self._is_calm = [point], objective.is_calm(point)
+        if converged and not self._is_calm:
+            self._maxima = local_maxima(objective, point, free, FOR_ESTIMATE)
         if self._maxima and self._maxima[0] is not point:
             point, converged, _ = maximize(objective, self._maxima[0], free, tolerance=TOLERANCE)
             self._maxima[0] = point
@@ -179,7 +182,7 @@ class Fit:
         falls = np.broadcast_to(widening, len(limits)) * special.chdtri(1, 1 - level) / 2
         each = zip(contrasts, limits, falls, strict=True)
         tasks = [(side * row, side * limit, fall) for row, limit, fall in each for side in (-1, 1)]
-        self._prepare()
+        self._solve_together([(row, fall, (row.tobytes(), fall)) for row, _, fall in tasks], are_falls=True)
         return np.reshape(map(lambda task: self._upper(*task), tasks), (-1, 2)) * [-1, 1]
 
     def test(self, term: Any, values: Any = 0.0) -> LikelihoodRatio:
@@ -200,8 +203,10 @@ class Fit:
 
     def tests(self, terms: Sequence[Any] | None = None, map: Map = serial_map) -> list[LikelihoodRatio]:
         """`test` against 0 for each coefficient, or for each of `terms`, each in one call through `map`."""
-        self._prepare()
-        return map(self.test, range(len(self.coef)) if terms is None else terms)
+        groups = [self._contrasts(term) for term in (range(len(self.coef)) if terms is None else terms)]
+        singles = [(row[0], 0.0, (row.tobytes(), np.zeros(1).tobytes())) for row in groups if len(row) == 1]
+        self._solve_together(singles, are_falls=False)
+        return map(self.test, groups)
 
     def wald_test(self, contrasts: np.ndarray, values: Any = 0.0) -> LikelihoodRatio:
         """Wald's approximation to `test`. It is NaN unless every contrast has a finite estimate."""
@@ -245,6 +250,25 @@ class Fit:
         regular = len(self._maxima) == 1 and not self._limits.any()
         if self._shortcut is None and regular and (isinstance(likelihood, GLM) or type(likelihood) is Cox):
             self._shortcut = Shortcut(likelihood, self._overlap.penalized, self._top)
+
+    def _solve_together(self, tasks: list[tuple[np.ndarray, float, tuple]], *, are_falls: bool) -> None:
+        """Keep what a batch can answer. A task is a contrast, its fall or value, and its answer's key."""
+        self._prepare()
+        tasks = [task for task in tasks if task[2] not in self._answers and task[0].any()]
+        if not tasks or self._shortcut is None or self._shortcut.applies or not (batch := self._batch()):
+            return
+        contrasts, targets, keys = zip(*tasks, strict=True)
+        fixed = np.array(contrasts) @ self._transform
+        scales = np.abs(fixed).max(axis=1)
+        answers = batch.solve(fixed / scales[:, None], np.array(targets), are_falls=are_falls)
+        answers *= scales if are_falls else 1
+        self._answers.update(pair for pair in zip(keys, answers, strict=True) if np.isfinite(pair[1]))
+
+    def _batch(self) -> Batch | None:
+        model, top = self._overlap.likelihood, self._top
+        if not isinstance(model, GLM) or len(model.weights) * len(top.theta) > STORED_CELLS:
+            return None
+        return Batch(model, self._overlap.penalized, top) if self._is_calm else None
 
     def _profile(self, fixed: np.ndarray, finite: bool) -> Profile:
         """While finite estimates are held fixed the separated rows stay separated, and can be left out."""

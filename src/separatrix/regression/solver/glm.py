@@ -3,18 +3,22 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from separatrix.regression.solver.design import Design
 from separatrix.regression.solver.likelihood import (
     CONCAVE,
+    LEAST_LEVERAGE,
+    PARALLEL,
     Contributions,
     Derivatives,
     Likelihood,
     squared_norms,
 )
+
+MOST_UNCERTAIN = 300  # rows whose angles are worth comparing
 
 
 class GLM(Likelihood):
@@ -25,8 +29,11 @@ class GLM(Likelihood):
         self.totals, self.weights, self.offset = totals, weights, offset  # totals = weights * outcome
 
     @abstractmethod
-    def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        """The rows' log likelihood, and each one's residual, variance and third cumulant, all weighted."""
+    def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
+        """The rows' log likelihood, and each one's residual, variance and third cumulant, all weighted.
+
+        `eta` may have a line for each of several fits.
+        """
 
     @abstractmethod
     def link(self, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -62,6 +69,39 @@ class GLM(Likelihood):
             return total
 
         return Derivatives(loglik, score, information, penalty_score)
+
+    def is_calm(self, theta: np.ndarray, root: np.ndarray) -> bool:
+        variances = self.variances(root)
+        if variances.max() < CONCAVE:
+            return True
+        _, _, weights, thirds = self.cumulants(self.predictor(theta), slice(None))
+        state = weights, thirds / (weights + 1e-300), variances, root.T @ root
+        return bool(self.are_calm(*(part[None] for part in state))[0])
+
+    def are_calm(
+        self, weights: np.ndarray, skews: np.ndarray, variances: np.ndarray, inverses: np.ndarray
+    ) -> np.ndarray:
+        """`is_calm` for several fits, from each row's variance, its third cumulant over that, and its v.
+
+        A level of a factor has an intercept of its own, so the determinant has its total variance W as a
+        factor, and no row outside it can take over from its rows. Where those are skewed alike, log W has no
+        second peak. Then 1 / W, which is the intercept's part of v, does not count against them.
+        """
+        order, starts, codes = self.design.levels
+        if len(starts):
+            totals, alike = np.add.reduceat(weights[:, order], starts, 1), skews[:, order]
+            spread = np.maximum.reduceat(alike, starts, 1) - np.minimum.reduceat(alike, starts, 1)
+            variances = variances.copy()
+            variances[:, order] -= ((spread <= 1) / (totals + 1e-300))[:, codes]
+        leverages = weights * variances * (variances >= CONCAVE)
+        are_calm = leverages.sum(axis=1) <= LEAST_LEVERAGE
+        for at in np.flatnonzero(~are_calm & (leverages.max(axis=1) <= LEAST_LEVERAGE)):
+            if len(rows := np.flatnonzero(leverages[at])) <= MOST_UNCERTAIN:
+                Z = self.design.rows(rows)
+                gram = Z.T @ inverses[at] @ Z
+                parallel = gram**2 > PARALLEL * np.outer(gram.diagonal(), gram.diagonal())
+                are_calm[at] = (parallel @ leverages[at, rows]).max() <= LEAST_LEVERAGE
+        return are_calm
 
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
         for rows, Z in self.design.blocks():

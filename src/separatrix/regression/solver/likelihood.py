@@ -13,6 +13,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 CONCAVE = 1.0  # the penalized likelihood is concave where all linear predictors have less variance than this
+LEAST_LEVERAGE = 0.3  # of a row that may lead to another maximum, with the rows that are parallel to it
+PARALLEL = 0.9  # the squared cosine from which rows count as that
 RIDGE = 1e-14  # share of the information's trace below which rounding hides an eigenvalue
 
 
@@ -61,6 +63,10 @@ class Likelihood(ABC):
         Each family says how `separated` marks the outcomes whose fitted chance tends to 0.
         """
         raise NotImplementedError
+
+    def is_calm(self, theta: np.ndarray, root: np.ndarray) -> bool:
+        """Whether it is known that no row leads to another maximum of the penalized likelihood."""
+        return False
 
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
         """Blocks (k, m) of columns x, about one for each row, whose x x' add up to about the information.
@@ -138,6 +144,10 @@ class Objective:
             return Point(theta, -np.inf, derivatives)
         value = derivatives.loglik + np.log(factor.diagonal()).sum()
         return Point(theta, value, derivatives, lapack.dtrtri(factor, lower=True)[0])
+
+    def is_calm(self, point: Point) -> bool:
+        """Whether a search for other maxima would have nowhere to go from this one."""
+        return point.root is None or self.likelihood.is_calm(point.theta, point.root)
 
 
 def inverse_root(information: np.ndarray) -> np.ndarray:

@@ -63,6 +63,9 @@ class Flic(Firth):
         carried = np.c_[-slopes @ information[1:] / information[0], slopes]
         return np.vstack([carried, np.eye(len(information))[0] / np.sqrt(information[0])])
 
+    def _solve_together(self, tasks: list[tuple[np.ndarray, float, tuple]], *, are_falls: bool) -> None:
+        super()._solve_together([task for task in tasks if not task[0][0]], are_falls=are_falls)
+
     def _upper(self, contrast: np.ndarray, limit: float, fall: float) -> float:
         if not contrast[0]:
             return super()._upper(contrast, limit, fall)

@@ -133,6 +133,8 @@ class Profile:
         change = np.linalg.eigvalsh(root @ point.information @ root.T) - 1
         if len(self.maxima) == 1 and np.abs(change).max() < SIMILAR:
             return point
+        if len(self.maxima) == 1 and all(map(self.objective.is_calm, (self.maxima[0], point))):
+            return point
         starts = [
             other.theta + self._tangent(other) @ (values - self.fixed @ other.theta) for other in self.maxima
         ]

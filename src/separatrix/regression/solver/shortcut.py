@@ -34,9 +34,10 @@ class Shortcut:
         self.identity = np.eye(len(self.root))
         if isinstance(likelihood, GLM):
             self.half_variances = likelihood.variances(self.root) / 2
-            self.largest, self.rows = 2 * self.half_variances.max(), len(self.half_variances)
+            self.largest, rows = 2 * self.half_variances.max(), len(self.half_variances)
         else:
-            self.largest, self.rows = likelihood.largest_variance(self.root), len(likelihood.order)
+            self.largest, rows = likelihood.largest_variance(self.root), len(likelihood.order)
+        self.applies = self.largest < CONCAVE and rows >= FEWEST_ROWS
         # The bound is nearly attained without the penalty, and where a few rows are uncertain.
         self.tolerance = TOLERANCE / max(1 if penalized else 20, 10 * self.largest)
 
@@ -45,7 +46,7 @@ class Shortcut:
     ) -> tuple[float, np.ndarray]:
         """The profile's fall at `values` or, without them, the upper limit for `fall`; and the parameters
         there. The first is NaN if in doubt."""
-        if self.largest >= CONCAVE or self.rows < FEWEST_ROWS:
+        if not self.applies:
             return np.nan, self.top.theta
         top, root = self.top, self.root
         theta, fallen, gradient = top.theta, 0.0, np.zeros(len(root))

@@ -25,14 +25,15 @@ class Binomial(GLM):
         offset = column(offset, rows, "offset", signed=True)
         super().__init__(Design(X, trials, intercept), successes, trials, offset)
 
-    def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
         # All is computed from the less likely outcome, whose probability keeps its digits in the tails.
         trials, odds = self.weights[rows], np.exp(-np.abs(eta))
         surplus, total = self.totals[rows] - trials * ~np.signbit(eta), 1 + odds
-        if len(eta) > 1000 and (trials == 1).all():  # one logarithm serves a thousand rows
-            loglik = surplus @ eta - np.log(np.multiply.reduceat(total, np.arange(0, len(eta), 1000))).sum()
+        if eta.shape[-1] > 1000 and (trials == 1).all():  # one logarithm serves a thousand rows
+            logs = np.log(np.multiply.reduceat(total, np.arange(0, eta.shape[-1], 1000), -1)).sum(axis=-1)
         else:
-            loglik = surplus @ eta - trials @ np.log1p(odds)
+            logs = np.log1p(odds) @ trials
+        loglik = np.vecdot(surplus, eta) - logs
         expected = trials * odds / total
         variance, signed = expected / total, np.copysign(expected, eta)
         return loglik, surplus + signed, variance, signed * (odds - 1) / (total * total)

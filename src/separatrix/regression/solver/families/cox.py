@@ -106,7 +106,7 @@ class Cox(Likelihood):
         is_own = np.c_[spared < ends, np.ones(len(ends), bool)].ravel()
         times, entries = ordered_keys(codes, -self.time, -self.entry)
         low = np.searchsorted(places[is_own], np.arange(len(codes)))
-        high = np.searchsorted(times[ends].repeat(2)[is_own], entries) - 1
+        high = np.asarray(np.searchsorted(times[ends].repeat(2)[is_own], entries)) - 1
         network, nodes = stabbing(low, high, int(is_own.sum()))
         survivors, whole = nodes[is_own.cumsum() - 1].reshape(-1, 2).T
         return network, whole, survivors

@@ -24,9 +24,9 @@ class Poisson(GLM):
         super().__init__(Design(X, weights, intercept), weights * counts, weights, offset)
         self.constant = -weights @ gammaln(counts + 1)
 
-    def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
         mean = self.weights[rows] * np.exp(np.minimum(eta, 700))  # a row of weight 0 must not overflow
-        return self.totals[rows] @ eta - mean.sum(), self.totals[rows] - mean, mean, mean
+        return eta @ self.totals[rows] - mean.sum(axis=-1), self.totals[rows] - mean, mean, mean
 
     def link(self, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.log((totals + 0.5) / weights)
