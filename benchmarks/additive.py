@@ -4,6 +4,7 @@
     python benchmarks/additive.py tables --data DIR [--splits 1] [--sets oj,gbsg] [--criteria alo,gacv]
     python benchmarks/additive.py error --data DIR [--samples 100]
     python benchmarks/additive.py scale [--rows 100000]
+    python benchmarks/additive.py bam [--rows 30000] [--rscript PATH]
 
 `bands` draws 800 rows from three known curves. Coverage is the share of 50 points, evenly spaced between a
 column's 1st and 99th percentile, at which the 95% band holds the true curve, centred on the sample.
@@ -16,6 +17,8 @@ column of two values. Times are CPU seconds on one thread.
 `error` sets the reported error beside that on new rows, where it is hardest to estimate.
 
 `scale` fits ten columns, in a process of its own.
+
+`bam` fits eight columns beside mgcv's bam(discrete = TRUE), in CPU seconds on one thread.
 """
 
 import contextlib
@@ -53,6 +56,13 @@ bands <- lapply(unique(rows$sample), function(k) {
   do.call(cbind, predict(fit, grids[grids$sample == k, ], type = "terms", se.fit = TRUE)[1:2])
 })
 write.csv(do.call(rbind, bands), file.path(folder, "bands.csv"), row.names = FALSE)
+"""
+BAM = """
+suppressMessages(library(mgcv))
+rows <- read.csv(commandArgs(TRUE)[1], header = FALSE)
+terms <- as.formula(paste("V9 ~", paste0("s(V", 1:8, ")", collapse = "+")))
+for (run in 1:2) seconds <- system.time(fit <- bam(terms, binomial, rows, discrete = TRUE))
+cat(sum(seconds[1:2]), sqrt(mean((fit$linear.predictors - rows$V10)^2)))
 """
 
 
@@ -219,12 +229,32 @@ def error(options):
         print(row(name, *map(format, np.mean(found, axis=0), (".1f", ".1f", ".2f"))))
 
 
-def fit_large(rows):
+def large_table(rows, columns):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(rows, 10))
+    X = rng.normal(size=(rows, columns))
     f = np.sin(2 * X[:, :3]).sum(axis=1) + 0.3 * (X[:, 3:5] ** 2 - 1).sum(axis=1) + 0.5 * X[:, 5]
+    return X, rng.random(rows) < expit(f), f
+
+
+def bam(options):
+    X, y, f = large_table(options.rows, 8)
+    for _ in range(2):
+        start = time.process_time()
+        model = additive("alo").fit(X, y)
+        ours = time.process_time() - start, np.sqrt(np.mean((model.decision_function(X) - f) ** 2))
+    with tempfile.TemporaryDirectory() as folder:
+        np.savetxt(path := Path(folder, "rows.csv"), np.column_stack([X, y, f]), delimiter=",")
+        (script := Path(folder, "bam.R")).write_text(BAM)
+        theirs = subprocess.check_output([options.rscript, script, path]).split()
+    print(heading("Fit", "Seconds", "Root mean squared error of the log odds"))
+    for name, figures in {"separatrix": ours, "bam": theirs}.items():
+        print(row(name, *(f"{float(figure):.3f}" for figure in figures)))
+
+
+def fit_large(rows):
+    X, y, f = large_table(rows, 10)
     start = time.process_time()
-    model = sx.TunedKernelLogistic(kernel="additive").fit(X, rng.random(rows) < expit(f))
+    model = sx.TunedKernelLogistic(kernel="additive").fit(X, y)
     seconds = time.process_time() - start
     return seconds, peak_megabytes(), np.sqrt(np.mean((model.decision_function(X) - f) ** 2))
 
@@ -236,7 +266,7 @@ def scale(options):
 
 
 if __name__ == "__main__":
-    commands = {"bands": bands, "tables": tables, "error": error, "scale": scale}
+    commands = {"bands": bands, "tables": tables, "error": error, "scale": scale, "bam": bam}
     options = arguments(
         __doc__, commands, samples=100, rscript="Rscript", splits=1, criteria="alo", rows=100_000
     )

@@ -2,6 +2,7 @@
 
     python benchmarks/kernel_scale.py a9a --data DIR
     python benchmarks/kernel_scale.py checkerboard [--models TunedSVC] [--rows 10000,50000,500000]
+    python benchmarks/kernel_scale.py text
 
 a9a is the adult census data in SVMlight format, with its own test file. The peer is one untuned `SVC().fit`,
 on the same sparse rows, where it is faster than on dense ones, and with a cache of 1,000 MB.
@@ -9,7 +10,10 @@ on the same sparse rows, where it is faster than on dense ones, and with a cache
 The checkerboard has 8 x 8 squares and uniform points, and a tenth of its labels are flipped, so no rule
 errs less than 10%. The test set is 200,000 fresh rows.
 
-Every fit has default settings and a fresh process. Time is the wall clock of `fit`, after compilation.
+The text is 14,000 simulated documents of 150 words from 30,000, as tf-idf. Linear fits run on one thread
+beside `LogisticRegressionCV`, and their times are the processor's.
+
+Every other fit has default settings and a fresh process. Time is the wall clock of `fit`, after compilation.
 Memory is the peak resident size of the whole process, through prediction.
 
 `--neighbours` asks what tuning on a subsample loses. In place of the timings, it fits all rows at the chosen
@@ -22,7 +26,10 @@ from pathlib import Path
 
 import numpy as np
 from common import apart, peak_megabytes
+from scipy import sparse
 from sklearn.datasets import load_svmlight_files
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.svm import SVC
 
 import separatrix as sx
@@ -32,6 +39,28 @@ def checkerboard(rows, seed):
     rng = np.random.default_rng(seed)
     X = rng.uniform(0, 8, (rows, 2))
     return X, (X.astype(int).sum(axis=1) % 2) ^ (rng.random(rows) < 0.1)
+
+
+def documents(rows, words=30_000, length=150):
+    """Zipf's law, with each word's frequency tilted at random between the two classes."""
+    rng = np.random.default_rng(0)
+    y, tilt = rng.integers(2, size=rows), np.exp(rng.standard_normal(words) / 8)
+    drawn = np.empty((rows, length), int)
+    for label, p in enumerate(np.array([1 / tilt, tilt]) / np.arange(10, words + 10)):
+        drawn[y == label] = rng.choice(words, (np.sum(y == label), length), p=p / p.sum())
+    cells = np.ones(drawn.size), (np.repeat(np.arange(rows), length), drawn.ravel())
+    return TfidfTransformer().fit_transform(sparse.csr_array(cells, shape=(rows, words))), y
+
+
+def text(names):
+    X, y = documents(34_000)
+    print("| model | seconds | test error, % |\n|---|---|---|")
+    for model in [*(getattr(sx, name)(kernel="linear", n_jobs=1) for name in names), LogisticRegressionCV()]:
+        model.fit(X[:300], y[:300])  # compiles
+        start = time.process_time()
+        model.fit(X[:14_000], y[:14_000])
+        seconds, error = time.process_time() - start, 1 - model.score(X[14_000:], y[14_000:])
+        print(f"| {type(model).__name__} | {seconds:.2f} | {100 * error:.2f} |")
 
 
 def load(source):
@@ -71,13 +100,15 @@ def measure(name, source):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("problem", choices=["a9a", "checkerboard"])
+    parser.add_argument("problem", choices=["a9a", "checkerboard", "text"])
     parser.add_argument("--data", type=Path)
     parser.add_argument("--models", default="TunedSVC,TunedKernelLogistic")
     parser.add_argument("--rows", default="10000,50000,500000")
     parser.add_argument("--neighbours", action="store_true")
     options = parser.parse_args()
     models = options.models.split(",")
+    if options.problem == "text":
+        return text(models)
     if options.problem == "checkerboard":
         fits = [(name, int(rows)) for name in models for rows in options.rows.split(",")]
     elif options.data is None:

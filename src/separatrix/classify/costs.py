@@ -1,7 +1,8 @@
 """Costs, population priors, the Bayes rule, and the two risks that tuning aims at.
 
 `costs[label]` is the cost of misclassifying a true member of that class, and `priors[label]` is the
-class's share of the population. The sample's own shares may differ (Lin, Lee and Wahba 2002).
+class's share of the population. The sample's own shares may differ (Lin, Lee and Wahba 2002). Costs may also
+be a matrix of true by predicted class (Lee, Lin and Wahba 2004).
 """
 
 import math
@@ -25,9 +26,9 @@ WIDEST_RATIO = 1e12
 
 @dataclass(frozen=True)
 class CostsAndPriors:
-    """Each array has shape (2,), in the order of the sorted labels."""
+    """Each array has shape (classes,), in the order of the sorted labels."""
 
-    costs: np.ndarray
+    costs: np.ndarray  # or, for more than two classes, a matrix of true by predicted class
     priors: np.ndarray
     shares: np.ndarray  # of the sample's weight
 
@@ -38,8 +39,22 @@ class CostsAndPriors:
         if isinstance(costs, str):
             if costs != "balanced":
                 raise InputError(f'costs is {costs!r}; give "balanced", a dict by label, or a pair.')
-            costs = 0.5 / population  # the expected cost is then the mean of the two classes' error rates
+            costs = 1 / (len(classes) * population)  # the expected cost is then the classes' mean error rate
         return cls(read_costs(costs, classes), population, shares)
+
+    @classmethod
+    def neutral(cls, totals: np.ndarray) -> "CostsAndPriors":
+        """Equal costs, in a population like the sample."""
+        return cls(np.ones(len(totals)), totals / totals.sum(), totals / totals.sum())
+
+    @property
+    def is_neutral(self) -> bool:
+        return bool((self.matrix == 1 - np.eye(len(self.costs))).all() and (self.priors == self.shares).all())
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The cost for each true class (row) and predicted class (column)."""
+        return cost_matrix(self.costs)
 
     @cached_property
     def to_population(self) -> np.ndarray:
@@ -48,7 +63,7 @@ class CostsAndPriors:
 
     @cached_property
     def factors(self) -> np.ndarray:
-        """Class factors that make the sample's errors stand for the population's costs. Their mean is 1."""
+        """For two classes, factors that make the sample's errors stand for the population's costs; mean 1."""
         factors = self.costs * self.to_population
         return np.ones(2) if factors[0] == factors[1] else factors / (self.costs @ self.priors)
 
@@ -59,23 +74,62 @@ class CostsAndPriors:
 
 
 def read_costs(costs: Any, classes: np.ndarray) -> np.ndarray:
-    """A class that is not named costs 1."""
-    values = np.nan_to_num(_by_class(costs, classes, "costs"), nan=1.0)
-    if values.max() > WIDEST_RATIO * values.min():
+    """One for each class, or a matrix if the predicted class matters. What is not named costs 1."""
+    if is_matrix(costs):
+        values = _read_matrix(costs, classes)
+    else:
+        values = np.nan_to_num(_by_class(costs, classes, "costs"), nan=1.0)
+    if values.max() > WIDEST_RATIO * values[values > 0].min():
         raise InputError(f"costs differ by a factor over {WIDEST_RATIO:g}; bring them closer together.")
     return values
 
 
-def read_priors(priors: Any, classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """A class that is not named has the rest of the population."""
-    values = _by_class(priors, classes, "priors")
-    if np.isnan(values).all():
+def cost_matrix(costs: np.ndarray) -> np.ndarray:
+    return costs if costs.ndim == 2 else costs[:, None] * (1 - np.eye(len(costs)))
+
+
+def is_matrix(costs: Any) -> bool:
+    """Whether the costs are a frame, a dict of dicts, or rows in the order of the sorted labels."""
+    if isinstance(costs, Mapping):
+        return any(isinstance(row, Mapping) for row in costs.values())
+    if isinstance(costs, list | tuple):
+        return any(isinstance(row, list | tuple | np.ndarray) for row in costs)
+    return getattr(costs, "ndim", 0) == 2
+
+
+def _read_matrix(costs: Any, classes: np.ndarray) -> np.ndarray:
+    labels = classes.tolist()
+    if hasattr(costs, "iterrows"):
+        costs = {true: row.to_dict() for true, row in costs.iterrows()}
+    matrix = 1 - np.eye(len(labels))
+    for true, row in by_label(costs, labels, "costs").items():
+        i = _position(true, labels, "costs")
+        row = {label: row for label in labels if label != true} if isinstance(row, Real) else row
+        for predicted, value in by_label(row, labels, f"costs[{true!r}]").items():
+            j, name = _position(predicted, labels, "costs"), f"costs[{true!r}][{predicted!r}]"
+            if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+                raise InputError(f"{name} is {value!r}; give a finite number, 0 or more.")
+            if i == j and value:
+                raise InputError(
+                    f"{name} is {value!r}, but a right prediction costs 0; subtract it from each cost of a "
+                    f"true {true!r}, which changes no prediction."
+                )
+            matrix[i, j] = value
+        if not matrix[i].any():
+            raise InputError(f"costs has no price for misclassifying a true {true!r}; give one above 0.")
+    dearest = matrix.max(axis=1)
+    return dearest if (cost_matrix(dearest) == matrix).all() else matrix
+
+
+def read_priors(priors: Any, classes: np.ndarray, shares: np.ndarray, name: str = "priors") -> np.ndarray:
+    """The classes that are not named divide the rest of the population as they divide the sample."""
+    values = _by_class(priors, classes, name)
+    if (unnamed := np.isnan(values)).all():
         return shares
-    values[np.isnan(values)] = 1 - np.nansum(values)
+    values[unnamed] = (1 - np.nansum(values)) * (shares[unnamed] / shares[unnamed].sum())
     if values.min() < 1 / WIDEST_RATIO or abs(values.sum() - 1) > 1e-6:
         raise InputError(
-            f"priors is {priors!r}; give shares of the population that lie between 0 and 1 and sum to 1, "
-            "such as 0.05 for 5%."
+            f"{name} is {priors!r}; give shares that lie between 0 and 1 and sum to 1, such as 0.05 for 5%."
         )
     return values / values.sum()
 
@@ -87,8 +141,8 @@ def by_label(given: Any, labels: list[Any], name: str) -> Mapping[Any, Any]:
     values = given.tolist() if isinstance(given, np.ndarray) else given
     if not (isinstance(values, list | tuple) and len(values) == len(labels)):
         raise InputError(
-            f"{name} is {given!r}; give a dict by label, such as {{{labels[1]!r}: 0.2}}, or a pair in the "
-            "order of the sorted labels."
+            f"{name} is {given!r}; give a dict by label, such as {{{labels[1]!r}: 0.2}}, or "
+            f"{'a pair' if len(labels) == 2 else f'{len(labels)} numbers'} in the order of the sorted labels."
         )
     return dict(zip(labels, values, strict=True))
 
@@ -99,12 +153,18 @@ def _by_class(given: Any, classes: np.ndarray, name: str) -> np.ndarray:
     if given is None:
         return values
     for label, value in by_label(given, labels, name).items():
-        if label not in labels:
-            raise InputError(f"{name} names {label!r}, but the labels are {labels[0]!r} and {labels[1]!r}.")
+        at = _position(label, labels, name)
         if not (isinstance(value, Real) and 0 < float(value) < math.inf):
             raise InputError(f"{name}[{label!r}] is {value!r}; give a finite number above 0.")
-        values[labels.index(label)] = value
+        values[at] = value
     return values
+
+
+def _position(label: Any, labels: list[Any], name: str) -> int:
+    if label not in labels:
+        known = f"{', '.join(map(repr, labels[:-1]))} and {labels[-1]!r}"
+        raise InputError(f"{name} names {label!r}, but the labels are {known}.")
+    return labels.index(label)
 
 
 def probabilities(decision: np.ndarray, slope: float, costs: np.ndarray) -> np.ndarray:
@@ -139,27 +199,37 @@ def fit_slope(decision: np.ndarray, y: np.ndarray, w: np.ndarray, costs_priors: 
     return math.exp(brentq(derivative, low, high, xtol=1e-9))
 
 
-def bayes_rule(probability: Any, *, costs: Any = None, classes: Any = (0, 1)) -> np.ndarray:
-    """The labels of least expected cost.
+def bayes_rule(
+    probability: Any, *, costs: Any = None, classes: Any = None, priors: Any = None, shares: Any = None
+) -> np.ndarray:
+    """The labels of least expected cost. A tie goes to the earlier class.
 
     Parameters
     ----------
-    probability : array of shape (rows,) or (rows, 2)
-        The population probability of `classes[1]`, or both classes' as `predict_proba` gives them.
-    costs : dict or pair, optional
+    probability : array of shape (rows, classes), or (rows,) for the second of two
+        As `predict_proba` gives them.
+    costs : dict, list, frame or matrix, optional
         By label or in the order of `classes`, the cost of misclassifying a true member. The default is 1.
-    classes : pair of labels
-
-    Returns
-    -------
-    `classes[1]` where `p * costs[classes[1]] > (1 - p) * costs[classes[0]]`, otherwise `classes[0]`.
+        A frame, matrix or dict of dicts gives the cost of each true class (row) and predicted class (column).
+    classes : list of labels, default 0, 1, ...
+    priors, shares : dict or list, optional
+        The classes' shares of the population, and of the sample that the probabilities describe. Give both
+        or neither. Without them, the probabilities are taken for the population's.
     """
-    labels, p = np.asarray(classes), _read_probability(probability)
-    if labels.shape != (2,) or p.ndim > 2 or p.shape[1:] not in ((), (2,)):
-        raise InputError("The Bayes rule is for two classes; give one or two probabilities for each row.")
-    cost = read_costs(costs, labels)
-    first, second = p.T if p.ndim == 2 else (1 - p, p)
-    return labels[(second * cost[1] > first * cost[0]).astype(np.intp)]
+    p = _read_probability(probability)
+    p = np.stack([1 - p, p], axis=-1) if p.ndim < 2 else p
+    labels = np.arange(p.shape[-1]) if classes is None else np.asarray(classes)
+    if p.ndim > 2 or labels.shape != p.shape[-1:] or len(labels) < 2:
+        raise InputError(
+            f"probability has shape {np.shape(probability)} for {labels.size} classes; give a column for "
+            "each of two classes or more, or one probability for each row and two classes."
+        )
+    if (priors is None) != (shares is None):
+        raise InputError("Probabilities go from the sample's shares to the priors; give both or neither.")
+    if priors is not None:
+        sample = read_priors(shares, labels, np.ones(len(labels)), "shares")
+        p = p * (read_priors(priors, labels, sample) / sample)
+    return labels[(p @ cost_matrix(read_costs(costs, labels))).argmin(axis=-1)]
 
 
 def gckl(decision: Any, probability: Any, *, class_factors: Any = (1.0, 1.0)) -> float:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import separatrix as sx
@@ -41,3 +42,23 @@ def test_slope_is_recovered_from_a_biased_sample():
     kept = (y > 0) | (rng.random(len(f)) < 0.3)
     costs_priors = CostsAndPriors.read({1: 4}, {1: (y > 0).mean()}, np.arange(2), np.bincount(y[kept] > 0))
     assert fit_slope(f[kept], y[kept], np.ones(kept.sum()), costs_priors) == pytest.approx(2, rel=0.03)
+
+
+def test_bayes_rule_takes_a_cost_matrix_in_any_form():
+    p, classes = np.random.default_rng(0).dirichlet(np.ones(3), 200), ["a", "b", "c"]
+    matrix = np.array([[0, 1, 9], [2, 0, 1], [1, 5, 0]])
+    naive = [min(classes, key=lambda label: row @ matrix[:, classes.index(label)]) for row in p]
+    frame = pd.DataFrame(matrix, classes, classes).iloc[::-1, [1, 0, 2]]
+    for costs in (matrix, matrix.tolist(), frame, {"a": {"c": 9}, "b": {"a": 2}, "c": {"b": 5}}):
+        assert sx.bayes_rule(p, costs=costs, classes=classes).tolist() == naive
+    assert (sx.bayes_rule(p, costs={2: 3}) == (p * [1, 1, 3]).argmax(axis=1)).all()
+    corrected = sx.bayes_rule(p, priors={0: 0.8}, shares=[0.2, 0.2, 0.6])
+    assert (corrected == (p * [4, 0.25, 0.25]).argmax(axis=1)).all()
+
+
+@pytest.mark.parametrize(
+    "costs", [[[1, 2], [3, 0]], [[0, -1], [1, 0]], [[0, 0], [1, 0]], [[0, 1, 1], [1, 0, 1]], {0: {7: 1}}]
+)
+def test_bad_cost_matrices_are_refused(costs):
+    with pytest.raises(sx.InputError, match="costs"):
+        sx.bayes_rule([0.5], costs=costs)

@@ -10,6 +10,7 @@ import numpy as np
 
 from separatrix.kernels.additive.curves import Curve, learn_curve
 from separatrix.kernels.additive.variables import Variable, distinct_values, varies
+from separatrix.kernels.solver.functions import blocks
 
 LEAST_PER_CURVE, MOST_PER_CURVE = 3, 24
 PER_PAIR = 3  # a pair has this many times a curve's features, and more if its factors need them
@@ -120,7 +121,8 @@ class Basis:
         Z = np.empty((len(X), self.size), order="F")
         Z[:, 0] = 1
         for main, span in zip(self.mains, self.spans, strict=False):
-            Z[:, span] = main(X)
+            for run in blocks(len(X), main.size, 1 << 16):  # transposing is quick within the cache
+                Z[run, span] = main(X[run])
         for pair, span in zip(self.pairs, self.spans[len(self.mains) :], strict=True):
             Z[:, span] = pair.features(*(Z[:, self.spans[k]] for k in pair.mains))
         return Z

@@ -1,6 +1,6 @@
 """A fitted additive function: its values, and each component with its posterior variance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,11 @@ class Components:
     @property
     def kernel(self) -> Kernel:
         return ADDITIVE
+
+    def affine(self, slope: float, shift: float) -> "Components":
+        """f + shift. The components are log odds, so they take no other slope than 1."""
+        assert slope == 1
+        return replace(self, coef=np.r_[self.coef[0] + shift, self.coef[1:]])
 
     def __call__(self, points: Points, map: Map) -> np.ndarray:
         assert isinstance(points, Vectors)

@@ -29,6 +29,15 @@ class Curve:
         """(rows, features) from (rows, 1)."""
         return self._spline(np.clip(self.warp(x[:, 0]), self.knots[0], self.knots[-1]))
 
+    def mean(self, u: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """The features' means over warped values within the knots, from the moments in each interval."""
+        interval = np.searchsorted(self.knots[1:-1], u)
+        offset, moments = u - self.knots[interval], []
+        for _ in range(4):
+            moments.append(np.bincount(interval, shares, len(self.knots) - 1))
+            shares = shares * offset
+        return np.tensordot(moments[::-1], self._spline.c, 2)
+
     @cached_property
     def _spline(self) -> Any:
         from scipy.interpolate import CubicSpline
@@ -60,4 +69,4 @@ def learn_curve(warp: Warp, x: np.ndarray, shares: np.ndarray, size: int) -> Cur
     kept = np.flatnonzero(variances > 1e-11)[::-1][: size - 1]
     bends = modes[:, kept] / root[:, None] * np.sqrt(variances[kept] / variances[kept].sum())
     curve = Curve(warp, u[0] + places * (u[-1] - u[0]), np.column_stack([line, BEND * bends]))
-    return replace(curve, values=curve.values - shares @ curve(x[:, None]))
+    return replace(curve, values=curve.values - curve.mean(u, shares))

@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from separatrix.core.clock import Clock
 from separatrix.kernels.solver.criteria import logistic_loss
+from separatrix.kernels.solver.functions import blocks
 
 MAX_STEPS = 100
 # Gives Z in runs of rows, each with its place.
@@ -60,19 +61,19 @@ def minimise(
 
     f = times(theta)
     value, last = objective(theta, f), np.inf
-    triangle = None if gram is None else _cholesky(gram, ridge)
+    triangle = None if gram is None else cholesky(gram, ridge)
     for steps in range(MAX_STEPS + 1):
         miss = expit(-y * f)
         pull = w * y * miss
         gradient = ridge * theta - sum(pull[rows] @ Z for rows, Z in features())
         is_over = steps == MAX_STEPS or (steps > 0 and clock.expired)
         if triangle is not None:
-            step = _solve(triangle, gradient)
+            step = solve(triangle, gradient)
             left = float(gradient @ step) / (2 * value)
         if triangle is None or is_over or not tolerance < left < last / 4:
             gram = _gram(features, np.sqrt(w * miss * (1 - miss)))
-            triangle = _cholesky(gram, ridge)
-            step = _solve(triangle, gradient)
+            triangle = cholesky(gram, ridge)
+            step = solve(triangle, gradient)
             left = float(gradient @ step) / (2 * value)
             if left <= 4 * tolerance or is_over:
                 break
@@ -87,15 +88,20 @@ def minimise(
 
 
 def inverse_hessian(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-    return _solve(_cholesky(gram, ridge), np.eye(len(gram)))
+    return solve(cholesky(gram, ridge), np.eye(len(gram)))
 
 
 def _gram(features: Features, root: np.ndarray) -> np.ndarray:
-    scaled = (Z * root[rows, None] for rows, Z in features())
+    """Z' diag(root)^2 Z, in blocks that stay in the cache."""
+    scaled = (
+        Z[run] * root[rows][run, None]
+        for rows, Z in features()
+        for run in blocks(len(Z), Z.shape[1], 1 << 18)
+    )
     return reduce(np.add, (Z.T @ Z for Z in scaled))
 
 
-def _cholesky(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+def cholesky(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     for slack in 1e-15 * 100.0 ** np.arange(9):
         hessian = np.array(gram, order="F")
         hessian.flat[:: len(gram) + 1] += ridge + slack * gram.diagonal() + 1e-100
@@ -105,5 +111,5 @@ def _cholesky(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     raise FloatingPointError("the Hessian is not finite")
 
 
-def _solve(triangle: np.ndarray, values: np.ndarray) -> np.ndarray:
+def solve(triangle: np.ndarray, values: np.ndarray) -> np.ndarray:
     return lapack.dpotrs(triangle, values, lower=True)[0]

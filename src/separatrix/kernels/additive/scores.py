@@ -9,7 +9,6 @@ Summing over the rows first gives all the derivatives for about the cost of one 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas
@@ -51,13 +50,11 @@ class Scorer(Logistic):
             gradient = self._gradient(fits[0], whitened, *(np.bincount(case, each) for each in slopes))
         return Candidate(log_C, score, gacv, fits, held_out, gradient)
 
-    @cached_property
-    def cases(self) -> float:
-        """How many equal cases the score is worth, whatever the unit of the weights."""
-        if self.settings.criterion == "cv":  # given folds treat a weight as they treat repeated rows
-            return float(self.rows.w.sum() / np.quantile(self.rows.w, 0.1))
-        w = self.rows.case_w / self.rows.case_w.max()
-        return float(w.sum() ** 2 / (w @ w))
+    @property
+    def constant(self) -> np.ndarray:
+        """The theta of the best constant."""
+        shares = self.costs_priors.shares
+        return np.r_[np.log(shares[1] / shares[0]), np.zeros(self.basis.size - 1)]
 
     def loss_slopes(self, cases: np.ndarray, decision: np.ndarray) -> np.ndarray:
         """The derivative of `score` in each decision value."""
@@ -70,11 +67,9 @@ class Scorer(Logistic):
 
     def _fits(self, ridge: np.ndarray, near: Candidate | None) -> list[Fit]:
         weights, runs = self.fit_weights(self.settings.criterion), [(slice(None), self.Z)]
-        constant = np.zeros(len(ridge))
-        constant[0] = np.log(self.costs_priors.shares[1] / self.costs_priors.shares[0])
 
         def fit(k: int) -> Fit:
-            start, gram = (near.fits[k].theta, near.fits[k].gram) if near else (constant, None)
+            start, gram = (near.fits[k].theta, near.fits[k].gram) if near else (self.constant, None)
             return minimise(
                 lambda: runs, self.rows.y, weights[k], ridge, start, SEARCH_TOLERANCE, self.clock, gram
             )

@@ -7,9 +7,11 @@ It falls steeply above it, and hardly at all below, so that a part needs evidenc
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from separatrix.kernels.additive.quadratic import QuadraticScorer
 from separatrix.kernels.additive.scores import Candidate, Scorer
 
 ABOVE, BELOW = 1.25, 32.0  # the prior's standard deviations, on each side
@@ -18,9 +20,38 @@ ABOVE, BELOW = 1.25, 32.0  # the prior's standard deviations, on each side
 FREEDOM = 0.25
 FIRST_C, STEP = 0.06, 4.0
 MOST_STEPS = 12  # along the path, each way
+MOST_ANCHORS = 8
 MOST_MOVES, LONGEST_MOVE = 40, 3.0
 LEAST_CURVATURE = 0.03  # the descent stops before it explores any direction that is flatter
 SETTLED = 0.02  # a gain in log likelihood that is not worth another fit
+
+
+def choose(
+    scorer: Scorer, Cs: tuple[float, ...], on_step: Callable[[Candidate], None]
+) -> tuple[Candidate, Candidate, list[Candidate]]:
+    """The best candidate, the best with a common C, and all those with a common C."""
+
+    def both_steps() -> tuple[Candidate, Candidate, list[Candidate]]:
+        path: list[Candidate] = []
+
+        def on_path(candidate: Candidate) -> None:
+            path.append(replace(candidate, fits=[]))
+            on_step(candidate)
+
+        common = follow_path(scorer, Cs, on_path)
+        return common if Cs or scorer.clock.expired else tune_parts(scorer, common, on_step), common, path
+
+    if not isinstance(scorer, QuadraticScorer):
+        return both_steps()
+    log_C, best = np.full(len(scorer.basis.parts.term), math.log(Cs[0] if Cs else _first_C(scorer))), None
+    for _ in range(MOST_ANCHORS):
+        scorer.move_anchor(log_C, best)
+        best, common, path = both_steps()
+        if scorer.is_near(best) or scorer.clock.expired:
+            break
+        log_C = best.log_C
+    assert best
+    return scorer.completed(best), common, path
 
 
 def follow_path(scorer: Scorer, Cs: tuple[float, ...], on_step: Callable[[Candidate], None]) -> Candidate:

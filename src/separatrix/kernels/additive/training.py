@@ -13,11 +13,12 @@ from separatrix.kernels.additive import search
 from separatrix.kernels.additive.basis import LEAST_PER_CURVE, PER_PAIR, Basis, curve_size, learn_basis
 from separatrix.kernels.additive.components import Components
 from separatrix.kernels.additive.likelihood import Fit, inverse_hessian, minimise
+from separatrix.kernels.additive.quadratic import CASES_PER_FEATURE, QuadraticScorer
 from separatrix.kernels.additive.scores import Candidate, Scorer
 from separatrix.kernels.additive.variables import Variable
 from separatrix.kernels.solver.classifier import Machine, Tuning
 from separatrix.kernels.solver.functions import blocks
-from separatrix.kernels.solver.points import Points, Scaling, Vectors
+from separatrix.kernels.solver.points import Points, Scaling
 from separatrix.kernels.solver.rows import TrainingRows
 from separatrix.kernels.solver.search import PathPoint
 from separatrix.kernels.solver.training import LEAST_ROWS, SEARCH_SHARE, Trainer
@@ -59,27 +60,26 @@ class AdditiveTrainer(Trainer):
         search_clock = clock.part(SEARCH_SHARE * clock.remaining)
         basis, is_reduced = self._basis(rows)
         in_time = self._rows_in_time(len(rows), clock.remaining / (5 + 5 * len(rows.folds.train)))
-        sample = self._sample(rows, min(TUNING_ROWS, in_time, settings.memory // (48 * basis.size)))
-        Z = basis(_values(sample))
-        scorer = Scorer(sample, costs_priors, settings, search_clock, self.map, basis, Z)
-        steps: list[PathPoint] = []
+        has_many = np.bincount(rows.side[rows.case_row]).min() >= CASES_PER_FEATURE * basis.size
+        is_quadratic = has_many and settings.criterion == "alo" and not costs_priors.shift
+        most = 4 * TUNING_ROWS if is_quadratic else TUNING_ROWS
+        sample = self._sample(rows, min(most, in_time, settings.memory // (48 * basis.size)))
+        Z, kind = basis(sample.values), QuadraticScorer if is_quadratic else Scorer
+        scorer = kind(sample, costs_priors, settings, search_clock, self.map, basis, Z)
 
-        def on_step(candidate: Candidate) -> None:
-            C = math.exp(candidate.log_C.mean())
-            steps.append(PathPoint(math.nan, C, candidate.score, candidate.gacv))
-            self.on_step(steps[-1])
+        def point(candidate: Candidate) -> PathPoint:
+            return PathPoint(math.nan, math.exp(candidate.log_C.mean()), candidate.score, candidate.gacv)
 
-        best = common = search.follow_path(scorer, Cs := self._Cs(total), on_step)
-        path = sorted(steps, key=lambda step: step.C)
-        if not Cs and not search_clock.expired:
-            best = search.tune_parts(scorer, common, on_step)
+        Cs = self._Cs(total)
+        best, common, tried = search.choose(scorer, Cs, lambda candidate: self.on_step(point(candidate)))
+        path = sorted(map(point, tried), key=lambda step: step.C)
         if search_clock.expired:
             shortfalls.append("Tuning was cut short, so the choice is rough.")
         log_C, start = best.log_C, best.fits[0]
         if sample is not rows and not Cs:  # what is too faint for the sample to show is left to all the rows
             information = np.maximum.reduceat(start.gram.diagonal(), basis.parts.starts)
             log_C = np.maximum(log_C, -np.log(np.maximum(information, math.exp(-common.log_C[0]))))
-        fit, spreads = self._finish(basis, log_C, start.theta, rows, Z if sample is rows else None, clock)
+        fit, spreads = self._finish(basis, log_C, start, rows, Z if sample is rows else None, clock)
         if fit.left > settings.tolerance**2:
             shortfall = f"its objective may be {fit.left:.2g} of itself above the least"
             shortfalls.append(f"The final fit did not converge: {shortfall}.")
@@ -104,7 +104,7 @@ class AdditiveTrainer(Trainer):
             np.bincount(basis.parts.term, np.maximum(freedom, 0)),
             spreads,
         )
-        return Machine(function, 1.0, costs_priors, tuning)
+        return self._cut(Machine(function, 1.0, costs_priors, tuning), sample, best.held_out)
 
     def _rows_in_time(self, rows: int, seconds: float) -> int:
         """How many of the rows one fit can take in `seconds`. No fit can stop within a Newton step."""
@@ -121,7 +121,7 @@ class AdditiveTrainer(Trainer):
 
     def _basis(self, rows: TrainingRows) -> tuple[Basis, bool]:
         """The basis, and whether its curves had to do with fewer features than the rows deserve."""
-        X, fits = _values(rows), 1 + len(rows.folds.train)
+        X, fits = rows.values, 1 + len(rows.folds.train)
         variables = [each.surveyed(X[:, each.columns], rows.w) for each in self.variables]
         pairs = sum(math.prod(max(len(variables[k].labels) - 1, 1) for k in pair) for pair in self.pairs)
         self._check_size(pairs, fits)
@@ -149,13 +149,13 @@ class AdditiveTrainer(Trainer):
         self,
         basis: Basis,
         log_C: np.ndarray,
-        start: np.ndarray,
+        start: Fit,
         rows: TrainingRows,
         Z: np.ndarray | None,
         clock: Clock,
     ) -> tuple[Fit, np.ndarray]:
         """The fit to all rows, and its components' spreads. Features that do not fit are made anew."""
-        X, runs = _values(rows), blocks(len(rows), basis.size, min(1 << 21, self.settings.memory // 64))
+        X, runs = rows.values, blocks(len(rows), basis.size, min(1 << 21, self.settings.memory // 64))
         if Z is not None:
             kept = [(slice(None), Z)]
         else:
@@ -167,7 +167,8 @@ class AdditiveTrainer(Trainer):
                 yield from ((run, basis(X[run])) for run in runs[len(kept) :])
 
         tolerance = max(self.settings.tolerance**4, 1e-20)
-        fit = minimise(features, rows.y, rows.w, basis.parts.ridge(log_C), start, tolerance, clock)
+        ridge, gram = basis.parts.ridge(log_C), None if Z is None else start.gram
+        fit = minimise(features, rows.y, rows.w, ridge, start.theta, tolerance, clock, gram)
         squares = sum(
             np.array([rows.w[run] @ (part[:, span] @ fit.theta[span]) ** 2 for span in basis.spans])
             for run, part in features()
@@ -180,8 +181,3 @@ def _covariances(basis: Basis, fit: Fit, log_C: np.ndarray) -> tuple[np.ndarray,
     least = np.where(basis.parts.bends, -np.inf, math.log(LEAST_VARIANCE))
     covariance = inverse_hessian(fit.gram, basis.parts.ridge(np.maximum(log_C, least)))
     return tuple(covariance[span, span].copy() for span in basis.spans)
-
-
-def _values(rows: TrainingRows) -> np.ndarray:
-    assert isinstance(rows.points, Vectors)
-    return rows.points.values

@@ -11,20 +11,22 @@ from scipy.special import softmax
 from separatrix.classify import costs as decision
 from separatrix.classify.costs import CostsAndPriors
 from separatrix.core.threads import Map, serial_map
-from separatrix.kernels.solver.functions import Kernel, blocks
+from separatrix.kernels.solver.functions import Expansion, Hyperplane, Kernel, blocks
 from separatrix.kernels.solver.points import Indices, Points, Scaling
+from separatrix.kernels.solver.warping import Warping
 from separatrix.table.inputs import Matrix
 
 PATH_COLUMNS = ("gamma", "C", "lam", "score", "gacv")
 
 
 class Function(Protocol):
-    """An `Expansion` in a kernel, or the components of an additive model."""
+    """An `Expansion` in a kernel, a `Hyperplane`, or the components of an additive model."""
 
     @property
     def kernel(self) -> Kernel: ...
     @property
     def coef(self) -> np.ndarray: ...
+    def affine(self, slope: float, shift: float) -> "Function": ...
     def __call__(self, points: Points, map: Map) -> np.ndarray: ...
 
 
@@ -61,6 +63,20 @@ class Classifier:
     scaling: Scaling | None  # None for a precomputed kernel
     machines: tuple[Machine, ...]  # for the pairs (0, 1), (0, 2), ..., (1, 2), ...
     copies: int = 0  # cases that were held out with an earlier one, as its copies
+    warping: Warping | None = None  # comes before the scaling
+    costs_priors: CostsAndPriors | None = None  # for more than two classes, whose machines know of neither
+
+    @property
+    def hyperplanes(self) -> np.ndarray:
+        """For the linear kernel: (machines, 1 + columns), the intercept and slopes in the columns' units."""
+        assert self.scaling
+        planes = []
+        for function in (machine.function for machine in self.machines):
+            plane = Hyperplane.of(function) if isinstance(function, Expansion) else function
+            assert isinstance(plane, Hyperplane)
+            coef = plane.coef * self.scaling.factor
+            planes.append(np.r_[plane.intercept - coef @ self.scaling.shift, coef])
+        return np.array(planes)
 
     def in_unit(self, unit: float) -> "Classifier":
         """The same classifier, with each C as it would be for weights `unit` times as large."""
@@ -74,19 +90,18 @@ class Classifier:
         return replace(self, machines=tuple(machines))
 
     def decision(self, X: Matrix, map: Map) -> np.ndarray:
+        """The values of `evidence`, or with costs or priors for many classes, minus each expected cost."""
+        values = self.evidence(X, map)
+        if self.costs_priors is None or self.costs_priors.is_neutral:
+            return values
+        return -self.probabilities(values) @ self.costs_priors.matrix
+
+    def evidence(self, X: Matrix, map: Map) -> np.ndarray:
         """Shape (rows,) for two classes. For more, (rows, classes): each class's worst log odds in a pair.
 
         So a class that beats every other is the only one with a positive value.
         """
-
-        def block(rows: slice) -> np.ndarray:
-            part = X[rows]
-            points = self.scaling.apply(part) if self.scaling else Indices(part, np.arange(len(part)))
-            return np.column_stack([machine.function(points, serial_map) for machine in self.machines])
-
-        centres = max(len(machine.function.coef) for machine in self.machines)
-        dense_columns = X.shape[1] if self.scaling is None or self.scaling.origin is None else 0
-        values = np.concatenate(map(block, blocks(X.shape[0], max(centres, dense_columns), 1 << 20)))
+        values = self._values(X, map)
         if len(self.machines) == 1:
             return values[:, 0]
         classes = math.isqrt(2 * len(self.machines)) + 1
@@ -99,9 +114,28 @@ class Classifier:
         return worst
 
     def probabilities(self, values: np.ndarray) -> np.ndarray:
-        """From decision values. If the pairs' odds agree with one set of probabilities, it is that set."""
+        """From `evidence`. If the pairs' odds agree with one set of probabilities, it is that set."""
         if values.ndim == 1:
             return decision.probabilities(values, self.machines[0].slope, self.machines[0].costs_priors.costs)
         scores = np.minimum(values, 0)
         scores[np.arange(len(values)), values.argmax(axis=1)] += decision.CLEARANCE
+        if self.costs_priors is not None:
+            scores += np.log(self.costs_priors.to_population)
         return softmax(scores, axis=1)
+
+    def _values(self, X: Matrix, map: Map) -> np.ndarray:
+        """(rows, machines)."""
+        if isinstance(self.machines[0].function, Hyperplane):
+            planes = self.hyperplanes
+            values = (X @ planes[0, 1:])[:, None] if len(planes) == 1 else X @ planes[:, 1:].T
+            values += planes[:, 0]
+            return values
+
+        def block(rows: slice) -> np.ndarray:
+            part = self.warping(X[rows]) if self.warping else X[rows]
+            points = self.scaling.apply(part) if self.scaling else Indices(part, np.arange(len(part)))
+            return np.column_stack([machine.function(points, serial_map) for machine in self.machines])
+
+        centres = max(len(machine.function.coef) for machine in self.machines)
+        dense_columns = X.shape[1] if self.scaling is None or self.scaling.origin is None else 0
+        return np.concatenate(map(block, blocks(X.shape[0], max(centres, dense_columns), 1 << 20)))

@@ -24,6 +24,12 @@ def ramp(margins: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum(0.5 - margins, 0), 1)
 
 
+def unexplained(decision: np.ndarray, y: np.ndarray, w: np.ndarray) -> float:
+    """The share of y's variance that a rising line in the decision values, clipped at +-1, leaves."""
+    f, y = (each - mean(each, w) for each in (decision.clip(-1, 1), y))
+    return 1 - max(mean(f * y, w), 0) ** 2 / (mean(f * f, w) * mean(y * y, w) + 1e-20)
+
+
 def logistic_loss(margins: np.ndarray) -> np.ndarray:
     return np.log1p(np.exp(-np.abs(margins))) + np.maximum(-margins, 0)
 

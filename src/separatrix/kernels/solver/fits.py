@@ -19,6 +19,8 @@ from separatrix.kernels.solver.functions import Expansion, Kernel
 from separatrix.kernels.solver.newton import Descent
 from separatrix.kernels.solver.rows import TrainingRows
 
+RANKING = 0.9  # its part in the score of an SVM with balanced classes
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -33,6 +35,11 @@ class Settings:
     max_rank: int
     memory: int  # bytes
     seed: int
+    warps: bool = False  # whether the columns are warped and weighted
+    hides_rows: bool = False  # whether a logistic model's centres are means, and a linear one has none
+    balances: bool = False  # whether an SVM with a rare class is fitted to balanced classes, and cut later
+    holds_out_sets: bool = False  # whether the caller's groups or splits say which rows belong together
+    min_sensitivity: tuple[int, float] | None = None  # a class, 0 or 1, and the least share of it to find
 
     @property
     def is_fixed(self) -> bool:
@@ -99,6 +106,11 @@ class Learner(ABC):
     def loss(margins: np.ndarray) -> np.ndarray:
         """What a held-out case adds to the score."""
 
+    @staticmethod
+    @abstractmethod
+    def tuning_size(settings: Settings) -> int:
+        """The most rows to tune on."""
+
     @abstractmethod
     def path(self, kernel: Kernel) -> AbstractContextManager[RegularisationPath]: ...
 
@@ -120,7 +132,20 @@ class Learner(ABC):
     def score(self, held_out: HeldOutValues) -> float:
         """The mean loss, with the classes weighted by the costs and priors."""
         y, w = self.weighted_cases
-        return criteria.mean(self.loss(y[held_out.cases] * held_out.decision), w[held_out.cases])
+        y, w = y[held_out.cases], w[held_out.cases]
+        loss = criteria.mean(self.loss(y * held_out.decision), w)
+        if not self.settings.balances:
+            return loss
+        # The cut will move, so the ranking counts most. The loss leads the search off the flat small Cs.
+        return RANKING * self.baseline * criteria.unexplained(held_out.decision, y, w) + (1 - RANKING) * loss
+
+    @cached_property
+    def cases(self) -> float:
+        """How many equal cases the score is worth, whatever the unit of the weights."""
+        if self.settings.criterion == "cv":  # given folds treat a weight as they treat repeated rows
+            return float(self.rows.w.sum() / np.quantile(self.rows.w, 0.1))
+        w = self.rows.case_w / self.rows.case_w.max()
+        return float(w.sum() ** 2 / (w @ w))
 
     @cached_property
     def weighted_cases(self) -> tuple[np.ndarray, np.ndarray]:

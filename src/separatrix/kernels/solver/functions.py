@@ -1,13 +1,13 @@
 """Kernel functions, their float32 matrices, and expansions in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from separatrix.core.errors import InputError
 from separatrix.core.threads import Map
 from separatrix.kernels.solver import gaussian
-from separatrix.kernels.solver.points import Points
+from separatrix.kernels.solver.points import Points, Vectors
 
 KERNELS = ("rbf", "linear", "poly", "precomputed")
 BLOCK_CELLS = 1 << 17  # a block of float64 kernel values that stays in the CPU's cache
@@ -116,8 +116,50 @@ class Expansion:
         used = np.flatnonzero(self.coef)
         return Expansion(self.kernel, self.centres[used], self.coef[used], self.intercept)
 
+    def affine(self, slope: float, shift: float) -> "Expansion":
+        """slope * f + shift."""
+        return replace(self, coef=slope * self.coef, intercept=slope * self.intercept + shift)
+
+    def slopes(self, points: Vectors) -> np.ndarray:
+        """The gradient of f at each point, for a kernel with a width."""
+        kernel, centres = self.kernel, self.centres
+        assert isinstance(centres, Vectors)
+        if kernel.name == "poly":
+            base = kernel.gamma * points.inner(centres) + kernel.coef0
+            return centres.combined(kernel.degree * kernel.gamma * base ** (kernel.degree - 1) * self.coef)
+        pulls = kernel(points, centres) * (2 * kernel.gamma * self.coef)
+        return centres.combined(pulls) - pulls.sum(axis=1, keepdims=True) * points.dense()
+
     def __call__(self, points: Points, map: Map) -> np.ndarray:
         def block(rows: slice) -> np.ndarray:
             return self.kernel(points[rows], self.centres) @ self.coef + self.intercept
 
         return np.concatenate(list(map(block, blocks(len(points), len(self.coef)))))
+
+
+@dataclass(frozen=True)
+class Hyperplane:
+    """f = intercept + values @ coef, on the points' `values`, whatever their origin."""
+
+    coef: np.ndarray
+    intercept: float
+
+    @classmethod
+    def of(cls, function: Expansion) -> "Hyperplane":
+        """The same function as an expansion in the linear kernel."""
+        centres = function.centres
+        assert isinstance(centres, Vectors)
+        normal = centres.combined(function.coef[None])[0]
+        offset = 0.0 if centres.origin is None else float(normal @ centres.origin)
+        return cls(normal, function.intercept - offset)
+
+    @property
+    def kernel(self) -> Kernel:
+        return Kernel("linear")
+
+    def affine(self, slope: float, shift: float) -> "Hyperplane":
+        return Hyperplane(slope * self.coef, slope * self.intercept + shift)
+
+    def __call__(self, points: Points, map: Map) -> np.ndarray:
+        assert isinstance(points, Vectors)
+        return points.values @ self.coef + self.intercept

@@ -63,11 +63,15 @@ class Logistic(Learner):
         return best.held_out
 
     def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution:
-        solution = self._on_whole_kernel(best, clock) if rows is self.rows else None
-        self._leader = None
-        solution = solution or lowrank.fit_on_factor(best, rows, self.settings, clock, self.map, hinge=False)
-        shifted = replace(solution.function, intercept=solution.function.intercept + self.costs_priors.shift)
-        return replace(solution, function=shifted)
+        settings = self.settings
+        if settings.hides_rows and settings.kernel.has_width:
+            self._leader = None
+            solution = lowrank.fit_on_means(best, rows, settings, clock, self.map)
+        else:
+            exact = self._on_whole_kernel(best, clock) if rows is self.rows else None
+            self._leader = None
+            solution = exact or lowrank.fit_on_factor(best, rows, settings, clock, self.map, hinge=False)
+        return replace(solution, function=solution.function.affine(1.0, self.costs_priors.shift))
 
     def _on_whole_kernel(self, best: GridFit, clock: Clock) -> Solution | None:
         """None where a factor serves better: if a small one is exact, or the model would be too large."""

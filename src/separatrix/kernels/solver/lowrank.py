@@ -6,15 +6,18 @@ import numpy as np
 
 from separatrix.core.clock import Clock
 from separatrix.core.threads import Map
+from separatrix.kernels.solver.centres import LEAST_CENTRES, mean_centres
 from separatrix.kernels.solver.factor import Stored, Streamed, factorise
 from separatrix.kernels.solver.fits import GridFit, Settings, Solution
 from separatrix.kernels.solver.functions import Expansion
 from separatrix.kernels.solver.newton import Descent, objective
+from separatrix.kernels.solver.points import Vectors
 from separatrix.kernels.solver.rows import TrainingRows
 
 # C sum_i w_i (K - GG')_ii bounds the degrees of freedom that a factor loses. Its limits for each landmark:
 EXACT, CLOSE = 1e-7, 0.05
 CELLS_PER_SECOND = 2.5e7  # of a factor, for each second that is left; that allows a few passes over it
+MEANS_FACTOR = 4  # times the root of the rows: the centres beyond LEAST_CENTRES
 LANDMARK_POOL = 10_000  # rows from which landmarks are drawn
 COMPARISON_ROWS, HURRIED_ROWS = 20_000, 2000  # on which two objectives are compared, in time and after it
 
@@ -27,10 +30,8 @@ def fit_on_factor(
         tuned = best.function.pruned()
         return Solution(tuned, "there was time to fit only the tuning rows", len(tuned.coef))
     rng = np.random.default_rng(settings.seed)
-    pool = rows.thinned(min(LANDMARK_POOL, 4 * math.isqrt(settings.memory // 64)), rng)
-    w, rank = pool.w * (rows.w.sum() / pool.w.sum()), settings.affordable_rank(len(pool))
-    if pool is not rows:  # a pass over the rows cannot stop halfway, so a short time limit lowers the rank
-        rank = int(min(rank, max(1, CELLS_PER_SECOND * clock.remaining / len(rows))))
+    pool, rank = _pool(rows, settings, clock, rng)
+    w = pool.w * (rows.w.sum() / pool.w.sum())
     residual = (EXACT if pool is rows else CLOSE) / best.C
     factor = factorise(best.function.kernel, pool.points, w, rank, residual, settings.seed, clock, map)
     exact = factor.complete and (pool is rows or factor.kernel.name == "linear")
@@ -53,6 +54,42 @@ def fit_on_factor(
         if _objective(tuned, sample, scale, hinge, map) < _objective(function, sample, scale, hinge, map):
             return Solution(tuned, shortfall, len(tuned.coef))
     return Solution(function, shortfall, None if exact else factor.rank)
+
+
+def fit_on_means(best: GridFit, rows: TrainingRows, settings: Settings, clock: Clock, map: Map) -> Solution:
+    """The logistic fit among the expansions in `centres.mean_centres`. Out of time, the nearest of those."""
+    rng, tuned = np.random.default_rng(settings.seed), best.function
+    pool, rank = _pool(rows, settings, clock, rng)
+    if pool is rows:  # few rows support few degrees of freedom
+        rank = min(rank, int(MEANS_FACTOR * math.sqrt(len(rows))) + LEAST_CENTRES)
+    assert isinstance(pool.points, Vectors)
+    centres = mean_centres(pool.points, tuned, rank, rng)
+    if not len(centres):
+        return Solution(Expansion(tuned.kernel, centres, np.empty(0), float(best.fitted.mean())), None, None)
+    w = np.full(len(centres), rows.w.sum() / len(centres))
+    residual = (CLOSE / 1000 if pool is rows else CLOSE) / best.C
+    factor = factorise(tuned.kernel, centres, w, rank, residual, settings.seed, Clock(None), map)
+    theta, rank_reached = factor.project(tuned, map), None if pool is rows else factor.rank
+    if clock.expired and len(rows) > len(best.fitted):
+        return Solution(factor.expansion(theta), "there was time to fit only the tuning rows", factor.rank)
+    features = Streamed(factor, rows.points, settings.memory // 2, map)
+    descent = Descent(features, rows.y, rows.w, theta, clock, map)
+    left = descent.logistic(best.C, settings.tolerance**2)
+    shortfall = f"the relative distance from the least objective is {left:.2g}"
+    return Solution(
+        factor.expansion(descent.theta), shortfall if left > settings.tolerance**2 else None, rank_reached
+    )
+
+
+def _pool(
+    rows: TrainingRows, settings: Settings, clock: Clock, rng: np.random.Generator
+) -> tuple[TrainingRows, int]:
+    """The rows from which landmarks come, and the most landmarks."""
+    pool = rows.thinned(min(LANDMARK_POOL, 4 * math.isqrt(settings.memory // 64)), rng)
+    rank = settings.affordable_rank(len(pool))
+    if pool is not rows:  # a pass over the rows cannot stop halfway, so a short time limit lowers the rank
+        rank = int(min(rank, max(1, CELLS_PER_SECOND * clock.remaining / len(rows))))
+    return pool, rank
 
 
 def _objective(function: Expansion, rows: TrainingRows, C: float, hinge: bool, map: Map) -> float:

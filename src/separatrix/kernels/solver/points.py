@@ -32,6 +32,14 @@ class Vectors:
     def __getitem__(self, rows: np.ndarray | slice) -> "Vectors":
         return Vectors(self.values[rows], self.norms[rows], self.origin)
 
+    def dense(self) -> np.ndarray:
+        return self.values if self.origin is None else self.values.toarray() - self.origin
+
+    def combined(self, weights: np.ndarray) -> np.ndarray:
+        """The sums of the points with each row of `weights`."""
+        sums = weights @ self.values
+        return sums if self.origin is None else sums - np.outer(weights.sum(axis=1), self.origin)
+
     def inner(self, other: "Points") -> np.ndarray:
         assert isinstance(other, Vectors)
         if self.origin is None:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.kernels.solver.functions import blocks
-from separatrix.kernels.solver.points import Points
+from separatrix.kernels.solver.points import Points, Vectors
 from separatrix.problem.merging import hash_rows
 from separatrix.table.inputs import Matrix
 
@@ -40,6 +40,11 @@ class TrainingRows:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def values(self) -> Matrix:
+        assert isinstance(self.points, Vectors)
+        return self.points.values
 
     @cached_property
     def side(self) -> np.ndarray:

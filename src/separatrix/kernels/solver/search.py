@@ -77,7 +77,7 @@ class GridSearch:
     def _pruned_widths(self, scan_all: ScanAll, at_once: int) -> list[WidthResult | None]:
         results: dict[int, WidthResult] = {}
         middle = sorted(WIDTHS, key=lambda k: abs(k + 0.25))[:at_once]
-        batch = {k: _within_grid(self.model.first_power - k) for k in middle}  # each width's first power
+        batch = {k: within_grid(self.model.first_power - k) for k in middle}  # each width's first power
         while batch:
             to_beat = min((result.best.score for result in results.values()), default=math.inf)
             widths = [WidthTask(4.0**k / self.spread, power, to_beat, k == 0) for k, power in batch.items()]
@@ -86,7 +86,7 @@ class GridSearch:
             for end, outward in ((min(results), -1), (max(results), 1)):
                 if not self.model.clock.expired and self._is_promising(results, end, outward, best):
                     power = results[end].power  # a narrower kernel needs a smaller C, sometimes by far
-                    batch[end + outward] = _within_grid(power if outward < 0 else min(power - 1, 1))
+                    batch[end + outward] = within_grid(power if outward < 0 else min(power - 1, 1))
         return list(results.values())
 
     def _extended(self, result: WidthResult) -> WidthResult | None:
@@ -193,7 +193,7 @@ def _is_gain(before: float, after: float) -> bool:
     return before - after > min(ENOUGH, max(SLIGHT, after / 100))
 
 
-def _within_grid(power: int) -> int:
+def within_grid(power: int) -> int:
     """A first power of C that leaves room for a second."""
     return min(max(power, C_POWERS[0]), C_POWERS[-2])
 

@@ -1,6 +1,7 @@
 """From a labelled table to a tuned classifier: one machine for each pair of classes."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -13,17 +14,26 @@ from separatrix.classify.costs import CostsAndPriors
 from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError
 from separatrix.core.threads import Map
-from separatrix.kernels.solver.classifier import Classifier, Machine, Tuning
-from separatrix.kernels.solver.fits import Settings
+from separatrix.kernels.solver.classifier import Classifier, Function, Machine, Tuning
+from separatrix.kernels.solver.cuts import fit_sigmoid, with_sensitivity
+from separatrix.kernels.solver.fits import HeldOutValues, Learner, Settings
+from separatrix.kernels.solver.functions import Expansion, Hyperplane
+from separatrix.kernels.solver.linear import SparseLogistic, SparseSupportVectors
 from separatrix.kernels.solver.logistic import Logistic
-from separatrix.kernels.solver.points import Indices, Points, Scaling, fit_scaling
+from separatrix.kernels.solver.points import Indices, Points, Scaling, Vectors, fit_scaling
 from separatrix.kernels.solver.rows import Folds, TrainingRows, merge_equal
 from separatrix.kernels.solver.search import PathPoint
 from separatrix.kernels.solver.svm import SupportVectors
 from separatrix.kernels.solver.tuning import SearchInputs, tune
+from separatrix.kernels.solver.warping import Warping, first_warping
+from separatrix.kernels.solver.weighing import weigh
 from separatrix.table.inputs import Matrix
 
-SEARCH_SHARE = 0.7  # of the time limit; the final fit has the rest
+WEIGHING_SHARE = 0.25  # of the time limit
+SEARCH_SHARE = 0.7  # of what is left; the final fit has the rest
+# The rows and the rank of the fits that weigh the columns. The SVM's own search is quick, so these are too.
+PILOTS = {Logistic: (5000, 150), SupportVectors: (2000, 50)}
+RARE = 0.35  # of the weight, after costs and priors
 # A kernel matrix cannot stop halfway, so a short time limit tunes on fewer rows, down to LEAST_ROWS.
 LEAST_ROWS, PAIRS_PER_SECOND = 1000, 1e7
 
@@ -34,7 +44,7 @@ class TrainingData:
     labels: np.ndarray  # (rows,) 0, 1, ...; each has some weight
     weights: np.ndarray
     splits: Sequence[tuple[np.ndarray, np.ndarray]]  # (train, test) positions; none if no fold is needed
-    costs_priors: CostsAndPriors | None  # None for more than two classes
+    costs_priors: CostsAndPriors | None  # None for the sample's own shares, at equal costs
 
 
 @dataclass(frozen=True)
@@ -56,34 +66,64 @@ class Trainer:
             distinct, case_row = merge_equal(data.X, data.labels, cases)
         labels, case_w = data.labels[distinct], data.weights[cases]
         w = np.bincount(case_row, case_w)
-        points, scaling, spread = self._points(data.X, distinct, w)
         folds = self._folds(data, cases, case_row, len(distinct))
-
         pairs = list(combinations(range(labels.max() + 1), 2))
+
+        def rows_of(pair: tuple[int, int], points: Points) -> TrainingRows:
+            rows = TrainingRows(points, np.where(labels == pair[1], 1.0, -1.0), w, case_row, case_w, folds)
+            return rows.reweighted(1.0 * np.isin(labels, pair)) if len(pairs) > 1 else rows
+
+        scaling: Scaling | None
+        warping = None
+        if self.settings.warps and not self._stays_sparse(values := data.X[distinct]):
+            values = values.toarray() if sparse.issparse(values) else values
+            raw = Vectors(values, np.zeros(len(values)))
+            warping = self._warping(values, w, (rows_of(pair, raw) for pair in pairs), len(pairs))
+            values = warping(values)
+            scaling, spread = fit_scaling(values, w, centre=True, standardise=False, keep_sparse=False)
+            points: Points = scaling.apply(values)
+            del values, raw
+        else:
+            points, scaling, spread = self._points(data.X, distinct, w)
+
         machines, shortfalls = [], list[str]()
-        for done, (first, second) in enumerate(pairs):
-            y = np.where(labels == second, 1.0, -1.0)
-            rows = TrainingRows(points, y, w, case_row, case_w, folds)
-            if len(pairs) > 1:
-                rows = rows.reweighted(1.0 * ((labels == first) | (labels == second)))
-            costs_priors = data.costs_priors or CostsAndPriors.read(
-                None, None, np.arange(2), np.bincount(rows.side, rows.w)
-            )
+        for done, pair in enumerate(pairs):
+            rows = rows_of(pair, points)
+            costs_priors = data.costs_priors if len(pairs) == 1 else None
+            costs_priors = costs_priors or CostsAndPriors.neutral(np.bincount(rows.side, rows.w))
             machines.append(self._machine(rows, costs_priors, spread, 1 / (len(pairs) - done), shortfalls))
-        return Classifier(scaling, tuple(machines)), list(dict.fromkeys(shortfalls))
+        overall = data.costs_priors if len(pairs) > 1 else None
+        classifier = Classifier(scaling, tuple(machines), warping=warping, costs_priors=overall)
+        return classifier, list(dict.fromkeys(shortfalls))
+
+    def _warping(self, X: np.ndarray, w: np.ndarray, pairs: Iterable[TrainingRows], count: int) -> Warping:
+        """The columns' maps and weights, which all `count` pairs of classes share."""
+        rows, rank = PILOTS[self.kind]
+        size = min(self._most_rows(self.clock), rows, max(200, 4 * rows // count))
+        settings = replace(self.settings, max_rank=min(self.settings.max_rank, rank))
+        clock = self.clock.part(WEIGHING_SHARE * self.clock.remaining)
+        samples = [self._sample(pair, size) for pair in pairs]
+        return weigh(first_warping(X, w), samples, settings, clock, self.map)
+
+    def _stays_sparse(self, values: Matrix) -> bool:
+        cells = values.shape[0] * values.shape[1]
+        return sparse.issparse(values) and (
+            (values.shape[1] > 256 and values.nnz < 0.05 * cells) or 32 * cells > self.settings.memory
+        )
+
+    @staticmethod
+    def _most_rows(clock: Clock) -> int:
+        return int(min(max(LEAST_ROWS, (PAIRS_PER_SECOND * clock.remaining) ** 0.5), sys.maxsize // 2))
 
     def _points(self, X: Matrix, rows: np.ndarray, w: np.ndarray) -> tuple[Points, Scaling | None, float]:
         name = self.settings.kernel.name
         if name == "precomputed":
             return Indices(X, rows), None, 1.0
-        values, cells = X[rows], len(rows) * X.shape[1]
-        keep_sparse = sparse.issparse(X) and (
-            (X.shape[1] > 256 and values.nnz < 0.05 * cells) or 32 * cells > self.settings.memory
-        )
+        values = X[rows]
         # Moving the origin changes only the polynomial kernel's fit, and spares the others cancellation.
         centre = self.standardise or name != "poly"
         scaling, spread = fit_scaling(
-            values, w, centre=centre, standardise=self.standardise, keep_sparse=keep_sparse
+            values, w, centre=centre, standardise=self.standardise, keep_sparse=self._stays_sparse(values)
         )
         return scaling.apply(values), scaling, spread
 
@@ -122,9 +162,13 @@ class Trainer:
         settings, total = self.settings, float(rows.w.sum())
         clock = self.clock.part(time_share * self.clock.remaining)
         search_clock = clock.part(SEARCH_SHARE * clock.remaining)
-        in_time = max(LEAST_ROWS, (PAIRS_PER_SECOND * clock.remaining) ** 0.5)
-        sample = self._sample(rows, int(min(in_time, self.kind.tuning_size(settings))))
-        inputs = SearchInputs(self.kind, sample, costs_priors, settings, spread, self._Cs(total))
+        kind = self._learner(rows)
+        sample = self._sample(rows, min(self._most_rows(clock), kind.tuning_size(settings)))
+        is_balanced = self.kind is SupportVectors and settings.balances and _has_rare_class(costs_priors)
+        aim = replace(costs_priors, costs=0.5 / costs_priors.priors) if is_balanced else costs_priors
+        inputs = SearchInputs(
+            kind, sample, aim, replace(settings, balances=is_balanced), spread, self._Cs(total)
+        )
         search = inputs.search(search_clock, self.map, self.on_step)
         best, steps = tune(search, inputs, self.client, clock)
         model = search.model
@@ -149,8 +193,42 @@ class Trainer:
             rank=solution.rank,
             path=path,
         )
-        slope = 1.0 if self.kind is Logistic else decision.fit_slope(held_out.decision, y, w, costs_priors)
-        function = solution.function
-        if isinstance(function.centres, Indices):  # predicting needs their positions, not the training kernel
-            function = replace(function, centres=Indices(np.empty((0, 0)), function.centres.rows))
-        return Machine(function, slope, costs_priors, tuning)
+        function, slope = self._for_predicting(solution.function), 1.0
+        if is_balanced and len(np.unique(y)) == 2:
+            scale, offset = fit_sigmoid(held_out.decision, y, w)
+            function = function.affine(scale, offset + costs_priors.shift)
+            held_out = replace(held_out, decision=scale * held_out.decision + offset + costs_priors.shift)
+        elif self.kind is SupportVectors:
+            slope = decision.fit_slope(held_out.decision, y, w, costs_priors)
+        return self._cut(Machine(function, slope, costs_priors, tuning), sample, held_out)
+
+    def _learner(self, rows: TrainingRows) -> type[Learner]:
+        settings = self.settings
+        is_linear = settings.kernel.name == "linear" and settings.hides_rows
+        if is_linear and settings.criterion == "cv" and sparse.issparse(rows.values):
+            return SparseLogistic if self.kind is Logistic else SparseSupportVectors
+        return self.kind
+
+    def _for_predicting(self, function: Function) -> Function:
+        """The same function, with no more of the training rows than it needs."""
+        if not isinstance(function, Expansion):
+            return function
+        if isinstance(function.centres, Indices):
+            return replace(function, centres=Indices(np.empty((0, 0)), function.centres.rows))
+        is_linear = function.kernel.name == "linear" and self.settings.hides_rows
+        return Hyperplane.of(function) if is_linear else function
+
+    def _cut(self, machine: Machine, sample: TrainingRows, held_out: HeldOutValues) -> Machine:
+        """The machine with the sensitivity that the settings require."""
+        if self.settings.min_sensitivity is None:
+            return machine
+        side, least = self.settings.min_sensitivity
+        if not (members := sample.side[sample.case_row[held_out.cases]] == side).any():
+            raise InputError("cv holds out no row of the class to find; give folds that test every class.")
+        w = sample.case_w[held_out.cases[members]]
+        return with_sensitivity(machine, side, least, held_out.decision[members], w)
+
+
+def _has_rare_class(costs_priors: CostsAndPriors) -> bool:
+    """An SVM learns only the sign of the Bayes rule (Lin 2002), which then is the same nearly everywhere."""
+    return bool((costs_priors.factors * costs_priors.shares).min() < RARE)

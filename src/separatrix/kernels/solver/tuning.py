@@ -12,11 +12,9 @@ from separatrix.core.clock import Clock
 from separatrix.core.cluster import Cluster, live_threads
 from separatrix.core.tasks import Task
 from separatrix.core.threads import Map, serial_map
-from separatrix.kernels.solver.fits import GridFit, Settings
-from separatrix.kernels.solver.logistic import Logistic
+from separatrix.kernels.solver.fits import GridFit, Learner, Settings
 from separatrix.kernels.solver.rows import TrainingRows
 from separatrix.kernels.solver.search import GridSearch, PathPoint, WidthResult, WidthTask
-from separatrix.kernels.solver.svm import SupportVectors
 
 WIDTHS_AT_ONCE = 2  # widths that one machine holds in memory at once
 
@@ -25,7 +23,7 @@ WIDTHS_AT_ONCE = 2  # widths that one machine holds in memory at once
 class SearchInputs:
     """All that a search needs, as plain data for a worker."""
 
-    kind: type[SupportVectors] | type[Logistic]
+    kind: type[Learner]
     rows: TrainingRows
     costs_priors: CostsAndPriors
     settings: Settings
