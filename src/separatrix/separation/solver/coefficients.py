@@ -11,7 +11,9 @@ from scipy import sparse
 
 from separatrix.problem.reduction import Problem
 from separatrix.table.inputs import Matrix
-from separatrix.table.matrices import scale_rows
+from separatrix.table.matrices import scale_rows, stack
+
+MOST_DENSE = 100  # columns; up to here, sparse matrices cost more to set up than they save
 
 
 class Coefficients(NamedTuple):
@@ -23,7 +25,10 @@ class Coefficients(NamedTuple):
     def of(cls, problem: Problem, origins: Matrix | None = None) -> "Coefficients":
         """Where a family has centred its columns, its coefficients are b + origins @ b, in its own units."""
         columns, kept, aliasing = problem.kept, problem.kept, problem.aliasing
-        linear, error = sparse.eye_array(len(kept), format="csr"), sparse.csr_array((len(kept), len(kept)))
+        is_small = len(kept) <= MOST_DENSE
+        matrix = np.asarray if is_small else sparse.csr_array
+        linear = np.eye(len(kept)) if is_small else sparse.eye_array(len(kept), format="csr")
+        error = 0 * linear
         if aliasing is not None and aliasing.later is not None:
             involved = np.union1d(kept, aliasing.dropped)
             null, later = aliasing.null_space(involved), np.isin(involved, aliasing.later)
@@ -33,15 +38,12 @@ class Coefficients(NamedTuple):
             null[np.abs(null) <= noise] = 0.0
             embedding = sparse.eye_array(len(involved), format="csr")[:, np.searchsorted(involved, kept)]
             columns = involved[~later]
-            linear = embedding[~later] - sparse.csr_array(null[~later]) @ embedding[later]
-            error = sparse.csr_array((null[~later] != 0) * noise) @ embedding[later]
+            linear = embedding[~later] - matrix(null[~later]) @ embedding[later]
+            error = matrix((null[~later] != 0) * noise) @ embedding[later]
         if problem.fit_intercept:
-            origin = sparse.csr_array(np.append(1.0, -problem.shift[columns[1:]])[None])
-            linear = sparse.vstack([origin @ linear, linear[1:]], format="csr")
-            error = sparse.vstack(
-                [abs(origin) @ error + sparse.csr_array(problem.typical_delta[None, kept]), error[1:]],
-                format="csr",
-            )
+            origin = matrix(np.append(1.0, -problem.shift[columns[1:]])[None])
+            linear = stack(origin @ linear, linear[1:])
+            error = stack(abs(origin) @ error + matrix(problem.typical_delta[None, kept]), error[1:])
         if origins is not None:
             scale = problem.scale[columns]
             moves = scale_rows(origins[columns][:, columns], scale) @ sparse.diags_array(1 / scale)

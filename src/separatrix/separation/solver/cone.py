@@ -8,37 +8,57 @@ falls below zero exactly if c is a sum of rows of G with multipliers that are no
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.linalg import orth
+from scipy.linalg import lstsq, orth
 from scipy.optimize import lsq_linear, nnls
 
 from separatrix.certificates.proofs import CoreProof
 from separatrix.core.clock import Clock
-from separatrix.problem.deadline import check_time
+from separatrix.problem.deadline import check_time, deadline
 from separatrix.problem.reduction import Problem
+from separatrix.problem.resolution import CACHED_CELLS
 from separatrix.separation.solver.coefficients import Coefficients
 from separatrix.separation.solver.split import null_space, undecided
 from separatrix.separation.solver.verdict import Verdict
+from separatrix.separation.solver.vertices import Walk, signs_taken, spare_terms
 from separatrix.table.inputs import EPS, Matrix
 from separatrix.table.matrices import dense, gram, row_norms
+
+FEWEST_TO_WALK = 20  # coefficients or terms; fewer are as quickly settled one at a time
 
 
 class _Cone:
     """The separated rows, in whitened coordinates of the null space and of unit length."""
 
     def __init__(self, problem: Problem, rows: np.ndarray, columns: np.ndarray, null: np.ndarray) -> None:
-        Z = problem.Z[rows] if len(columns) == problem.Z.shape[1] else problem.Z[rows][:, columns]
-        G = Z @ null
-        G /= (norms := row_norms(G))[:, None]
-        values, vectors = np.linalg.eigh(gram(G, np.ones(len(G))))
-        self.basis = null @ (whitening := vectors / np.sqrt(np.maximum(values, 1e-8 * values[-1]) + 1e-100))
-        self.G = G @ whitening
-        self.G /= (lengths := row_norms(self.G))[:, None]
+        step = max(1000, CACHED_CELLS // len(columns))
+        parts = [slice(i, i + step) for i in range(0, len(rows), step)]
+
+        def cells(part: slice) -> Matrix:
+            Z = problem.Z[rows[part]]
+            return Z if len(columns) == Z.shape[1] else Z[:, columns]
+
+        blocks = (cells(part) @ null for part in parts)
+        values, vectors = np.linalg.eigh(sum(gram(G, row_norms(G) ** -2.0) for G in blocks))
+        self.basis = null @ (vectors / np.sqrt(np.maximum(values, 1e-8 * values[-1]) + 1e-100))
         reach = np.linalg.norm(self.basis, axis=1)
-        doubt = problem.typical_delta[columns] @ reach + abs(Z) @ (
-            (problem.relative[columns] + 8 * EPS) * reach
+        fixed, relative = (
+            problem.typical_delta[columns] @ reach,
+            (problem.relative[columns] + 8 * EPS) * reach,
         )
-        self.noise = doubt / (norms * lengths)
-        self._working = np.arange(0, len(G), 1 + len(G) // (200 + 4 * null.shape[1]))
+        self.G, self.noise = np.empty((len(rows), null.shape[1])), np.empty(len(rows))
+        for part in parts:
+            G = (Z := cells(part)) @ self.basis
+            lengths = row_norms(G)
+            np.divide(G, lengths[:, None], out=self.G[part])
+            self.noise[part] = (fixed + abs(Z) @ relative) / lengths
+        self._working = np.arange(0, len(rows), 1 + len(rows) // (200 + 4 * null.shape[1]))
+
+    def walk(self, theta: np.ndarray) -> Walk | None:
+        """A walk from a hyperplane that gets all the rows right, unless working sets would be quicker."""
+        if 2 * len(self.G) > self.G.shape[1] ** 2:
+            return None
+        inside = lstsq(self.basis, theta, lapack_driver="gelsy")[0]
+        return Walk(self.G, self.noise, inside) if (self.G @ inside).min() > 0 else None
 
     def gap(self, target: np.ndarray, *, convex: bool = False) -> np.ndarray | None:
         """The way from `target` to the nearest sum of rows, or None if it is one, within the resolution.
@@ -105,16 +125,20 @@ def limits(
     cone = _Cone(problem, verdict.separated, problem.kept, null)
     functionals = coefficients.map @ cone.basis
     functionals /= row_norms(functionals)[:, None]
-    seen = {1: np.zeros(len(is_free), bool), -1: np.zeros(len(is_free), bool)}
-    for k in np.flatnonzero(is_free & (coefficients.columns >= start)):
+    asked = np.flatnonzero(is_free & (coefficients.columns >= start))
+    is_seen, is_barred = np.zeros((2, 2, len(is_free)), bool)  # to rise, and to fall
+    if len(asked) >= FEWEST_TO_WALK and (walk := cone.walk(verdict.theta[problem.kept])):
+        with deadline(clock):
+            is_seen[:, asked], is_barred[:, asked] = signs_taken(walk, functionals[asked])
+    for k in asked:
         check_time(clock)
-        for sign in (1, -1):
-            if not seen[sign][k] and (way := cone.gap(-sign * functionals[k])) is not None:
-                seen[sign][k] = True
+        for side, sign in enumerate((1, -1)):
+            is_known = is_seen[side, k] or is_barred[side, k]
+            if not is_known and (way := cone.gap(-sign * functionals[k])) is not None:
+                is_seen[side, k] = True
                 values = functionals @ way / np.linalg.norm(way)  # what else this hyperplane shows
-                seen[1] |= values > 1e-3
-                seen[-1] |= values < -1e-3
-        rises, falls = seen[1][k], seen[-1][k]
+                is_seen |= [values > 1e-3, values < -1e-3]
+        rises, falls = is_seen[:, k]
         found[coefficients.columns[k]] = "undetermined" if rises == falls else "+inf" if rises else "-inf"
     return found[start:]
 
@@ -170,24 +194,49 @@ def culprits(
         return [], verdict.theta
     problem.refuse_if_wide("the responsible terms")
     is_free = np.zeros(problem.Z.shape[1], bool)
-    is_free[problem.kept] = _null_space(problem, verdict, Coefficients.of(problem))[0].any(axis=1)
-    columns = {name: [j for j in its if is_free[j]] for name, its in terms.items()}
+    null = _null_space(problem, verdict, Coefficients.of(problem))[0]
+    is_free[problem.kept] = null.any(axis=1)
+    columns = {name: [j for j in own if is_free[j]] for name, own in terms.items()}
     needed = sorted(
         (name for name in columns if columns[name]),
         key=lambda name: np.abs(verdict.theta[columns[name]]).max(),
     )
-    constants = np.setdiff1d(problem.kept, [j for its in terms.values() for j in its]).tolist()
+    constants = np.setdiff1d(problem.kept, [j for own in terms.values() for j in own]).tolist()
+
+    def separating(names: list[str]) -> np.ndarray | None:
+        return _separating(problem, verdict, constants + [j for name in names for j in columns[name]])
+
     theta, waiting = verdict.theta, [needed]
+    with deadline(clock):
+        is_spare = _spare(problem, verdict, null, {name: columns[name] for name in needed})
+    others = [name for name in needed if not is_spare.get(name)]
+    if is_spare and (plane := theta if others == needed else separating(others)) is not None:
+        in_doubt = [name for name in others if is_spare[name] is None]
+        needed, theta, waiting = others, plane, [in_doubt] if in_doubt else []
     while waiting:  # a group that cannot go as a whole is halved
         check_time(clock)
         group = waiting.pop()
         others = [name for name in needed if name not in group]
-        found = _separating(problem, verdict, constants + [j for name in others for j in columns[name]])
-        if found is not None:
-            needed, theta = others, found
+        if (plane := separating(others)) is not None:
+            needed, theta = others, plane
         elif len(group) > 1:
             waiting += [group[len(group) // 2 :], group[: len(group) // 2]]
     return [name for name in terms if name in needed], theta
+
+
+def _spare(
+    problem: Problem, verdict: Verdict, null: np.ndarray, terms: Mapping[str, list[int]]
+) -> dict[str, bool | None]:
+    """What a walk over the cone says of each term, or nothing where a walk does not pay."""
+    if len(terms) < FEWEST_TO_WALK:
+        return {}
+    cone = _Cone(problem, verdict.separated, problem.kept, null)
+    if not (walk := cone.walk(verdict.theta[problem.kept])):
+        return {}
+    functionals = cone.basis / row_norms(cone.basis)[:, None]
+    return spare_terms(
+        walk, {name: functionals[np.searchsorted(problem.kept, own)] for name, own in terms.items()}
+    )
 
 
 def _separating(problem: Problem, verdict: Verdict, chosen: list[int]) -> np.ndarray | None:

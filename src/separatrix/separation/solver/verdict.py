@@ -79,6 +79,18 @@ def separate_all(problem: Problem, clock: Clock) -> tuple[Problem, Verdict]:
     return problem, verdict
 
 
+def separate_beside(problem: Problem, clock: Clock, theta: np.ndarray, sides: np.ndarray) -> Verdict:
+    """The verdict on the rows that theta does not get wrong, by their `sides`. Only those on it need a search."""
+    right, on = np.flatnonzero(sides > 0), np.flatnonzero(sides == 0)
+    if len(on) == 0:
+        return Verdict(theta, right, on, Aliasing.of(on), None)
+    inner = separate(problem, clock, on)
+    lift = 1 + 2 * np.abs((problem.Z @ inner.theta)[right] / (problem.Z @ theta)[right]).max(initial=0)
+    is_separated = sides > 0
+    is_separated[inner.separated] = True
+    return replace(inner, theta=lift * theta + inner.theta, separated=np.flatnonzero(is_separated))
+
+
 def _first_rows(problem: Problem, rows: np.ndarray, size: int) -> np.ndarray:
     """A sample with both classes alike, however rare one is. Rows with wild cells come in if they object."""
     norms = problem.norms[rows]
