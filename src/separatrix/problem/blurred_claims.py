@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from separatrix.problem.aliasing import Aliasing
 from separatrix.problem.cones import Cone
 from separatrix.problem.false_ties import BLURRED, Columns, Count
 from separatrix.problem.hidden_columns import FAR_WILD, hides_a_column
 from separatrix.problem.reduction import MOST_COLUMNS_TO_ALIAS, Problem
-from separatrix.table.inputs import DEFAULT_RESOLUTION
-from separatrix.table.matrices import dense
+from separatrix.problem.resolution import CACHED_CELLS
+from separatrix.table.inputs import DEFAULT_RESOLUTION, Matrix
 
 NEGLIGIBLE = 1e-6  # of a hyperplane's largest coefficient, in the units of Z
 
@@ -23,7 +24,7 @@ def tie_in_count(
     sample, columns = problem.sample, _columns(problem)
     if not problem.ties_cost:
         on_plane = np.flatnonzero((problem.verdicts(coef, intercept) == 0) & (sample.weights > 0))
-        extents = np.maximum(dense(abs(problem.Z).max(axis=0)).reshape(-1), 1.0)
+        extents = np.maximum(_largest_cells(problem.Z), 1.0)
         plane = _predictors(problem, _support(problem.theta(coef, intercept) * extents))
         floor = columns.tolerance.floor * extents[problem.fit_intercept :]  # a rule may scale a code down
         scaled = replace(columns, tolerance=replace(columns.tolerance, floor=floor))
@@ -61,8 +62,7 @@ def tie_in_verdict(
         return None
     supports = [_support(theta), *_dependences(problem.aliasing), *_dependences(aliasing)]
     if aliasing is None:
-        Z = problem.Z[np.flatnonzero(problem.sides(theta) == 0)]
-        sizes = dense(abs(Z).max(axis=0)).reshape(-1) if Z.shape[0] else np.zeros(0)
+        sizes = _largest_cells(problem.Z[np.flatnonzero(problem.sides(theta) == 0)])
         supports += list(np.flatnonzero((sizes > 0) & (sizes <= BLURRED * problem.floor))[:, None])
     if cone is None:
         rows = np.flatnonzero(~is_strict & (problem.sample.weights > 0))
@@ -86,6 +86,19 @@ def _columns(problem: Problem) -> Columns:
     tolerance = replace(tolerance, floor=tolerance.floor + np.spacing(np.abs(problem.centre)))
     origin = None if problem.fit_intercept else problem.centre
     return Columns(sample.X, sample.names, tolerance, problem.resolution, origin)
+
+
+def _largest_cells(Z: Matrix) -> np.ndarray:
+    """Each column's largest magnitude."""
+    largest, step = np.zeros(Z.shape[1]), 1 + CACHED_CELLS // Z.shape[1]
+    if sparse.issparse(Z):
+        np.maximum.at(largest, Z.indices, np.abs(Z.data))
+        return largest
+    room = np.zeros((min(step, len(Z)), Z.shape[1]))  # NumPy is slow to reduce many short rows
+    for i in range(0, len(Z), step):
+        part = room[: len(Z) - i]
+        np.maximum(part, np.abs(Z[i : i + step]), out=part)
+    return room.max(axis=0, initial=0)
 
 
 def _predictors(problem: Problem, columns: np.ndarray) -> np.ndarray:

@@ -34,13 +34,14 @@ def solving(
     Z: Matrix, weights: np.ndarray, target: np.ndarray, tolerance: float, pause: Pause
 ) -> Generator[Pause, None, np.ndarray]:
     """Returns x with Z' diag(weights) Z x = target, once the residual has shrunk by `tolerance`."""
-    diagonal = weights @ (Z * Z)
+    transposed = Z.T  # of a sparse matrix, this takes as long as a product
+    diagonal = transposed**2 @ weights
     scaling = np.where(diagonal > 0, 1 / (diagonal + 1e-300), 0.0)
     x, residual, direction = np.zeros(len(target)), target, scaling * target
     size = first = residual @ direction
     for _ in range(MOST_PRODUCTS):
         yield pause
-        image = (weights * (Z @ direction)) @ Z
+        image = transposed @ (weights * (Z @ direction))
         curvature = direction @ image
         if size <= tolerance**2 * first or not curvature > 0:
             break

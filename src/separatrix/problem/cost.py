@@ -13,6 +13,16 @@ def product(rows: int, entries: int, is_sparse: bool) -> float:
     return 1e-9 * (2000 + 2 * rows + entries * (1.0 if is_sparse else 0.4))
 
 
+def conjugate_step(rows: int, entries: int, is_sparse: bool) -> float:
+    """One step of conjugate gradients on the normal equations."""
+    return 3e-5 + 2 * product(rows, entries, is_sparse)
+
+
+def dense_verdict(rows: int, columns: int) -> float:
+    """A verdict on separation by factorisations, on a working set of the rows."""
+    return min(rows, 12 * columns) * columns * (2e-7 + 4e-10 * min(rows, columns))
+
+
 def pivot(rows: int, columns: int, entries: int, is_sparse: bool) -> float:
     multiplying = 0.9 * entries if is_sparse else 0.2 * columns * rows
     return 1e-9 * (200 + multiplying + 2.5 * (rows + 1) + 0.6 * columns * columns)

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from separatrix.core.errors import InputError
 from separatrix.problem.merging import first_equal_rows
-from separatrix.problem.resolution import Tolerance, least_gaps
+from separatrix.problem.resolution import Tolerance, least_gaps, sorted_blocks
 from separatrix.table.inputs import DEFAULT_RESOLUTION, Matrix
 from separatrix.table.matrices import dense
 
@@ -24,6 +24,7 @@ TYPED_DIGITS = 12  # a value that is written exactly with so few digits is no re
 LARGE, VERY_LARGE = 0.02, 0.1  # a crowd's share of the rows
 SELDOM = 0.05  # rows of a crowd to be expected within the tolerance of a cut through it
 STRAYS = 0.05  # of a crowd's weight; with no more than this, it is one value and some strays
+MANY_ROWS = 5000  # among so many, some values are within a thousand floors by chance
 MOST_PAIRED = 200  # columns; in wider tables, pairs of columns are not tried
 CURE = (
     "Take logarithms or ranks of that column, or replace any code for a missing value by an ordinary one. "
@@ -103,7 +104,7 @@ class Columns:
         """A crowd that a rule might cut through, and so beat the bound. `is_single` rules have one column."""
         rows = np.flatnonzero(count.weights)
         count = count.on(rows)
-        for j in self._crowded(rows, np.arange(self.X.shape[1])).tolist():
+        for j in self._with_weighty_crowds(rows):
             values = self._values(rows, j)
             for low, high, is_tied in self._weighty_crowds(values, j, len(rows)):
                 x = values[: len(rows)]
@@ -148,6 +149,21 @@ class Columns:
                     return True
         return False
 
+    def _with_weighty_crowds(self, rows: np.ndarray) -> list[int]:
+        """A screen: the columns that may have `_weighty_crowds` on these rows."""
+        is_screened = sparse.issparse(self.X) or self.origin is not None or len(rows) < MANY_ROWS
+        if is_screened or self.resolution > DEFAULT_RESOLUTION:
+            return self._crowded(rows, np.arange(self.X.shape[1])).tolist()
+        columns = []
+        for chosen, block in sorted_blocks(self.X if len(rows) == len(self.X) else self.X[rows]):
+            for j, ordered in enumerate(block, chosen.start):
+                steps, floor = np.diff(ordered), self.tolerance.floor[j]
+                short = steps[steps <= (BLURRED + 2) * floor]  # `_values` may move each end by a floor
+                reach = np.inf if len(short) + 1 > VERY_LARGE * len(rows) else (TIED + 2) * floor
+                if ((short > 0) & (short <= reach)).any():
+                    columns.append(j)
+        return columns
+
     def _weighty_crowds(self, values: np.ndarray, j: int, rows: int) -> Iterator[tuple[float, float, bool]]:
         """The ends of each crowd of tied values, and of each very large one of blurred values."""
         ordered = np.sort(values)
@@ -183,7 +199,7 @@ class Columns:
 
     def _values(self, rows: np.ndarray, j: int) -> np.ndarray:
         """A column on some rows and then at the origin, with 0 in place of the residues of rounding."""
-        values = dense(self._by_column[:, [j]])[rows, 0]
+        values = (self._by_column[:, [j]].toarray()[:, 0] if sparse.issparse(self.X) else self.X[:, j])[rows]
         values = values if self.origin is None else np.append(values, self.origin[j])
         is_tiny = np.abs(values) <= self.tolerance.floor[j]
         tiny = np.unique(values[is_tiny & (values != 0)])

@@ -47,18 +47,21 @@ class Tolerance:
         if not (isinstance(resolution, Real) and FINEST <= resolution <= COARSEST):
             raise InputError(f"resolution is {resolution!r}; give a number from {FINEST:g} to {COARSEST:g}.")
         rows, columns = X.shape
-        summary = np.empty((columns, 3))
+        summary, bulk = np.empty((columns, 3)), _fewest_ordinary(weights)
         if sparse.issparse(X):
             filled = np.bincount(X.indices, minlength=columns)
-            summary = _describe(*_sorted_columns(X, np.flatnonzero(filled < rows)))
+            values, starts = _sorted_columns(X, np.flatnonzero(filled < rows))
+            narrowest, full = np.zeros(columns), np.flatnonzero(filled == rows)
+            narrowest[full] = _narrowest(values[starts[full, None] + np.arange(rows)], bulk)
+            summary = _describe(values, starts, narrowest)
         else:
-            filled, bulk = np.empty(columns, int), _fewest_ordinary(weights)
-            for chosen, block in _sorted_blocks(X):
+            filled = np.empty(columns, int)
+            for chosen, block in sorted_blocks(X):
                 filled[chosen] = (
                     (block != 0).sum(axis=1) if rows < 1000 else [np.count_nonzero(c != 0) for c in block]
                 )
-                narrowest = (block[:, bulk - 1 :] - block[:, : rows - bulk + 1]).min(axis=1)
-                summary[chosen] = _describe(block.reshape(-1), np.arange(len(block) + 1) * rows, narrowest)
+                starts = np.arange(len(block) + 1) * rows
+                summary[chosen] = _describe(block.reshape(-1), starts, _narrowest(block, bulk))
         wild = {}
         for j, values, its_weights in _suspects(X, weights, summary) if weights is not None else ():
             while not (is_ordinary := _ordinary(values, its_weights, summary[j, SPREAD])).all():
@@ -93,7 +96,7 @@ class Tolerance:
         size = np.abs(coef)
         scores = X @ coef + intercept
         factors = np.column_stack([self.relative * size, size])
-        step = X.shape[0] if sparse.issparse(X) else max(1, BLOCK_CELLS // max(1, X.shape[1]))
+        step = X.shape[0] if sparse.issparse(X) else max(1, CACHED_CELLS // max(1, X.shape[1]))
         sums = np.concatenate([abs(X[i : i + step]) @ factors for i in range(0, X.shape[0], step)])
         tau = sums[:, 0] + self.floor @ size
         doubt = (np.count_nonzero(coef) + 4) * EPS * (sums[:, 1] + abs(intercept) + tau) + 1e-300
@@ -118,18 +121,36 @@ def least_gaps(X: Matrix, origin: np.ndarray | None) -> np.ndarray:
     """
     if sparse.issparse(X):
         X = X if origin is None else sparse.vstack([X, sparse.csr_array(origin[None])], format="csr")
-        values, starts = _sorted_columns(X, np.arange(X.shape[1]))
-        gaps = np.diff(values, append=np.inf)
-        gaps[starts[1:] - 1] = np.inf
-        return np.minimum.reduceat(np.where(gaps > 4 * EPS * np.abs(values), gaps, np.inf), starts[:-1])
+        return _gaps(*_sorted_columns(X, np.arange(X.shape[1])))
     least = np.empty(X.shape[1])
-    for chosen, block in _sorted_blocks(X):
-        gaps = np.diff(block)
-        least[chosen] = gaps.min(axis=1, where=gaps > 4 * EPS * np.abs(block[:, 1:]), initial=np.inf)
+    for chosen, block in sorted_blocks(X):
+        least[chosen] = _gaps(block.reshape(-1), np.arange(len(block) + 1) * len(X))
         if origin is not None:
             gaps = np.abs(block - origin[chosen, None])
             least[chosen] = np.minimum(least[chosen], gaps.min(axis=1, where=gaps > 0, initial=np.inf))
     return least
+
+
+def _gaps(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """In each sorted column, the least step that is over a few last bits."""
+    steps = _steps(values, starts)
+    least = np.minimum.reduceat(steps, starts[:-1])
+    if (least > 4 * EPS * np.maximum(-values[starts[:-1]], values[starts[1:] - 1])).all():
+        return least
+    return np.minimum.reduceat(np.where(steps > 4 * EPS * np.abs(values), steps, np.inf), starts[:-1])
+
+
+def _steps(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """From each value of the sorted columns to the next in its column."""
+    steps = np.empty(len(values))
+    np.subtract(values[1:], values[:-1], out=steps[:-1])
+    steps[starts[1:] - 1] = np.inf
+    return steps
+
+
+def _narrowest(block: np.ndarray, cells: int) -> np.ndarray:
+    """For each sorted row of the block, the shortest range that holds so many cells."""
+    return (block[:, cells - 1 :] - block[:, : block.shape[1] - cells + 1]).min(axis=1)
 
 
 def _ordinary(values: np.ndarray, weights: np.ndarray, spread: float) -> np.ndarray:
@@ -182,7 +203,7 @@ def _suspects(
             yield j, values, its_weights
 
 
-def _sorted_blocks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def sorted_blocks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """Some columns at a time, each sorted and laid out as a row. Later blocks overwrite earlier ones."""
     rows, columns = X.shape
     room = np.empty((max(1, min(columns, 4 * BLOCK_CELLS // rows)), rows))
@@ -231,9 +252,7 @@ def _describe(values: np.ndarray, starts: np.ndarray, narrowest: np.ndarray | fl
     )
     width = 2 * summary[:, SPREAD] / WILD
     if (may_be := (narrowest <= width) | (counts <= MOST_CODES)).any():
-        gaps = np.diff(values, append=np.inf)
-        gaps[starts[1:] - 1] = np.inf
-        summary[:, IS_SUSPECT] = may_be & (np.minimum.reduceat(gaps, first) <= width)
+        summary[:, IS_SUSPECT] = may_be & (np.minimum.reduceat(_steps(values, starts), first) <= width)
     return summary
 
 
