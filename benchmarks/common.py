@@ -66,6 +66,16 @@ def timed(call, *args, repeats=1, **kwargs):
     return result, float(np.median(times))
 
 
+def cpu_seconds(call, *args, repeats=1, **kwargs):
+    """The last result, and the least of the CPU times."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = call(*args, **kwargs)
+        times.append(time.process_time() - start)
+    return result, min(times)
+
+
 def apart(function, *args):
     """Call a function in a new process. Its peak memory starts at this one's, so keep this one small."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:

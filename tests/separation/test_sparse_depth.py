@@ -11,6 +11,7 @@ import separatrix as sx
 @pytest.fixture(autouse=True)
 def every_table_is_large(monkeypatch):
     monkeypatch.setattr("separatrix.fewest.depth.MOST_FILL", -np.inf)
+    monkeypatch.setattr("separatrix.fewest.plane.WIDEST", 1e-300)  # and none is swept
 
 
 @pytest.mark.parametrize("batch", seeds(200, 2))

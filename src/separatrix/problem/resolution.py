@@ -44,8 +44,7 @@ class Tolerance:
     @classmethod
     def of(cls, X: Matrix, eps: np.ndarray, resolution: float, weights: np.ndarray | None) -> "Tolerance":
         """For rows of positive weight. Without `weights` no cell is wild, as in the formats of version 1."""
-        if not (isinstance(resolution, Real) and FINEST <= resolution <= COARSEST):
-            raise InputError(f"resolution is {resolution!r}; give a number from {FINEST:g} to {COARSEST:g}.")
+        check_resolution(resolution)
         rows, columns = X.shape
         summary, bulk = np.empty((columns, 3)), _fewest_ordinary(weights)
         if sparse.issparse(X):
@@ -105,6 +104,11 @@ class Tolerance:
             if len(close):
                 scores[close] = accurate_scores(sparse.csr_array(X[close]), coef, intercept)
         return np.where(np.abs(scores) > (tau if exact else tau + doubt), np.sign(scores), 0).astype(np.int8)
+
+
+def check_resolution(resolution: float) -> None:
+    if not (isinstance(resolution, Real) and FINEST <= resolution <= COARSEST):
+        raise InputError(f"resolution is {resolution!r}; give a number from {FINEST:g} to {COARSEST:g}.")
 
 
 def accurate_scores(X: Matrix, factors: np.ndarray, intercept: float) -> np.ndarray:

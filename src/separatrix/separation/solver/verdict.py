@@ -80,7 +80,7 @@ def separate_all(problem: Problem, clock: Clock) -> tuple[Problem, Verdict]:
 
 
 def separate_beside(problem: Problem, clock: Clock, theta: np.ndarray, sides: np.ndarray) -> Verdict:
-    """The verdict on the rows that theta does not get wrong, by their `sides`. Only those on it need a search."""
+    """The verdict on the rows whose `sides` of theta are not wrong. Only those on it need a search."""
     right, on = np.flatnonzero(sides > 0), np.flatnonzero(sides == 0)
     if len(on) == 0:
         return Verdict(theta, right, on, Aliasing.of(on), None)

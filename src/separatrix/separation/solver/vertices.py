@@ -121,7 +121,7 @@ def signs_taken(walk: Walk, functionals: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def spare_terms(walk: Walk, terms: Mapping[str, np.ndarray]) -> dict[str, bool | None]:
-    """In turn: whether a term's functionals can be zero, with those of the spare ones before. None in doubt."""
+    """Whether each term's functionals can be zero, beside those of earlier spare ones. None in doubt."""
     verdicts: dict[str, bool | None] = {}
     for name, functionals in terms.items():
         trial = walk.fork()
