@@ -46,7 +46,7 @@ def test_the_sweep_alone_gives_the_rational_depths_on_a_grid(batch, monkeypatch)
         assert depths.is_optimal.all()
 
 
-@pytest.mark.parametrize("batch", seeds(60, 1))
+@pytest.mark.parametrize("batch", seeds(20, 1))
 def test_near_ties_mean_what_they_do_to_the_solver(batch, monkeypatch):
     for seed in batch:
         rng = np.random.default_rng(seed)

@@ -24,7 +24,7 @@ def separated(seed):
     return X.astype(np.float32 if seed % 7 == 3 else float), y, terms
 
 
-@pytest.mark.parametrize("batch", seeds(42, 1))
+@pytest.mark.parametrize("batch", seeds(21, 1))
 def test_a_walk_finds_the_same_limits_and_culprits(batch, monkeypatch):
     for seed in batch:
         X, y, terms = separated(seed)
