@@ -10,7 +10,7 @@ import numpy as np
 from common import brief, cpu_seconds, heading, row
 from depth.model.multivariate.Halfspace import halfspace
 
-from separatrix.fewest.depth import halfspace_depths
+import separatrix as sx
 
 SIZES = [(100, 100, 200), (2_000, 2_000, 2), (100_000, 10, 2), (1_000_000, 1, 3)]  # rows, points, calls
 
@@ -18,7 +18,7 @@ if __name__ == "__main__":
     print(heading("Rows", "Points", "Ours, seconds", "data-depth", "data-depth / ours"))
     for rows, points, repeats in SIZES:
         X = np.random.default_rng(0).standard_normal((rows, 2))
-        depths, ours = cpu_seconds(halfspace_depths, X[:points], X, repeats=repeats)
+        depths, ours = cpu_seconds(sx.halfspace_depths, X[:points], X, repeats=repeats)
         shares, peer = cpu_seconds(halfspace, X[:points], X, method="recursive", repeats=repeats)
         differing = np.count_nonzero(depths.upper != np.rint(shares * rows))
         assert depths.is_optimal.all()

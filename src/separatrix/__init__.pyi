@@ -21,7 +21,9 @@ from .fewest.counts import min_errors as min_errors
 from .fewest.counts import min_overlap as min_overlap
 from .fewest.curve import error_curve as error_curve
 from .fewest.depth import Depth as Depth
+from .fewest.depth import Depths as Depths
 from .fewest.depth import halfspace_depth as halfspace_depth
+from .fewest.depth import halfspace_depths as halfspace_depths
 from .fewest.depth import regression_depth as regression_depth
 from .fewest.paper.risk import vc_bound as vc_bound
 from .fewest.paper.simulated import simulated_example as simulated_example

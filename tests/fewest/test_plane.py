@@ -9,7 +9,6 @@ from scipy import sparse
 
 import separatrix as sx
 from separatrix.fewest import depth
-from separatrix.fewest.depth import halfspace_depths
 
 
 def without_sweep(monkeypatch):
@@ -41,7 +40,7 @@ def test_the_sweep_alone_gives_the_rational_depths_on_a_grid(batch, monkeypatch)
         truth = [float(rationals.n_co([tuple(map(int, z)) for z in X - point], weights)) for point in points]
         unit, shift = rng.choice([1, 0.1, 1e-7, 1e9 / 3], columns), rng.choice([0, 7, 1000])
 
-        depths = halfspace_depths((points + shift) * unit, (X + shift) * unit, sample_weight=weights)
+        depths = sx.halfspace_depths((points + shift) * unit, (X + shift) * unit, sample_weight=weights)
         assert depths.lower.tolist() == depths.upper.tolist() == truth, seed
         assert depths.is_optimal.all()
 
@@ -54,10 +53,10 @@ def test_near_ties_mean_what_they_do_to_the_solver(batch, monkeypatch):
         X = 1 + rng.integers(0, 5, (40, 2)) + noise * rng.normal(size=(40, 2))
         X = X if noise else in_other_units(X.round(), seed)
         options = {"sample_weight": weights_of(seed, 40, rng), "resolution": resolution, "max_rounds": 5}
-        swept = halfspace_depths(X[:3], X, **options)
+        swept = sx.halfspace_depths(X[:3], X, **options)
         with monkeypatch.context() as patch:
             without_sweep(patch)
-            searched = halfspace_depths(X[:3], X, **options)
+            searched = sx.halfspace_depths(X[:3], X, **options)
         assert (searched.lower <= swept.upper).all(), seed
         assert (swept.lower <= searched.upper).all(), seed
         assert (swept.is_optimal >= searched.is_optimal).all(), seed
@@ -66,8 +65,8 @@ def test_near_ties_mean_what_they_do_to_the_solver(batch, monkeypatch):
 def test_a_depth_that_rests_on_a_false_tie_is_refused():
     x = np.array([1e-40, 1e-30, 1e-19, 1e-18, 0.125, 0.25, 0.5, 0.75, 0.875, 1])[:, None]
     with pytest.raises(sx.InputError, match="false tie"):
-        halfspace_depths(x[:1], x)
-    assert halfspace_depths(x[4:], x).upper.tolist() == [5, 5, 4, 3, 2, 1]
+        sx.halfspace_depths(x[:1], x)
+    assert sx.halfspace_depths(x[4:], x).upper.tolist() == [5, 5, 4, 3, 2, 1]
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -75,17 +74,17 @@ def test_a_depth_that_rests_on_a_false_tie_is_refused():
 def test_many_points_get_what_each_would_alone(columns, form):
     X = np.random.default_rng(0).normal(size=(30, columns))
     weights = np.arange(30) / 4
-    depths = halfspace_depths(form(X[:6]), form(X), sample_weight=weights)
+    depths = sx.halfspace_depths(form(X[:6]), form(X), sample_weight=weights)
     alone = [sx.halfspace_depth(point, X, sample_weight=weights) for point in X[:6]]
     assert list(map(sx.Depth, depths.lower, depths.upper, depths.is_optimal)) == alone
 
 
 def test_a_frame_of_points_is_read_by_name():
     frame = pd.DataFrame({"age": [1, 2, 3, 4, 5, np.nan], "arm": list("aaabbb")})
-    depths = halfspace_depths(frame[["arm", "age"]][:5], frame, missing="drop")
+    depths = sx.halfspace_depths(frame[["arm", "age"]][:5], frame, missing="drop")
     assert (depths.upper.tolist(), depths.dropped_rows) == ([1, 2, 1, 1, 1], (5,))
     numbers = pd.DataFrame({"a": [0, 1, 2], "b": [10, 11, 12]})
-    assert halfspace_depths(numbers[["b", "a"]], numbers).upper.tolist() == [1, 2, 1]
+    assert sx.halfspace_depths(numbers[["b", "a"]], numbers).upper.tolist() == [1, 2, 1]
     for point in (numbers[["b", "a"]][1:2], numbers[["b", "a"]].iloc[1], {"b": 11, "a": 1}):
         assert sx.halfspace_depth(point, numbers).upper == 2
 
@@ -93,7 +92,7 @@ def test_a_frame_of_points_is_read_by_name():
 @pytest.mark.parametrize("points", [[[1, 2, 3]], [[1, np.nan]], [1, 2], np.zeros((0, 2))])
 def test_bad_points_are_named(points):
     with pytest.raises(sx.InputError, match="The points"):
-        halfspace_depths(points, np.eye(2))
+        sx.halfspace_depths(points, np.eye(2))
 
 
 def test_ctrl_c_keeps_the_depths_so_far(monkeypatch):
@@ -107,7 +106,7 @@ def test_ctrl_c_keeps_the_depths_so_far(monkeypatch):
 
     monkeypatch.setattr(depth, "_searched", twice)
     with pytest.raises(sx.Interrupted) as caught:
-        halfspace_depths(X[:3], X)
+        sx.halfspace_depths(X[:3], X)
     depths = caught.value.result
     assert depths.is_optimal.tolist() == [True, True, False]
     assert (depths.lower[2], depths.upper[2]) == (0, 12)
