@@ -7,7 +7,7 @@ from scipy import sparse
 
 import separatrix as sx
 from separatrix.core.clock import Clock
-from separatrix.problem.deadline import deadline
+from separatrix.core.deadline import deadline
 from separatrix.table.matrices import gram, qr_triangle
 
 

@@ -8,10 +8,10 @@ from samples import THOROUGHNESS
 from scipy import special
 
 from separatrix.core.clock import Clock
+from separatrix.problem.whole_weights import WholeWeights
 from separatrix.scorecards.solver import search
 from separatrix.scorecards.solver.risk import LEAST_SHARE, UNITS
 from separatrix.scorecards.solver.rules import Rules
-from separatrix.scorecards.solver.weights import WholeWeights
 
 
 def solve(met, signed, k, max_points, length=6, seconds=None, threads=1, **options):

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from separatrix.certificates.proofs import CoreProof, pieces, require
-from separatrix.problem.deadline import check_time
+from separatrix.core.deadline import check_time
+from separatrix.core.memory import BLOCK_CELLS
 from separatrix.problem.reduction import Problem
-from separatrix.problem.resolution import BLOCK_CELLS
 from separatrix.table.inputs import EPS
 from separatrix.table.matrices import qr_triangle
 

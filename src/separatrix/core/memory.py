@@ -10,6 +10,7 @@ from pathlib import Path
 
 from separatrix.core.errors import InputError
 
+BLOCK_CELLS = 1 << 20  # large arrays are worked through in blocks of this size
 LEAST_ADDRESS_SPACE = 1e9  # bytes; the libraries and the compiler map three quarters of it
 _COMPILER_BYTES = 80e6
 _M_ARENA_MAX = -8  # of glibc's malloc.h

@@ -13,15 +13,15 @@ from separatrix.classify.base import LinearClassifier, interruption
 from separatrix.classify.costs import ByClass, CostsAndPriors
 from separatrix.classify.report import Fit, ModelView
 from separatrix.classify.saving import Record, plain
+from separatrix.classify.seeds import read_seed
 from separatrix.classify.trial import Trial
 from separatrix.core.errors import Interrupted
 from separatrix.core.text import harmless, rounded_amount
 from separatrix.document.blocks import Card, Group, Section
 from separatrix.fewest.inequality import SHORTENED, Inequality, shortened, written
 from separatrix.fewest.results import NO_EFFECTS
-from separatrix.kernels.parameters import read_seed
-from separatrix.kernels.solver.rows import merge_equal
-from separatrix.scorecards.solver.weights import WholeWeights
+from separatrix.problem.merging import merge_equal
+from separatrix.problem.whole_weights import WholeWeights
 from separatrix.stored.archive import reals
 from separatrix.table.reading import read_data
 

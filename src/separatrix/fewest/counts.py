@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from separatrix.core.deadline import deadline
 from separatrix.core.errors import InputError, Interrupted, mention
 from separatrix.core.threads import one_blas_thread
 from separatrix.fewest.finishing import bounds_of, dense_rule, short_rule
 from separatrix.fewest.results import ErrorBounds
 from separatrix.fewest.solver.bounds import Bounds
 from separatrix.fewest.solver.run import Options, Progress, enter_verdict, initial_bounds, solve
-from separatrix.problem.deadline import deadline
 from separatrix.problem.hidden_columns import hides_a_column
 from separatrix.problem.reduction import Problem, prepare
 from separatrix.problem.resolution import DEFAULT_RESOLUTION

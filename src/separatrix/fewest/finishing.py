@@ -8,12 +8,12 @@ import numpy as np
 
 from separatrix.certificates.format import certificate_of
 from separatrix.core.clock import Clock
+from separatrix.core.deadline import deadline
 from separatrix.fewest.results import ErrorBounds
 from separatrix.fewest.solver.bounds import Bounds
 from separatrix.fewest.solver.heuristics.margin import WIDENING_SECONDS, widest
 from separatrix.fewest.solver.ties import break_ties
 from separatrix.problem.blurred_claims import tie_in_count
-from separatrix.problem.deadline import deadline
 from separatrix.problem.digits import columns_too_coarse
 from separatrix.problem.false_ties import refuse_false_tie
 from separatrix.problem.reduction import Candidate, Problem, prepare

@@ -6,8 +6,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
+from separatrix.classify.seeds import read_seed
 from separatrix.core.errors import InputError, check_choice, mention
 from separatrix.kernels.solver.fits import Settings
 from separatrix.kernels.solver.functions import DEGREES, KERNELS, Kernel
@@ -40,17 +40,6 @@ def read_settings(estimator: Any, criteria: tuple[str, ...], kernels: tuple[str,
         memory=_read_memory(estimator.max_memory),
         seed=read_seed(estimator.random_state),
     )
-
-
-def read_seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    try:
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    except ValueError:
-        raise InputError(
-            f"random_state is {random_state!r}; give a whole number, 0 or more, or None."
-        ) from None
 
 
 def _read_grid(name: str, given: Any) -> tuple[float, ...]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.problem.deadline import check_time
+from separatrix.core.deadline import check_time
 from separatrix.problem.dependence import SOLVER_SHARE, displacement, fit_dependence
 from separatrix.table.inputs import EPS, Matrix
 from separatrix.table.matrices import dense, gram, row_norms, scale_rows

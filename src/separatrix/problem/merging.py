@@ -99,3 +99,23 @@ def _hash_cells(values: np.ndarray, salts: np.ndarray) -> np.ndarray:
         bits ^= bits >> np.uint64(32)
         bits *= salts
     return bits
+
+
+def merge_equal(X: Matrix, labels: np.ndarray, cases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One of `cases` for each distinct (x, label), and each case's position among those.
+
+    They come in the order of a hash, which depends neither on the cases' order nor on X's format.
+    """
+    keys = hash_rows(X)[cases] + labels[cases].astype(np.uint64)
+    order = np.argsort(keys)
+    ranked = cases[order]
+    repeats = np.flatnonzero(np.diff(keys[order]) == 0)
+    is_new = np.ones(len(cases), bool)
+    step = max(64, CACHED_CELLS * 4 // (1 if sparse.issparse(X) else X.shape[1] or 1))
+    for block in np.split(repeats, range(step, len(repeats), step)):
+        earlier, later = ranked[block], ranked[block + 1]
+        differ = (X[earlier] != X[later]).sum(axis=1) > 0
+        is_new[block + 1] = np.ravel(differ) | (labels[earlier] != labels[later])
+    position = np.empty(len(cases), np.intp)
+    position[order] = np.cumsum(is_new) - 1
+    return ranked[is_new], position

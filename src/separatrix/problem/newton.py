@@ -76,3 +76,18 @@ def _triangle(Z: Matrix, weights: np.ndarray) -> np.ndarray:
     if not failed and (np.diag(triangle) ** 2 > 1e-9 * np.diag(products)).all():
         return triangle
     return qr_triangle(Z, weights)
+
+
+def ridge_cholesky(gram: np.ndarray, C: float) -> np.ndarray:
+    """The lower triangle L with L L' = gram + diag(0, 1/C, ..., 1/C) up to rounding."""
+    ridge = np.full(len(gram), 1 / C)
+    ridge[0] = 0 if gram[0, 0] > 0 else 1 / C
+    slack, potrf = float(np.finfo(gram.dtype).eps), lapack.get_lapack_funcs("potrf", [gram])
+    while slack < 100:
+        hessian = gram.copy()
+        hessian.flat[:: len(gram) + 1] += ridge + slack * gram.diagonal()
+        triangle, failed = potrf(hessian.T, lower=True, overwrite_a=True)
+        if not failed:
+            return triangle
+        slack *= 100
+    raise FloatingPointError("the Hessian is not finite")

@@ -16,11 +16,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from separatrix.core.deadline import check_time
 from separatrix.core.errors import InputError
+from separatrix.core.memory import BLOCK_CELLS
 from separatrix.problem.aliasing import MOST_RANK, NOISIER, Aliasing, Cells, alias, is_plainly_independent
-from separatrix.problem.deadline import check_time
 from separatrix.problem.merging import merge, signed_rows
-from separatrix.problem.resolution import BLOCK_CELLS, DEFAULT_RESOLUTION, Tolerance
+from separatrix.problem.resolution import DEFAULT_RESOLUTION, Tolerance
 from separatrix.problem.weights import Weights, from_integer_weight, to_integer_weights
 from separatrix.table.inputs import EPS, Matrix, Sample
 from separatrix.table.matrices import centred, dense, row_norms

@@ -17,11 +17,11 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.core.errors import InputError
+from separatrix.core.memory import BLOCK_CELLS
 from separatrix.table.inputs import COARSEST, EPS, Matrix
 from separatrix.table.inputs import DEFAULT_RESOLUTION as DEFAULT_RESOLUTION
 from separatrix.table.inputs import FINEST as FINEST
 
-BLOCK_CELLS = 1 << 20  # large arrays are worked through in blocks of this size
 CACHED_CELLS = 1 << 15  # and in blocks of this size if they are passed over several times
 WILD = 1000  # cells may be wild only if the others lie within the spread over this
 MOST_WILD = 0.25  # of the weight

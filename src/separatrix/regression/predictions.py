@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.special import expit
 
 from separatrix.core.errors import InputError
+from separatrix.core.memory import BLOCK_CELLS
 from separatrix.core.text import counted, series
-from separatrix.problem.resolution import BLOCK_CELLS
 from separatrix.regression.estimates import Estimates
 from separatrix.regression.family import Classes, Family, read_offset
 from separatrix.table.coding import Coding

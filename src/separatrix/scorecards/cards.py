@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separatrix.core.clock import Clock, stop_on_ctrl_c
+from separatrix.problem.whole_weights import WholeWeights
 from separatrix.scorecards.conditions import Condition, candidates
 from separatrix.scorecards.solver.search import best_cards
 from separatrix.scorecards.solver.subsets import Card
-from separatrix.scorecards.solver.weights import WholeWeights
 from separatrix.table.design import Design
 from separatrix.table.inputs import Matrix
 

@@ -14,12 +14,12 @@ from separatrix.classify.measures import as_counts
 from separatrix.classify.performance import Performance
 from separatrix.classify.report import Fit
 from separatrix.classify.saving import Record
+from separatrix.classify.seeds import read_seed
 from separatrix.classify.trial import Trial
 from separatrix.core.clock import Clock, thread_count
 from separatrix.core.errors import InputError, Interrupted, mention
 from separatrix.core.text import listing
 from separatrix.document.blocks import Document
-from separatrix.kernels.parameters import read_seed
 from separatrix.scorecards import held_out
 from separatrix.scorecards.cards import Search
 from separatrix.scorecards.result import FittedCard

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from separatrix.core.clock import Clock
+from separatrix.core.deadline import deadline
 from separatrix.core.threads import one_blas_thread
-from separatrix.problem.deadline import deadline
 from separatrix.problem.reduction import Problem, prepare
 from separatrix.problem.resolution import DEFAULT_RESOLUTION
 from separatrix.separation.causes import Wording

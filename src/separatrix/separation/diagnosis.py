@@ -10,10 +10,10 @@ import numpy as np
 
 from separatrix.certificates.format import Certificate, certificate_of
 from separatrix.core.clock import Clock
+from separatrix.core.deadline import deadline
 from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
 from separatrix.problem.blurred_claims import tie_in_verdict
-from separatrix.problem.deadline import deadline
 from separatrix.problem.false_ties import ResolutionError, refuse_false_tie
 from separatrix.problem.reduction import Problem
 from separatrix.separation.causes import Causes, Wording

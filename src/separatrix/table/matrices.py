@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from separatrix.problem.deadline import check_time
-from separatrix.problem.resolution import BLOCK_CELLS
+from separatrix.core.deadline import check_time
+from separatrix.core.memory import BLOCK_CELLS
 from separatrix.table.inputs import Matrix
 
 

@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 
 from separatrix.kernels.solver.points import Vectors
-from separatrix.kernels.solver.rows import Folds, TrainingRows, merge_equal
+from separatrix.kernels.solver.rows import Folds, TrainingRows
+from separatrix.problem.merging import merge_equal
 
 
 @pytest.mark.parametrize("seed", range(5))

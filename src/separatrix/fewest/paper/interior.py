@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from separatrix.fewest.paper.soft_margin import Iterates, SoftMargin
-from separatrix.kernels.solver.newton import cholesky
+from separatrix.problem.newton import ridge_cholesky
 from separatrix.table.matrices import gram
 
 MOST_STEPS = 300
@@ -51,8 +51,8 @@ class _Newton:
         self.shortfall = 1 + surplus - slack - svm.A @ theta
         self.imbalance = (svm.w * share) @ svm.A - ridge * svm.is_slope * theta
         hessian = gram(svm.A, svm.w * self.stiffness)
-        hessian[0, 0] += ridge * svm.is_slope[0]  # `cholesky` takes column 0 for an intercept
-        self.triangle = cholesky(hessian, svm.C)
+        hessian[0, 0] += ridge * svm.is_slope[0]  # `ridge_cholesky` takes column 0 for an intercept
+        self.triangle = ridge_cholesky(hessian, svm.C)
 
     def solve(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The changes in theta and in the point that move the two products by `wanted`, to first order."""

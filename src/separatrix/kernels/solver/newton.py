@@ -5,7 +5,7 @@ several steps and may come from a sample of the rows; conjugate directions corre
 The hinge loss is minimised by the method of multipliers, whose cost hardly depends on C and whose memory is
 that of the factor. It therefore serves where `smo` cannot: at very large C, and on many rows.
 
-`numerics.newton` is a different fit: unpenalised, with an exact Hessian at every step, as standard errors
+`problem.newton` is a different fit: unpenalised, with an exact Hessian at every step, as standard errors
 and verdicts on separation require.
 """
 
@@ -13,13 +13,14 @@ from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from separatrix.core.clock import Clock
 from separatrix.core.threads import Map
 from separatrix.kernels.solver import losses
 from separatrix.kernels.solver.factor import Stored, Streamed
 from separatrix.kernels.solver.functions import BLOCK_CELLS, blocks
+from separatrix.problem.newton import ridge_cholesky
 
 Features: TypeAlias = Stored | Streamed
 
@@ -27,21 +28,6 @@ MAX_STEPS = 300
 SINGLE_CONDITION = 1e7  # float32 serves up to this bound on the condition number, which is a loose one
 DAMPING = 0.02  # of each row's weight, added to its curvature in a sampled Hessian of the hinge
 WIDEST, NARROWEST = 4.0, 1e-4  # the hinge's smoothing; starting wide halves the steps of a cold start
-
-
-def cholesky(gram: np.ndarray, C: float) -> np.ndarray:
-    """The lower triangle L with L L' = gram + diag(0, 1/C, ..., 1/C) up to rounding."""
-    ridge = np.full(len(gram), 1 / C)
-    ridge[0] = 0 if gram[0, 0] > 0 else 1 / C
-    slack, potrf = float(np.finfo(gram.dtype).eps), lapack.get_lapack_funcs("potrf", [gram])
-    while slack < 100:
-        hessian = gram.copy()
-        hessian.flat[:: len(gram) + 1] += ridge + slack * gram.diagonal()
-        triangle, failed = potrf(hessian.T, lower=True, overwrite_a=True)
-        if not failed:
-            return triangle
-        slack *= 100
-    raise FloatingPointError("the Hessian is not finite")
 
 
 def objective(margins: np.ndarray, w: np.ndarray, squared_norm: float, C: float, hinge: bool) -> float:
@@ -84,13 +70,13 @@ class Descent:
     def factorised_hessian(self, C: float) -> np.ndarray:
         """The Cholesky triangle of the logistic objective's Hessian at this very point."""
         self.gram = self._gram(losses.derivatives(self.f, self.y, self.w, self.share, 0.0)[1], C)
-        return cholesky(self.gram, C)
+        return ridge_cholesky(self.gram, C)
 
     def objective(self, C: float, *, hinge: bool) -> float:
         return objective(self.y * self.f, self.w, self.theta[1:] @ self.theta[1:], C, hinge) + 1e-300
 
     def _descend(self, C: float, width: float, tolerance: float) -> float:
-        triangle = None if self.gram is None else cholesky(self.gram, C)
+        triangle = None if self.gram is None else ridge_cholesky(self.gram, C)
         patience = 1 + len(self.theta) // 100  # steps that cost about as much as a new Hessian
         age, last_decrement = 0, np.inf
         direction = last_gradient = np.zeros(len(self.theta))
@@ -102,7 +88,7 @@ class Descent:
                 # A sample of the rows at the hinge's bend leaves some directions with no curvature at all.
                 is_sampled = width > 0 and len(self.y) > self.features.sample_size
                 self.gram = self._gram(second + DAMPING * self.w if is_sampled else second, C)
-                triangle, age, last_decrement = cholesky(self.gram, C), 0, np.inf
+                triangle, age, last_decrement = ridge_cholesky(self.gram, C), 0, np.inf
             newton = solve(triangle, gradient)
             decrement = float(gradient @ newton)
             if steps % 4 == 0:
@@ -152,7 +138,7 @@ class Descent:
 
 
 def solve(triangle: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """(L L')^-1 values, for a triangle from `cholesky`."""
+    """(L L')^-1 values, for a triangle from `ridge_cholesky`."""
     size = np.abs(values).max() or 1.0  # keeps the values within float32's range
     trsv = blas.strsv if triangle.dtype == np.float32 else blas.dtrsv
     half = trsv(triangle, values / size, lower=True)

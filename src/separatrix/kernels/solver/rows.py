@@ -8,11 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from separatrix.kernels.solver.functions import blocks
 from separatrix.kernels.solver.points import Points, Vectors
-from separatrix.problem.merging import hash_rows
 from separatrix.table.inputs import Matrix
 
 
@@ -84,22 +81,3 @@ class TrainingRows:
             weights *= self.w[members].sum() / weights.sum() * size / len(self)
             factors[chosen] = weights / self.w[chosen]
         return self.reweighted(factors)
-
-
-def merge_equal(X: Matrix, labels: np.ndarray, cases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One of `cases` for each distinct (x, label), and each case's position among those.
-
-    They come in the order of a hash, which depends neither on the cases' order nor on X's format.
-    """
-    keys = hash_rows(X)[cases] + labels[cases].astype(np.uint64)
-    order = np.argsort(keys)
-    ranked = cases[order]
-    repeats = np.flatnonzero(np.diff(keys[order]) == 0)
-    is_new = np.ones(len(cases), bool)
-    for block in blocks(len(repeats), 1 if sparse.issparse(X) else X.shape[1]):
-        earlier, later = ranked[repeats[block]], ranked[repeats[block] + 1]
-        differ = (X[earlier] != X[later]).sum(axis=1) > 0
-        is_new[repeats[block] + 1] = differ | (labels[earlier] != labels[later])
-    position = np.empty(len(cases), np.intp)
-    position[order] = np.cumsum(is_new) - 1
-    return ranked[is_new], position

@@ -21,12 +21,13 @@ from separatrix.kernels.solver.functions import Expansion, Hyperplane
 from separatrix.kernels.solver.linear import SparseLogistic, SparseSupportVectors
 from separatrix.kernels.solver.logistic import Logistic
 from separatrix.kernels.solver.points import Indices, Points, Scaling, Vectors, fit_scaling
-from separatrix.kernels.solver.rows import Folds, TrainingRows, merge_equal
+from separatrix.kernels.solver.rows import Folds, TrainingRows
 from separatrix.kernels.solver.search import PathPoint
 from separatrix.kernels.solver.svm import SupportVectors
 from separatrix.kernels.solver.tuning import SearchInputs, tune
 from separatrix.kernels.solver.warping import Warping, first_warping
 from separatrix.kernels.solver.weighing import weigh
+from separatrix.problem.merging import merge_equal
 from separatrix.table.inputs import Matrix
 
 WEIGHING_SHARE = 0.25  # of the time limit

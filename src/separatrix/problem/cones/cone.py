@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from separatrix.core.deadline import check_time
 from separatrix.core.errors import InputError
-from separatrix.core.memory import check_memory
-from separatrix.problem.deadline import check_time
+from separatrix.core.memory import BLOCK_CELLS, check_memory
 from separatrix.problem.reduction import Problem, reduce
-from separatrix.problem.resolution import BLOCK_CELLS, WILD, Tolerance
+from separatrix.problem.resolution import WILD, Tolerance
 from separatrix.table.families import Observations
 from separatrix.table.inputs import EPS, Matrix, Sample
 from separatrix.table.matrices import centred, dense, scale_rows

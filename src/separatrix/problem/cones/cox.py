@@ -7,10 +7,10 @@ risk together, and so must score alike, under Breslow's rule and under Efron's.
 
 import numpy as np
 
+from separatrix.core.deadline import check_time
 from separatrix.core.errors import InputError
 from separatrix.core.memory import check_memory
 from separatrix.problem.cones.cone import Cone, indicators
-from separatrix.problem.deadline import check_time
 from separatrix.table.families import Observations
 
 

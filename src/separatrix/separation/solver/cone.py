@@ -13,7 +13,7 @@ from scipy.optimize import lsq_linear, nnls
 
 from separatrix.certificates.proofs import CoreProof
 from separatrix.core.clock import Clock
-from separatrix.problem.deadline import check_time, deadline
+from separatrix.core.deadline import check_time, deadline
 from separatrix.problem.reduction import Problem
 from separatrix.problem.resolution import CACHED_CELLS
 from separatrix.separation.solver.coefficients import Coefficients

@@ -3,7 +3,7 @@
 import numpy as np
 
 from separatrix.core.clock import Clock
-from separatrix.problem.deadline import check_time
+from separatrix.core.deadline import check_time
 from separatrix.problem.newton import newton_steps
 from separatrix.problem.reduction import Problem
 from separatrix.separation.solver.coefficients import Coefficients

@@ -12,8 +12,8 @@ import numpy as np
 
 from separatrix.certificates.check_cores import is_core
 from separatrix.core.clock import Clock
+from separatrix.core.deadline import check_time
 from separatrix.problem.aliasing import Aliasing, Cells, alias
-from separatrix.problem.deadline import check_time
 from separatrix.problem.newton import barrier, newton_steps
 from separatrix.table.inputs import EPS
 from separatrix.table.matrices import row_norms

@@ -10,7 +10,7 @@ from copy import copy
 import numpy as np
 from scipy.linalg import blas
 
-from separatrix.problem.deadline import check_time
+from separatrix.core.deadline import check_time
 
 TINY = 1e-9  # a smaller rate of change, along an edge of unit length, is rounding
 NEARLY_HELD = 1e-3  # a functional this close to the held ones may differ from them by noise alone

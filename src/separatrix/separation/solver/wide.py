@@ -15,10 +15,10 @@ from scipy import sparse
 from separatrix.certificates.check_balance import Balance, is_clear
 from separatrix.certificates.proofs import BalanceProof
 from separatrix.core.clock import Clock
+from separatrix.core.deadline import check_time
 from separatrix.problem import cost
 from separatrix.problem.aliasing import Aliasing
 from separatrix.problem.conjugate import barrier_step, solving
-from separatrix.problem.deadline import check_time
 from separatrix.problem.false_ties import BLURRED
 from separatrix.problem.hidden_columns import FAR_WILD
 from separatrix.problem.reduction import Problem

@@ -166,9 +166,8 @@ def _check_version_1(then: Data, X: Any, y: Any, options: dict[str, Any]) -> int
 
 
 def _has_same_classes(then: Sample | Observations, now: Sample | Observations) -> bool:
-    return np.array_equal(
-        *(table.positive if isinstance(table, Sample) else table.y for table in (then, now))
-    )
+    first, second = (table.positive if isinstance(table, Sample) else table.y for table in (then, now))
+    return np.array_equal(first, second)
 
 
 def _difference(then: Sample | Observations, now: Sample | Observations, centred: bool) -> str:

@@ -10,9 +10,9 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from separatrix.core.jit import kernel
+from separatrix.core.memory import BLOCK_CELLS
 from separatrix.fewest.solver.heuristics.space import SharedState, Space, Steps
 from separatrix.problem import cost
-from separatrix.problem.resolution import BLOCK_CELLS
 
 STAGES = 10
 MEMORY = 8  # steps that L-BFGS remembers
