@@ -48,8 +48,8 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 
 def _unpack(header: Record) -> BaseClassifier:
     parameters = dict(header["parameters"])
-    for name in ("costs", "priors"):
-        if parameters.get(name) not in (None, "balanced"):
+    for name in ("costs", "priors", "monotone"):
+        if isinstance(parameters.get(name), list):
             parameters[name] = dict(parameters[name])
     model = getattr(separatrix, ESTIMATORS[ESTIMATORS.index(header["estimator"])])(**parameters)
     classes = np.array(header["classes"]["values"], dtype=str(header["classes"]["dtype"]))

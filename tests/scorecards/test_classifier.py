@@ -72,6 +72,7 @@ def test_no_card_on_the_candidates_costs_less(seed):
     rng = np.random.default_rng(seed)
     w = [np.ones(60), rng.integers(0, 4, 60), rng.integers(1, 9, 60) / 10, rng.lognormal(size=60)][seed % 4]
     options = [{}, {"costs": {"ill": 3}, "pos_label": "ill"}, {"priors": {"ill": 0.3}}][seed % 3]
+    options |= {"objective": "errors", "monotone": False}
     model = sx.ScorecardClassifier(max_conditions=2, max_points=2, **options).fit(X, y, w)
     positive, ill = y == options.get("pos_label", "well"), y == "ill"
     share = w[ill].sum() / w.sum()

@@ -1,5 +1,6 @@
-"""The points card with the fewest training errors."""
+"""The points card with the fewest training errors, or the least log loss."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -10,44 +11,59 @@ from sklearn.utils.validation import check_is_fitted
 from separatrix.classify import validation
 from separatrix.classify.base import BaseClassifier, cross_validate, interruption, performance_table
 from separatrix.classify.costs import ByClass, CostsAndPriors
-from separatrix.classify.measures import as_counts
 from separatrix.classify.performance import Performance
 from separatrix.classify.report import Fit
 from separatrix.classify.saving import Record
 from separatrix.classify.seeds import read_seed
 from separatrix.classify.trial import Trial
 from separatrix.core.clock import Clock, thread_count
-from separatrix.core.errors import InputError, Interrupted, mention
+from separatrix.core.errors import InputError, Interrupted, check_choice, mention, option
 from separatrix.core.text import listing
 from separatrix.document.blocks import Document
-from separatrix.scorecards import held_out
-from separatrix.scorecards.cards import Search
+from separatrix.scorecards import held_out, sql
+from separatrix.scorecards.cards import Search, Settings
+from separatrix.scorecards.conditions import check_required, level_conditions
+from separatrix.scorecards.constraints import Constraints
 from separatrix.scorecards.result import FittedCard
 from separatrix.scorecards.solver.points import MOST_CONDITIONS, MOST_POINTS
+from separatrix.scorecards.solver.risk import LEAST_SHARE
+from separatrix.scorecards.solver.subsets import Objective
 from separatrix.scorecards.views import document, record
+from separatrix.table.columns import Term
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_CUTS = 100
 SECONDS = 60
+RARE = 0.2  # a class with a smaller share of the weight calls for a card for risk
 
 
 class ScorecardClassifier(BaseClassifier):
     """A few yes/no conditions, each worth some points, and a threshold on their sum. It prints as a card.
 
-    Of all such cards on the candidate conditions, it misclassifies the least weight of training rows.
-    Among equals it has the fewest conditions, and then the fewest points.
+    Of all such cards on the candidate conditions, it is the best on the training rows. Among equals it has
+    the fewest conditions, and then the fewest points.
 
     Parameters
     ----------
+    objective : {"auto", "errors", "risk"}, default "auto"
+        "errors" minimises the weight of the errors. "risk" minimises the log loss of a logistic curve in
+        the score. "auto" is "risk" if a class has under a fifth of the weight, after costs and priors.
     max_conditions : int, default 5
         From 1 to 10.
     max_points : int, default 5
         The most that one condition can be worth, from 1 to 20.
-    max_cuts : int, default 3
-        How many candidates a column of numbers or dates gives. They are cut at round values near its
-        quantiles. A 0/1 column is one candidate as it stands, and each level of a factor is one.
+    max_cuts : int, optional
+        How many candidates a column of numbers or dates gives, at round values near its quantiles. A 0/1
+        column is one candidate, and so is each level of a factor. By default there are three cuts, and the
+        outcome adds some in the tails, and thins out the levels of a factor that has too many for a proof.
+    monotone : dict or bool, default True
+        By column: 1 if risk may only rise with it, -1 if it may only fall, and 0 if both its ends may have
+        points. Any other column may go either way, but only one. False gives 0 to every column.
+        A level is named as on the card: `{"smoker = yes": 1}`.
+    require, exclude : list of str, optional
+        Columns that must have a condition on the card, and columns that must not.
     costs, priors : dict or pair, optional
         As in `MinErrorClassifier`, so costs may also be "balanced".
     pos_label : label, optional
@@ -65,22 +81,25 @@ class ScorecardClassifier(BaseClassifier):
     Attributes
     ----------
     classes_ : array of shape (2,)
+    objective_ : {"errors", "risk"}
     conditions_ : list of str
     points_ : array of int
         For each condition; all are positive.
     threshold_ : int
-        The least score at which the card predicts the positive class.
+        The least score at which the card predicts the positive class. On a card for risk, that is where
+        the curve makes it the cheaper answer, which may be at no score that can be reached.
     risks_ : DataFrame
         By score: the training cases, the positives among them, and their share with its 95% interval.
+        A card for risk has the `fitted` risk too.
         With `priors`, the share is the population's. Sampling weights count by their effective size.
     lower_, upper_ : int or float
-        Bounds on the least weight of errors of any card on `candidates_` and their opposites, within
-        `max_conditions` and `max_points`. This card's is `upper_`. It is no forecast.
+        Bounds on the least weight of errors, or mean log loss, of any card on `candidates_` and their
+        opposites, within the limits and constraints. This card's is `upper_`. It is no forecast.
     is_optimal_ : bool
         Whether the bounds meet.
     candidates_ : list of str
     alternatives_ : DataFrame
-        Up to five next best cards on other conditions, with at most 10% more errors.
+        Up to five next best cards on other conditions, with at most 10% more errors or 1% more log loss.
     performance_, logistic_performance_ : DataFrame
         The error, cost, sensitivity (for that class), specificity and AUC on new cases, with 95%
         intervals: the card's, from repeating the search in folds, and logistic regression's.
@@ -93,9 +112,13 @@ class ScorecardClassifier(BaseClassifier):
     def __init__(
         self,
         *,
+        objective: str = "auto",
         max_conditions: int = 5,
         max_points: int = 5,
-        max_cuts: int = 3,
+        max_cuts: int | None = None,
+        monotone: Mapping[str, int] | bool = True,
+        require: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
         costs: ByClass = None,
         priors: ByClass = None,
         pos_label: Any = None,
@@ -105,6 +128,7 @@ class ScorecardClassifier(BaseClassifier):
         random_state: Any = 0,
     ) -> None:
         self.max_conditions, self.max_points, self.max_cuts = max_conditions, max_points, max_cuts
+        self.objective, self.monotone, self.require, self.exclude = objective, monotone, require, exclude
         self.costs, self.priors, self.pos_label, self.cv = costs, priors, pos_label, cv
         self.time_limit, self.n_jobs, self.random_state = time_limit, n_jobs, random_state
 
@@ -115,6 +139,7 @@ class ScorecardClassifier(BaseClassifier):
         Ctrl-C keeps the best card so far and raises `Interrupted`, whose `result` is this estimator.
         """
         limits = self._limits()
+        check_choice("objective", self.objective, ("auto", "errors", "risk"))
         clock, threads, seed = Clock(self.time_limit), thread_count(self.n_jobs), read_seed(self.random_state)
         design, y, classes, labels, weights, groups = validation.read_training(
             self, X, y, sample_weight, groups
@@ -132,18 +157,21 @@ class ScorecardClassifier(BaseClassifier):
             splits = validation.read_splits(self.cv, design.matrix, y, labels, weights, groups, seed)
         trial = Trial.of(self, design, classes, labels, weights, members, splits, seed)
 
-        search = Search(design, positive, weights, costs_priors.factors, *limits, threads)
-        found, interrupted = search.run(
-            np.flatnonzero(weights), clock.part(clock.remaining / (1 if self.cv is None else 2))
+        constraints = Constraints.read(
+            self.monotone, self.require, self.exclude, level_conditions(design), self.max_conditions
         )
-        counts = np.zeros((sum(found.cards[0].points) + 1, 2))
-        np.add.at(
-            counts, (found.cards[0].totals(design.matrix), positive.astype(np.intp)), as_counts(weights)
+        check_required(design, weights, constraints)
+        settings = Settings(self._objective(costs_priors), *limits, constraints)
+        search, rows = (
+            Search(design, positive, weights, costs_priors, settings, threads),
+            np.flatnonzero(weights),
         )
-        self._adopt(FittedCard(found, counts, costs_priors, None), classes, int(order[1]))
+        ranking, interrupted = search.run(rows, clock.part(clock.remaining / (1 if self.cv is None else 2)))
+        counts = ranking.cards[0].counts(design.matrix, search.cases(np.arange(len(weights))))
+        self._adopt(FittedCard(ranking, counts, costs_priors, None), classes, int(order[1]))
         if interrupted:
             raise interruption(self)
-        self._trial = trial
+        self._trial, self._settings = trial, settings
         if self.cv is not None:
             try:
                 cross_validate(self, clock)
@@ -153,12 +181,11 @@ class ScorecardClassifier(BaseClassifier):
 
     def _cross_validate(self, trial: Trial, clock: Clock) -> None:
         fitted, positive = self._fitted, trial.labels == self._positive
-        settings = ScorecardClassifier(**trial.parameters)
-        limits, threads = settings._limits(), thread_count(settings.n_jobs)
-        search = Search(trial.design, positive, trial.weights, fitted.costs_priors.factors, *limits, threads)
-        folds = trial.folds(validation.read_fold_count(settings.cv))
+        threads = thread_count(trial.parameters["n_jobs"])
+        search = Search(trial.design, positive, trial.weights, fitted.costs_priors, self._settings, threads)
+        folds = trial.folds(validation.read_fold_count(trial.parameters["cv"]))
         folds = replace(folds, labels=positive.astype(np.intp))
-        held = held_out.cross_validate(search, folds, clock, fitted.costs_priors)
+        held = held_out.cross_validate(search, folds, clock)
         self._adopt(replace(fitted, held_out=held), self.classes_, self._positive)
 
     @property
@@ -191,9 +218,19 @@ class ScorecardClassifier(BaseClassifier):
         return self.classes_[second.astype(np.intp)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The population's probabilities at each row's score: `risks_`, smoothed to rise with the score."""
+        """The population's probabilities at each row's score: fitted risks, or observed ones smoothed."""
         totals = self.total_points(X)
         return self._fitted.probabilities[totals][:, :: 1 if self._positive else -1]
+
+    def to_sql(self, table: str | None = None) -> str:
+        """The card in standard SQL: an expression for a row's points.
+
+        With the name of a `table`, a query for its rows with their `card_points` and `card_risk`.
+        """
+        check_is_fitted(self)
+        names, coding = self.predictor_names_.tolist(), getattr(self, "_coding", None)
+        card = sql.Translation(self._fitted.card, coding.terms if coding else list(map(Term, names)), names)
+        return card.points() if table is None else card.query(table, self._fitted.probabilities[:, 1])
 
     @property
     def risks_(self) -> "pd.DataFrame":
@@ -207,7 +244,7 @@ class ScorecardClassifier(BaseClassifier):
         import pandas as pd
 
         check_is_fitted(self)
-        others = [card.summary() for card in self._fitted.found.cards[1:]]
+        others = [card.summary() for card in self._fitted.ranking.cards[1:]]
         return pd.DataFrame(others, columns=list(self._fitted.card.summary()))
 
     def __str__(self) -> str:
@@ -229,13 +266,25 @@ class ScorecardClassifier(BaseClassifier):
     def _used_predictors(self) -> list[int]:
         return [column for condition in self._fitted.card.conditions for column in condition.columns]
 
-    def _limits(self) -> tuple[int, int, int]:
-        most = {"max_conditions": MOST_CONDITIONS, "max_points": MOST_POINTS, "max_cuts": MOST_CUTS}
+    def _objective(self, costs_priors: CostsAndPriors) -> Objective:
+        is_rare = (costs_priors.shares * costs_priors.factors).min() < RARE - 1e-12
+        if self.objective == "errors" or (self.objective == "auto" and not is_rare):
+            return "errors"
+        if costs_priors.shares.min() < LEAST_SHARE:
+            raise InputError(
+                f"A class has under {LEAST_SHARE:g} of the weight, too little to compare log losses; bring "
+                f"the weights closer together, or give {option('objective', 'errors')}."
+            )
+        return "risk"
+
+    def _limits(self) -> tuple[int, int, int | None]:
+        most = {"max_conditions": MOST_CONDITIONS, "max_points": MOST_POINTS}
+        most |= {} if self.max_cuts is None else {"max_cuts": MOST_CUTS}
         for name, limit in most.items():
             if not (isinstance(value := getattr(self, name), Integral) and 1 <= int(value) <= limit):
                 cure = f"give a whole number from 1 to {limit}."
                 raise InputError(f"{mention(name)} is {value!r}; {cure}")
-        return int(self.max_conditions), int(self.max_points), int(self.max_cuts)
+        return int(self.max_conditions), int(self.max_points), self.max_cuts and int(self.max_cuts)
 
     def _order(self, classes: np.ndarray) -> list[int]:
         """The positions in `classes` of the negative class and the positive one."""
@@ -247,12 +296,12 @@ class ScorecardClassifier(BaseClassifier):
         return [1, 0] if self.pos_label == labels[0] else [0, 1]
 
     def _adopt(self, fitted: FittedCard, classes: np.ndarray, positive: int) -> None:
-        card, found, held = fitted.card, fitted.found, fitted.held_out
+        card, ranking, held = fitted.card, fitted.ranking, fitted.held_out
         self._fitted, self.classes_, self._positive = fitted, classes, positive
         self.conditions_ = [condition.text for condition in card.conditions]
         self.points_, self.threshold_ = np.array(card.points, int), card.threshold
-        self.lower_, self.upper_, self.is_optimal_ = found.lower, card.errors, found.is_optimal
-        self.candidates_ = list(found.candidates)
+        self.lower_, self.upper_, self.is_optimal_ = ranking.lower, card.loss, ranking.is_optimal
+        self.objective_, self.candidates_ = ranking.objective, list(ranking.candidates)
         self.class_factors_ = fitted.costs_priors.factors[:: 1 if positive else -1]
         self._performances = (held.card.for_class(positive),) if held else ()
 

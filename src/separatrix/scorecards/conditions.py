@@ -1,22 +1,33 @@
-"""The yes/no conditions that a card may choose from. They come from the predictors, not the outcome."""
+"""The yes/no conditions that a card may choose from."""
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from separatrix.core.clock import Clock
 from separatrix.core.errors import InputError, mention
+from separatrix.scorecards.constraints import Constraints
+from separatrix.scorecards.solver.rules import Rules
+from separatrix.scorecards.solver.search import least_log_loss
 from separatrix.table.design import Design
 from separatrix.table.inputs import Matrix
 
 MOST_CANDIDATES = 1000
 FEW_ROWS = 64  # with no more, many columns put the rows in the same order
 LEEWAY = 0.25  # a cut may move this share of the way to the next quantile, to reach a round number
+DAY = 86_400_000_000  # microseconds
+QUARTILES = 3
+MANY_LEVELS, MANY_SETS = 10, 10**7  # with more of both, the levels that tell least are left out
+MOST_TAILS = 8  # over all columns, since the search's time grows as a power of the number of candidates
+LEAST_TAIL_CASES = 10  # on each side of a cut in a tail
+LEAST_STATISTIC = 10.0  # the best split of a tail of noise passes this under once in ten times
+TAIL_LEEWAY = 2.0  # a cut may give up this much of its statistic, to reach a round number
 
 
 @dataclass(frozen=True)
@@ -36,59 +47,183 @@ class Condition:
         return (_summed(X, self.columns) >= self.cut) != self.negated
 
 
-def candidates(
-    design: Design, X: Matrix, weights: np.ndarray, max_cuts: int, clock: Clock
-) -> tuple[list[Condition], np.ndarray, bool]:
-    """The conditions for some rows `X` of a design, which rows meet them, and whether time allowed for all.
+class Candidates(NamedTuple):
+    """A card can use each condition or its opposite."""
 
-    A card can use a condition or its opposite. Of those that split the rows alike, only the first is kept.
+    conditions: list[Condition]
+    met: np.ndarray  # (rows, conditions)
+    rules: Rules
+    levels_left_out: int
+    is_whole: bool  # whether time allowed for every column
+
+
+class _Proposal(NamedTuple):
+    term: str
+    condition: Condition
+    is_cut: bool
+
+
+def candidates(
+    design: Design,
+    X: Matrix,
+    cases: np.ndarray,
+    max_conditions: int,
+    max_cuts: int | None,
+    constraints: Constraints,
+    clock: Clock,
+) -> Candidates:
+    """The conditions for some rows `X` of a design. `cases` (2, rows) holds their counts in each class.
+
+    Without `max_cuts` the classes have a say: they add cuts in the tails, and thin out a large factor.
+    Of conditions that split the rows alike only the first is kept, unless the constraints tell them apart.
     """
     X = X.tocsc() if sparse.issparse(X) else np.asfortranarray(X)
-    conditions, columns, seen, is_whole = [], [], {bytes(-(-len(weights) // 8))}, True
-    for proposals in _proposals(design, X, weights, max_cuts):
-        if clock.expired:
-            is_whole = False
-            break
-        for condition in proposals:
-            met = condition.met(X)
-            if (split := np.packbits(met != met[0]).tobytes()) not in seen:
-                seen.add(split)
-                conditions.append(condition)
-                columns.append(met)
-            if len(conditions) > MOST_CANDIDATES:
-                cause = f"The columns give over {MOST_CANDIDATES:,} conditions, too many to search; "
-                cure = "leave out some columns, or lower "
-                raise InputError(f"{cause}{cure}{mention('max_cuts')}.")
-    return conditions, np.array(columns, bool).reshape(-1, len(weights)).T, is_whole
+    proposer, kept, columns, seen = _Proposer(design, X, cases, max_cuts, constraints), [], [], set()
+    for proposal in proposer.proposals(clock):
+        met = proposal.condition.met(X)
+        split = np.packbits(met != met[0]).tobytes(), proposer.constrained(proposal.term)
+        if any(split[0]) and split not in seen:
+            seen.add(split)
+            kept.append(proposal)
+            columns.append(met)
+        if len(kept) > MOST_CANDIDATES:
+            raise InputError(
+                f"The columns give over {MOST_CANDIDATES:,} conditions, too many to search; leave out some "
+                f"columns, or lower {mention('max_cuts')}."
+            )
+    met = np.array(columns, bool).reshape(-1, X.shape[0]).T
+    is_spare = [
+        len(proposer.levels[term]) > MANY_LEVELS and term not in constraints.required for term, *_ in kept
+    ]
+    left_out = _weakest(met, cases, np.flatnonzero(is_spare), max_conditions) if max_cuts is None else []
+    kept, met = [each for j, each in enumerate(kept) if j not in left_out], np.delete(met, left_out, axis=1)
+    conditions = [each.condition for each in kept]
+    return Candidates(conditions, met, _rules(kept, constraints), len(left_out), proposer.is_whole)
 
 
-def _proposals(
-    design: Design, X: Matrix, weights: np.ndarray, max_cuts: int
-) -> Iterator[Iterable[Condition]]:
-    """The conditions of one term after another."""
-    factors, dates, are_equal = _factors(design), set(design.dates), not np.ptp(weights)
-    orders: set[bytes] = set()
-    for j, name in enumerate(design.names):
-        if design.term_of and (term := design.term_of[j]) in factors:
-            if name == design.terms[term][0]:
-                yield _levels(term, design.levels[term], factors[term], j)
-            continue
-        column = _summed(X, (j,))
-        values, mass = np.unique(column, return_counts=True)
-        if len(column) <= FEW_ROWS and len(values) - 1 <= max_cuts:  # its order then settles its splits
-            if (order := values.searchsorted(column).tobytes()) in orders:
-                yield ()
+def _weakest(met: np.ndarray, cases: np.ndarray, spare: np.ndarray, max_conditions: int) -> list[int]:
+    """As many of the `spare` candidates as put a proof out of reach, if chance would explain them."""
+    excess = sum(math.comb(count, max_conditions) > MANY_SETS for count in range(met.shape[1] + 1))
+    inside = np.einsum("ci,ij->cj", cases, met[:, spare])
+    statistics = _likelihood_ratios(inside, np.maximum(cases.sum(axis=1)[:, None] - inside, 0))
+    order = np.argsort(statistics.round(6), kind="stable")[:excess]
+    return spare[order[statistics[order] < LEAST_STATISTIC]].tolist()
+
+
+def _likelihood_ratios(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """The statistic of each split, from (2, splits) counts of the classes on its two sides."""
+    return 2 * (least_log_loss(*(inside + outside)) - least_log_loss(*inside) - least_log_loss(*outside))
+
+
+def check_required(design: Design, weights: np.ndarray, constraints: Constraints) -> None:
+    """Refuse a required term that gives no condition."""
+    for term in constraints.required:
+        columns = [j for j, owner in enumerate(design.term_of or design.names) if owner == term]
+        if not any(np.ptp(_summed(design.matrix, (j,))[weights > 0]) for j in columns):
+            raise InputError(
+                f"{mention('require')} names {term!r}, which has one value in all rows; take it out."
+            )
+
+
+def level_conditions(design: Design) -> dict[str, list[str]]:
+    """For each term, the conditions that name its levels. Only a factor has any."""
+    factors = _factors(design)
+    return {
+        term: [f"{term} = {level}" for level in design.levels[term]] if term in factors else []
+        for term in design.terms
+    }
+
+
+def _rules(proposals: list[_Proposal], constraints: Constraints) -> Rules:
+    rules, directions = Rules.none(len(proposals)), constraints.directions
+    first_cuts: dict[tuple[int, ...], int] = {}
+    for j, (term, condition, is_cut) in enumerate(proposals):
+        if term in constraints.required:
+            rules.required[j] = 1 << constraints.required.index(term)
+        if not is_cut:
+            rules.signs[j] = directions.get(condition.text) or -directions.get(condition.opposite_text, 0)
+        elif directions.get(term) != 0 and not constraints.both_ends:
+            rules.signs[j] = directions.get(term, 0)
+            rules.chains[j] = first_cuts.setdefault(condition.columns, j)
+    return rules
+
+
+class _Proposer:
+    def __init__(
+        self, design: Design, X: Matrix, cases: np.ndarray, max_cuts: int | None, constraints: Constraints
+    ) -> None:
+        self.design, self.X, self.cases, self.max_cuts = design, X, cases, max_cuts
+        self.constraints, self.is_whole, self.dates = constraints, True, set(design.dates)
+        self.weights, self.levels = cases.sum(axis=0), level_conditions(design)
+        self.orders: set[tuple[bytes, str | None]] = set()
+        self.tails: list[tuple[float, str, int, tuple[float, float]]] = []
+
+    def constrained(self, term: str) -> str | None:
+        """The term, if the constraints set it apart from the others."""
+        is_directed = any(self.constraints.directions.get(name) for name in [term, *self.levels[term]])
+        return term if is_directed or term in self.constraints.required else None
+
+    def proposals(self, clock: Clock) -> Iterator[_Proposal]:
+        """The conditions of one term after another, and then the cuts in the tails."""
+        design, factors = self.design, _factors(self.design)
+        for j, (term, name) in enumerate(zip(design.term_of or design.names, design.names, strict=True)):
+            if term in self.constraints.barred:
                 continue
-            orders.add(order)
-        if not are_equal:
-            mass = np.bincount(np.unique(column, return_inverse=True)[1], weights)
-        gaps = _gaps(values, mass, max_cuts)
-        if name in dates:
-            yield [_at_least(name, j, *_roundest_date(*gap)) for gap in gaps]
-        elif np.array_equal(values, [0, 1]):
-            yield [Condition(f"{name} = 1", f"{name} = 0", (j,), 0.5)]
-        else:
-            yield [_at_least(name, j, *_roundest_number(*gap, design.eps[j])) for gap in gaps]
+            if term not in self.constraints.required and (not self.is_whole or clock.expired):
+                self.is_whole = False
+            elif term not in factors:
+                yield from (_Proposal(term, cut, True) for cut in self._cuts(term, j))
+            elif name == design.terms[term][0]:
+                levels = _levels(term, design.levels[term], factors[term], j)
+                yield from (_Proposal(term, level, False) for level in levels)
+        for _, term, j, gap in sorted(self.tails, key=lambda tail: -round(tail[0], 6))[:MOST_TAILS]:
+            yield _Proposal(term, self._cut(j, gap), True)
+
+    def _cuts(self, term: str, j: int) -> list[Condition]:
+        """The column's cuts near its quantiles. Those in its tails are noted for later."""
+        column, name, count = _summed(self.X, (j,)), self.design.names[j], self.max_cuts or QUARTILES
+        values = np.unique(column)
+        if np.array_equal(values, [0, 1]) and name not in self.dates:
+            return [Condition(f"{name} = 1", f"{name} = 0", (j,), 0.5)]
+        ranks = values.searchsorted(column)
+        if len(column) <= FEW_ROWS and len(values) - 1 <= count:  # its order then settles its splits
+            if (order := (ranks.tobytes(), self.constrained(term))) in self.orders:
+                return []
+            self.orders.add(order)
+        cuts = [self._cut(j, gap) for gap in _gaps(values, np.bincount(ranks, self.weights), count)]
+        if self.max_cuts is None and len(values) - 1 > count:
+            cases = np.array([np.bincount(ranks, each) for each in self.cases])
+            for end in (values < cuts[0].cut, values >= cuts[-1].cut):
+                if tail := _tail_gap(values[end], cases[:, end], self.constraints.directions.get(term, 0)):
+                    self.tails.append((tail[0], term, j, tail[1]))
+        return cuts
+
+    def _cut(self, j: int, gap: tuple[float, float]) -> Condition:
+        name = self.design.names[j]
+        cut, shown = (
+            _roundest_date(*gap) if name in self.dates else _roundest_number(*gap, self.design.eps[j])
+        )
+        return Condition(f"{name} >= {shown}", f"{name} < {shown}", (j,), cut)
+
+
+def _tail_gap(
+    values: np.ndarray, cases: np.ndarray, direction: int
+) -> tuple[float, tuple[float, float]] | None:
+    """The likelihood ratio statistic of the best split of a tail, and the range (low, high] for its cut.
+
+    `cases` (2, values) holds each class's counts. None if chance would explain every split.
+    """
+    below = np.cumsum(cases, axis=1)[:, :-1]
+    above = np.cumsum(cases[:, ::-1], axis=1)[:, -2::-1]
+    statistics = _likelihood_ratios(below, above)
+    statistics[np.minimum(below.sum(axis=0), above.sum(axis=0)) < LEAST_TAIL_CASES] = 0
+    statistics[direction * (above[1] * below[0] - above[0] * below[1]) < 0] = 0
+    if statistics.max(initial=0) < LEAST_STATISTIC:
+        return None
+    best = statistics.argmax()
+    worse = np.flatnonzero(np.r_[True, statistics < statistics[best] - TAIL_LEEWAY, True])
+    first, last = worse[worse <= best][-1], worse[worse > best][0] - 1
+    return float(statistics[best]), (float(values[first]), float(values[last]))
 
 
 def _factors(design: Design) -> dict[str, list[str]]:
@@ -113,10 +248,6 @@ def _levels(factor: str, levels: tuple[str, ...], coded: list[str], first: int) 
             yield Condition(text, opposite, (columns[level],), 0.5)
         else:
             yield Condition(text, opposite, tuple(columns.values()), 0.5, negated=True)
-
-
-def _at_least(name: str, column: int, cut: float, shown: str) -> Condition:
-    return Condition(f"{name} >= {shown}", f"{name} < {shown}", (column,), cut)
 
 
 def _gaps(values: np.ndarray, weights: np.ndarray, max_cuts: int) -> list[tuple[float, float]]:
@@ -148,11 +279,10 @@ def _roundest_number(low: float, high: float, eps: float) -> tuple[float, str]:
 
 def _roundest_date(low: float, high: float) -> tuple[float, str]:
     """The first of a year or a month, or else a day or a time, in (low, high] days since 1970."""
-    day = 86_400_000_000
-    end = np.datetime64(round(high * day), "us")
+    end = np.datetime64(round(high * DAY), "us")
     for unit, shown in [("Y", "D"), ("M", "D"), ("D", "D"), ("m", "m"), ("s", "s")]:
         moment = end.astype(f"datetime64[{unit}]")
-        if low < (cut := int(moment.astype("datetime64[us]").astype(np.int64)) / day) <= high:
+        if low < (cut := int(moment.astype("datetime64[us]").astype(np.int64)) / DAY) <= high:
             return cut, str(moment.astype(f"datetime64[{shown}]"))
     return high, str(end)
 

@@ -7,14 +7,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from separatrix.classify.costs import CostsAndPriors
 from separatrix.classify.folds import Folds
 from separatrix.classify.held_out import Answer, Predictions, hold_out
 from separatrix.classify.measures import as_counts
 from separatrix.classify.performance import Performance, measure, standard_error_of_difference
 from separatrix.core.clock import Clock
 from separatrix.core.threads import one_blas_thread
-from separatrix.scorecards.cards import Found, Search
+from separatrix.scorecards.cards import Ranking, Search
 
 
 @dataclass(frozen=True)
@@ -42,15 +41,14 @@ class HeldOut:
 
 
 class _Fold(NamedTuple):
-    cards: Found
+    cards: Ranking
     by_card: Answer
     by_logistic: Answer
 
 
-def cross_validate(
-    search: Search, folds: Folds, clock: Clock, costs_priors: CostsAndPriors
-) -> HeldOut | None:
-    """Each fold finds its own cuts and its own card. None if there is no time for any."""
+def cross_validate(search: Search, folds: Folds, clock: Clock) -> HeldOut | None:
+    """Each fold finds its own candidates and its own card. None if there is no time for any."""
+    costs_priors = search.costs_priors
 
     def fit(train: np.ndarray, test: np.ndarray, clock: Clock) -> _Fold:
         log_odds = _logistic(search, train, test, clock.part(clock.remaining / 2))
