@@ -1,5 +1,7 @@
 import io
 import json
+import sqlite3
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -70,3 +72,28 @@ def test_without_time_the_card_has_two_bounds(fit):
 def test_options_that_do_not_fit(model, options, words, fit):
     result = fit(*options, model=model)
     assert result.status == 2 and words in result.err
+
+
+def test_a_card_for_risk_under_constraints_as_sql(fit, clinic, tmp_path):
+    options = (
+        "--objective",
+        "risk",
+        "--monotone",
+        "dose=-1",
+        "--require",
+        "site",
+        "--sql",
+        tmp_path / "q.sql",
+    )
+    fit(*options)
+    assert "Fitted risk" in fit(*options).out  # which replaces the first run's files
+    card = sx.load_model(tmp_path / "card")
+    assert (card.objective_, card.monotone, card.require) == ("risk", {"dose": -1}, ["site"])
+    with closing(sqlite3.connect(":memory:")) as database:
+        clinic.assign(site=clinic.site.str.upper()).to_sql("clinic", database)
+        rows = pd.read_sql((tmp_path / "q.sql").read_text(), database)
+    assert (rows.card_points == card.total_points(clinic)).all()
+
+
+def test_a_direction_needs_its_sign(fit):
+    assert "COLUMN=-1" in fit("--monotone", "dose").err

@@ -26,6 +26,7 @@ from separatrix.cli.arguments import (
 from separatrix.cli.outputs import Outputs, page
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.source import Source
+from separatrix.core.atomic import atomic_write
 from separatrix.core.errors import InputError, Interrupted, mention
 from separatrix.core.progress import status_line
 from separatrix.document.blocks import Block, Code, Section
@@ -39,7 +40,7 @@ Assignments = Annotated[
 ]
 Criterion = Literal["cv", "gacv", "xi-alpha", "span", "alo", "ran-gacv"]
 _SEARCHING = "Searching for the best card (Ctrl-C to stop)"
-_CARD_LIMITS = ("max_conditions", "max_points", "max_cuts")
+_CARD_OPTIONS = ("objective", "max_conditions", "max_points", "max_cuts", "monotone", "require")
 _ESTIMATORS = {
     "svm": "TunedSVC",
     "logistic": "TunedKernelLogistic",
@@ -64,6 +65,9 @@ def fit(
     criterion: Annotated[Criterion | None, Parameter(group=MODEL)] = None,
     lam: Annotated[float | None, Parameter(name="--lambda", group=MODEL)] = None,
     gamma: Annotated[float | None, Parameter(group=MODEL)] = None,
+    objective: Annotated[Literal["auto", "errors", "risk"] | None, Parameter(group=MODEL)] = None,
+    monotone: Assignments = (),
+    require: Assignments = (),
     max_conditions: Annotated[int | None, Parameter(group=MODEL)] = None,
     max_points: Annotated[int | None, Parameter(group=MODEL)] = None,
     max_cuts: Annotated[int | None, Parameter(group=MODEL)] = None,
@@ -76,6 +80,7 @@ def fit(
     json: Json = False,
     plot: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
+    sql: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     reading: Reading = USUAL_READING,
 ) -> None:
     """Fit a classifier that tunes itself, estimate its error on new data, and save it.
@@ -102,12 +107,21 @@ def fit(
         Fix the penalty, which is otherwise tuned.
     gamma
         Fix the kernel's width on the standardised columns, which is otherwise tuned.
+    objective
+        What a scorecard minimises: its errors, or the log loss of its risks. The default, auto, is risk if
+        a class has under a fifth of the weight, after costs and priors.
+    monotone
+        COLUMN=1 if a scorecard's risk may only rise with that column, COLUMN=-1 if it may only fall, and
+        COLUMN=0 if both of its ends may have points. It may be repeated.
+    require
+        A column that must have a condition on the scorecard. It may be repeated.
     max_conditions
         The most yes/no conditions on a scorecard; the default is 5.
     max_points
         The most points for one condition; the default is 5.
     max_cuts
-        At how many places a scorecard may cut a column of numbers; the default is 3, near its quartiles.
+        At how many places a scorecard may cut a column of numbers. By default, near its quartiles and
+        where the outcome changes in a tail.
     max_features
         For --model linear: the most predictors that the rule may use.
     time_limit
@@ -119,12 +133,20 @@ def fit(
         Draw the criterion and GACV along lambda in this PNG, SVG or PDF file.
     report
         Write a self-contained HTML page with the tuning, the calibration and the expected cost.
+    sql
+        Write a scorecard as an SQL query, on a table that is named as the file is.
     """
     limit = read_search(math.inf if time_limit is None else time_limit, seed, jobs)
-    outputs = Outputs(file, model=output, plot=plot, report=report)
+    outputs = Outputs(file, model=output, plot=plot, report=report, SQL=sql)
     tuning: dict[str, Any] = {"kernel": kernel, "criterion": criterion, "lam": lam, "gamma": gamma}
     tuning["max_memory"] = max_memory
-    tuning |= dict(zip(_CARD_LIMITS, (max_conditions, max_points, max_cuts), strict=True))
+    tuning |= dict(
+        zip(
+            _CARD_OPTIONS,
+            (objective, max_conditions, max_points, max_cuts, monotone or None, require or None),
+            strict=True,
+        )
+    )
     tuning = {name: value for name, value in tuning.items() if value is not None}
     model = model or ("logistic" if kernel == "additive" else "svm")
     _check_tuning(model, tuning, plot, scheduler)
@@ -136,6 +158,8 @@ def fit(
         if model != "linear":
             raise InputError("--max-features is for --model linear; add that, or leave it out.")
         tuning["max_features"] = max_features
+    if sql and model != "scorecard":
+        raise InputError("--sql is for --model scorecard; add that, or leave it out.")
     if "balanced" in cost and len(cost) > 1:
         raise InputError("--cost balanced sets the costs of both classes; give no other --cost.")
 
@@ -156,15 +180,21 @@ def fit(
         "random_state": seed,
     }
     settings |= {} if time_limit is None else {"time_limit": limit}
+    directions = {"monotone": _read_directions(monotone)} if monotone else {}
     with connection(scheduler) as client, compile_notice():
         settings |= {} if model == "scorecard" else {"client": client, "progress": sys.stderr.isatty()}
         with status_line(_SEARCHING, shown=model == "scorecard" and sys.stderr.isatty(), transient=True):
-            estimator = _fitted(getattr(sx, _ESTIMATORS[model])(**settings, **tuning), data)
+            estimator = _fitted(getattr(sx, _ESTIMATORS[model])(**settings, **tuning | directions), data)
 
     def write_plot(path: Path) -> None:
         from separatrix.kernels.charts import save_path_plot
 
         save_path_plot(estimator, path)
+
+    def write_sql(path: Path) -> None:
+        query = estimator.to_sql("data" if file == "-" else Path(file).name.partition(".")[0])
+        with atomic_write(path) as stream:
+            stream.write(query.encode())
 
     given = {
         "model": model,
@@ -183,6 +213,7 @@ def fit(
         {"model": "; `separatrix predict` applies it."},
         model=estimator.save,
         plot=write_plot,
+        SQL=write_sql,
         report=page(estimator, Section("Reproduce and apply", reproduction)),
     )
     if estimator._is_interrupted:
@@ -217,8 +248,8 @@ def _fitted(estimator: Any, data: "Data") -> Any:
 
 
 def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None, scheduler: str | None) -> None:
-    for_cards = [mention(name) for name in tuning if name in _CARD_LIMITS]
-    for_kernels = [mention(name) for name in tuning if name not in _CARD_LIMITS] + (
+    for_cards = [mention(name) for name in tuning if name in _CARD_OPTIONS]
+    for_kernels = [mention(name) for name in tuning if name not in _CARD_OPTIONS] + (
         ["--plot"] if plot else []
     )
     if for_cards and model != "scorecard":
@@ -236,6 +267,14 @@ def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None, schedul
             raise InputError(f"{mention(name)} is {tuning[name]:g}; give a number above 0, or leave it out.")
     if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot is {str(plot)!r}; give a name that ends in .png, .svg or .pdf.")
+
+
+def _read_directions(items: tuple[str, ...]) -> dict[str, int]:
+    pairs = [item.rpartition("=") for item in items]
+    for item, (name, _, direction) in zip(items, pairs, strict=True):
+        if not name or direction.strip() not in ("1", "+1", "-1", "0"):
+            raise InputError(f"--monotone is {item!r}; write COLUMN=1, COLUMN=-1 or COLUMN=0.")
+    return {name.strip(): int(direction) for name, _, direction in pairs}
 
 
 def _read_assignments(items: tuple[str, ...], option: str, data: "Data") -> dict[Any, float] | None:

@@ -40,7 +40,7 @@ class Outputs:
         redirected: dict[Identity | None, str] = {_identity(2): "standard error", printed: "standard output"}
         taken: dict[Identity, str] = {}
         for kind, path in self._paths.items():
-            option = "--output" if kind in ("model", "predictions") else f"--{kind}"
+            option = "--output" if kind in ("model", "predictions") else f"--{kind.lower()}"
             try:
                 _check_place(path, kind, option)
                 identity = _identity(path) if path.exists() else path.resolve()

@@ -79,5 +79,6 @@ _MARKS: dict[str, tuple[Callable[[Path], bytes], bytes]] = {
         rb'(?:[^,"]*+|(?:"[^"]*+")++)%bprediction(?=,)(?:%b)*(?:%bscore)?(?:%bpoints)?$'
         % (_THEN, _PROBABILITY, _THEN, _THEN),
     ),
+    "SQL": (_start, rb"-- A scorecard made by separatrix\n"),
     "table": (_first_record, rb"coefficient,.*,coef,std_error,coef_lower,coef_upper,.*note$"),
 }
