@@ -140,7 +140,7 @@ def test_the_unit_of_sampling_weights_changes_nothing(model):
 def test_a_card_that_never_predicts_a_rare_class_says_so():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 1))
-    card = sx.ScorecardClassifier(cv=5).fit(X, rng.random(1500) < 0.03 * np.exp(X[:, 0]))
+    card = sx.ScorecardClassifier(objective="errors", cv=5).fit(X, rng.random(1500) < 0.03 * np.exp(X[:, 0]))
     assert "never predicts class True" in " ".join(str(card).split()) and "AUC" in str(card)
     assert card.performance_.value[["sensitivity", "auc"]].tolist() == [0, 0.5]
     assert card.logistic_performance_.lower["auc"] > 0.6
