@@ -1,10 +1,11 @@
 """How often the 95% intervals of `regress` hold the truth, with clusters, sampling weights and dispersion.
 
-    python benchmarks/intervals.py [--samples 600] [--only WORD] [--rscript PATH]
+    python benchmarks/intervals.py [--samples 600] [--only WORD] [--rscript PATH] [--answers]
 
 Each line is one way to draw 150 rows. "Uncorrected" is the profile interval that takes the rows as
 independent and the weights as frequencies. Correlation comes from a Gaussian copula, so the marginal model
 holds exactly.
+With --answers, the lines are for a contrast, a risk difference, a risk ratio and points of survival curves.
 With --rscript, standard errors on large tables are compared with those of R's survey, sandwich and survival.
 """
 
@@ -168,12 +169,67 @@ def beside_r(rscript: str) -> None:
         )
 
 
+def trial(rng: np.random.Generator, exposed: int, size: int) -> tuple[Any, dict[str, Any]]:
+    """A fit with an interaction, and whether each answer covers. Clusters have `size` rows."""
+    table = pd.DataFrame(
+        {"rx": np.arange(ROWS) < exposed, "x": np.linspace(-2, 2, 15)[np.arange(ROWS) * 4 % 15]}
+    )
+    table["rx"], cluster = table["rx"] * 1, np.arange(ROWS) // size
+    risks = special.expit([-0.5 + 0.7 * table["x"], -2.0 + 0.7 * table["x"]])
+    latent = np.sqrt(0.3) * rng.normal(size=ROWS)[cluster] + np.sqrt(0.7) * rng.normal(size=ROWS)
+    table["y"] = special.ndtr(latent) < np.where(table["rx"], risks[1], risks[0])
+    fit = sx.regress("y ~ rx + x", table, cluster=cluster if size > 1 else None)
+    contrast, line = fit.contrast({"rx": 1, "x": 1}, {"rx": 0, "x": 0}), fit.marginal("rx").iloc[1]
+    base, risk = risks.mean(axis=1)
+    truths = {"difference": risk - base, "ratio": risk / base}
+    covered = {
+        f"risk {name}": line[f"{name}_lower"] <= truth <= line[f"{name}_upper"]
+        for name, truth in truths.items()
+    }
+    return fit, {"contrast": contrast["lower"] <= np.exp(-0.8) <= contrast["upper"], **covered}
+
+
+def cohort(rng: np.random.Generator, exposed: int, size: int) -> tuple[Any, dict[str, Any]]:
+    """The same for a Cox model with delayed entry."""
+    rx, x, cluster = (np.arange(ROWS) < exposed) * 1, rng.normal(size=ROWS), np.arange(ROWS) // size
+    latent = np.sqrt(0.3) * rng.normal(size=ROWS)[cluster] + np.sqrt(0.7) * rng.normal(size=ROWS)
+    start = rng.uniform(0, 1, ROWS) * (rng.random(ROWS) < 0.5)
+    stop = start - special.log_ndtr(latent) / (0.5 * np.exp(0.5 * x - 1.5 * rx))
+    end = start + rng.uniform(0.5, 2.5, ROWS)
+    table = pd.DataFrame(
+        {"rx": rx, "x": x, "start": start, "stop": np.minimum(stop, end), "event": stop < end}
+    )
+    fit = sx.regress("Surv(start, stop, event) ~ rx + x", table, cluster=cluster if size > 1 else None)
+    curves = fit.survival(pd.DataFrame({"rx": [0, 1], "x": 0.5}), [0.5, 2])
+    truths = np.exp(-0.5 * np.outer(np.exp([0.25, -1.25]), [0.5, 2])).ravel()
+    names = [f"survival of the {group} at {time}" for group in ("unexposed", "exposed") for time in (0.5, 2)]
+    return fit, dict(zip(names, (curves["lower"] <= truths) & (truths <= curves["upper"]), strict=True))
+
+
+def answers(samples: int, only: str) -> None:
+    print("| Samples | Answer | Separated | Covered |\n|---|---|---|---|")
+    for draw in (trial, cohort):
+        for exposed, size in ((75, 1), (10, 1), (75, 5)):
+            name = f"{draw.__name__}, {exposed} rows exposed" + (", 30 clusters" if size > 1 else "")
+            if only in name:
+                rng = np.random.default_rng(1)
+                runs = (draw(rng, exposed, size) for _ in range(samples))
+                shares = pd.DataFrame(
+                    {"separated": fit.separation.kind != "none", **hits} for fit, hits in runs
+                ).mean()
+                for answer, share in shares[1:].items():
+                    print(f"| {name} | {answer} | {shares['separated']:.1%} | {share:.1%} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--samples", type=int, default=600)
     parser.add_argument("--only", default="")
     parser.add_argument("--rscript")
+    parser.add_argument("--answers", action="store_true")
     arguments = parser.parse_args()
+    if arguments.answers:
+        return answers(arguments.samples, arguments.only)
     if arguments.rscript:
         return beside_r(arguments.rscript)
     print("| Samples | Separated | Uncorrected | Covered |\n|---|---|---|---|")

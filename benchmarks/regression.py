@@ -1,6 +1,8 @@
 """Firth's logistic regression: its speed, its memory, and the coverage of its intervals.
 
     python benchmarks/regression.py speed [--repeats 5]
+    python benchmarks/regression.py separated [--repeats 5]
+    python benchmarks/regression.py cox [--peer 10000]
     python benchmarks/regression.py memory
     python benchmarks/regression.py coverage [--tables 2000]
     python benchmarks/regression.py hard [--tables 2000]
@@ -8,6 +10,11 @@
 speed     `regress` with every profile interval and likelihood-ratio test, beside the same from firthmodels
           with Numba, on synthetic data (see common.py). "rare" keeps a twentieth of the events. The two take
           turns, and the times are medians, after compilation. Both may use every core.
+separated A fit with every profile interval, on tables with one separated dummy, beside firthmodels. The times
+          are the least CPU times on one thread.
+cox       A Cox model with delayed entry, Efron's rule and a separated dummy, on 20 columns: the fit with its
+          standard errors, and with every profile interval. lifelines, which gives Wald's, runs up to
+          --peer rows.
 memory    The most that the process holds, beyond what it held with the data alone, at 1,000,000 x 20.
 coverage  Tables with a rare dummy of large effect, so that many are separated. For each coefficient, the
           share of 95% intervals that hold its true value: over all tables, and over the separated ones.
@@ -15,9 +22,14 @@ hard      Small tables that are separated, wide, badly scaled or have rare dummi
           or a NaN in the estimate, interval or test of a column that is not aliased.
 """
 
+import time
+import warnings
+
 import numpy as np
+import pandas as pd
 from common import apart, arguments, brief, heading, peak_megabytes, row, synthetic, timed
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 import separatrix as sx
 
@@ -55,6 +67,71 @@ def speed(options):
                 f"{gap:.0e}",
             )
         )
+
+
+def cpu_seconds(work, repeats=1):
+    times = []
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for _ in range(repeats):
+            start = time.process_time()
+            work()
+            times.append(time.process_time() - start)
+    return min(times)
+
+
+def spared_table(rows, columns):
+    """Rows with delayed entry, in which those with the first column's dummy have no event."""
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.random(rows) < 0.08, rng.normal(size=(rows, columns - 1))]
+    start, followed = rng.uniform(0, 1, rows), rng.exponential(1, rows)
+    lasts = rng.exponential(np.exp(X @ rng.normal(size=columns) / np.sqrt(2 * columns)))
+    return X, start, start + np.minimum(lasts, followed), (lasts < followed) & (X[:, 0] == 0)
+
+
+def separated(options):
+    from firthmodels import FirthCoxPH, FirthLogisticRegression
+
+    print(heading("Model", "Rows x columns", "Ours, ms", "firthmodels", "firthmodels / ours"))
+    for family, rows, columns in [
+        ("binomial", 100, 5),
+        ("binomial", 400, 15),
+        ("binomial", 5000, 20),
+        ("cox", 100, 5),
+    ]:
+        X, _, stop, event = spared_table(rows, columns)
+        is_cox = family == "cox"
+        y, peer, own_y = (
+            ((event, stop), FirthCoxPH, np.c_[stop, event])
+            if is_cox
+            else (event, FirthLogisticRegression, event)
+        )
+        own = cpu_seconds(lambda: sx.regress(X, own_y, family=family, n_jobs=1).conf_int(), options.repeats)  # noqa: B023
+        other = cpu_seconds(lambda: peer().fit(X, y).conf_int(method="pl"), options.repeats)  # noqa: B023
+        print(
+            row(family, f"{rows:,} x {columns}", brief(1000 * own), brief(1000 * other), f"{other / own:.2f}")
+        )
+
+
+def cox_times(rows, with_peer):
+    X, start, stop, event = spared_table(rows, 20)
+    table = pd.DataFrame(X).add_prefix("x").assign(start=start, stop=stop, event=event)
+    fits = []
+    own = cpu_seconds(
+        lambda: fits.append(sx.regress("Surv(start, stop, event) ~ .", table, n_jobs=1)) or fits[-1].bse
+    )
+    times = [own, own + cpu_seconds(fits[0].conf_int)]
+    if with_peer:
+        from lifelines import CoxPHFitter
+
+        times.append(cpu_seconds(lambda: CoxPHFitter().fit(table, "stop", "event", entry_col="start")))
+    return times
+
+
+def cox(options):
+    cox_times(300, with_peer=False)
+    print(heading("Rows", "Ours, CPU seconds", "With profile intervals", "lifelines"))
+    for rows in (10_000, 100_000):
+        print(row(f"{rows:,}", *[*map(brief, cox_times(rows, rows <= options.peer)), ""][:3]), flush=True)
 
 
 def peaks():
@@ -121,8 +198,15 @@ def hard(options):
     print(row(f"{options.tables:,}", f"{separated:,}", len(failed), failed))
 
 
-COMMANDS = {"speed": speed, "memory": memory, "coverage": coverage, "hard": hard}
+COMMANDS = {
+    "speed": speed,
+    "separated": separated,
+    "cox": cox,
+    "memory": memory,
+    "coverage": coverage,
+    "hard": hard,
+}
 
 if __name__ == "__main__":
-    options = arguments(__doc__, COMMANDS, repeats=5, tables=2000)
+    options = arguments(__doc__, COMMANDS, repeats=5, tables=2000, peer=10_000)
     COMMANDS[options.command](options)

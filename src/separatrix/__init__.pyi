@@ -33,6 +33,7 @@ from .kernels.classifiers import TunedSVC as TunedSVC
 from .loading import load_model as load_model
 from .readers.frames import read_table as read_table
 from .regression.classifier import FirthLogisticRegression as FirthLogisticRegression
+from .regression.model import RegressionModel as RegressionModel
 from .regression.regress import regress as regress
 from .regression.result import Regression as Regression
 from .scorecards.classifier import ScorecardClassifier as ScorecardClassifier

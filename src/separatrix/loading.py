@@ -27,7 +27,10 @@ ESTIMATORS = (
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` or `separatrix fit` wrote. It predicts exactly as it did before."""
+    """Read a model that `save`, `separatrix fit` or `separatrix regress` wrote.
+
+    It predicts exactly as it did before.
+    """
     shown = repr(str(path))
     with Path(path).open("rb") as stream:
         try:
@@ -35,6 +38,8 @@ def load_model(path: str | os.PathLike[str]) -> Any:
             if header["format"] != FORMAT:
                 raise ValueError("it has another format")
             if header["version"] in range(1, VERSION + 1):
+                if header.get("estimator") == "Regression":
+                    return separatrix.RegressionModel.from_header(header)
                 return _unpack(header if "origin" in header else upgraded(header))
         except (*DAMAGE, AttributeError, msgspec.ValidationError) as error:
             raise InputError(

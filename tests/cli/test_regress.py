@@ -138,10 +138,8 @@ def test_each_family_gives_the_table_of_python(run, examples, tmp_path, formula,
 
 
 def test_a_method_that_the_family_lacks_is_refused(run, examples):
-    result = run(
-        "regress", examples / "vaso.csv", "--target", "y", "--family", "ordinal", "--method", "firth"
-    )
-    assert result.status == 2 and "--method is 'firth', which the ordinal family lacks" in result.err
+    result = run("regress", examples / "vaso.csv", "--target", "y", "--family", "ordinal", "--method", "flic")
+    assert result.status == 2 and "--method is 'flic', which the ordinal family lacks" in result.err
 
 
 def test_an_id_that_repeats_is_the_cluster(tmp_path, capsys):
@@ -155,3 +153,55 @@ def test_an_id_that_repeats_is_the_cluster(tmp_path, capsys):
         record = json.loads(capsys.readouterr().out)
         assert (record["n_clusters"], record["weight_type"]) == (39, "sampling")
         assert [row["coef_lower"] for row in record["table"]] == pytest.approx(wanted[0].tolist())
+
+
+def test_questions_and_a_table_for_a_paper(run, examples, tmp_path):
+    model = ["regress", examples / "wards.csv", "--formula", "died ~ ward + age"]
+    asked = [
+        "--contrast",
+        "ward=surgical,age=70 vs ward=general,age=60",
+        "--marginal",
+        "age=50,70",
+        "--test",
+        "ward,age",
+    ]
+    asked += ["--per", "age=10", "--label", "ward=general=Age <= 60", "--crude", "--validate", 3]
+    files = {"word": "t.docx", "latex": "t.tex", "plot": "f.svg", "table": "t.csv", "output": "m.model"}
+    outputs = [word for name, file in files.items() for word in (f"--{name}", tmp_path / file)]
+    found = json.loads(run(*model, *asked, *outputs, "--json").out)
+    fit = sx.regress("died ~ ward + age", pd.read_csv(examples / "wards.csv"))
+    expected = fit.contrast({"ward": "surgical", "age": 70}, {"ward": "general", "age": 60})
+    assert found["contrast"][0]["lower"] == pytest.approx(expected["lower"])
+    assert found["marginal"][0]["levels"][1]["ratio"] == pytest.approx(
+        fit.marginal("age", [50, 70]).ratio[70]
+    )
+    assert found["test"][0]["p"] == pytest.approx(fit.test(["ward", "age"])["p"])
+    assert r"ward: Age \textless{}= 60" in (tmp_path / "t.tex").read_text()
+    assert run(*model, *asked, *outputs).status == 0  # it replaces its own files
+    assert "Brier score" in run("evaluate", tmp_path / "m.model", examples / "wards.csv").out
+
+
+def test_a_survival_study(run, tmp_path):
+    heart, new = Path(__file__).parents[1] / "regression/references/heart/heart.csv", tmp_path / "new.csv"
+    new.write_text("age,transplant,surgery\n0,0,1\n0,1,1\n")
+    data = ["--start", "start", "--time", "stop", "--target", "event", "--strata", "surgery"]
+    asked = [
+        "--survival",
+        new,
+        "--times",
+        "30,365",
+        "--curves",
+        tmp_path / "s.png",
+        "--output",
+        tmp_path / "m",
+    ]
+    found = json.loads(run("regress", heart, *data, "--features", "age,transplant", *asked, "--json").out)
+    fit = sx.regress("Surv(start, stop, event) ~ age + transplant + strata(surgery)", pd.read_csv(heart))
+    expected = fit.survival(pd.read_csv(new), [30, 365])
+    np.testing.assert_allclose(pd.DataFrame(found["survival"])[list(expected)], expected)
+    assert (found["ties"], found["survival"][2]["row"]) == ("efron", "transplant=1")
+    for _ in range(2):
+        assert run("predict", tmp_path / "m", new, "--times", 365, "--output", tmp_path / "p.csv").status == 0
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "p.csv")["survival_365"], expected["survival"][1::2])
+    measured = json.loads(run("evaluate", tmp_path / "m", heart, "--json").out)
+    assert measured["concordance"]["value"] == pytest.approx(fit.concordance)

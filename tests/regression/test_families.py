@@ -67,8 +67,8 @@ def test_maximum_likelihood_is_that_of_statsmodels(name):
         "poisson": lambda: smf.poisson("count ~ g + x", table, exposure=table.time),
         "fixed effects": lambda: sm.Poisson(table["count"], np.c_[X, sets]),
         "conditional": lambda: ConditionalLogit(table.event.to_numpy(), X, groups=table.set.to_numpy()),
-        "cox": lambda: sm.PHReg(table.time, X, table.event),
-        "stratified cox": lambda: sm.PHReg(table.time, X, table.event, strata=table.set),
+        "cox": lambda: sm.PHReg(table.time, X, table.event, ties="efron"),
+        "stratified cox": lambda: sm.PHReg(table.time, X, table.event, strata=table.set, ties="efron"),
     }[name]()
     peer, fit = (
         model.fit(method="newton", disp=0),
@@ -138,7 +138,10 @@ def penalized(name, table):
 @pytest.mark.parametrize("seed", range(THOROUGHNESS))
 def test_a_direct_maximum_of_the_penalized_likelihood_agrees(name, seed):
     table = study(seed, 48, separated=True)
-    fit, value = fitted(name, table, dispersion=1), penalized(name, table)
+    fit, value = (
+        fitted(name, table, dispersion=1, ties="breslow" if name == "cox" else None),
+        penalized(name, table),
+    )
     size = fit.params.size
 
     def highest(fixed, start):
@@ -256,7 +259,6 @@ def test_an_offset_in_a_formula_is_one_given_by_name():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda t: fitted("ordinal", t, method="firth"), "ordinal family lacks; choose 'ml'"),
         (lambda t: fitted("poisson", t, method="flic"), "choose 'firth' or 'ml'"),
         (lambda t: fitted("poisson", t, offset="x"), "another offset"),
         (lambda t: sx.regress("event ~ g:offset(x)", t), "a term of its own"),
@@ -270,7 +272,7 @@ def test_an_offset_in_a_formula_is_one_given_by_name():
         (lambda t: fitted("conditional", pd.concat([t] * 20).assign(set=1)), "need no conditioning"),
         (lambda t: sx.regress("Surv(time, event) ~ set", t, strata="set"), "nothing to estimate"),
         (lambda t: sx.regress("Surv(time, event) ~ 1", t), "nothing to estimate|no column|No column"),
-        (lambda t: sx.regress(sm.PHReg(t.time, t[["x"]], t.event, ties="efron")), "breslow"),
+        (lambda t: fitted("poisson", t, ties="efron"), "for the Cox model"),
         (lambda t: sx.regress(smf.negativebinomial("count ~ x", t)), "no plain Poisson"),
     ],
 )

@@ -45,6 +45,7 @@ def test_another_outcome(name):
     family, target = expected["family"], expected["target"]
     formula = f"{f'Surv(time, {target})' if family == 'cox' else target} ~ {' + '.join(expected['columns'])}"
     options = {"sample_weight": expected.get("weights"), "offset": expected.get("offset")}
+    options["ties"] = expected.get("ties")
     intervals = "profile" if "p" in expected else "wald"
     result = sx.regress(formula, table, family=family, intervals=intervals, dispersion=1, **options)
     assert (result.separation.kind != "none") == expected["separated"]

@@ -49,7 +49,7 @@ def poisson_glm(**options):
         (lambda: sm.NegativeBinomial.from_formula("n ~ x + site", T), "poisson", False),
         (poisson_glm, "poisson", True),
         (lambda: sm.PHReg.from_formula("days ~ x + site", T, status="dead"), "cox", True),
-        (lambda: sm.PHReg.from_formula("days ~ x + site", T, ties="efron"), "cox", False),
+        (lambda: sm.PHReg.from_formula("days ~ x + site", T, ties="efron"), "cox", True),
     ],
 )
 def test_a_model_and_its_result_name_their_family_and_terms(make, family, is_plain):
@@ -81,7 +81,6 @@ def test_a_model_brings_its_classes_weights_exposure_and_strata():
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: sm.PHReg(T["days"], X, T["dead"], entry=T["days"] / 2), "delayed entry"),
         (lambda: sm.PHReg(T["days"], X).fit_regularized(alpha=1.0), "no plain maximum"),
         (lambda: sm.ZeroInflatedPoisson(T["n"], X), "no binary model, nor"),
         (lambda: sm.GLM(T["n"], X, sm.families.Poisson(sm.families.links.Sqrt())), "use a log link"),
@@ -108,7 +107,7 @@ def test_a_model_that_cannot_be_read_exactly_is_refused(make, cause):
         (lambda: read_data(X, T["case"], family="conditional"), "needs strata"),
         (lambda: read_data(X, T["days"], family="cox"), "time and event"),
         (lambda: read_data(X, T[["dead", "days"]], family="cox").outcome.survival(), "time first"),
-        (lambda: read_data("Surv(hours, days, dead) ~ x", T, family=None), "Delayed entry"),
+        (lambda: read_data("Surv(days, days, dead) ~ x", T, family=None).observations(), "be the earlier"),
         (
             lambda: read_data("Surv(days, dead) ~ x + strata(site)", T, family=None, strata="site"),
             "beside it",
@@ -152,7 +151,7 @@ def test_a_file_gives_what_its_frame_does(load):
         load("dead ~ x", time="days"),
     ):
         assert data.family == "cox"
-        assert np.array_equal(np.column_stack(data.outcome.survival()), T[["days", "dead"]])
+        assert np.array_equal(np.column_stack(data.outcome.survival()[:2]), T[["days", "dead"]])
 
 
 @pytest.mark.parametrize(

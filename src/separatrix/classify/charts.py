@@ -1,6 +1,7 @@
 """Calibration, the expected cost and the ROC curve."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -41,6 +42,18 @@ def expected_cost(ax: Axes, cost: float, costs_priors: CostsAndPriors, labels: S
     rows.sort(key=lambda bar: -bar.length)
     what = "error rate" if (costs_priors.costs == 1).all() else "cost per case"
     bars(ax, [*rows, Bar(f"This model: {cost:.3g}", cost, ACCENT)], f"expected {what}")
+
+
+def decision_curve(ax: Axes, curve: Any) -> None:
+    """`curve` is that of an `Evaluation`."""
+    top = curve.max(axis=None)
+    ax.plot(curve["model"], color=ACCENT, label="the model", zorder=3)
+    ax.plot(curve["treat_all"], color=INK, linestyle="--", linewidth=1, label="treat all")
+    ax.axhline(0, color=GREY, linewidth=1, label="treat none")
+    ax.set(
+        xlim=(0, 1), ylim=(-0.2 * abs(top) - 1e-3, 1.1 * abs(top)), xlabel="threshold", ylabel="net benefit"
+    )
+    legend_above(ax, 3)
 
 
 def roc(ax: Axes, rates: np.ndarray, sensitivity: Estimate, specificity: Estimate) -> None:

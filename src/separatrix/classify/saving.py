@@ -46,7 +46,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         "written_by": __version__,
         "estimator": kind,
         "parameters": _plain_parameters(model),
-        "classes": _plain_classes(model.classes_),
+        "classes": plain_classes(model.classes_),
         "n_features": model.n_features_in_ if names is None else len(names),
         "feature_names": None if names is None else names.tolist(),
         "table": model._coding.to_record() if hasattr(model, "_coding") else None,
@@ -78,7 +78,7 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _plain_classes(classes: np.ndarray) -> Record:
+def plain_classes(classes: np.ndarray) -> Record:
     values = [plain(label) for label in classes]
     if classes.dtype.kind not in "biufUO" or not all(isinstance(v, str | int | float) for v in values):
         raise InputError(f"Labels such as {classes[0]!r} cannot be saved; fit with text or numbers.")

@@ -85,3 +85,11 @@ def read_resolution(given: float | None) -> float:
     if given is not None and not FINEST <= given <= COARSEST:
         raise InputError(f"--resolution is {given:g}; give a number from {FINEST:g} to {COARSEST:g}.")
     return given or DEFAULT_RESOLUTION
+
+
+def read_numbers(given: tuple[str, ...], option: str) -> list[float]:
+    """Each item may hold several, separated by commas."""
+    try:
+        return [float(word) for item in given for word in item.split(",")]
+    except ValueError:
+        raise InputError(f"{option} is {','.join(given)!r}; give numbers, separated by commas.") from None

@@ -30,6 +30,7 @@ def evaluate(
     label: Annotated[
         tuple[str, ...], Parameter(group=COLUMNS, show_default=False, allow_leading_hyphen=True)
     ] = (),
+    time: Annotated[float | None, Parameter(group=COLUMNS)] = None,
     weight: Name = None,
     successes: Name = None,
     trials: Name = None,
@@ -45,13 +46,17 @@ def evaluate(
     Parameters
     ----------
     model
-        A file that `separatrix fit` or an estimator's `save` wrote. Its columns are found in FILE by name.
+        A file that `separatrix fit`, `separatrix regress` or `save` wrote. Its columns are found in FILE by
+        name.
     target
-        The column that holds the true classes. The default is the one given to fit.
+        The column that holds the true classes. The default is the one given to fit. For a Cox model, give
+        "Surv(time, event)" with the names that FILE has.
     positive
         Which of the model's two classes the sensitivity is for. The default is the positive class of the fit.
     label
         LABEL=CLASS: a label in FILE, and the model's class that it stands for, where they differ.
+    time
+        For a Cox model: also measure its risks of an event by this time.
     weight
         The column that says how much each row counts.
     successes
@@ -65,7 +70,7 @@ def evaluate(
     drop_missing
         Leave out the rows that lack a value, and say how many.
     report
-        Write a self-contained HTML page, with the ROC curve and the calibration.
+        Write a self-contained HTML page, with the ROC curve, the calibration and the decision curve.
     """
     outputs = Outputs(file, {"model": model}, report=report)
     columns = DataOptions(
@@ -96,8 +101,9 @@ def evaluate(
             labels=renamed,
             sample_weight=weight,
             missing=missing,
+            time=time,
         )
-    command = source.command(["evaluate", str(model)], {"label": label})
+    command = source.command(["evaluate", str(model)], {"label": label, "time": time})
     outputs.deliver(
         result.to_json if json else result.__str__,
         report=page(result, Section("Reproduce", [Code([command])])),

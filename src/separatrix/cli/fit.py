@@ -265,8 +265,6 @@ def _check_tuning(model: str, tuning: dict[str, Any], plot: Path | None, schedul
     for name in tuning.keys() & {"lam", "gamma"}:
         if not 1e-30 <= tuning[name] <= 1e30:
             raise InputError(f"{mention(name)} is {tuning[name]:g}; give a number above 0, or leave it out.")
-    if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--plot is {str(plot)!r}; give a name that ends in .png, .svg or .pdf.")
 
 
 def _read_directions(items: tuple[str, ...]) -> dict[str, int]:

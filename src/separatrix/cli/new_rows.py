@@ -21,6 +21,7 @@ def read_for(model: Any, source: Source, target: str | None = None) -> Any:
     if source.reading.missing is None:
         source = replace(source, reading=replace(source.reading, missing=origin.missing))
     levels = {term.column: term.levels for term in (coding.terms if coding else ()) if term.levels}
+    target = target if len(model.classes_) else None
     levels |= {target: list(map(cell_text, model.classes_))} if target else {}
     names = (
         [term.column for term in coding.needed_terms]

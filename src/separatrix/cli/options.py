@@ -116,6 +116,8 @@ class FamilyOptions:
         The columns that give the matched sets, a Cox model's strata, or a Poisson model's fixed effects.
     time
         For a Cox model: the column that gives the time of the event or of censoring.
+    start
+        With --time: the column that gives the time after which the row is at risk, for delayed entry.
     order
         The classes, separated by commas: ranks from the lowest, or unordered classes with the baseline first.
     """
@@ -123,4 +125,5 @@ class FamilyOptions:
     family: Family | None = None
     strata: str | None = None
     time: str | None = None
+    start: str | None = None
     order: tuple[str, ...] = ()

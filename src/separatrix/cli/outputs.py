@@ -11,13 +11,16 @@ from typing import Any
 
 from separatrix.cli.paths import OTHER_TABLES
 from separatrix.cli.terminal import show, tell
-from separatrix.core.atomic import is_read_only, is_stream
+from separatrix.core.atomic import atomic_write, is_read_only, is_stream
 from separatrix.core.errors import InputError
 from separatrix.core.replacing import check_replaceable
+from separatrix.core.text import series
 from separatrix.document.blocks import Folded, Section
 
 Writer = Callable[[Path], object]
 Identity = tuple[int, int] | Path
+
+_ENDINGS = {"word": [".docx"], **{kind: [".png", ".svg", ".pdf"] for kind in ("plot", "curves")}}
 
 
 class NotWritten(Exception):
@@ -127,8 +130,30 @@ def _check_place(path: Path, kind: str, option: str) -> None:
         raise InputError(
             f"{option} is {str(path)!r}; give a name that ends in .html. A browser can print it."
         )
+    if kind in _ENDINGS and suffix not in _ENDINGS[kind]:
+        raise InputError(
+            f"{option} is {str(path)!r}; give a name that ends in "
+            f"{series(_ENDINGS[kind]).replace(' and ', ' or ')}."
+        )
+    if kind == "table" and suffix in (".docx", ".tex"):
+        raise InputError(f"{option} writes CSV; for {path.name}, give --word or --latex.")
     if kind in ("rows", "predictions", "table") and suffix in OTHER_TABLES:
         raise InputError(f"{option} writes CSV; give a name that ends in .csv, not in {path.suffix}.")
+
+
+def picture(result: Any, name: str) -> Writer:
+    """Writes one of a result's charts, in the format that the file's extension names."""
+
+    def write(path: Path) -> None:
+        from matplotlib.figure import Figure
+
+        chart = result._chart(name)
+        figure = Figure((max(6, chart.width), 1.2 * chart.height), dpi=300, layout="constrained")
+        chart.draw(figure.subplots())
+        with atomic_write(path) as stream:
+            figure.savefig(stream, format=path.suffix[1:].lower())
+
+    return write
 
 
 def page(result: Any, *closing: Section) -> Writer:

@@ -13,11 +13,13 @@ from separatrix.cli.arguments import (
     USUAL_READING,
     DataFile,
     Reading,
+    read_numbers,
 )
 from separatrix.cli.options import DataOptions
 from separatrix.cli.outputs import Outputs
 from separatrix.cli.progress import compile_notice
 from separatrix.cli.source import Source
+from separatrix.core.errors import InputError
 from separatrix.core.text import cell_text, harmless
 
 
@@ -29,6 +31,7 @@ def predict(
     id: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     numeric: Annotated[tuple[str, ...], Parameter(group=COLUMNS, show_default=False)] = (),
     drop_missing: Annotated[bool, Parameter(group=COLUMNS, show_default=False)] = False,
+    times: Annotated[tuple[str, ...], Parameter(group=OUTPUT, show_default=False)] = (),
     output: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     reading: Reading = USUAL_READING,
 ) -> None:
@@ -37,13 +40,15 @@ def predict(
     Parameters
     ----------
     model
-        A file that `separatrix fit` wrote. Its columns are found in FILE by name.
+        A file that `separatrix fit` or `separatrix regress` wrote. Its columns are found in FILE by name.
     id
         The column that names the rows. The default is the one given to fit, or else their line in the file.
     numeric
         Columns that are measurements, even if they hold a code such as -999.
     drop_missing
         Leave out the rows that lack a value, and say how many.
+    times
+        For a Cox model: the times at which to give each row's survival, separated by commas.
     output
         Write to this file in place of standard output.
     """
@@ -57,7 +62,15 @@ def predict(
     estimator = new_rows.load(model)
     frame = new_rows.read_for(estimator, Source(file, DataOptions(id=id, numeric=numeric), reading))
     with compile_notice():
-        answers, data = predictions(estimator, frame, "drop" if drop_missing else "raise")
+        missing = "drop" if drop_missing else "raise"
+        if hasattr(estimator, "_predictions"):  # a regression
+            answers, data = estimator._predictions(
+                frame, missing, times=read_numbers(times, "--times") or None
+            )
+        elif times:
+            raise InputError("--times is for a Cox model; leave it out.")
+        else:
+            answers, data = predictions(estimator, frame, missing)
     places, rows = data.design.places, data.design.rows
     assert places.lines is not None
     first = pa.array(places.ids(rows)) if places.id_name else pa.array(places.lines[rows])

@@ -81,7 +81,7 @@ class Source:
                 options,
             )
         if model.time and "Surv" not in left:
-            left = f"Surv({_quoted(model.time)}, {left.strip()})"
+            left = self._survival(left.strip())
         for option, name in self._outcome_columns().items():
             if not mentions(fold(left), name):
                 raise InputError(f"--{option} is {name!r} but --formula predicts {left.strip()!r}; give one.")
@@ -90,6 +90,8 @@ class Source:
     def outcome(self, default: str | None = None) -> str:
         """The outcome's column, or the left side of a formula. Empty if --formula has its own."""
         columns, time = self.columns, self.model.time
+        if self.model.start and not time:
+            raise InputError("--start needs --time; in a formula, write Surv(start, stop, event).")
         if columns.trials is not None and columns.failures is not None:
             raise InputError("--failures takes the place of --trials; give one of them.")
         if (columns.successes is None) != ((columns.trials or columns.failures) is None):
@@ -109,7 +111,7 @@ class Source:
             )
             return f"cbind({successes}, {failures})"
         if (target := columns.target or default) is not None:
-            return f"Surv({_quoted(time)}, {_quoted(target)})" if time else target
+            return self._survival(_quoted(target)) if time else target
         if re.match(r"\s*[^~\s][^~]*~", columns.formula or ""):
             return ""
         raise InputError(
@@ -131,9 +133,14 @@ class Source:
                 words += _words("--" + name.replace("_", "-"), item)
         return shlex.join(words)
 
+    def _survival(self, event: str) -> str:
+        times = [_quoted(name) for name in (self.model.start, self.model.time) if name]
+        return f"Surv({', '.join(times)}, {event})"
+
     def _outcome_columns(self) -> dict[str, str]:
         named = {name: getattr(self.columns, name) for name in ("target", "successes", "trials", "failures")}
-        return {option: name for option, name in (named | {"time": self.model.time}).items() if name}
+        named |= {"time": self.model.time, "start": self.model.start}
+        return {option: name for option, name in named.items() if name}
 
     def _chosen(self, frame: Any, vectors: Sequence[str]) -> Any:
         """The columns that --features and --exclude leave, and those with another part."""

@@ -62,13 +62,17 @@ def _archive_header(file: Path) -> bytes:
 
 
 _THEN = rb"[,;](?:separatrix_)*"  # a column of ours is renamed where the user has one of its name
-_PROBABILITY = rb',"?(?:separatrix_)*probability_(?:[^,"]*+|(?:[^"]|"")*+")'
+_PROBABILITY = rb',"?(?:separatrix_)*(?:probability|survival)_(?:[^,"]*+|(?:[^"]|"")*+")'
 # For each kind, the part of a file that shows it, and what that part looks like.
 _MARKS: dict[str, tuple[Callable[[Path], bytes], bytes]] = {
     **{kind: (_archive_header, b'{"format": "%b"' % name.encode()) for name, kind in ARCHIVES.items()},
     "report": (_end, rb".*<footer>Made by separatrix "),
     "JSON": (_end, rb'.*"separatrix": "[^"]+"}\s*$'),
-    "plot": (_start, rb"(?:\x89PNG|<\?xml).{0,1000}matplotlib\.org|%PDF-1\.\d\n%\xac\xdc \xab\xba"),
+    **dict.fromkeys(("word", "latex"), (_end, rb".*Made by separatrix\s*$")),
+    **dict.fromkeys(
+        ("plot", "curves"),
+        (_start, rb"(?:\x89PNG|<\?xml).{0,1000}matplotlib\.org|%PDF-1\.\d\n%\xac\xdc \xab\xba"),
+    ),
     "rows": (
         _first_record,
         rb"(?:.*%b)?(?:(?:line|row)%bseparated|misclassified%bseparated%bestimate_rests_on)$"

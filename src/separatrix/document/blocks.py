@@ -64,6 +64,7 @@ class Chart:
     draw: Callable[[Any], object]  # on a matplotlib axis
     caption: str = ""
     height: float = 3.2  # inches
+    width: float = 4.3  # two such charts fit across a sheet of paper, and one across a phone
 
 
 class Section(NamedTuple):

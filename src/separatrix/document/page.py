@@ -16,7 +16,6 @@ from separatrix.core.text import harmless
 from separatrix.core.version import __version__
 from separatrix.document.blocks import Chart, Document
 
-WIDTH = 4.3  # inches: two charts fit across a sheet of paper, and one across a phone
 _PHRASE = re.compile(r"(?<!\S)(\S{1,12} = \S{1,12}|--[a-z-]{1,16})(?!\S)")
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "separatrix", "font.size": 10}
 
@@ -58,7 +57,7 @@ def _svg(chart: Chart) -> Markup:
     stream = io.StringIO()
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure = Figure((WIDTH, chart.height), layout="constrained")
+        figure = Figure((chart.width, chart.height), layout="constrained")
         chart.draw(figure.subplots())
         figure.savefig(stream, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     text = stream.getvalue()

@@ -10,7 +10,7 @@ from separatrix.core.errors import InputError
 from separatrix.core.replacing import check_replaceable
 from separatrix.core.text import listing
 from separatrix.core.version import __version__
-from separatrix.document.blocks import Document
+from separatrix.document.blocks import Chart, Document
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,16 +43,20 @@ class Reported:
 
     def plot(self, chart: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw one of the report's charts, by default the first. A wrong name gets the list of them."""
+        chosen = self._chart(chart)
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            ax = plt.subplots(figsize=(max(6, chosen.width), 1.2 * chosen.height), layout="constrained")[1]
+        chosen.draw(ax)
+        return ax
+
+    def _chart(self, chart: str | None) -> Chart:
         charts = {each.name: each for part in self._document(full=True).sections for each in part.charts}
         if (chosen := charts.get(chart or next(iter(charts), ""))) is None:
             cure = f"choose one of {listing(list(charts), 30)}" if charts else "it has none"
             raise InputError(f"This report has no chart {chart!r}; {cure}.")
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            ax = plt.subplots(figsize=(6, 1.2 * chosen.height), layout="constrained")[1]
-        chosen.draw(ax)
-        return ax
+        return chosen
 
 
 class Result(Reported):

@@ -16,6 +16,7 @@ from separatrix.regression.family import Family
 from separatrix.regression.solver import Fit, LikelihoodRatio, fit
 from separatrix.regression.solver.design import AliasedError
 from separatrix.regression.solver.design_effects import DesignEffects
+from separatrix.regression.solver.fits import Function
 from separatrix.regression.solver.likelihood import Likelihood
 from separatrix.regression.variance import check_sampling, design_effects
 from separatrix.table.matrices import dense
@@ -52,12 +53,15 @@ class Estimates:
                 self.kept = np.array([limits[its.name] != "aliased" for its in coefficients])
                 if not self.kept.any():
                     raise InputError(NOTHING_VARIES)
-                columns = sorted(
-                    {its.column for its in compress(coefficients, self.kept) if its.column is not None}
-                )
-                model = family.model(X if self.kept.all() else X[:, columns])
-            self._model = model
+                model = family.model(X if self.kept.all() else X[:, self.columns])
+            self.model = model
             self.fit = self.unpenalized if method == "ml" else fit(model, method)
+
+    @property
+    def columns(self) -> list[int]:
+        """Those of the design that are not aliased."""
+        fitted = compress(self.family.coefficients, self.kept)
+        return sorted({column for _, column, _ in fitted if column is not None})
 
     @cached_property
     def unpenalized(self) -> Fit:
@@ -66,7 +70,7 @@ class Estimates:
         limits = [separation.coefficients[its.name] for its in family.coefficients]
         with one_blas_thread():
             return fit(
-                self._model,
+                self.model,
                 "ml",
                 limits=[LIMITS[limit] for limit in limits if limit != "aliased"],
                 separated=None if separation.kind == "none" else family.separated(),
@@ -74,7 +78,7 @@ class Estimates:
 
     @cached_property
     def effects(self) -> DesignEffects:
-        return design_effects(self.family, self._model, self.fit)
+        return design_effects(self.family, self.model, self.fit)
 
     def standard_errors(self, contrasts: np.ndarray) -> np.ndarray:
         return self.fit.standard_errors(contrasts) * np.sqrt(self.effects.of(contrasts))
@@ -102,6 +106,16 @@ class Estimates:
         errors = self.standard_errors(contrasts)
         centres = np.where(np.isfinite(errors), self.fit.estimates(contrasts), 0.0)
         return centres[:, None] + np.outer(errors, [-1, 1]) * quantile
+
+    def interval_of(self, function: Function, alpha: float, *, wald: bool) -> np.ndarray:
+        """The limits of a smooth function of the coefficients. FLIC has no joint likelihood to profile."""
+        quantile = self.effects.quantile(alpha)
+        if not wald and self.method != "flic":
+            effect = self.effects.of(function(self.fit.moderate_coef)[1][None])[0]
+            return self.fit.range_of(function, effect * quantile**2 / 2)
+        value, gradient = function(self.fit.finite_coef)
+        error = self.standard_errors(gradient[None])[0] if np.isfinite(gradient).all() else np.inf
+        return np.nan_to_num(value) + np.array([-1, 1]) * quantile * error
 
     def tests(self, groups: Sequence[np.ndarray], *, wald: bool) -> list[LikelihoodRatio]:
         """For each table of contrasts, the test that all are zero."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -63,12 +63,16 @@ class Family(ABC):
         self.weight_type = (
             "sampling" if weights is not None else "frequency" if (frequencies != 1).any() else None
         )
-        data = replace(data, weights=frequencies)
+        self._given, data = data, replace(data, weights=frequencies)
         self.data, self.design = data, data.design
         self.offset, self.has_intercept = read_offset(data), data.design.fit_intercept
         # For each row of the design, what the table adds up by level.
         self.events, self.totals = np.full(len(data.weights), np.nan), data.weights
         self.unit = "weight" if self.weight_type == "frequency" else "rows"  # what `totals` counts
+
+    def with_columns(self, columns: list[int]) -> Self:
+        """The same outcome and rows, with only these columns of the design."""
+        return type(self)(replace(self._given, design=self.design.with_columns(columns)), self.sampling)
 
     @cached_property
     def coefficients(self) -> list[Coefficient]:

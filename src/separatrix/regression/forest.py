@@ -1,24 +1,34 @@
-"""The forest plot of a regression's table."""
+"""A regression's charts: the forest plot of its table, and survival curves."""
 
 import math
+import textwrap
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from separatrix.document.style import ACCENT, GREY, INK, label
+from separatrix.document.style import ACCENT, CLASSES, GREY, INK, label, legend_above
+from separatrix.regression.summary import ratio_texts
 from separatrix.regression.tables import NOT_CONVERGED, PENALTY, REFERENCE
 
 FARTHEST = math.log(1e5)  # one wide interval must not flatten the others
-LONGEST_NAME = 24
+COLOURS = (ACCENT, *CLASSES, INK)
+WIDEST_NAME = 32  # characters on a line
 
 
 def is_clipped(rows: pd.DataFrame) -> bool:
     return bool((rows[["coef_lower", "coef_upper"]].abs() > FARTHEST).any(axis=None))
 
 
-def draw(ax: Axes, rows: pd.DataFrame, ratio: str) -> None:
+def size(rows: pd.DataFrame) -> tuple[float, float]:
+    """The chart's height and width, in inches."""
+    names = [name.splitlines() or [""] for name in _names(rows)]
+    widest = max(len(line) for name in names for line in name) + max(map(len, _numbers(rows)))
+    return 0.9 + max(0.3, 0.17 * max(map(len, names))) * len(rows), 2.9 + 0.075 * widest
+
+
+def draw(ax: Axes, rows: pd.DataFrame, ratio: str, level: str) -> None:
     """`rows` are from `Regression.table`. Positions are logarithms, since a ratio may overflow."""
     values = rows[["coef", "coef_lower", "coef_upper"]].to_numpy()
     seen = np.append(values[~np.isnan(values)], 0.0)
@@ -44,10 +54,40 @@ def draw(ax: Axes, rows: pd.DataFrame, ratio: str) -> None:
             ax.plot(coef, place, "o", color=ACCENT, markerfacecolor="white" if note == PENALTY else ACCENT)
     ticks = _ticks(low, high)
     ax.set_xticks(np.log(ticks), [f"{tick:,.6g}" for tick in ticks])
-    ax.set_yticks(range(len(rows)), [label(name, LONGEST_NAME) for name in rows.index])
+    ax.set_yticks(range(len(rows)), _names(rows))
+    numbers = ax.secondary_yaxis("right")
+    numbers.set_ticks(range(len(rows)), _numbers(rows))
+    numbers.tick_params(length=0, pad=8)
+    numbers.spines["right"].set_visible(False)
+    ax.annotate(
+        f"{ratio} ({level} CI)", (1, 1), (8, 0), "axes fraction", "offset points", va="bottom", color=INK
+    )
     ax.set(xlim=(low, high), ylim=(len(rows) - 0.4, -0.6), xlabel=ratio)
     ax.tick_params(axis="y", length=0, pad=8)
     ax.spines[["top", "right", "left"]].set_visible(False)
+
+
+def draw_curves(ax: Axes, curves: pd.DataFrame) -> None:
+    """`curves` are from `Regression.survival`."""
+    for at, (name, curve) in enumerate(curves.groupby(level=0, sort=False)):
+        times, colour = curve.index.get_level_values(1), COLOURS[at % len(COLOURS)]
+        style = ["-", "--", ":"][at % 3]
+        ax.fill_between(times, curve["lower"], curve["upper"], step="post", color=colour, alpha=0.15, lw=0)
+        ax.step(times, curve["survival"], where="post", color=colour, ls=style, label=f" {label(name, 40)}")
+    ax.set(xlabel="time", ylabel="survival", ylim=(0, 1.02), xmargin=0)
+    legend_above(ax, 2)
+
+
+def _names(rows: pd.DataFrame) -> list[str]:
+    return [
+        "\n".join(label(line, 2 * WIDEST_NAME**2) for line in textwrap.wrap(name, WIDEST_NAME))
+        for name in rows.index
+    ]
+
+
+def _numbers(rows: pd.DataFrame) -> list[str]:
+    lines = rows[["coef", "coef_lower", "coef_upper", "note"]].itertuples(index=False)
+    return [note if note == REFERENCE else "{} ({})".format(*ratio_texts(*logs)) for *logs, note in lines]
 
 
 def _ticks(low: float, high: float) -> np.ndarray:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from separatrix.core.memory import BLOCK_CELLS
 from separatrix.core.text import counted, series
 from separatrix.regression.estimates import Estimates
 from separatrix.regression.family import Classes, Family, read_offset
+from separatrix.stored.archive import reals
 from separatrix.table.coding import Coding
 from separatrix.table.columns import Term
 from separatrix.table.inputs import Matrix, column_names, index_of, is_frame
@@ -28,8 +28,49 @@ class Rows(NamedTuple):
     index: Any
 
 
-def read_rows(family: Family, X: Any, offset: Any) -> Rows:
-    """Without `X`, the rows of the fit."""
+class Dependences(NamedTuple):
+    """How the aliased columns follow from the others, in the rows of a fit. The fields are stored keys."""
+
+    aliased: np.ndarray  # (columns,) a mask
+    centre: np.ndarray
+    sizes: np.ndarray
+    combinations: np.ndarray  # (other columns, aliased ones)
+    slack: np.ndarray  # (aliased,) how far from its combination a column may lie
+
+    @classmethod
+    def of(cls, estimates: Estimates) -> "Dependences | None":
+        family = estimates.family
+        if not (aliased := ~np.isin(np.arange(len(family.design.names)), estimates.columns)).any():
+            return None
+        X = dense(family.design.matrix)[family.totals > 0]
+        centre = X.mean(axis=0) * family.design.fit_intercept
+        sizes = np.abs(X - centre).max(axis=0)
+        X = (X - centre) / (sizes := np.where(sizes > 0, sizes, 1.0))
+        combinations = np.linalg.lstsq(X[:, ~aliased], X[:, aliased])[0]
+        rounding = np.abs(X[:, aliased] - X[:, ~aliased] @ combinations).max(axis=0)
+        return cls(aliased, centre, sizes, combinations, 1e-8 + 10 * rounding)
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], columns: int) -> "Dependences":
+        count = int(np.count_nonzero(aliased := reals(record, "aliased", columns) > 0))
+        shapes = [[columns], [columns], [columns - count, count], [count]]
+        return cls(
+            aliased,
+            *(reals(record, name, *shape) for name, shape in zip(cls._fields[1:], shapes, strict=True)),
+        )
+
+    def gaps(self, X: Matrix) -> np.ndarray:
+        """(rows, aliased) each aliased column less its combination, as a share of the row's size."""
+        scaled = (dense(X) - self.centre) / self.sizes
+        gaps = scaled[:, self.aliased] - scaled[:, ~self.aliased] @ self.combinations
+        return gaps / np.abs(scaled).max(axis=1, initial=1, keepdims=True)
+
+    def differs(self, X: Matrix) -> np.ndarray:
+        return np.abs(self.gaps(X)) > self.slack
+
+
+def read_rows(family: Family, X: Any, offset: Any, *, shifted: bool = True) -> Rows:
+    """Without `X`, the rows of the fit. Unless `shifted`, they need no offset."""
     fitted = family.design
     if X is None:
         if offset is not None:
@@ -45,7 +86,7 @@ def read_rows(family: Family, X: Any, offset: Any) -> Rows:
     coding = coding and replace(coding, fit_intercept=fitted.fit_intercept)
     data = read_data(X, NO_OUTCOME, missing=None, coding=coding, offset=offset)
     design, given = data.design, read_offset(data)
-    if given is None and family.offset is not None:
+    if shifted and given is None and family.offset is not None:
         raise InputError("The model was fitted with an offset; give offset for these rows too.")
     if len(design.names) != len(fitted.names):
         raise InputError(
@@ -58,19 +99,11 @@ def read_rows(family: Family, X: Any, offset: Any) -> Rows:
 def estimable_only(estimates: Estimates, rows: Rows, predictions: Any) -> Any:
     """The predictions, with NaN for rows in which an aliased column is not the combination that it was."""
     family = estimates.family
-    kept = {coefficient.column for coefficient in compress(family.coefficients, estimates.kept)}
-    aliased = np.array([column not in kept for column in range(len(family.design.names))])
-    if not aliased.any() or rows.X is family.design.matrix:
+    if rows.X is family.design.matrix or (dependences := Dependences.of(estimates)) is None:
         return predictions
-    fitted, new = dense(family.design.matrix)[family.totals > 0], dense(rows.X)
-    centre = fitted.mean(axis=0) if family.design.fit_intercept else 0.0
-    sizes = np.abs(fitted - centre).max(axis=0)
-    fitted, new = ((X - centre) / np.where(sizes > 0, sizes, 1.0) for X in (fitted, new))
-    combinations = np.linalg.lstsq(fitted[:, ~aliased], fitted[:, aliased])[0]
-    rounding, gaps = (np.abs(X[:, aliased] - X[:, ~aliased] @ combinations) for X in (fitted, new))
-    differs = gaps > (1e-8 + 10 * rounding.max(axis=0)) * np.abs(new).max(axis=1, initial=1, keepdims=True)
+    differs = dependences.differs(rows.X)
     if (is_unknown := differs.any(axis=1)).any():
-        names = np.array(family.design.names)[aliased][differs.any(axis=0)].tolist()
+        names = np.array(family.design.names)[dependences.aliased][differs.any(axis=0)].tolist()
         warnings.warn(
             f"The prediction is NaN for {counted(int(is_unknown.sum()), 'row')}: it depends on "
             f"{series(names)}, which the data cannot estimate, as for a combination of levels that has no "

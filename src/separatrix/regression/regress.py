@@ -11,6 +11,7 @@ from separatrix.regression.families import FAMILIES
 from separatrix.regression.given_variance import variance_of
 from separatrix.regression.result import INTERVALS, Regression, read_alpha
 from separatrix.regression.sampling import Sampling
+from separatrix.regression.variables import Variables
 from separatrix.table.data import Data
 from separatrix.table.models import is_model
 from separatrix.table.reading import read_data, takes_formula
@@ -30,6 +31,7 @@ def regress(
     dispersion: float | str = "auto",
     offset: Any = None,
     strata: Any = None,
+    ties: str | None = None,
     fit_intercept: bool = True,
     missing: str = "raise",
     intervals: str = "profile",
@@ -47,13 +49,14 @@ def regress(
         Two labels, of which the later is the event; or each row's successes and failures.
         In other families: labels, counts, or two columns of times and events.
     family : {"binomial", "multinomial", "ordinal", "poisson", "conditional", "cox"}, optional
-        The default is "binomial", or "cox" for a formula with `Surv(time, event)`.
+        The default is "binomial", or "cox" for a formula with `Surv(time, event)` or
+        `Surv(start, stop, event)`.
     positive : label, optional
         The class that is the event. All others then form one class.
     method : {"firth", "flic", "flac", "mel", "ml"}, optional
         Firth's penalized likelihood; that with the intercept corrected, or with an added covariate, so that
         predictions are calibrated; the hidden logistic model; or maximum likelihood, whose estimates may be
-        infinite. The default is "firth". The middle three are binomial only, and "ordinal" has only "ml".
+        infinite. The default is "firth". The middle three are binomial only.
     sample_weight : array of shape (rows,), or the name of a column, optional
     weight_type : {"auto", "frequency", "sampling"}
         A frequency of 2 counts as two rows. Sampling weights, as of a survey, have no unit. "auto" takes
@@ -67,6 +70,8 @@ def regress(
         Added to the linear predictor. A formula may have `offset(log(years))` instead.
     strata : array of shape (rows,), or the names of columns, optional
         The matched sets of "conditional", the strata of "cox", or the fixed effects of "poisson".
+    ties : {"efron", "breslow"}, optional
+        The Cox model's rule for events at the same time. The default is "efron", or a `PHReg`'s own.
     fit_intercept : bool
     missing : {"raise", "drop"}
         Whether a row that lacks a value is refused or left out.
@@ -88,7 +93,8 @@ def regress(
         own_clusters, own_dispersion = variance_of(X)
         cluster = own_clusters if cluster is None else cluster
         dispersion = own_dispersion if own_dispersion and dispersion == "auto" else dispersion
-    sampling, alpha = Sampling(weight_type, dispersion), read_alpha(alpha)
+        ties = ties or getattr(getattr(X, "model", X), "ties", None)
+    sampling, alpha = Sampling(weight_type, dispersion, ties or "efron"), read_alpha(alpha)
     vectors = {"sample_weight": sample_weight, "offset": offset, "strata": strata, "cluster": cluster}
     data = _unshared(
         read_data(
@@ -104,7 +110,10 @@ def regress(
         )
     check_choice("method", method, kind.methods)
     check_choice("intervals", intervals, INTERVALS)
-    return Regression(Estimates(kind(data, sampling), method, n_jobs), intervals, alpha)
+    if ties is not None and data.family != "cox":
+        raise InputError(f"{mention('ties')} is for the Cox model, and this is the {data.family} family.")
+    variables = Variables(data, y if isinstance(X, str) else X)
+    return Regression(Estimates(kind(data, sampling), method, n_jobs), variables, intervals, alpha)
 
 
 def _unshared(data: Data) -> Data:

@@ -2,23 +2,25 @@
 
 import os
 import warnings
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from separatrix.core.errors import InputError, check_choice, mention
-from separatrix.core.replacing import check_replaceable
-from separatrix.core.text import series
+from separatrix.core.text import cell_text, series
 from separatrix.document.blocks import Document
 from separatrix.document.result import Result
-from separatrix.regression import predictions, tables
+from separatrix.regression import predictions, questions, tables
 from separatrix.regression.estimates import Estimates
-from separatrix.regression.summary import document, table_notes
+from separatrix.regression.layout import Layout
+from separatrix.regression.report import Answers, Report
+from separatrix.regression.survival import Curves, drift_tests, read_times
+from separatrix.regression.variables import Variables, with_telling_index
 from separatrix.separation.result import Separation
-from separatrix.table.description import Description
 
 INTERVALS = ("profile", "wald")
 
@@ -44,12 +46,12 @@ class Regression(Result):
         The positions of the rows that `missing="drop"` left out.
     weight_type : {"frequency", "sampling", None}
         How the weights were taken.
-    family, method, intervals : str
+    family, method, intervals, ties : str
         Those of the fit.
     """
 
-    def __init__(self, estimates: Estimates, intervals: str, alpha: float) -> None:
-        self._estimates, self._alpha = estimates, alpha
+    def __init__(self, estimates: Estimates, variables: Variables, intervals: str, alpha: float) -> None:
+        self._estimates, self._variables, self._alpha = estimates, variables, alpha
         family, fit = estimates.family, estimates.fit
         self.family, self.method, self.intervals = family.name, estimates.method, intervals
         self._names = pd.Index([its.name for its in family.coefficients])
@@ -57,6 +59,7 @@ class Regression(Result):
         self.params, self.weight_type = self._shaped(fit.coef), family.weight_type
         self.llf, self.penalized_llf = float(fit.loglik), float(fit.objective)
         self.nobs, self.classes = float(family.totals.sum()), family.classes
+        self.ties = family.sampling.ties if family.name == "cox" else None
         self.dropped_rows = family.data.dropped
 
     @property
@@ -105,12 +108,18 @@ class Regression(Result):
         self.conf_int()
         return self._estimates.fit.has_branches
 
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """The lower and upper limit of each coefficient, in columns 0 and 1, as in statsmodels."""
-        limits = self._estimates.intervals(self._units, read_alpha(alpha), wald=self._is_wald)
-        found = pd.DataFrame(self._estimates.spread(limits), self._index)
-        self._warn_of_failures(found.isna().any(axis=1).to_numpy(), "interval")
-        return found
+    def conf_int(self, alpha: float = 0.05, terms: str | Sequence[str] | None = None) -> pd.DataFrame:
+        """The lower and upper limit of each coefficient, in columns 0 and 1, as in statsmodels.
+
+        With `terms`, only those terms' limits are computed.
+        """
+        kept = self._estimates.kept
+        at = np.arange(len(kept)) if terms is None else questions.positions_of(self._tables, terms, "terms")
+        limits, fitted = np.zeros((len(kept), 2)), at[kept[at]]
+        contrasts = self._units[kept.cumsum()[fitted] - 1]
+        limits[fitted] = self._estimates.intervals(contrasts, read_alpha(alpha), wald=self._is_wald)
+        self._warn_of_failures(np.isnan(limits.sum(axis=1)), "interval")
+        return pd.DataFrame(np.where(kept[:, None], limits, np.nan)[at], self._index[at])
 
     def cov_params(self, kind: Literal["fisher", "augmented"] = "fisher") -> pd.DataFrame:
         """The inverse of X'WX; or for "augmented", of X'W(1 + h)X with h the hat values, as in logistf.
@@ -122,9 +131,158 @@ class Regression(Result):
         covariance = self._estimates.effects.covariance(covariance)
         return pd.DataFrame(spread(spread(covariance).T), self._index, self._index)
 
-    def table(self, alpha: float = 0.05) -> pd.DataFrame:
-        """A row for each coefficient and each reference level. `lower` and `upper` bound the ratio."""
-        return self._tables.ratios(read_alpha(alpha))
+    def table(
+        self,
+        alpha: float = 0.05,
+        *,
+        per: Mapping[str, float] | None = None,
+        labels: Mapping[str, str] | None = None,
+        crude: bool = False,
+    ) -> pd.DataFrame:
+        """A row for each coefficient and each reference level. `lower` and `upper` bound the ratio.
+
+        `per` gives measurements other units, as {"age": 10} does. `labels` renames columns and levels, as
+        {"rx": "Treatment", "rx=b": "Aspirin"} does. `crude` adds each term's ratio from a model of it alone.
+        """
+        return Layout(per or {}, labels or {}, crude).table(self._tables, read_alpha(alpha))
+
+    def contrast(
+        self, row: Mapping[str, Any], against: Mapping[str, Any], alpha: float = 0.05
+    ) -> pd.Series | pd.DataFrame:
+        """The `ratio` of one kind of row against another, with `lower`, `upper` and `p`.
+
+        Each gives values to some columns. A column that only one of them names has that value in both, and
+        the others must not matter. The multinomial family has a line for each class after the first.
+        """
+        table = questions.contrast(self._tables, self._variables, [row, against], read_alpha(alpha))
+        return table if self._estimates.family.parts else table.iloc[0].rename(None)
+
+    def marginal(self, column: str, values: Sequence[Any] | None = None, alpha: float = 0.05) -> pd.DataFrame:
+        """The average `risk`, or `mean` count, if every row had the same value in a column.
+
+        There is a line for each of `values`, by default the column's levels. It has the `difference` from the
+        first line and the `ratio` to it, and the limits of all three.
+        """
+        return questions.marginal(self._tables, self._variables, column, values, read_alpha(alpha))
+
+    def test(self, without: "str | Sequence[str] | Regression") -> pd.Series:
+        """The `statistic`, `df` and `p` of the test against a smaller model.
+
+        Name the term or the terms that it lacks, or give its fit.
+        """
+        estimates = self._estimates
+        if isinstance(without, Regression):
+            contrasts = questions.lacking_in(estimates, without._estimates)
+        else:
+            at = questions.positions_of(self._tables, without, mention("test"))
+            contrasts = self._units[estimates.kept.cumsum()[at[estimates.kept[at]]] - 1]
+        if not len(contrasts):
+            raise InputError(f"{without!r} has no coefficient that the data can estimate, so it has no test.")
+        return pd.Series(estimates.tests([contrasts], wald=self._is_wald)[0]._asdict())
+
+    def validate(self, resamples: int = 200, random_state: int | None = 0) -> pd.DataFrame:
+        """The AUC, Brier score and calibration slope: `apparent`, and `corrected` for `optimism`.
+
+        The bootstrap resamples clusters, if there are any. A Cox model has the concordance and the slope.
+        """
+        from separatrix.regression.validation import validate
+
+        if not (isinstance(resamples, Integral) and resamples > 0):
+            raise InputError(f"The number of resamples is {resamples!r}; give a whole number, such as 200.")
+        return validate(self._estimates, resamples, np.random.default_rng(random_state))
+
+    def survival(
+        self, X: Any, times: Any = None, alpha: float = 0.05, *, offset: Any = None, strata: Any = None
+    ) -> pd.DataFrame:
+        """A Cox model's `survival`, with `lower` and `upper` limits, for each row of `X` and each time.
+
+        By default the times are all at which a curve starts, falls or ends. After the last time of a row's
+        stratum the values are NaN. Strata that were given by name are found in `X`.
+        """
+        curves, rows, alpha = self._curves, self._rows(X, offset), read_alpha(alpha)
+        count, family = rows.X.shape[0], curves.family
+        numbers = family.strata if X is None else self._variables.strata.of(X, np.arange(count), strata)
+        contrasts = family.contrasts_at(rows.X)[:, self._estimates.kept]
+        is_known = predictions.estimable_only(self._estimates, rows, pd.Series(np.ones(count))).to_numpy()
+        parts = []
+        for row, shift, stratum, known in zip(
+            contrasts, np.zeros(count) + rows.offset, numbers.tolist(), is_known, strict=True
+        ):
+            at = curves.steps(stratum) if times is None else read_times(times)
+            hazards = known * curves.hazards(row, shift, stratum, at, alpha, wald=self._is_wald)
+            parts.append(pd.DataFrame(np.exp(-hazards[:, [0, 2, 1]]), at, ["survival", "lower", "upper"]))
+        labels = range(count) if rows.index is None else list(rows.index)
+        return pd.concat(parts, keys=pd.Index(labels, tupleize_cols=False), names=["row", "time"])
+
+    def baseline_hazard(self) -> pd.DataFrame:
+        """A Cox model's `cumulative_hazard` at each `stratum` and event `time`, where `predict` gives 1."""
+        base, labels = self._curves.baseline, [", ".join(label) for label in self._variables.strata.numbers]
+        strata = np.array(labels or [""])[base.strata]
+        return pd.DataFrame(
+            {"stratum": strata, "time": base.times, "cumulative_hazard": np.exp(base.log_hazards)}
+        )
+
+    @property
+    def concordance(self) -> float:
+        """Harrell's concordance of a Cox model, on the rows of the fit."""
+        return self._curves.family.concordance(self._curves.eta)
+
+    def proportional_hazards(self) -> pd.DataFrame:
+        """For each term of a Cox model, and for all together, the test that it is constant over time.
+
+        It is that of R's cox.zph, and is NaN for a term that is not finite.
+        """
+        groups = self._tables.term_contrasts()
+        tests = drift_tests(self._curves.estimates, [*groups.values(), self._units])
+        return tables.frame_of_tests(tests, [*groups, "all terms"])
+
+    def report(
+        self,
+        *,
+        per: Mapping[str, float] | None = None,
+        labels: Mapping[str, str] | None = None,
+        crude: bool = False,
+        contrast: Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]] = (),
+        marginal: str | Sequence[str] | Mapping[str, Any] = (),
+        test: Sequence[str | Sequence[str]] = (),
+        validate: int = 0,
+        survival: Any = None,
+        times: Any = None,
+    ) -> Report:
+        """The summary with a chosen table and further answers, to print, plot, or write for Word or LaTeX.
+
+        The first three options are those of `table`. Each other holds what its method takes: pairs of rows;
+        columns, or their values by column; terms; a number of resamples; and new rows, with any `times`.
+        """
+        alpha, lines = self._alpha, list[pd.DataFrame]()
+        for pair in contrast:
+            own, base = (", ".join(f"{k}={cell_text(v)}" for k, v in row.items()) for row in pair)
+            table = questions.contrast(self._tables, self._variables, pair, alpha)
+            lines.append(table.rename(lambda part: f"{part}: {own} vs {base}".removeprefix(": ")))  # noqa: B023
+        if times is not None and survival is None:
+            raise InputError(
+                f"{mention('times')} needs {mention('survival')}, the rows whose survival is wanted."
+            )
+        survival = with_telling_index(survival)
+        marginal = [marginal] if isinstance(marginal, str) else marginal
+        test = [test] if isinstance(test, str) else test
+        values = marginal if isinstance(marginal, Mapping) else dict.fromkeys(marginal)
+        tests = [tuple(self.test(terms)) for terms in test]
+        names = [terms if isinstance(terms, str) else ", ".join(terms) for terms in test]
+        answers = Answers(
+            pd.concat(lines).rename_axis("contrast") if lines else None,
+            [self.marginal(column, own, alpha) for column, own in values.items()],
+            tables.frame_of_tests(tests, names).astype({"df": int}) if tests else None,
+            self.validate(validate) if validate else None,
+            None if times is None else self.survival(survival, times, alpha),
+            None if survival is None else self.survival(survival, None, alpha),
+        )
+        layout = Layout(per or {}, labels or {}, crude)
+        return Report(self, alpha, layout.table(self._tables, alpha), layout, answers)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, without its data, for `load_model`, `evaluate` and `separatrix predict`."""
+        self._model().save(path)
 
     def contrasts(self, alpha: float = 0.05) -> pd.DataFrame:
         """Where a factor's reference level is separated, the comparisons of other levels that stay finite."""
@@ -136,19 +294,11 @@ class Regression(Result):
 
     def summary(self, alpha: float = 0.05) -> Document:
         """The tables, and what a reader must know about them. Print it."""
-        return document(self._tables, read_alpha(alpha), full=False)
+        return Report(self, read_alpha(alpha), self.table(alpha))._document(full=False)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write the table, and below it any contrasts. A number that does not exist is an empty cell.
-
-        So is -inf, which a spreadsheet would take for a formula. The ratio beside it is 0.
-        """
-        from separatrix.readers.output import save_frame
-
-        table, contrasts = self.table(self._alpha), self.contrasts(self._alpha).drop(columns="against")
-        both = pd.concat([table, contrasts]).rename_axis(table.index.name) if len(contrasts) else table
-        check_replaceable(path, "table")
-        save_frame(path, both.replace(-np.inf, np.nan).reset_index())
+        """Write the table, and below it any contrasts."""
+        self.report().to_csv(path)
 
     def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
         """For each row of `X`, or of the fitted data: the probability of the event, or the family's own mean.
@@ -177,40 +327,30 @@ class Regression(Result):
         return f"<Regression: {self.family}, by {self.method}; print it to see its tables>"
 
     def _document(self, full: bool) -> Document:
-        return document(self._tables, self._alpha, full)
+        return self.report()._document(full)
 
     def _record(self) -> dict[str, Any]:
-        def rows(frame: pd.DataFrame) -> list[Any]:
-            return frame.reset_index().to_dict("records")
+        return self.report()._record()
 
-        data, tables = Description(self._estimates.family.data), self._tables
-        table, verdict = self.table(self._alpha), self.separation if tables.limits else None
-        return {
-            "data": data.record(),
-            "classes": None if self.classes is None else data.classes,
-            **{
-                name: getattr(self, name)
-                for name in ("family", "method", "intervals", "weight_type", "n_clusters", "dispersion")
-            },
-            "alpha": self._alpha,
-            "table": rows(table),
-            "contrasts": rows(self.contrasts(self._alpha)),
-            "term_tests": rows(self.term_tests()),
-            "llf": self.llf,
-            "penalized_llf": self.penalized_llf,
-            "other_maxima": [
-                {"penalized_llf": height, "params": row.to_dict()}
-                for height, row in self.other_maxima.iterrows()
-            ],
-            "separation": verdict
-            and {
-                "kind": verdict.kind,
-                "separated_rows": verdict.separated_rows,
-                **data.located(verdict.separated_rows),
-                "coefficients": verdict.coefficients,
-            },
-            "notes": list(table_notes(tables, table)),
-        }
+    def _model(self, *, is_kept: bool = True) -> Any:
+        from separatrix.regression.model import RegressionModel
+
+        if is_kept and not np.isfinite(self._estimates.fit.coef).all():
+            raise InputError(
+                f"An estimate is not finite, so this is no model to use; leave {mention('method')} out."
+            )
+        return RegressionModel.of(self._estimates, self._variables.strata)
+
+    def _evaluated(self, *data: Any, **options: Any) -> Any:
+        return self._model()._evaluated(*data, **options)
+
+    @cached_property
+    def _curves(self) -> Curves:
+        if self.family != "cox":
+            raise InputError(
+                f"Only a Cox model has hazards and survival, and this is the {self.family} family."
+            )
+        return Curves(self._estimates)
 
     @property
     def _is_wald(self) -> bool:

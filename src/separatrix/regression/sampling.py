@@ -1,4 +1,4 @@
-"""How the rows were sampled: what their weights mean, their clusters, and their dispersion."""
+"""How the rows were sampled: what their weights mean, their dispersion, and what a tie in time means."""
 
 from dataclasses import dataclass
 from numbers import Real
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from separatrix.core.errors import InputError, check_choice, mention
+from separatrix.regression.solver.families.cox import TIES
 
 WEIGHT_TYPES = ("auto", "frequency", "sampling")
 
@@ -15,9 +16,11 @@ WEIGHT_TYPES = ("auto", "frequency", "sampling")
 class Sampling:
     weight_type: str = "auto"
     dispersion: float | str = "auto"
+    ties: str = "efron"
 
     def __post_init__(self) -> None:
         check_choice("weight_type", self.weight_type, WEIGHT_TYPES)
+        check_choice("ties", self.ties, TIES)
         given: Any = self.dispersion
         if not (
             given == "auto"

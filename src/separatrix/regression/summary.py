@@ -38,22 +38,28 @@ ABOUT_TERM_TESTS = "Each tests that all the term's coefficients are zero, with t
 LARGEST_LOG = 700  # whose exponential is a float
 
 
-def document(tables: Tables, alpha: float, full: bool) -> Document:
-    family, ratios, tests = tables.family, tables.ratios(alpha), tables.term_tests()
-    data, shown = Description(family.data), family.design.shown
-    heading = f"{family.title} by {METHODS[tables.estimates.method]}: {family.about_outcome()}"
+def heading(tables: Tables) -> str:
+    family = tables.family
+    text = f"{family.title} by {METHODS[tables.estimates.method]}: {family.about_outcome()}"
     if dropped := len(family.data.dropped):
-        heading += f"; {counted(dropped, 'row')} dropped for missing values"
+        text += f"; {counted(dropped, 'row')} dropped for missing values"
     if idle := int((family.data.weights == 0).sum()):
-        heading += f"; {counted(idle, 'row')} of no weight left out"
-    heading, (verdict, *causes) = f"{heading[0].upper()}{heading[1:]}.", _verdict(tables)
+        text += f"; {counted(idle, 'row')} of no weight left out"
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def document(tables: Tables, ratios: pd.DataFrame, names: list[str], alpha: float, full: bool) -> Document:
+    """`names` are those of the lines of `ratios`, for people."""
+    family, tests = tables.family, tables.term_tests()
+    data, shown, ratios = Description(family.data), family.design.shown, ratios.assign(shown=names)
+    opening, (verdict, *causes) = heading(tables), _verdict(tables)
     tests, contrasts = (
         tests if full else tests[tests["df"] > 1],
         _cells(tables, tables.contrasts(alpha), alpha),
     )
     title = f"{family.ratio.capitalize()}s"
     sections = [
-        Section("The causes", [Bullets(causes)] if full else [heading, Group(verdict, Bullets(causes))]),
+        Section("The causes", [Bullets(causes)] if full else [opening, Group(verdict, Bullets(causes))]),
         Section(
             title,
             [
@@ -77,12 +83,12 @@ def document(tables: Tables, alpha: float, full: bool) -> Document:
                 else ""
             ],
         ),
-        Section("Methods", [_methods(tables, ratios)]),
+        Section("Methods", [about_methods(tables, ratios)]),
     ]
     if not full:
         return Document(title, sections)
     return Document(
-        data.title(title), [*sections, data.section(full)], heading, verdict, _cards(tables, alpha)
+        data.title(title), [*sections, data.section(full)], opening, verdict, _cards(tables, alpha)
     )
 
 
@@ -102,9 +108,8 @@ def _forest(tables: Tables, ratios: pd.DataFrame, alpha: float) -> list[Section]
     from separatrix.regression import forest
 
     family = tables.family
-    rows = ratios[ratios["term"].isin(family.design.terms) & (ratios["note"] != notes.ALIASED)].rename(
-        family.design.shown
-    )
+    rows = ratios[ratios["term"].isin(family.design.terms) & (ratios["note"] != notes.ALIASED)]
+    rows = rows.set_index("shown")
     if rows.empty:
         return []
     remarks = {
@@ -118,23 +123,14 @@ def _forest(tables: Tables, ratios: pd.DataFrame, alpha: float) -> list[Section]
         f"logarithmic. At the dashed line the {family.ratio} is 1, which means no effect.",
         *(remark for remark, applies in remarks.items() if applies),
     ]
-    parts = {"": rows.iloc[:MOST_DRAWN]}
-    if "class" in rows and family.classes is not None:
-        classes = parts[""].groupby("class", sort=False)
-        parts = {
-            f"{name} against {family.classes[0]}": own.set_axis(own.index.str.removeprefix(f"{name}: "))
-            for name, own in classes
-        }
-    charts = [
-        Chart(
-            f"forest {caption}".strip(),
-            partial(forest.draw, rows=own, ratio=family.ratio),
-            caption,
-            0.9 + 0.3 * len(own),
-        )
-        for caption, own in parts.items()
-    ]
-    return [Section("Forest plot", [" ".join(text)], charts)]
+    rows = rows.iloc[:MOST_DRAWN]
+    draw = partial(forest.draw, rows=rows, ratio=family.ratio, level=level_text(alpha))
+    caption = (
+        f"Each class is set against {family.classes[0]}."
+        if family.parts and family.classes is not None
+        else ""
+    )
+    return [Section("Forest plot", [" ".join(text)], [Chart("forest", draw, caption, *forest.size(rows))])]
 
 
 def cells_of_tests(tests: pd.DataFrame, *, wald: bool) -> Cells:
@@ -170,6 +166,13 @@ def ratio_texts(coef: float, lower: float, upper: float) -> tuple[str, str]:
     return text(coef), f"{text(lower)} to {text(upper)}"
 
 
+def ratio_cell(ratio: float, lower: float, upper: float) -> str:
+    """A ratio with its interval in brackets; or nothing, if there is neither."""
+    with np.errstate(divide="ignore"):
+        logs = np.log([ratio, lower, upper])
+    return "" if np.isnan(logs).all() else "{} ({})".format(*ratio_texts(*logs.tolist()))
+
+
 def _cells(tables: Tables, frame: pd.DataFrame, alpha: float) -> Cells:
     if frame.empty:
         return []
@@ -181,7 +184,8 @@ def _cells(tables: Tables, frame: pd.DataFrame, alpha: float) -> Cells:
 
 
 def _row(tables: Tables, row: Any) -> tuple[str, ...]:
-    name = tables.family.design.shown(row.Index) + (f" {MARK}" if _owes_penalty(tables, row.Index) else "")
+    name = getattr(row, "shown", tables.family.design.shown(row.Index))
+    name += f" {MARK}" if _owes_penalty(tables, row.Index) else ""
     counts = "/".join(rounded_amount(weight) for weight in (row.events, row.rows) if not math.isnan(weight))
     if row.note in (notes.REFERENCE, notes.ALIASED):
         return name, counts, "1" if row.note == notes.REFERENCE else "", row.note, "", "", ""
@@ -278,7 +282,7 @@ def table_notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def _methods(tables: Tables, frame: pd.DataFrame) -> str:
+def about_methods(tables: Tables, frame: pd.DataFrame) -> str:
     family, method = tables.family, tables.estimates.method
     likelihood = {"firth": "penalized likelihood", "flic": "penalized likelihood", "ml": "likelihood"}
     text = (
@@ -305,6 +309,8 @@ def _methods(tables: Tables, frame: pd.DataFrame) -> str:
         if "(" in "".join(terms)
         else f" For a measurement, the {family.ratio} is per unit."
     )
+    if "label" in frame and frame["label"].str.contains(", per ").any():
+        text = f"{text.removesuffix('.')}, unless its line says otherwise."
     if curved:
         text += (
             f" The lines of {series(curved)}, and others made from the same column, shape a curve together "

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from separatrix.regression.comparisons import contrast_numbers
 from separatrix.regression.estimates import Estimates
 from separatrix.regression.levels import Line, lines_by_term
 from separatrix.separation.diagnosis import NO_DETAILS
@@ -21,10 +22,13 @@ FAILURE_CURE = "Look for extreme offsets, weights or outliers."
 class Tables:
     def __init__(self, estimates: Estimates, *, wald: bool) -> None:
         self.estimates, self.family, self.wald = estimates, estimates.family, wald
-        self.terms = lines_by_term(self.family)
         self.ratio = self.family.ratio.replace(" ", "_")
         self._units = np.eye(len(estimates.kept))[:, estimates.kept]  # zero for an aliased coefficient
         self.obstacle: str | None = None  # why `limits` is empty
+
+    @cached_property
+    def terms(self) -> list[list[Line]]:
+        return lines_by_term(self.family)
 
     @cached_property
     def limits(self) -> Mapping[str, str]:
@@ -39,26 +43,32 @@ class Tables:
         lines = [line for term in self.terms for line in term]
         fitted = np.array([self._is_fitted(line) for line in lines])
         numbers = np.full((len(lines), 5), np.nan)
-        numbers[fitted] = self._numbers(self._units[self.estimates.kept], alpha)
+        numbers[fitted] = contrast_numbers(
+            self.estimates, self._units[self.estimates.kept], alpha, wald=self.wald
+        )
         numbers[[line.position is None for line in lines], 0] = 0.0
         return self._frame(lines, numbers, [self._note(*pair) for pair in zip(lines, numbers, strict=True)])
 
     def contrasts(self, alpha: float) -> pd.DataFrame:
         found = [*self._between_levels(), *self._between_classes()]
         contrasts = np.reshape([self._between(*pair) for *pair, _ in found], (-1, self._units.shape[1]))
-        numbers = self._numbers(contrasts, alpha)
+        numbers = contrast_numbers(self.estimates, contrasts, alpha, wald=self.wald)
         notes = [NOT_CONVERGED * bool(np.isnan(row).any()) for row in numbers]
         frame = self._frame([line for line, _, _ in found], numbers, notes)
         frame.insert(list(frame).index("level") + 1, "against", [against for _, _, against in found])
         return frame.rename_axis("contrast")
 
     def term_tests(self) -> pd.DataFrame:
+        groups = self.term_contrasts()
+        return frame_of_tests(self.estimates.tests(list(groups.values()), wald=self.wald), list(groups))
+
+    def term_contrasts(self) -> dict[str, np.ndarray]:
+        """For each term that has fitted coefficients, a contrast for each of them."""
         positions: dict[str, list[int]] = {}
         for line in (line for term in self.terms for line in term):
             if line.position is not None and self._is_fitted(line) and not self.is_intercept(line):
                 positions.setdefault(line.term, []).append(line.position)
-        tests = self.estimates.tests([self._units[its] for its in positions.values()], wald=self.wald)
-        return pd.DataFrame(tests, pd.Index(list(positions), name="term"), ["statistic", "df", "p"])
+        return {term: self._units[at] for term, at in positions.items()}
 
     def is_intercept(self, line: Line) -> bool:
         return line.position is not None and self.family.coefficients[line.position].column is None
@@ -103,20 +113,6 @@ class Tables:
                         return [(others[at], base) for at in np.flatnonzero(np.isfinite(values))]
         return []
 
-    def _numbers(self, contrasts: np.ndarray, alpha: float) -> np.ndarray:
-        """For each contrast: its estimate, standard error, lower and upper limit, and p-value."""
-        estimates, fit = self.estimates, self.estimates.fit
-        limits = estimates.intervals(contrasts, alpha, wald=self.wald)
-        tests = estimates.tests(list(contrasts[:, None]), wald=self.wald)
-        return np.column_stack(
-            [
-                fit.estimates(contrasts),
-                estimates.standard_errors(contrasts),
-                limits,
-                [test.p for test in tests],
-            ]
-        )
-
     def _note(self, line: Line, numbers: np.ndarray) -> str:
         if not self._is_fitted(line):
             return REFERENCE if line.position is None else ALIASED
@@ -148,3 +144,7 @@ class Tables:
             "note": notes,
         }
         return pd.DataFrame(columns, pd.Index([line.name for line in lines], name="coefficient"))
+
+
+def frame_of_tests(tests: Sequence[tuple], terms: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(tests, pd.Index(terms, name="term"), ["statistic", "df", "p"])

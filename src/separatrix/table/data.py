@@ -41,14 +41,14 @@ class Data:
 
     def observations(self) -> Observations:
         """The outcome as any family but the binomial reads it."""
-        times, design = None, self.design
+        times, entries, design = None, None, self.design
         match self.family:
             case "poisson":
                 y = self.outcome.incidents()
             case "conditional":
                 y = self.outcome.binary()[1].astype(np.intp)
             case "cox":
-                times, events = self.outcome.survival()
+                times, events, entries = self.outcome.survival()
                 y = events.astype(np.intp)
             case _:
                 y = self.classes[1]
@@ -65,6 +65,7 @@ class Data:
             strata,
             self.weights[at],
             design.rows[at],
+            None if entries is None else entries[at],
         )
 
     def sample(self, *, one_class: bool = False) -> Sample:

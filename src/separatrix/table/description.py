@@ -43,7 +43,7 @@ class Description:
     def target(self) -> str | None:
         """The column of the labels, the successes or the events."""
         return (
-            self.outcome.parts[-1 if self.family == "cox" else 0] if self.outcome.parts else self.outcome.name
+            self.outcome.parts[1 if self.family == "cox" else 0] if self.outcome.parts else self.outcome.name
         )
 
     def title(self, subject: str, link: str = "in") -> str:

@@ -121,14 +121,16 @@ class Design:
                 f"The formula has {self.names[at[0]]}, and another offset is given too; give one."
             )
         kept = [j for j in range(len(self.names)) if j not in at]
-        rest = replace(
+        return self.with_columns(kept), self.matrix[:, at].sum(axis=1)
+
+    def with_columns(self, kept: list[int]) -> "Design":
+        return replace(
             self,
             X=self.matrix[:, kept],
             names=[self.names[j] for j in kept],
             term_of=self.term_of and [self.term_of[j] for j in kept],
             given_eps=self.eps[kept],
         )
-        return rest, self.matrix[:, at].sum(axis=1)
 
     def sample(self, classes: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> Sample:
         return Sample(self.matrix, tuple(self.names), self.eps, classes, positive, weights, self.rows)

@@ -63,9 +63,9 @@ class Response(NamedTuple):
             outcome = replace(outcome, name=None, parts=names)
         else:
             events, column, label = _events(frame, left, positive)
-            pair.append(events)
+            pair += [events, *(_numbers(frame, left, start) for start in left.parts[2:])]
             outcome = replace(
-                outcome, name=left.text, parts=(names[0], column), class_names=("censored", label)
+                outcome, name=left.text, parts=(names[0], column, *names[2:]), class_names=("censored", label)
             )
         return cls(np.column_stack(pair), outcome, used, _gaps(frame, used))
 
@@ -115,9 +115,8 @@ def _events(frame: Frame, left: "LeftSide", positive: Any) -> tuple[np.ndarray, 
         code_of = {label: code for code, label in frame.codes(position).items()}
         words = [fold(code_of.get(text, text)) for text in map(cell_text, labels)]
         if not set(words) <= _EVENT | _CENSORED:
-            example = f"Surv({left.name(left.parts[0])}, {left.name(part)} == {labels[-1]!r})".replace(
-                ".0)", ")"
-            )
+            times = ", ".join(map(left.name, [*left.parts[2:], left.parts[0]]))
+            example = f"Surv({times}, {left.name(part)} == {labels[-1]!r})".replace(".0)", ")")
             raise InputError(
                 f"Column {name!r} holds {listing(labels, 5)}, where 1 marks an event and 0 a censored time. "
                 f"Name the label of an event {either('with positive=', 'with --positive')}, or as in "

@@ -186,10 +186,7 @@ def _has_own_likelihood(model: Any, family: str) -> bool:
         return parts in (("Binomial", "logit"), ("Poisson", "log"))
     if family == "ordinal":
         return getattr(model.distr, "name", None) == "logistic"
-    if family == "cox":
-        times = np.asarray(model.endog)[model.status == 1]
-        return model.ties == "breslow" or len(np.unique(times)) == len(times)
-    return name in ("Logit", "MNLogit", "Poisson", "ConditionalLogit")
+    return name in ("Logit", "MNLogit", "Poisson", "ConditionalLogit", "PHReg")
 
 
 def _in_use(model: Any, *keywords: str) -> list[Any]:
@@ -238,13 +235,15 @@ def _outcome(model: Any, family: str) -> Outcome:
     values, rows = np.asarray(model.endog), np.arange(len(model.endog))
     name = model.endog_names if isinstance(model.endog_names, str) else "y"
     if family == "cox":
-        first = values[model.status == 1].astype(float).min(initial=np.inf)
-        if model.entry is not None and (model.entry > first).any():
-            raise InputError(
-                "This model has delayed entry, which is not supported: its risk sets are not nested, and to "
-                "ignore that could change the verdict."
-            )
-        return Outcome(np.column_stack([values, model.status]), rows, "survival", name)
+        columns = [values, model.status]
+        if (
+            model.entry is not None
+            and (model.entry > values[model.status == 1].astype(float).min(initial=np.inf)).any()
+        ):
+            # In statsmodels a row is at risk at its entry, so it starts halfway from the time before that.
+            moments = np.unique(np.r_[model.entry.min() - 1, values, model.entry])
+            columns.append((model.entry + moments[np.searchsorted(moments, model.entry) - 1]) / 2)
+        return Outcome(np.column_stack(columns), rows, "survival", name)
     if family == "conditional" and not np.isin(values, (0, 1)).all():
         raise InputError(
             "This model's outcome is not 0 or 1 in every row; code cases as 1 and controls as 0."

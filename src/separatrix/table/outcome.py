@@ -20,9 +20,9 @@ MOST_CLASSES, MOST_RANKS = 50, 200
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """One value or two for each row of a design, none of them missing."""
+    """One value or a few for each row of a design, none of them missing."""
 
-    values: np.ndarray  # (rows,) if "single"; else (rows, 2): successes and failures, or time and event
+    values: np.ndarray  # (rows,) if "single"; else successes and failures, or time, event and any start
     rows: np.ndarray  # each one's position among the caller's rows
     form: Form = "single"
     name: str | None = None  # None where two columns count several trials
@@ -31,7 +31,7 @@ class Outcome:
     class_names: tuple[str, str] | None = (
         None  # of a failure and a success, or of a censored time and an event
     )
-    parts: tuple[str, ...] = ()  # the names of two columns
+    parts: tuple[str, ...] = ()  # the names of its columns
     codes: Codes | None = None  # a file's value labels
     places: Places = NO_PLACES
 
@@ -154,21 +154,29 @@ class Outcome:
         self.require(counts >= 0, "counts cannot be negative")
         return counts
 
-    def survival(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's time, and whether it ends in an event."""
+    def survival(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Each row's time, whether it ends in an event, and its start if it has one."""
         numbers = self.numbers()[0]
-        times, events = numbers.T
+        times, events, column = numbers[:, 0], numbers[:, 1], np.arange(numbers.shape[1])
         self.require(
-            np.c_[times == times, (events == 0) | (events == 1)],
+            (column != 1) | (numbers == 0) | (numbers == 1),
             "give the time first, and then 1 for an event and 0 for a censored time, as in Surv(time, "
             "status == 2)",
         )
         self.require(
-            np.c_[times >= 0, times == times],
+            (column != 0) | (numbers >= 0),
             "follow-up cannot be negative. If that marks a missing time, make it missing; if the scale "
             "starts below 0, shift it",
         )
-        return _tied(times), events == 1
+        if len(column) == 2:
+            return _tied(times), events == 1, None
+        times, starts = _tied(np.append(times, numbers[:, 2])).reshape(2, -1)
+        self.require(
+            (column != 2) | (starts < times)[:, None],
+            "a row is at risk after its start and up to its stop, so the start must be the earlier. Correct "
+            "the row, or leave it out",
+        )
+        return times, events == 1, starts
 
     def counts(self) -> np.ndarray:
         """(rows, 2) successes and failures."""

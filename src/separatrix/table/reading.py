@@ -255,7 +255,7 @@ def _complete(
     """Leave the incomplete rows out of everything. `columns` names the vectors that came from the `frame`."""
     count, source, columns = predictors.count, frame.source if frame else None, columns or {}
     values = np.zeros(count) if y is NO_OUTCOME else inputs.as_array(y)
-    if not (is_pair := values.shape[1:] == (2,)):
+    if not (is_pair := values.shape[1:] == (2,) or (outcome is not None and outcome.form == "survival")):
         values = inputs.read_vector(values, "y", count)
     elif len(values) != count:
         raise InputError(f"y has {len(values)} rows, but X has {count}; give one for each.")

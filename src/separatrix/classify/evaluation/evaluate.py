@@ -31,12 +31,13 @@ def evaluate(
     sample_weight: Any = None,
     cluster: Any = None,
     missing: str = "raise",
-) -> Evaluation:
+    time: float | None = None,
+) -> Any:
     """Measure a fitted classifier on rows that it has not seen: error, sensitivity, AUC and calibration.
 
     Parameters
     ----------
-    model : one of separatrix's classifiers
+    model : one of separatrix's classifiers, or a regression
     X : data frame, array or sparse matrix
         A frame's columns are found by name.
     y : array of shape (rows,) or (rows, 2), or a column's name, optional
@@ -48,7 +49,14 @@ def evaluate(
     sample_weight, cluster : array of shape (rows,), or the name of a column, optional
         The intervals allow for both. By default the cluster is the id column of the fit, if it repeats.
     missing : {"raise", "drop"}
+    time : float, optional
+        For a Cox model: also measure its risks of an event by this time.
     """
+    if hasattr(model, "_evaluated"):  # a regression, which knows how its outcome is measured
+        options = {"positive": positive, "labels": labels, "sample_weight": sample_weight, "cluster": cluster}
+        return model._evaluated(X, y, time, missing=missing, **options)
+    if time is not None:
+        raise InputError(f"{mention('time')} is for a Cox model; leave it out.")
     if not isinstance(model, BaseClassifier):
         raise InputError(
             f"model is a {type(model).__name__}; give one of separatrix's classifiers, or what load_model "

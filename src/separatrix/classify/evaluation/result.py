@@ -178,6 +178,24 @@ class Evaluation(Result):
             measures.calibration_bins(probability, holds, counts, factors),
         )
 
+    @cached_property
+    def decision_curve(self) -> pd.DataFrame | None:
+        """By `threshold`, the net benefit of treating the cases whose probability reaches it, and of all.
+
+        That is true positives, less false ones times the threshold's odds, as a share of all cases (Vickers
+        and Elkin 2006). None without probabilities of two classes.
+        """
+        if self.probabilities is None or self.costs_priors is None:
+            return None
+        thresholds, weights = np.arange(1, 100) / 100, self.weights * (self.priors / self.totals)[self.sides]
+        reached = np.searchsorted(thresholds, self.probabilities[:, 1], "right")
+        false, true = (
+            np.bincount(reached, weights * (self.sides == side), 100)[::-1].cumsum()[::-1] for side in (0, 1)
+        )
+        odds = thresholds / (1 - thresholds)
+        benefits = {"model": true[1:] - odds * false[1:], "treat_all": true[0] - odds * false[0]}
+        return pd.DataFrame(benefits, pd.Index(thresholds, name="threshold"))
+
     def expected(self, name: str) -> float | None:
         """The "error" or the "cost" that the fit estimated for new data, if the model's file has it."""
         known = self.model._performances
@@ -243,6 +261,9 @@ class Evaluation(Result):
                 "slope": calibration.slope.record(),
                 "bins": pd.DataFrame(calibration.bins._asdict()).to_dict("records"),
             },
+            "decision_curve": None
+            if (curve := self.decision_curve) is None
+            else curve.reset_index().to_dict("records"),
             "estimated_error": self.expected("error"),
             "estimated_cost": self.expected("cost"),
         }

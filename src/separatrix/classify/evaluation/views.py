@@ -48,6 +48,7 @@ def document(result: Evaluation, full: bool) -> Document:
         Section(
             "Calibration", [Group(*about_calibration(result)), guide if calibration else ""], calibration
         ),
+        *(_decision_curve(result) if full else []),
         Section("The intervals", [about_intervals(result)]),
         Section("How the data were read", [Bullets(result.data.notes if full else ())]),
     ]
@@ -89,6 +90,20 @@ def _charts(result: Evaluation) -> tuple[list[Chart], list[Chart]]:
             )
         )
     return roc, calibration
+
+
+def _decision_curve(result: Evaluation) -> list[Section]:
+    from separatrix.classify import charts
+
+    if result.decision_curve is None:
+        return []
+    guide = (
+        "Suppose that a case is treated when its probability reaches a threshold. The net benefit counts the "
+        "true positives, less the false ones weighted by the threshold's odds. The model is worth using at "
+        "thresholds where it beats treating all and treating none."
+    )
+    chart = Chart("decision curve", partial(charts.decision_curve, curve=result.decision_curve), "", 3.6)
+    return [Section("Decision curve", [guide], [chart])]
 
 
 def class_name(result: Evaluation, side: int) -> str:

@@ -12,7 +12,6 @@ from separatrix.table.inputs import Matrix
 
 class Ranked(Classes):
     name, title = "ordinal", "ordinal logistic regression"
-    methods = ("ml",)
     plain_models = 'an OrderedModel with distr="logit"'
 
     def __init__(self, data: Data, sampling: Sampling) -> None:

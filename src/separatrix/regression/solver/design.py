@@ -81,7 +81,7 @@ class Design:
         They are given as their rows in order, where each set starts among those, and each one's set.
         """
         present = np.flatnonzero(self.weights)
-        few, dummies = np.sort(self._read(present[:16]), axis=0), []
+        few, dummies = np.sort(self._read(present[:16]), axis=0), list[np.ndarray]()
         for j in np.flatnonzero(np.count_nonzero(np.diff(few, axis=0), axis=0) < 2):
             values = dense(self.X[:, [j]])[present, 0]
             differs = values != (values[0] if self.intercept else 0)

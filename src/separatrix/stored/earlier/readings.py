@@ -100,16 +100,17 @@ def read_again(
 
 
 class _Untied(Outcome):
-    def survival(self) -> tuple[np.ndarray, np.ndarray]:
+    def survival(self) -> tuple[np.ndarray, np.ndarray, None]:
         times, events = self.numbers()[0].T
-        return times, events == 1
+        return times, events == 1, None
 
 
 def with_earlier_outcomes(data: Data) -> Iterator[Data]:
     """The data with each order of labels that a release may have had, or with times as they came."""
     outcome = data.outcome
     if data.family == "cox":
-        yield replace(data, outcome=_Untied(**vars(outcome)))
+        if outcome.values.shape[1] == 2:  # no release took delayed entry
+            yield replace(data, outcome=_Untied(**vars(outcome)))
         return
     yield data
     if data.family != "poisson" and outcome.form == "single":

@@ -21,7 +21,10 @@ _PAIRS: dict[str, Form] = {"cbind": "counts", "Surv": "survival"}
 
 
 class LeftSide:
-    """One expression, or the two of `cbind(successes, failures)` or `Surv(time, event)`, or none."""
+    """One expression, or the parts of `cbind(successes, failures)` or `Surv(...)`, or none.
+
+    Those of `Surv(start, stop, event)` come as the stop, the event and the start.
+    """
 
     def __init__(self, text: str) -> None:
         with explained("read"):
@@ -39,12 +42,9 @@ class LeftSide:
         match self.parts:
             case [ast.Call(ast.Name(function), arguments, keywords)] if function in _PAIRS:
                 self.form, self.parts = _PAIRS[function], arguments
-                is_sound = len(arguments) == 2 and not keywords
-        if self.form == "survival" and len(self.parts) == 3:
-            raise InputError(
-                f"The formula has {quoted(self.text)} before the ~. Delayed entry and intervals of time are "
-                "not supported; only Surv(time, event) is, with every row at risk from the start."
-            )
+                if function == "Surv" and len(arguments) == 3:
+                    self.parts = [*arguments[1:], arguments[0]]
+                is_sound = 2 <= len(arguments) <= (3 if function == "Surv" else 2) and not keywords
         for factor, degree in [(factor, len(term.factors)) for term in right for factor in term.factors]:
             name = self._names.spelled(factor.expr)
             if factor.expr.startswith("offset(") and degree > 1:
@@ -52,7 +52,8 @@ class LeftSide:
         if not is_sound:
             raise InputError(
                 f"The formula has {quoted(self.text)} before the ~, where one column belongs, "
-                "or cbind(successes, failures) for grouped data, or Surv(time, event)."
+                "or cbind(successes, failures) for grouped data, or Surv(time, event), "
+                "or Surv(start, stop, event)."
             )
         self.parts = list(map(self._guarded, self.parts))
 

@@ -59,13 +59,11 @@ class Cox(Likelihood):
         require(np.isin(event, (0, 1)).all(), "events must be coded 1, and the other rows 0")
         require(weights @ event > 0, "there is no event, so nothing can be estimated")
         codes = stratum_codes(strata, rows)
-        keys = ordered_keys(codes, time, entry)
-        moments = np.unique(keys[0][weights * event > 0])
-        last, before = np.searchsorted(moments, keys, "right")
+        before, last = event_ranges(codes, entry, time, weights * event > 0)
         order = np.lexsort((event, -time, codes))
         order = order[((weights > 0) & (last > before))[order]]  # the rows that are ever at risk
         # A stratum falls into periods that no row spans, and a column may be constant within each.
-        spans = np.bincount(before[order] + 1, minlength=len(moments) + 1) - np.bincount(last[order])
+        spans = np.bincount(before[order] + 1, minlength=last.max() + 1) - np.bincount(last[order])
         periods = (spans.cumsum() == 0).cumsum()[last[order] - 1]
         self.rows, self.order, self.time, self.entry = rows, order, time[order], entry[order]
         self.codes = np.cumsum(np.diff(periods, prepend=periods[0]) != 0)
@@ -218,6 +216,15 @@ def _efron_terms(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
     weights = np.c_[np.maximum(lengths / 2, 1), (lengths > 1) * lengths / 2]
     times = times.repeat(2)[weights.ravel() > 0]
     return times, points[weights > 0] / counts[times], weights[weights > 0] / counts[times]
+
+
+def event_ranges(codes: np.ndarray, entry: np.ndarray, time: np.ndarray, is_event: np.ndarray) -> np.ndarray:
+    """With all strata's event times numbered in turn, a row is at risk from the first number to the second.
+
+    The second is not included.
+    """
+    keys = ordered_keys(codes, entry, time)
+    return np.searchsorted(np.unique(keys[1][is_event]), keys, "right")
 
 
 def ordered_keys(codes: np.ndarray, *times: np.ndarray) -> np.ndarray:

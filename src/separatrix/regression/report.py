@@ -1,0 +1,253 @@
+"""What `Regression.report` returns: the summary with a chosen table and further answers, in every format."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from separatrix.core.replacing import check_replaceable
+from separatrix.core.text import cell_text, rounded_amount
+from separatrix.document.blocks import Chart, Document, Group, Section, Table
+from separatrix.document.manuscript import Manuscript
+from separatrix.document.result import Result
+from separatrix.regression import summary
+from separatrix.regression.layout import Layout
+from separatrix.regression.summary import MARK, level_text, p_text, ratio_cell
+from separatrix.regression.tables import ALIASED, PENALTY, REFERENCE
+from separatrix.table.description import Description
+
+if TYPE_CHECKING:
+    from separatrix.regression.result import Regression
+
+
+class Answers(NamedTuple):
+    """Each is as the method of that name gives it."""
+
+    contrast: pd.DataFrame | None = None
+    marginal: Sequence[pd.DataFrame] = ()
+    test: pd.DataFrame | None = None
+    validate: pd.DataFrame | None = None
+    survival: pd.DataFrame | None = None  # at the times that were asked for
+    curves: pd.DataFrame | None = None  # at all times
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Report(Result):
+    """Print it, or write it as a page, as JSON, or as a table for Word, LaTeX or a spreadsheet."""
+
+    fit: "Regression"
+    alpha: float
+    table: pd.DataFrame
+    layout: Layout = field(default_factory=Layout)
+    answers: Answers = field(default_factory=Answers)
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the table, and below it any contrasts. A number that does not exist is an empty cell.
+
+        So is -inf, which a spreadsheet would take for a formula. The ratio beside it is 0.
+        """
+        from separatrix.readers.output import save_frame
+
+        table, contrasts = self.table, self.fit.contrasts(self.alpha).drop(columns="against")
+        both = pd.concat([table, contrasts]).rename_axis(table.index.name) if len(contrasts) else table
+        check_replaceable(path, "table")
+        save_frame(path, both.replace(-np.inf, np.nan).reset_index())
+
+    def to_word(self, path: str | os.PathLike[str]) -> None:
+        """Write the tables, rounded and with their notes, to a .docx file."""
+        self._manuscript().to_word(path)
+
+    def to_latex(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The same for LaTeX with the booktabs package. With a `path`, it is also written there."""
+        return self._manuscript().to_latex(path)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _document(self, full: bool) -> Document:
+        tables = self.fit._tables
+        names = self.layout.names(tables, self.table)
+        document = summary.document(tables, self.table, names, self.alpha, full)
+        added = (
+            [Section("Crude and adjusted", [Table(self._published(), indented=False)])]
+            if self.layout.crude
+            else []
+        )
+        added += [
+            Section(title, [Group(opening, Table(cells, indented=False))])
+            for title, opening, cells in [*self._checks(), *self._answers()]
+        ]
+        if full and self.answers.curves is not None:
+            from separatrix.regression import forest
+
+            caption = f"Each band holds the {level_text(self.alpha)} interval at each time."
+            chart = Chart("survival", partial(forest.draw_curves, curves=self.answers.curves), caption, 3.6)
+            added.append(Section("Survival curves", [], [chart]))
+        at = [section.title for section in document.sections].index("Methods")
+        return replace(document, sections=[*document.sections[:at], *added, *document.sections[at:]])
+
+    def _manuscript(self) -> Manuscript:
+        tables, table = self.fit._tables, self.table
+        notes = [*map(tables.family.design.shown, summary.table_notes(tables, table))]
+        if self.layout.crude:
+            notes.append("A crude ratio is from a model with that term alone, on the same rows.")
+            if (table["crude_note"] == PENALTY).any():
+                notes[-1] += f" One with {MARK} is finite only because of the penalty."
+        notes.append(summary.about_methods(tables, table))
+        own = Table(self._published())
+        rest = [block for _, opening, cells in self._answers() for block in (opening, Table(cells))]
+        return Manuscript([summary.heading(tables), own, *notes, *rest])
+
+    def _published(self) -> summary.Cells:
+        """The table without its constants and its log scale."""
+        tables, level = self.fit._tables, level_text(self.alpha)
+        family, table = tables.family, self.table.assign(name=self.layout.names(tables, self.table))
+        table = table[table["term"].isin(family.design.terms)]
+        columns = {"": table["name"].tolist()}
+        if table["rows"].notna().any():
+            counts = table[["events", "rows"]].to_numpy()
+            header = f"Events/{family.unit}" if table["events"].notna().any() else family.unit.capitalize()
+            columns[header] = [
+                "/".join(rounded_amount(n) for n in pair if not math.isnan(n)) for pair in counts
+            ]
+        for prefix, kind in [("crude_", "crude "), ("", "adjusted ")] if self.layout.crude else [("", "")]:
+            lines = table[[prefix + name for name in (tables.ratio, "lower", "upper", "note")]]
+            columns[f"{(kind + family.ratio).capitalize()} ({level} CI)"] = [
+                note
+                if note in (REFERENCE, ALIASED)
+                else ratio_cell(*numbers) + (MARK if note == PENALTY else "")
+                for *numbers, note in lines.itertuples(index=False)
+            ]
+            columns[f"{prefix}p"] = list(map(p_text, table[f"{prefix}p"]))
+        return [tuple(name.removeprefix("crude_") for name in columns), *zip(*columns.values(), strict=True)]
+
+    def _checks(self) -> list[tuple[str, str, summary.Cells]]:
+        if self.fit.family != "cox":
+            return []
+        opening = (
+            f"The concordance on these rows is {self.fit.concordance:.3f}. Tests that the hazard ratios are "
+            "constant over time:"
+        )
+        return [
+            (
+                "Proportional hazards",
+                opening,
+                summary.cells_of_tests(self.fit.proportional_hazards(), wald=True),
+            )
+        ]
+
+    def _answers(self) -> list[tuple[str, str, summary.Cells]]:
+        """Each one's title, opening sentence and table."""
+        answers, level, ratio = self.answers, f"({level_text(self.alpha)} CI)", self.fit._tables.family.ratio
+        labels, rows = self.layout.labels, list[tuple[str, ...]]()
+        parts: list[tuple[str, str, summary.Cells]] = []
+        if answers.contrast is not None:
+            rows = [
+                (name, ratio_cell(*numbers), p_text(p)) for name, *numbers, p in answers.contrast.itertuples()
+            ]
+            parts.append(("Contrasts", "Contrasts:", [("contrast", f"{ratio} {level}", "p"), *rows]))
+        for frame in answers.marginal:
+            mean, column = frame.columns[0], frame.index.names[-1]
+            style, rows = ".1%" if mean == "risk" else "#.3g", []
+            for key, *numbers in frame.itertuples():
+                *part, value = map(cell_text, key if isinstance(key, tuple) else [key])
+                name = ": ".join([*part, labels.get(f"{column}={value}", value)])
+                compared = (_with_limits(numbers[3:6], style), ratio_cell(*numbers[6:]))
+                rows.append(
+                    (
+                        name,
+                        _with_limits(numbers[:3], style),
+                        *(compared if compared[0] else ("reference", "reference")),
+                    )
+                )
+            header = (
+                ": ".join(labels.get(name, name) for name in frame.index.names),
+                *(f"{name} {level}" for name in (mean, "difference", "ratio")),
+            )
+            column = labels.get(column, column)
+            opening = f"The average {mean} if every row had the same {column}, and kept its other values:"
+            parts.append((f"Marginal {mean}s by {column}", opening, [header, *rows]))
+        if answers.test is not None:
+            cells = summary.cells_of_tests(answers.test, wald=self.fit._is_wald)
+            parts.append(("Nested models", "Tests against the model without these terms:", cells))
+        if answers.validate is not None:
+            rows = [
+                (
+                    name.replace("_", " ").replace("auc", "AUC").replace("brier", "Brier score"),
+                    *(f"{n:.3f}" for n in numbers),
+                )
+                for name, *numbers, _ in answers.validate.itertuples()
+            ]
+            opening = (
+                f"Performance, corrected for optimism by {answers.validate['resamples'].iloc[0]:,} "
+                "bootstrap resamples:"
+            )
+            parts.append(("Validation", opening, [("measure", "apparent", "optimism", "corrected"), *rows]))
+        if answers.survival is not None:
+            rows = [
+                (cell_text(row), cell_text(time), _with_limits(numbers, ".1%") or "past the follow-up")
+                for (row, time), *numbers in answers.survival.itertuples()
+            ]
+            parts.append(
+                ("Survival", "Survival of the given rows:", [("row", "time", f"survival {level}"), *rows])
+            )
+        return parts
+
+    def _record(self) -> dict[str, Any]:
+        def rows(frame: Any) -> list[Any] | None:
+            return None if frame is None else frame.reset_index().to_dict("records")
+
+        fit, answers, tables = self.fit, self.answers, self.fit._tables
+        data, verdict = Description(tables.family.data), fit.separation if tables.limits else None
+        named = ("family", "method", "intervals", "weight_type", "n_clusters", "dispersion")
+        asked: dict[str, Any] = {
+            "contrast": rows(answers.contrast),
+            "marginal": [
+                {
+                    "column": frame.index.names[-1],
+                    "levels": rows(frame.rename_axis([*frame.index.names[:-1], "level"])),
+                }
+                for frame in answers.marginal
+            ],
+            "test": rows(answers.test),
+            "validate": rows(answers.validate),
+            "survival": rows(answers.curves if answers.survival is None else answers.survival),
+        }
+        if fit.family == "cox":
+            asked |= {"ties": fit.ties, "concordance": fit.concordance}
+            asked["proportional_hazards"] = rows(fit.proportional_hazards())
+        return {
+            "data": data.record(),
+            "classes": None if fit.classes is None else data.classes,
+            **{name: getattr(fit, name) for name in named},
+            "alpha": self.alpha,
+            "table": rows(self.table),
+            "contrasts": rows(fit.contrasts(self.alpha)),
+            "term_tests": rows(fit.term_tests()),
+            "llf": fit.llf,
+            "penalized_llf": fit.penalized_llf,
+            "other_maxima": [
+                {"penalized_llf": height, "params": row.to_dict()}
+                for height, row in fit.other_maxima.iterrows()
+            ],
+            "separation": verdict
+            and {
+                "kind": verdict.kind,
+                "separated_rows": verdict.separated_rows,
+                **data.located(verdict.separated_rows),
+                "coefficients": verdict.coefficients,
+            },
+            "notes": list(summary.table_notes(tables, self.table)),
+            **{name: value for name, value in asked.items() if value not in (None, [])},
+        }
+
+
+def _with_limits(numbers: Sequence[float], style: str) -> str:
+    """Empty if there are no limits."""
+    value, lower, upper = ("?" if math.isnan(n) else f"{n:{style}}" for n in numbers)
+    return "" if lower == upper == "?" else f"{value} ({lower} to {upper})"
