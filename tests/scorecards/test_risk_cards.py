@@ -230,6 +230,15 @@ def test_the_sql_of_an_old_card_of_an_array_and_of_a_formula():
         sx.ScorecardClassifier().fit("y ~ np.log(age)", X.assign(y=y)).to_sql()
 
 
+def test_a_stored_card_for_risk_scores_as_it_did():
+    card, (X, _) = sx.load_model(SAMPLE.with_name("risk-card-version-3.model")), loans(50, 1)
+    assert card.conditions_ == ["age < 35", "age >= 65", "rate >= 15", "rate >= 20", "owner = no"]
+    totals = scores(card.conditions_, [4, 3, 3, 2, 1], X)
+    assert card.predict_proba(X)[:, 1] == pytest.approx(expit(-4.37102169 + 0.43645315 * totals))
+    assert (card.objective_, card.is_optimal_, card.upper_) == ("risk", True, pytest.approx(0.31762380))
+    assert "both ends of a column other than 'age'" in " ".join(str(card).split())
+
+
 def test_a_saved_card_for_risk_keeps_its_curve_and_constraints(tmp_path):
     X, y = loans()
     card = sx.ScorecardClassifier(monotone={"age": 0, "rate": 1}, require=["owner"], cv=2).fit(X, y)
