@@ -14,6 +14,7 @@ from separatrix.fewest.solver import portfolio
 from separatrix.fewest.solver.blocks import block, search
 from separatrix.fewest.solver.bounds import Bounds
 from separatrix.fewest.solver.schedule import Setting
+from separatrix.problem.false_ties import ResolutionError
 from separatrix.problem.reduction import prepare
 from separatrix.table.reading import read_data
 
@@ -31,10 +32,10 @@ def sent(value):
     return pickle.loads(pickle.dumps(value))
 
 
-def blocks_alone(X, y, weights=None, intercept=True, tasks=40):
+def blocks_alone(X, y, weights=None, intercept=True, tasks=40, resolution=1e-11):
     """The result of this prover alone, from the worst hyperplane, and the number of blocks in its proof."""
     problem = prepare(
-        read_data(X, y, sample_weight=weights).sample(), fit_intercept=intercept, resolution=1e-11
+        read_data(X, y, sample_weight=weights).sample(), fit_intercept=intercept, resolution=resolution
     )
     bounds = Bounds(problem, problem.count(np.zeros(problem.Z.shape[1])), Clock(None))
     if not bounds.is_closed and search.has_blocks(problem):
@@ -85,7 +86,10 @@ def test_awkward_tables_get_no_bound_above_a_planted_rule(batch, eager):
     for seed in batch:
         X, y, planted = awkward_table(seed)
         X["site"] = np.arange(len(y)) % 2
-        r, blocks = blocks_alone(X, y)
+        try:
+            r, blocks = blocks_alone(X, y)
+        except ResolutionError:
+            continue
         assert sx.verify(r.certificate, X, y).lower == r.lower <= planted, seed
         proved += blocks > 0
     assert proved > len(batch) / 8
@@ -95,10 +99,12 @@ def test_a_block_keeps_the_tolerance_of_the_whole_table(eager):
     """The second block's rows are tied only because of the first block's spread."""
     x = np.concatenate([np.arange(40) * 1e6, [0, 1e-7, 2e-7, 3e-7, 4e-7, 5e-7]])
     X, y = np.column_stack([x, np.arange(46) >= 40]), np.append(np.arange(40) >= 20, [0, 0, 0, 1, 1, 1])
-    assert sx.min_errors(X[40:], y[40:]).upper == 0
-    assert sx.min_errors(X, y).lower == 3
-    r = blocks_alone(X, y)[0]
-    assert sx.verify(r.certificate, X, y, strict=True).lower == r.lower == 3
+    with pytest.raises(ResolutionError, match="false tie"):
+        blocks_alone(X, y)
+    assert sx.min_errors(X[40:], y[40:], resolution=1e-10).upper == 0
+    assert sx.min_errors(X, y, resolution=1e-10).lower == 3
+    r = blocks_alone(X, y, resolution=1e-10)[0]
+    assert sx.verify(r.certificate, X, y, strict=True, resolution=1e-10).lower == r.lower == 3
 
 
 def test_a_level_of_one_class_is_given_away(eager):
