@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import sparse
 
 from separatrix.core.text import amount, date_text, series
 from separatrix.table.inputs import Matrix
@@ -22,7 +23,7 @@ Group = tuple[np.ndarray, str]  # which rows, and the condition that they meet
 
 class Conditions:
     def __init__(self, X: Matrix, names: Sequence[str], wording: "Wording") -> None:
-        self.X, self.names, self.wording = X, names, wording
+        self.X, self.names, self.wording = X.tocsc() if sparse.issparse(X) else X, names, wording
 
     def column(self, j: int) -> np.ndarray:
         return dense(self.X[:, [j]])[:, 0]

@@ -8,13 +8,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from separatrix.core.errors import InputError
 from separatrix.table.coding import Coding
-from separatrix.table.inputs import Matrix, Sample, read_features
+from separatrix.table.inputs import EPS, Matrix, Sample, is_frame, read_features
 from separatrix.table.provenance import Places
 
 NO_PLACES = Places()
+THIN_FROM_CELLS, MOST_FILLED = 50_000, 0.15  # a table of that size is quicker sparse, up to that share
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +102,22 @@ class Design:
             return self
         return replace(self, X=self.matrix[at], given_eps=self.eps, rows=self.rows[at])
 
+    def thinned(self) -> "Design":
+        """The same, with a sparse matrix if it is large and mostly zeros, as dummies are."""
+        rows, columns = len(self.rows), len(self.names)
+        if sparse.issparse(self.X) or rows * columns < THIN_FROM_CELLS:
+            return self
+        is_dummy = np.asarray(self.X.dtypes == np.uint8) if is_frame(self.X) else np.zeros(columns, bool)
+        if is_dummy.mean() >= 1 - MOST_FILLED:  # these need not become floats first
+            eps = np.full(columns, EPS)
+            others, _, eps[~is_dummy] = read_features(self.X.iloc[:, ~is_dummy])
+            parts = [_sparse(others), _sparse(self.X.iloc[:, is_dummy].to_numpy().T).T]
+            X = sparse.hstack(parts, "csc")[:, np.argsort(np.argsort(is_dummy, kind="stable"))].tocsr()
+            return replace(self, X=X, given_eps=np.maximum(eps, self.inherited_eps))
+        if (self.matrix[:: 1 + rows // 100] != 0).mean() > MOST_FILLED:
+            return self
+        return replace(self, X=_sparse(self.matrix), given_eps=self.eps)
+
     def without_offset(self, given: Any, *, allowed: bool) -> tuple["Design", Any]:
         """The design less a formula's `offset(...)` terms, and their sum; or else the `given` offset.
 
@@ -141,6 +159,13 @@ class Design:
             return self.X, self.given_eps
         values, _, eps = read_features(self.X)
         return values, eps
+
+
+def _sparse(X: np.ndarray) -> Matrix:
+    """As SciPy converts it, in a fifth of the time."""
+    rows, columns = np.divmod(np.flatnonzero(X != 0), max(1, X.shape[1]))
+    starts = np.searchsorted(rows, np.arange(len(X) + 1))
+    return sparse.csr_array((X[rows, columns].astype(float), columns, starts), X.shape)
 
 
 def refuse_equal_names(names: Sequence[str]) -> None:
