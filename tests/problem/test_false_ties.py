@@ -158,3 +158,16 @@ def test_a_certificate_that_rests_on_a_false_tie_is_refused(monkeypatch, solve, 
         false = solve(X, y, **options).certificate
     with pytest.raises(sx.CertificateError, match="only through a false tie: column 'pvalue'"):
         sx.verify(false, X, y, strict=strict)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_screen_for_many_rows_loses_no_refusal(kind, monkeypatch):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x, ranks = crowded_column(kind, 60, rng)
+        y = (ranks > seed % 2) ^ (rng.random(60) < 0.05)
+        X, refusals = np.column_stack([x, rng.normal(size=(60, seed % 3))]), []
+        for rows in (0, np.inf):
+            monkeypatch.setattr("separatrix.problem.false_ties.MANY_ROWS", rows)
+            refusals.append(answer(sx.min_errors, X, y, max_rounds=1) is None)
+        assert refusals[0] == refusals[1], seed

@@ -21,7 +21,7 @@ from separatrix.problem.subsets import places
 from separatrix.separation.diagnosis import NO_DETAILS, unused_name
 from separatrix.separation.solver.coefficients import Coefficients
 from separatrix.separation.solver.cone import limits
-from separatrix.separation.solver.verdict import separate
+from separatrix.separation.solver.verdict import separate_beside
 
 NAMING_SECONDS = 0.5  # for the coefficients that would run off, even once the time limit has ended
 
@@ -158,7 +158,8 @@ def _runaways(problem: Problem, rule: CountedRule, clock: Clock) -> dict[str, st
     sides = problem.tolerance.sides(problem.sample.X, rule.coef, rule.intercept, exact=True)
     try:
         with deadline(clock):
-            verdict = separate(problem, clock, np.flatnonzero(sides[problem.origin] * problem.signs >= 0))
+            theta = problem.theta(rule.coef, rule.intercept)
+            verdict = separate_beside(problem, clock, theta, sides[problem.origin] * problem.signs)
             ends = limits(problem, verdict, Coefficients.of(problem), clock)
     except NO_DETAILS:
         return None

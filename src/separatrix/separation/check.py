@@ -1,6 +1,7 @@
 """`check_separation`: does the model have a maximum likelihood estimate on these data?"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from separatrix.core.clock import Clock
 from separatrix.core.deadline import deadline
 from separatrix.core.threads import one_blas_thread
-from separatrix.problem.reduction import Problem, prepare
+from separatrix.problem.reduction import Problem, reduce
 from separatrix.problem.resolution import DEFAULT_RESOLUTION
 from separatrix.separation.causes import Wording
 from separatrix.separation.diagnosis import Diagnosis
@@ -113,8 +114,10 @@ def _diagnose(
     wording = Wording(outcome.name, outcome.class_names, design.references, has_estimates, design.dates)
     with one_blas_thread(), deadline(clock):
         if data.family == "binomial":
-            sample = problem.sample if problem else data.sample(one_class=True)
-            problem = problem or prepare(
+            sample = (
+                problem.sample if problem else replace(data, design=design.thinned()).sample(one_class=True)
+            )
+            problem = problem or reduce(
                 sample, fit_intercept=design.fit_intercept, resolution=resolution, cancel=False
             )
             lines = sample.callers_rows(np.arange(len(sample.weights)))

@@ -13,6 +13,7 @@ from separatrix.core.clock import Clock
 from separatrix.core.deadline import deadline
 from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
+from separatrix.problem.aliasing import Aliasing
 from separatrix.problem.blurred_claims import tie_in_verdict
 from separatrix.problem.false_ties import ResolutionError, refuse_false_tie
 from separatrix.problem.reduction import Problem
@@ -21,8 +22,9 @@ from separatrix.separation.explanation import LOGISTIC, Details, Explanation, He
 from separatrix.separation.solver import cone
 from separatrix.separation.solver.coefficients import Coefficients
 from separatrix.separation.solver.estimates import estimates
+from separatrix.separation.solver.split import undecided
 from separatrix.separation.solver.verdict import Verdict, separated_in_sample
-from separatrix.separation.solver.wide import separate_any
+from separatrix.separation.solver.wide import separate_any, separate_quickly
 from separatrix.table.inputs import Matrix
 
 NO_DETAILS = (TimeoutError, ArithmeticError, InputError)  # why a verdict may come without its details
@@ -34,6 +36,7 @@ class Diagnosis:
     family = "binomial"
     _origins: Matrix | None = None
     _obstacle = ""  # to the details
+    _is_quick = False  # whether the verdict is that of `separate_quickly`
 
     def __init__(
         self,
@@ -43,18 +46,22 @@ class Diagnosis:
         wording: Wording,
         clock: Clock,
     ) -> None:
-        """Reach the verdict within `clock`, on a problem prepared without `cancel`.
+        """Reach the verdict within `clock`, on a problem reduced without `cancel`.
 
-        `lines` gives the caller's row for each of the sample's.
+        `lines` gives the caller's row for each of the sample's. If the problem's independent columns are
+        not chosen yet, the verdict may take a quicker way, which leaves that until details are wanted.
         """
         names = problem.sample.names
         self._term_of = terms_of_columns(names, terms)
         with blaming(problem.wild_cell), deadline(clock):
-            self._enter(*separate_any(problem, clock), wording)
-        problem, verdict = self.problem, self.verdict
-        is_strict = np.bincount(self._separated, minlength=len(lines)) > 0
-        aliasing = None if problem.is_wide else verdict.aliasing
-        refuse_false_tie(tie_in_verdict(problem, is_strict, verdict.theta, aliasing))
+            quick = separate_quickly(problem, clock)
+            if quick and problem.aliasing is None:
+                self._enter(problem, quick, wording)
+                self._is_quick = True
+            else:
+                problem = problem if problem.aliasing else problem.with_aliasing()
+                self._enter(*separate_any(problem, clock, quick), wording)
+        self._refuse_false_tie(self.problem, self.verdict, not (self._is_quick or problem.is_wide))
         self._names = [unused_name("intercept", names)] * problem.fit_intercept + list(names)
         self._lines, self.separated_rows = lines, lines[self._separated]
         self.classes: np.ndarray | None = problem.sample.classes
@@ -70,8 +77,31 @@ class Diagnosis:
     def _wild_cell(self) -> str | None:
         return self.problem.wild_cell()
 
+    def _refuse_false_tie(self, problem: Problem, verdict: Verdict, has_dependences: bool) -> None:
+        is_strict = np.bincount(self._separated, minlength=len(problem.sample.weights)) > 0
+        aliasing = verdict.aliasing if has_dependences else None
+        refuse_false_tie(tie_in_verdict(problem, is_strict, verdict.theta, aliasing))
+
     def _prepare_details(self) -> None:
         """Where the verdict was reached by a way that gives no details, reach it by one that does."""
+        if self._is_quick and self.kind != "none":
+            self._prove()
+        elif self.problem.aliasing is None:  # without separation, the independent columns are enough
+            with deadline(self._clock):
+                problem = self.problem.with_aliasing()
+            verdict = replace(self.verdict, aliasing=Aliasing.of(problem.kept))
+            self._refuse_false_tie(problem, verdict, True)
+            self.problem, self.verdict = problem, verdict
+
+    def _prove(self) -> None:
+        """Reach a quick verdict again, with the proof that a certificate holds."""
+        with blaming(self._wild_cell), deadline(self._clock):
+            problem = self.problem if self.problem.aliasing else self.problem.with_aliasing()
+            problem, verdict = separate_any(problem, self._clock, self.verdict)
+        if not np.array_equal(verdict.rest, self.verdict.rest):
+            raise undecided()
+        self._refuse_false_tie(problem, verdict, True)
+        self.problem, self.verdict, self._is_quick = problem, verdict, False
 
     def _predictor_of_columns(self) -> list[str | None]:
         """For each column of Z, the caller's; None for a constant."""
@@ -105,10 +135,14 @@ class Diagnosis:
     def limits_at(self, X: Matrix) -> np.ndarray:
         """For rows outside the span of those that overlap: the log odds' limit, or NaN if undetermined."""
         with one_blas_thread():
+            self._prepare_details()
             return cone.limits_at(self.problem, self.verdict, X)
 
     @cached_property
     def certificate(self) -> Certificate:
+        if self._is_quick:
+            with one_blas_thread():
+                self._prove()
         problem, weight = self.problem, int(self.problem.integer_weights[self._separated].sum())
         return certificate_of(
             problem,

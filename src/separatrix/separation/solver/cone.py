@@ -8,7 +8,7 @@ falls below zero exactly if c is a sum of rows of G with multipliers that are no
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.linalg import lstsq, orth
+from scipy.linalg import lstsq, orth, qr, solve_triangular
 from scipy.optimize import lsq_linear, nnls
 
 from separatrix.certificates.proofs import CoreProof
@@ -174,7 +174,8 @@ def _null_space(
     # A value is zero if moving the rows within their tolerance could make it so.
     Z, delta = problem.block(proof.rows, problem.kept)
     scaling = 1 / row_norms(Z)[:, None]
-    influence = np.linalg.pinv(Z[:, fitted] * scaling, rcond=0.0)
+    Q, R = qr(Z[:, fitted] * scaling, mode="economic", check_finite=False)
+    influence = solve_triangular(R, Q.T, check_finite=False)  # the rows are a core, and so of full rank
     tau = delta @ np.abs(null) * scaling
     null[fitted] *= np.abs(null[fitted]) > np.abs(influence) @ tau
     influence[~null[fitted].any(axis=1)] = 0.0

@@ -7,6 +7,7 @@ settles the matter. Rows that contradict the working set's answer join it, until
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from separatrix.certificates.check_cores import is_core
 from separatrix.certificates.proofs import BalanceProof, CoreProof
@@ -18,6 +19,7 @@ from separatrix.problem.resolution import WILD
 from separatrix.separation.solver.split import Split, split, undecided
 
 MOST_ROUNDS = 200
+ROWS_PER_SIGN = 2  # of each sparse column, in the first working set
 
 
 @dataclass(frozen=True)
@@ -99,9 +101,16 @@ def _first_rows(problem: Problem, rows: np.ndarray, size: int) -> np.ndarray:
     if len(rows) <= 2 * size:
         return rows
     rng, classes = np.random.default_rng(0), (rows[problem.signs[rows] == sign] for sign in (-1, 1))
-    return np.sort(
-        np.concatenate([rng.choice(part, min(len(part), size // 2), replace=False) for part in classes])
-    )
+    chosen = rows[:0]
+    if sparse.issparse(problem.Z):  # chance would miss the few rows of a rare column
+        shuffled = rng.permutation(rows)
+        Z = problem.Z[shuffled]
+        for cells in ((Z > 0).tocsc(), (Z < 0).tocsc()):
+            ranks = np.arange(cells.nnz) - np.repeat(cells.indptr[:-1], np.diff(cells.indptr))
+            chosen = np.union1d(chosen, shuffled[cells.indices[ranks < ROWS_PER_SIGN]])
+        size = max(300, size - 2 * len(chosen))
+    drawn = [rng.choice(part, min(len(part), size // 2), replace=False) for part in classes]
+    return np.union1d(chosen, np.concatenate(drawn))
 
 
 def _without_noise(problem: Problem, theta: np.ndarray) -> np.ndarray:

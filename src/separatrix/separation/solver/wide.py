@@ -6,6 +6,7 @@ out level by level, until none is left or the others balance.
 
 import math
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,18 +25,33 @@ from separatrix.problem.hidden_columns import FAR_WILD
 from separatrix.problem.reduction import Problem
 from separatrix.problem.resolution import least_gaps
 from separatrix.separation.solver.split import undecided
-from separatrix.separation.solver.verdict import Verdict, separate_all
+from separatrix.separation.solver.verdict import Verdict, separate_all, separate_beside
 from separatrix.table.inputs import Matrix
 
 MOST_STEPS = 300
-USUAL_PRODUCTS = 200  # with the time for fewer, conjugate gradients seldom win
+USUAL_PRODUCTS = 100  # with the time for fewer, conjugate gradients seldom win
 LEAST_MARGIN = 1e-6  # of the widest; a row with less waits for a later hyperplane
 LEAST_CELL = 0.01  # in spreads; to separate the row of a smaller cell, a column needs a huge coefficient
 
 
-def separate_any(problem: Problem, clock: Clock) -> tuple[Problem, Verdict]:
-    """As `separate_all`, whatever the table's size."""
-    return (problem, separate_wide(problem, clock)) if problem.is_wide else separate_all(problem, clock)
+def separate_any(problem: Problem, clock: Clock, quick: Verdict | None = None) -> tuple[Problem, Verdict]:
+    """As `separate_all`, whatever the table's size. A `quick` verdict leaves only its rest to be searched."""
+    if problem.is_wide:
+        return problem, separate_wide(problem, clock)
+    if quick and len(quick.separated) and (aliasing := problem.aliasing):
+        theta = np.zeros(len(quick.theta))
+        theta[aliasing.kept] = (
+            quick.theta[aliasing.kept] + aliasing.dependence @ quick.theta[aliasing.dropped]
+        )
+        sides = problem.sides(theta)
+        if np.array_equal(sides, problem.sides(quick.theta)):
+            with suppress(ArithmeticError):
+                verdict = separate_beside(problem, clock, theta, sides)
+                if np.array_equal(verdict.rest, quick.rest) and np.array_equal(
+                    problem.sides(verdict.theta), sides
+                ):
+                    return problem, verdict
+    return separate_all(problem, clock)
 
 
 def separate_wide(problem: Problem, clock: Clock) -> Verdict:
