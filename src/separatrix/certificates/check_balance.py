@@ -39,7 +39,7 @@ class Balance:
         """The weighted sums of the signs, and of the signed columns less their `origin`."""
         X, v, dv = self.X, self.signs * proof.multipliers, self.signs * proof.corrections
         columns = accurate_scores(X, v, 0.0) + dv @ X
-        return math.fsum(np.concatenate([v, dv])) * self.problem.fit_intercept, columns
+        return math.fsum(np.concatenate([v, dv]).data) * self.problem.fit_intercept, columns
 
     def holds(self, proof: BalanceProof) -> bool:
         v, dv, X = proof.multipliers, proof.corrections, self.X
@@ -48,7 +48,8 @@ class Balance:
         constant, columns = self.sums(proof)
         least = (v + dv).min() - abs(constant)  # the first row's multiplier takes up the signs' sum
         rounding = (np.diff(X.indptr) + 2) * EPS
-        doubt = rounding**2 * (np.abs(v) @ abs(X)) + 2 * rounding * (np.abs(dv) @ abs(X)) + 1e-300
+        leading, trailing = np.abs([v, dv]) @ abs(X)
+        doubt = rounding**2 * leading + 2 * rounding * trailing + 1e-300
         taken = constant * X[[0]].toarray()[0]
         left = np.abs(columns - taken) + 4 * EPS * (np.abs(columns) + np.abs(taken)) + doubt
         is_small = (left <= 0.999 * least * self.problem.tolerance.floor) | (np.diff(X.indptr) == 0)

@@ -24,12 +24,19 @@ def centred(X: Matrix, centre: np.ndarray) -> Matrix:
     """A sparse X stays sparse where the centre is zero."""
     if not sparse.issparse(X):
         return X - centre
-    return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None, :])
+    rows, moved = X.shape[0], np.flatnonzero(centre)
+    parts = np.tile(centre[moved], rows), np.tile(moved, rows), len(moved) * np.arange(rows + 1)
+    return X - sparse.csr_array(parts, X.shape)
+
+
+def squared(Z: Matrix) -> Matrix:
+    """Each cell's square."""
+    return type(Z)((Z.data**2, Z.indices, Z.indptr), Z.shape) if sparse.issparse(Z) else Z**2
 
 
 def row_norms(Z: Matrix) -> np.ndarray:
     """Euclidean norms, with 1 for a row of zeros, so that they can be divided by."""
-    squares = Z.multiply(Z).sum(axis=1) if sparse.issparse(Z) else np.einsum("ij,ij->i", Z, Z)
+    squares = squared(Z) @ np.ones(Z.shape[1]) if sparse.issparse(Z) else np.einsum("ij,ij->i", Z, Z)
     return np.sqrt(np.where(squares > 0, squares, 1.0))
 
 
