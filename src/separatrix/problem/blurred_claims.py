@@ -62,7 +62,8 @@ def tie_in_verdict(
         return None
     supports = [_support(theta), *_dependences(problem.aliasing), *_dependences(aliasing)]
     if aliasing is None:
-        sizes = _largest_cells(problem.Z[np.flatnonzero(problem.sides(theta) == 0)])
+        is_rest = ~is_strict[problem.origin] if cone is None else problem.sides(theta) == 0
+        sizes = _largest_cells(problem.Z[np.flatnonzero(is_rest)])
         supports += list(np.flatnonzero((sizes > 0) & (sizes <= BLURRED * problem.floor))[:, None])
     if cone is None:
         rows = np.flatnonzero(~is_strict & (problem.sample.weights > 0))

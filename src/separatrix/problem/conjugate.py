@@ -7,6 +7,7 @@ import numpy as np
 
 from separatrix.problem.newton import barrier, damping
 from separatrix.table.inputs import Matrix
+from separatrix.table.matrices import squared
 
 MOST_PRODUCTS = 3000
 Pause = TypeVar("Pause")
@@ -35,7 +36,7 @@ def solving(
 ) -> Generator[Pause, None, np.ndarray]:
     """Returns x with Z' diag(weights) Z x = target, once the residual has shrunk by `tolerance`."""
     transposed = Z.T  # of a sparse matrix, this takes as long as a product
-    diagonal = transposed**2 @ weights
+    diagonal = squared(transposed) @ weights
     scaling = np.where(diagonal > 0, 1 / (diagonal + 1e-300), 0.0)
     x, residual, direction = np.zeros(len(target)), target, scaling * target
     size = first = residual @ direction

@@ -43,9 +43,12 @@ def signed_rows(X: Matrix, merged: Merged, centre: np.ndarray, scale: np.ndarray
     if not np.array_equal(merged.origin, np.arange(X.shape[0])):
         X = X[merged.origin]
     if sparse.issparse(X):
-        ones, X = sparse.csr_array(np.ones((X.shape[0], 1))), centred(X, centre)
+        if intercept:  # an empty column, centred at -1
+            X = sparse.csr_array((X.data, X.indices + 1, X.indptr), (X.shape[0], X.shape[1] + 1))
+            centre, scale = np.append(-1.0, centre), np.append(1.0, scale)
+        X = centred(X, centre)
         X.data /= scale[X.indices]
-        Z = scale_rows(sparse.hstack([ones, X], format="csr") if intercept else X, merged.signs)
+        Z = scale_rows(X, merged.signs)
         Z.sort_indices()
         return Z
     Z, step = np.empty((len(X), X.shape[1] + intercept)), 1 + CACHED_CELLS // (X.shape[1] + 1)

@@ -95,8 +95,11 @@ class Tolerance:
         size = np.abs(coef)
         scores = X @ coef + intercept
         factors = np.column_stack([self.relative * size, size])
-        step = X.shape[0] if sparse.issparse(X) else max(1, CACHED_CELLS // max(1, X.shape[1]))
-        sums = np.concatenate([abs(X[i : i + step]) @ factors for i in range(0, X.shape[0], step)])
+        if sparse.issparse(X):
+            sums = type(X)((np.abs(X.data), X.indices, X.indptr), X.shape) @ factors
+        else:
+            step = max(1, CACHED_CELLS // max(1, X.shape[1]))
+            sums = np.concatenate([np.abs(X[i : i + step]) @ factors for i in range(0, len(X), step)])
         tau = sums[:, 0] + self.floor @ size
         doubt = (np.count_nonzero(coef) + 4) * EPS * (sums[:, 1] + abs(intercept) + tau) + 1e-300
         if exact and size.any():
@@ -224,12 +227,19 @@ def sorted_blocks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
 
 def _sorted_columns(X: Matrix, with_zeros: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's stored values in rising order, with one 0 for those left out, and where columns start."""
-    values = np.concatenate([X.data, np.zeros(len(with_zeros))])
-    order = np.argsort(values)
-    columns = np.concatenate([X.indices, with_zeros])[order]
-    one_each = np.arange(len(values) + 1)
-    by_column = sparse.csr_array((values[order], columns, one_each), shape=(len(values), X.shape[1])).tocsc()
-    return by_column.data, by_column.indptr.astype(np.int64)
+    by_column = X.tocsc()
+    values = np.insert(by_column.data, by_column.indptr[with_zeros], 0.0)
+    starts = by_column.indptr + np.searchsorted(with_zeros, np.arange(X.shape[1] + 1))
+    unsorted = np.flatnonzero(np.minimum.reduceat(_steps(values, starts), starts[:-1]) < 0)
+    if 30 * len(unsorted) < len(values):
+        for start, end in zip(starts[unsorted].tolist(), starts[unsorted + 1].tolist(), strict=True):
+            values[start:end].sort()
+        return values, starts
+    order = np.argsort(values)  # many short columns are quicker sorted together, and then dealt out again
+    columns, one_each = np.repeat(np.arange(X.shape[1]), np.diff(starts))[order], np.arange(len(values) + 1)
+    return sparse.csr_array(
+        (values[order], columns, one_each), (len(values), X.shape[1])
+    ).tocsc().data, starts
 
 
 def _describe(values: np.ndarray, starts: np.ndarray, narrowest: np.ndarray | float = 0.0) -> np.ndarray:

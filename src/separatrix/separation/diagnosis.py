@@ -61,7 +61,9 @@ class Diagnosis:
             else:
                 problem = problem if problem.aliasing else problem.with_aliasing()
                 self._enter(*separate_any(problem, clock, quick), wording)
-        self._refuse_false_tie(self.problem, self.verdict, not (self._is_quick or problem.is_wide))
+        _refuse_false_tie(
+            self.problem, self.verdict, self._separated, not (self._is_quick or problem.is_wide)
+        )
         self._names = [unused_name("intercept", names)] * problem.fit_intercept + list(names)
         self._lines, self.separated_rows = lines, lines[self._separated]
         self.classes: np.ndarray | None = problem.sample.classes
@@ -77,11 +79,6 @@ class Diagnosis:
     def _wild_cell(self) -> str | None:
         return self.problem.wild_cell()
 
-    def _refuse_false_tie(self, problem: Problem, verdict: Verdict, has_dependences: bool) -> None:
-        is_strict = np.bincount(self._separated, minlength=len(problem.sample.weights)) > 0
-        aliasing = verdict.aliasing if has_dependences else None
-        refuse_false_tie(tie_in_verdict(problem, is_strict, verdict.theta, aliasing))
-
     def _prepare_details(self) -> None:
         """Where the verdict was reached by a way that gives no details, reach it by one that does."""
         if self._is_quick and self.kind != "none":
@@ -90,7 +87,7 @@ class Diagnosis:
             with deadline(self._clock):
                 problem = self.problem.with_aliasing()
             verdict = replace(self.verdict, aliasing=Aliasing.of(problem.kept))
-            self._refuse_false_tie(problem, verdict, True)
+            _refuse_false_tie(problem, verdict, self._separated, True)
             self.problem, self.verdict = problem, verdict
 
     def _prove(self) -> None:
@@ -98,9 +95,9 @@ class Diagnosis:
         with blaming(self._wild_cell), deadline(self._clock):
             problem = self.problem if self.problem.aliasing else self.problem.with_aliasing()
             problem, verdict = separate_any(problem, self._clock, self.verdict)
+        _refuse_false_tie(problem, verdict, separated_in_sample(problem, verdict), True)
         if not np.array_equal(verdict.rest, self.verdict.rest):
             raise undecided()
-        self._refuse_false_tie(problem, verdict, True)
         self.problem, self.verdict, self._is_quick = problem, verdict, False
 
     def _predictor_of_columns(self) -> list[str | None]:
@@ -218,6 +215,15 @@ class Diagnosis:
                 cell = self._wild_cell()
                 self._obstacle = f"the cause may be that {cell}" if cell else "some rows are too nearly tied"
             return None
+
+
+def _refuse_false_tie(
+    problem: Problem, verdict: Verdict, separated: np.ndarray, has_dependences: bool
+) -> None:
+    """`separated` are the verdict's rows in the sample."""
+    is_strict = np.bincount(separated, minlength=len(problem.sample.weights)) > 0
+    aliasing = verdict.aliasing if has_dependences else None
+    refuse_false_tie(tie_in_verdict(problem, is_strict, verdict.theta, aliasing))
 
 
 @contextmanager

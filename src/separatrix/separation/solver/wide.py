@@ -87,12 +87,12 @@ class _Search:
 
     def verdict(self) -> Verdict:
         if sparse.issparse(self.Z):
-            self._take_out(_one_sided_columns(self.Z))
+            self._take_out(theta := _one_sided_columns(self.Z), self.Z @ theta > 0)
         theta, guess = np.zeros(self.Z.shape[1]), None
         for _ in range(MOST_STEPS):
             margins = self.Z @ theta
             if len(margins) and margins.min() > 0 and (self.problem.sides(theta)[self.rest] > 0).all():
-                self._take_out(theta)
+                self._take_out(theta, margins > 0)
             if len(self.rest) == 0:
                 return self._checked(None)
             steps = barrier_step(self.Z, np.ones(len(margins)), margins, 0.03, None)
@@ -105,19 +105,18 @@ class _Search:
                 continue  # a loose step may only tidy up after the last, and says nothing about the guess
             previous, guess = guess, is_rising
             is_steady = previous is not None and np.array_equal(guess, previous)
-            if is_steady and (plane := self._through(guess, change)) is not None and self._take_out(plane):
-                guess = None
+            if is_steady and (plane := self._through(guess, change)) is not None:
+                sides, margins = self.problem.sides(plane)[self.rest], self.Z @ plane
+                if sides.min() >= 0:
+                    self._take_out(plane, (sides > 0) & (margins > LEAST_MARGIN * margins.max()))
+                    guess = None
         raise undecided()
 
-    def _take_out(self, theta: np.ndarray) -> bool:
-        """Take out the rows that theta gets right, unless it gets one wrong. Returns whether it did."""
-        if not theta.any() or (sides := self.problem.sides(theta)[self.rest]).min() < 0:
-            return False
-        margins = self.Z @ theta
-        is_out = (sides > 0) & (sides.all() or margins > LEAST_MARGIN * margins.max())
-        self.levels.append((theta, self.rest[is_out]))
-        self.rest, self.Z = self.rest[~is_out], self.Z[~is_out]
-        return True
+    def _take_out(self, theta: np.ndarray, is_right: np.ndarray) -> None:
+        """Theta gets these of the rest right, and none wrong."""
+        if is_right.any():
+            self.levels.append((theta, self.rest[is_right]))
+            self.rest, self.Z = self.rest[~is_right], self.Z[~is_right]
 
     def _separating(self) -> np.ndarray:
         """From the last level back, enough of each hyperplane to get its own rows right."""
@@ -180,18 +179,20 @@ class _Search:
         problem, theta, rest = self.problem, self._separating(), self.rest
         separated, hyperplane = np.delete(np.arange(len(problem.origin)), rest), problem.hyperplane(theta)
         if len(separated):
-            sides = problem.sides(theta)
-            if sides[rest].any() or (sides[separated] <= 0).any():
-                raise undecided()
-            if not is_clear(problem, *hyperplane, problem.verdicts(*hyperplane)):
+            verdicts, first = problem.verdicts(*hyperplane), problem.origin
+            sides = np.where(problem.sample.positive, verdicts, -verdicts)[first] * problem.signs
+            if (
+                sides[rest].any()
+                or (sides[separated] <= 0).any()
+                or not is_clear(problem, *hyperplane, verdicts)
+            ):
                 raise undecided()
         return Verdict(theta, separated, rest, Aliasing.of(rest[:0]), proof)
 
 
 def _one_sided_columns(Z: Matrix) -> np.ndarray:
     """The hyperplane in the sparse columns whose cells have one sign, such as the dummies of pure levels."""
-    cells, above, below = (
-        np.bincount(Z.indices[chosen], minlength=Z.shape[1])
-        for chosen in (slice(None), Z.data >= LEAST_CELL, Z.data <= -LEAST_CELL)
-    )
-    return (above == cells) * 1.0 - (below == cells)
+    lowest, highest = np.full(Z.shape[1], np.inf), np.full(Z.shape[1], -np.inf)
+    np.minimum.at(lowest, Z.indices, Z.data)
+    np.maximum.at(highest, Z.indices, Z.data)
+    return (lowest >= LEAST_CELL) * 1.0 - (highest <= -LEAST_CELL)
