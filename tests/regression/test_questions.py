@@ -90,6 +90,19 @@ def test_a_contrast_is_a_coefficient_under_another_reference(family, method):
     close(found, lines.loc[:, "rows":"p"].iloc[:, 1:], 1e-3)
 
 
+def test_a_contrast_beside_an_aliased_column():
+    fit = sx.regress(f"{SURVIVAL} + surgery + strata(surgery)", HEART)
+    close(fit.contrast({"age": 1}, {"age": 0})["ratio"], np.exp(fit.params["age"]))
+    empty = sx.regress("event ~ surgery * transplant", HEART.query("surgery * transplant == 0"))
+    close(
+        empty.contrast({"surgery": 1, "transplant": 0}, {"surgery": 0})["ratio"],
+        np.exp(empty.params["surgery"]),
+    )
+    for ask in (lambda: fit.contrast({"surgery": 1}, {"surgery": 0}), lambda: empty.marginal("surgery")):
+        with pytest.raises(sx.InputError, match="cannot estimate"):
+            ask()
+
+
 def test_an_infinite_contrast_of_two_infinite_coefficients():
     table = pd.DataFrame({"g": [*"aaaabbbbcccc"], "y": [0, 1, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1]})
     found = sx.regress("y ~ g", table, method="ml").contrast({"g": "b"}, {"g": "c"})

@@ -20,6 +20,7 @@ from separatrix.document.blocks import Folded, Section
 Writer = Callable[[Path], object]
 Identity = tuple[int, int] | Path
 
+_NOUNS = {"word": "tables", "latex": "tables"}
 _ENDINGS = {"word": [".docx"], **{kind: [".png", ".svg", ".pdf"] for kind in ("plot", "curves")}}
 
 
@@ -78,9 +79,13 @@ class Outputs:
                 writers[kind](path)
             except (OSError, InputError) as error:
                 reason = f"{error.strerror or error}." if isinstance(error, OSError) else error
-                failures.append(f"Error: Cannot write the {kind} to {str(path)!r}: {reason}")
+                failures.append(
+                    f"Error: Cannot write the {_NOUNS.get(kind, kind)} to {str(path)!r}: {reason}"
+                )
             else:
-                messages.append(f"Wrote the {kind} to {str(path)!r}{(notes or {}).get(kind, '.')}")
+                messages.append(
+                    f"Wrote the {_NOUNS.get(kind, kind)} to {str(path)!r}{(notes or {}).get(kind, '.')}"
+                )
 
         def tell_all() -> None:
             for message in messages + failures:

@@ -48,7 +48,14 @@ class Dependences(NamedTuple):
         X = (X - centre) / (sizes := np.where(sizes > 0, sizes, 1.0))
         combinations = np.linalg.lstsq(X[:, ~aliased], X[:, aliased])[0]
         rounding = np.abs(X[:, aliased] - X[:, ~aliased] @ combinations).max(axis=0)
-        return cls(aliased, centre, sizes, combinations, 1e-8 + 10 * rounding)
+        is_absorbed = rounding > 1e-4  # by the strata, so that it follows from no other column
+        return cls(
+            aliased,
+            centre,
+            sizes,
+            combinations * ~is_absorbed,
+            np.where(is_absorbed, 2, 1e-8 + 10 * rounding),
+        )
 
     @classmethod
     def from_record(cls, record: dict[str, Any], columns: int) -> "Dependences":
@@ -59,14 +66,12 @@ class Dependences(NamedTuple):
             *(reals(record, name, *shape) for name, shape in zip(cls._fields[1:], shapes, strict=True)),
         )
 
-    def gaps(self, X: Matrix) -> np.ndarray:
-        """(rows, aliased) each aliased column less its combination, as a share of the row's size."""
-        scaled = (dense(X) - self.centre) / self.sizes
-        gaps = scaled[:, self.aliased] - scaled[:, ~self.aliased] @ self.combinations
-        return gaps / np.abs(scaled).max(axis=1, initial=1, keepdims=True)
-
-    def differs(self, X: Matrix) -> np.ndarray:
-        return np.abs(self.gaps(X)) > self.slack
+    def differs(self, X: Matrix, base: np.ndarray | None = None) -> np.ndarray:
+        """(rows, aliased) where a column is not its combination; or its difference from `base` is not."""
+        scaled = (dense(X) - (self.centre if base is None else base)) / self.sizes
+        gaps = np.abs(scaled[:, self.aliased] - scaled[:, ~self.aliased] @ self.combinations)
+        slack = self.slack if base is None else self.slack.clip(max=1e-3)
+        return gaps > slack * np.abs(scaled).max(axis=1, initial=1, keepdims=True)
 
 
 def read_rows(family: Family, X: Any, offset: Any, *, shifted: bool = True) -> Rows:

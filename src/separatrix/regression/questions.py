@@ -130,8 +130,8 @@ def _designs(
         dense(read_rows(family, variables.with_values(each), None, shifted=False).X) for each in settings
     ]
     if (dependences := Dependences.of(estimates)) is not None:
-        gaps = np.array([dependences.gaps(X[family.totals > 0]) for X in designs])
-        if (is_unknown := (np.abs(gaps if alone else gaps - gaps[0]) > 10 * SAME).any(axis=(0, 1))).any():
+        differs = np.array([dependences.differs(X, None if alone else designs[0]) for X in designs])
+        if (is_unknown := differs[:, family.totals > 0].any(axis=(0, 1))).any():
             names = np.array(family.design.names)[dependences.aliased][is_unknown].tolist()
             raise InputError(
                 f"The answer depends on {series(names)}, which the data cannot estimate, as for a "

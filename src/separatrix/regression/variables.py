@@ -78,7 +78,10 @@ class Strata:
         if not self.numbers:
             return np.zeros(len(rows), np.intp)
         if given is None and not (self.columns and is_frame(table)):
-            raise InputError("Each stratum has its own baseline hazard; give strata for these rows.")
+            raise InputError(
+                "Each stratum has its own baseline hazard; give strata for these rows, or name their column "
+                "in the fit."
+            )
         labels = _labels(table, self.columns, rows) if given is None else _texts(np.asarray(given)[rows])
         if unknown := [label for label in labels if label not in self.numbers]:
             known = listing([", ".join(label) for label in self.numbers])
