@@ -1,6 +1,8 @@
 """The tolerance ties values that differ by rounding, and no others: an answer is the true one, or refused."""
 
+from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 
 import family_twins
 import numpy as np
@@ -11,6 +13,8 @@ from samples import seeds
 from scipy import sparse
 
 import separatrix as sx
+from separatrix.problem.false_ties import Columns, Count
+from separatrix.problem.resolution import Tolerance
 
 KINDS = {  # the ordinary values, and the others beside them
     "p-values": ([2.0**-200, 3 * 2.0**-200, 2.0**-70, 2.0**-45], [0.125, 0.25, 0.5, 0.75, 0.875, 1]),
@@ -160,14 +164,21 @@ def test_a_certificate_that_rests_on_a_false_tie_is_refused(monkeypatch, solve, 
         sx.verify(false, X, y, strict=strict)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_screen_for_many_rows_loses_no_refusal(kind, monkeypatch):
-    for seed in range(6):
-        rng = np.random.default_rng(seed)
-        x, ranks = crowded_column(kind, 60, rng)
-        y = (ranks > seed % 2) ^ (rng.random(60) < 0.05)
-        X, refusals = np.column_stack([x, rng.normal(size=(60, seed % 3))]), []
-        for rows in (0, np.inf):
-            monkeypatch.setattr("separatrix.problem.false_ties.MANY_ROWS", rows)
-            refusals.append(answer(sx.min_errors, X, y, max_rounds=1) is None)
-        assert refusals[0] == refusals[1], seed
+@pytest.mark.parametrize("crowd", [4, 40, 2000])
+@pytest.mark.parametrize("noise", [0, 0.002, 0.3])
+def test_the_screen_for_long_tables_loses_no_refusal(crowd, noise):
+    rng = np.random.default_rng(crowd)
+    X = np.column_stack([rng.normal(size=20_000), rng.integers(2, size=20_000), rng.normal(size=20_000)])
+    X[:crowd, 0] = rng.uniform(-1e-12, 1e-12, crowd)
+    y, weights = (X[:, 0] > 0) ^ (rng.random(len(X)) < noise), np.ones(len(X))
+    tolerance = Tolerance.of(X, np.full(3, 2e-16), 1e-11, weights)
+    screened, plain = (
+        Columns(X, tuple("abc"), t, 1e-11) for t in (tolerance, replace(tolerance, near_steps=None))
+    )
+    for lower, is_single in product([1, 30, 60, 7000], [False, True]):
+        count = Count(y, weights, np.arange(len(X)) < 7000, lower)
+        tie = plain.tie_under_bound(count, is_single)
+        assert screened.tie_under_bound(count, is_single) == tie
+        assert tie or lower < 7000 or is_single
+    is_harmless = noise == 0.3 and crowd < 2000
+    assert (0 not in screened._may_beat(np.arange(len(X)), count._replace(lower=30))) == is_harmless

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from separatrix.problem.aliasing import Aliasing
 from separatrix.problem.cones import Cone
 from separatrix.problem.false_ties import BLURRED, Columns, Count
 from separatrix.problem.hidden_columns import FAR_WILD, hides_a_column
 from separatrix.problem.reduction import MOST_COLUMNS_TO_ALIAS, Problem
-from separatrix.problem.resolution import CACHED_CELLS
-from separatrix.table.inputs import DEFAULT_RESOLUTION, Matrix
+from separatrix.table.inputs import DEFAULT_RESOLUTION
+from separatrix.table.matrices import largest_cells
 
 NEGLIGIBLE = 1e-6  # of a hyperplane's largest coefficient, in the units of Z
 
@@ -24,7 +23,7 @@ def tie_in_count(
     sample, columns = problem.sample, _columns(problem)
     if not problem.ties_cost:
         on_plane = np.flatnonzero((problem.verdicts(coef, intercept) == 0) & (sample.weights > 0))
-        extents = np.maximum(_largest_cells(problem.Z), 1.0)
+        extents = np.maximum(largest_cells(problem.Z), 1.0)
         plane = _predictors(problem, _support(problem.theta(coef, intercept) * extents))
         floor = columns.tolerance.floor * extents[problem.fit_intercept :]  # a rule may scale a code down
         scaled = replace(columns, tolerance=replace(columns.tolerance, floor=floor))
@@ -63,7 +62,7 @@ def tie_in_verdict(
     supports = [_support(theta), *_dependences(problem.aliasing), *_dependences(aliasing)]
     if aliasing is None:
         is_rest = ~is_strict[problem.origin] if cone is None else problem.sides(theta) == 0
-        sizes = _largest_cells(problem.Z[np.flatnonzero(is_rest)])
+        sizes = largest_cells(problem.Z[np.flatnonzero(is_rest)])
         supports += list(np.flatnonzero((sizes > 0) & (sizes <= BLURRED * problem.floor))[:, None])
     if cone is None:
         rows = np.flatnonzero(~is_strict & (problem.sample.weights > 0))
@@ -87,19 +86,6 @@ def _columns(problem: Problem) -> Columns:
     tolerance = replace(tolerance, floor=tolerance.floor + np.spacing(np.abs(problem.centre)))
     origin = None if problem.fit_intercept else problem.centre
     return Columns(sample.X, sample.names, tolerance, problem.resolution, origin)
-
-
-def _largest_cells(Z: Matrix) -> np.ndarray:
-    """Each column's largest magnitude."""
-    largest, step = np.zeros(Z.shape[1]), 1 + CACHED_CELLS // Z.shape[1]
-    if sparse.issparse(Z):
-        np.maximum.at(largest, Z.indices, np.abs(Z.data))
-        return largest
-    room = np.zeros((min(step, len(Z)), Z.shape[1]))  # NumPy is slow to reduce many short rows
-    for i in range(0, len(Z), step):
-        part = room[: len(Z) - i]
-        np.maximum(part, np.abs(Z[i : i + step]), out=part)
-    return room.max(axis=0, initial=0)
 
 
 def _predictors(problem: Problem, columns: np.ndarray) -> np.ndarray:

@@ -14,9 +14,9 @@ from scipy import sparse
 
 from separatrix.core.errors import InputError
 from separatrix.problem.merging import first_equal_rows
-from separatrix.problem.resolution import Tolerance, least_gaps, sorted_blocks
+from separatrix.problem.resolution import Tolerance, least_gaps
 from separatrix.table.inputs import DEFAULT_RESOLUTION, Matrix
-from separatrix.table.matrices import dense
+from separatrix.table.matrices import dense, largest_cells
 
 TIED, BLURRED = 4, 1000  # floors: within the first, values may tie; within the second, rows between them may
 SAME_DIGITS = 1e-10  # computed values that differ by a smaller share of their size are one value
@@ -24,7 +24,7 @@ TYPED_DIGITS = 12  # a value that is written exactly with so few digits is no re
 LARGE, VERY_LARGE = 0.02, 0.1  # a crowd's share of the rows
 SELDOM = 0.05  # rows of a crowd to be expected within the tolerance of a cut through it
 STRAYS = 0.05  # of a crowd's weight; with no more than this, it is one value and some strays
-MANY_ROWS = 5000  # among so many, some values are within a thousand floors by chance
+SAMPLED = 12  # the weight of a sample, over the errors that it should show
 MOST_PAIRED = 200  # columns; in wider tables, pairs of columns are not tried
 CURE = (
     "Take logarithms or ranks of that column, or replace any code for a missing value by an ordinary one. "
@@ -104,7 +104,7 @@ class Columns:
         """A crowd that a rule might cut through, and so beat the bound. `is_single` rules have one column."""
         rows = np.flatnonzero(count.weights)
         count = count.on(rows)
-        for j in self._with_weighty_crowds(rows):
+        for j in self._crowded(rows, self._may_beat(rows, count)).tolist():
             values = self._values(rows, j)
             for low, high, is_tied in self._weighty_crowds(values, j, len(rows)):
                 x = values[: len(rows)]
@@ -140,8 +140,7 @@ class Columns:
         if self.resolution > DEFAULT_RESOLUTION or self.X.shape[1] > MOST_PAIRED:
             return False
         reach = tolerance.spread / (BLURRED * self.resolution)
-        highest, lowest = (dense(end).ravel() - tolerance.middle for end in (self.X.max(0), self.X.min(0)))
-        for j in np.flatnonzero(np.maximum(highest, -lowest) > reach):
+        for j in np.flatnonzero(largest_cells(self.X, tolerance.middle) > reach):
             x = dense(self.X[:, [j]])[:, 0]
             codes = np.sign(x - tolerance.middle[j]) * (np.abs(x - tolerance.middle[j]) > reach[j])
             for k in np.delete(np.arange(self.X.shape[1]), j) if codes[rows].any() else ():
@@ -149,20 +148,24 @@ class Columns:
                     return True
         return False
 
-    def _with_weighty_crowds(self, rows: np.ndarray) -> list[int]:
-        """A screen: the columns that may have `_weighty_crowds` on these rows."""
-        is_screened = sparse.issparse(self.X) or self.origin is not None or len(rows) < MANY_ROWS
-        if is_screened or self.resolution > DEFAULT_RESOLUTION:
-            return self._crowded(rows, np.arange(self.X.shape[1])).tolist()
-        columns = []
-        for chosen, block in sorted_blocks(self.X if len(rows) == len(self.X) else self.X[rows]):
-            for j, ordered in enumerate(block, chosen.start):
-                steps, floor = np.diff(ordered), self.tolerance.floor[j]
-                short = steps[steps <= (BLURRED + 2) * floor]  # `_values` may move each end by a floor
-                reach = np.inf if len(short) + 1 > VERY_LARGE * len(rows) else (TIED + 2) * floor
-                if ((short > 0) & (short <= reach)).any():
-                    columns.append(j)
-        return columns
+    def _may_beat(self, rows: np.ndarray, count: Count) -> np.ndarray:
+        """A screen: all columns but those whose crowds are small, and whose cuts err too often elsewhere.
+
+        Such a column makes more errors on a sample of the rows than the bound and a whole crowd weigh.
+        """
+        columns, tolerance = np.arange(self.X.shape[1]), self.tolerance
+        if tolerance.near_steps is None or self.origin is not None:
+            return columns
+        sizes = tolerance.near_steps + 1
+        is_small = (sizes <= LARGE * len(rows)) & ((BLURRED + 2) * tolerance.floor <= tolerance.near)
+        needed = count.lower + sizes * count.weights.max()
+        step = int(count.weights.sum() / (SAMPLED * needed.max(where=is_small, initial=count.lower)))
+        is_cleared = np.zeros(len(columns), bool)
+        if step > 1 and is_small.any():
+            X, sample = self.X[rows[::step]], count.on(np.arange(0, len(rows), step))
+            for j in columns[is_small]:
+                is_cleared[j] = min(_errors_of_cuts(*sample.by_level(X[:, j])[1:], slice(None))) >= needed[j]
+        return columns[~is_cleared]
 
     def _weighty_crowds(self, values: np.ndarray, j: int, rows: int) -> Iterator[tuple[float, float, bool]]:
         """The ends of each crowd of tied values, and of each very large one of blurred values."""
@@ -190,7 +193,7 @@ class Columns:
 
     def _crowded(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """A quick screen: those of the columns in which two values are within reach."""
-        if self.resolution > DEFAULT_RESOLUTION:
+        if self.resolution > DEFAULT_RESOLUTION or len(columns) == 0:
             return columns[:0]
         X = self.X if len(columns) == self.X.shape[1] else self.X[:, columns]
         origin = None if self.origin is None else self.origin[columns]

@@ -26,6 +26,7 @@ CACHED_CELLS = 1 << 15  # and in blocks of this size if they are passed over sev
 WILD = 1000  # cells may be wild only if the others lie within the spread over this
 MOST_WILD = 0.25  # of the weight
 PROBES = 16
+NEAR, LONG = 2000, 10_000  # floors; and the rows from which some values are that near by chance
 SPREAD, MIDDLE, IS_SUSPECT = range(3)  # the summary of a column
 SMALL = 1e-6  # a wider range of values is no rounding error, in ordinary units
 MOST_CODES = 12  # distinct values in a column where any share of the cells may be wild
@@ -40,6 +41,10 @@ class Tolerance:
     spread: np.ndarray
     middle: np.ndarray  # the middle distinct value, or 0 where at least half of the column is 0
     wild: dict[int, float] = field(default_factory=dict)  # a wild value of each column that has one
+    near: np.ndarray | float = 0.0
+    near_steps: np.ndarray | None = (
+        None  # in a long dense table, each sorted column's steps of at most `near`
+    )
 
     @classmethod
     def of(cls, X: Matrix, eps: np.ndarray, resolution: float, weights: np.ndarray | None) -> "Tolerance":
@@ -47,6 +52,8 @@ class Tolerance:
         check_resolution(resolution)
         rows, columns = X.shape
         summary, bulk = np.empty((columns, 3)), _fewest_ordinary(weights)
+        near = np.zeros(columns)
+        near_steps = None if sparse.issparse(X) or rows < LONG else np.zeros(columns, int)
         if sparse.issparse(X):
             filled = np.bincount(X.indices, minlength=columns)
             values, starts = _sorted_columns(X, np.flatnonzero(filled < rows))
@@ -55,12 +62,15 @@ class Tolerance:
             summary = _describe(values, starts, narrowest)
         else:
             filled = np.empty(columns, int)
-            for chosen, block in sorted_blocks(X):
+            for chosen, block in _sorted_blocks(X):
                 filled[chosen] = (
                     (block != 0).sum(axis=1) if rows < 1000 else [np.count_nonzero(c != 0) for c in block]
                 )
                 starts = np.arange(len(block) + 1) * rows
                 summary[chosen] = _describe(block.reshape(-1), starts, _narrowest(block, bulk))
+                if near_steps is not None:
+                    near[chosen] = NEAR * resolution * summary[chosen, SPREAD]
+                    near_steps[chosen] = list(map(np.count_nonzero, np.diff(block) <= near[chosen, None]))
         wild = {}
         for j, values, its_weights in _suspects(X, weights, summary) if weights is not None else ():
             while not (is_ordinary := _ordinary(values, its_weights, summary[j, SPREAD])).all():
@@ -68,7 +78,7 @@ class Tolerance:
                 values, its_weights = values[is_ordinary], its_weights[is_ordinary]
                 summary[j] = _describe(np.sort(values), np.array([0, len(values)]))[0]
         spread, middle = summary[:, SPREAD].copy(), np.where(2 * filled > rows, summary[:, MIDDLE], 0.0)
-        return cls(resolution * spread, 4 * eps, spread, middle, wild)
+        return cls(resolution * spread, 4 * eps, spread, middle, wild, near, near_steps)
 
     def wild_cell(
         self, X: Matrix, weights: np.ndarray, names: tuple[str, ...], positions: np.ndarray | None
@@ -130,7 +140,7 @@ def least_gaps(X: Matrix, origin: np.ndarray | None) -> np.ndarray:
         X = X if origin is None else sparse.vstack([X, sparse.csr_array(origin[None])], format="csr")
         return _gaps(*_sorted_columns(X, np.arange(X.shape[1])))
     least = np.empty(X.shape[1])
-    for chosen, block in sorted_blocks(X):
+    for chosen, block in _sorted_blocks(X):
         least[chosen] = _gaps(block.reshape(-1), np.arange(len(block) + 1) * len(X))
         if origin is not None:
             gaps = np.abs(block - origin[chosen, None])
@@ -210,7 +220,7 @@ def _suspects(
             yield j, values, its_weights
 
 
-def sorted_blocks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def _sorted_blocks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """Some columns at a time, each sorted and laid out as a row. Later blocks overwrite earlier ones."""
     rows, columns = X.shape
     room = np.empty((max(1, min(columns, 4 * BLOCK_CELLS // rows)), rows))

@@ -29,6 +29,20 @@ def centred(X: Matrix, centre: np.ndarray) -> Matrix:
     return X - sparse.csr_array(parts, X.shape)
 
 
+def largest_cells(X: Matrix, centre: np.ndarray | None = None) -> np.ndarray:
+    """Each column's largest distance from its centre, or from zero."""
+    largest, step = np.zeros(X.shape[1]), 1 + BLOCK_CELLS // 32 // (1 + X.shape[1])
+    if sparse.issparse(X):
+        X = X if centre is None else centred(X, centre)
+        np.maximum.at(largest, X.indices, np.abs(X.data))
+        return largest
+    room = np.zeros((min(step, len(X)), X.shape[1]))  # NumPy is slow to reduce many short rows
+    for i in range(0, len(X), step):
+        part, cells = room[: len(X) - i], X[i : i + step]
+        np.maximum(part, np.abs(cells if centre is None else cells - centre), out=part)
+    return room.max(axis=0, initial=0)
+
+
 def squared(Z: Matrix) -> Matrix:
     """Each cell's square."""
     return type(Z)((Z.data**2, Z.indices, Z.indptr), Z.shape) if sparse.issparse(Z) else Z**2

@@ -37,8 +37,11 @@ class _Cone:
             Z = problem.Z[rows[part]]
             return Z if len(columns) == Z.shape[1] else Z[:, columns]
 
-        blocks = (cells(part) @ null for part in parts)
-        values, vectors = np.linalg.eigh(sum(gram(G, row_norms(G) ** -2.0) for G in blocks))
+        for some in (parts[:: 1 + len(parts) // 10], parts):  # a sample will do, if it spreads every way
+            blocks = (cells(part) @ null for part in some)
+            values, vectors = np.linalg.eigh(sum(gram(G, row_norms(G) ** -2.0) for G in blocks))
+            if some == parts or values[0] > 1e-3 * values[-1]:
+                break
         self.basis = null @ (vectors / np.sqrt(np.maximum(values, 1e-8 * values[-1]) + 1e-100))
         reach = np.linalg.norm(self.basis, axis=1)
         fixed, relative = (
