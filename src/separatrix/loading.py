@@ -72,6 +72,15 @@ def _unpack(header: Record) -> BaseClassifier:
             remember_columns(model, coding)
         elif not coding.changes_nothing:  # its `feature_names_in_` name its predictors
             model._coding = coding
+        elif coding.terms[0].fill is not None:
+            model._fills = coding
+    if header.get("fills") is not None:
+        model._fills = fills = Coding.from_json(header["fills"])
+        if len(fills.names) != columns or not fills.takes_numbers or None in (t.fill for t in fills.terms):
+            raise ValueError("what stands for its gaps does not fit its predictors")
+        model.n_features_in_ = len(fills.terms)
+        if header["feature_names"] is not None:
+            model.feature_names_in_ = model.feature_names_in_[: len(fills.terms)]
     model._performances = tuple(map(Performance.from_record, header["performance"]))
     model._unpack(header["fit"], classes, columns)
     return model

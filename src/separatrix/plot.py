@@ -120,7 +120,7 @@ def calibration(
     y: Any = None,
     *,
     sample_weight: Any = None,
-    missing: str = "raise",
+    missing: str = "fill",
     ax: Axes | None = None,
 ) -> Axes:
     """Observed against predicted probabilities, for the model's `priors`. Give rows that it has not seen."""
@@ -137,7 +137,7 @@ def expected_cost(
     y: Any = None,
     *,
     sample_weight: Any = None,
-    missing: str = "raise",
+    missing: str = "fill",
     ax: Axes | None = None,
 ) -> Axes:
     """The cost per case under the model's `costs` and `priors`. Give rows that it has not seen."""

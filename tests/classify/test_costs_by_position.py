@@ -34,5 +34,5 @@ def test_anything_else_is_refused(costs):
 
 
 def test_a_pair_needs_two_classes():
-    with pytest.raises(sx.InputError, match="two classes"):
+    with pytest.raises(sx.InputError, match="3 numbers"):
         sx.TunedSVC(costs=np.array([1, 2])).fit(X, np.arange(len(X)) % 3)

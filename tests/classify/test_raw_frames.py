@@ -57,7 +57,7 @@ def test_a_raw_frame_fits_saves_and_predicts_as_its_dummies_do(make, tmp_path):
         for frame in (TABLE.iloc[:, ::-1], pl.from_pandas(X), pa.Table.from_pandas(X)):
             np.testing.assert_array_equal(copy.decision_function(frame), expected)
         np.testing.assert_allclose(copy.decision_function(X.iloc[[7]]), expected[[7]])
-        with pytest.raises(sx.InputError, match="'site' has 'south'"):
+        with pytest.warns(UserWarning, match="'site' has 'south'"):
             copy.predict(X.assign(site="south"))
         with pytest.raises(sx.InputError, match="no column names"):
             copy.predict(BY_HAND.to_numpy(float))

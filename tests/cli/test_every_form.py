@@ -79,7 +79,7 @@ def test_a_formula_in_fit_predicts_as_in_python(run, clinic, tmp_path):
     (table, file), formula = clinic, "outcome ~ bs(age, df=4) + site + smoker:log(dose)"
     assert run("fit", file, "--formula", formula, "--output", tmp_path / "m", *FAST).status == 0
     told = pd.read_csv(io.StringIO(run("predict", tmp_path / "m", file).out))
-    expected = sx.TunedSVC(lam=0.001, gamma=0.3).fit(formula, table).decision_function(table)
+    expected = sx.TunedKernelLogistic(lam=0.001, gamma=0.3).fit(formula, table).decision_function(table)
     np.testing.assert_allclose(told.score, expected, rtol=1e-6)
     np.testing.assert_allclose(sx.load_model(tmp_path / "m").decision_function(table), expected, rtol=1e-6)
 
@@ -88,7 +88,7 @@ def test_models_pass_between_python_and_the_command_line(run, clinic, tmp_path):
     table, file = clinic
     table = table.assign(smoker=table.smoker == "yes")
     table.to_csv(file, index=False)
-    model = sx.TunedSVC(lam=0.001, gamma=0.3).fit(table.drop(columns="outcome"), table.outcome)
+    model = sx.TunedKernelLogistic(lam=0.001, gamma=0.3).fit(table.drop(columns="outcome"), table.outcome)
     model.save(tmp_path / "python")
     told = pd.read_csv(io.StringIO(run("predict", tmp_path / "python", file).out))
     np.testing.assert_allclose(told.score, model.decision_function(table))
@@ -113,7 +113,7 @@ def test_fit_takes_three_classes(run, tmp_path, model):
     assert [pair["classes"] for pair in record["chosen"]["pairs"]] == [["a", "b"], ["a", "c"], ["b", "c"]]
     told = pd.read_csv(io.StringIO(run("predict", tmp_path / "m", file).out))
     assert record["estimated_error"] == pytest.approx((told.prediction != kinds).mean(), abs=0.05)
-    assert "need two classes" in run(*fit, "--cost", "a=2").err
+    assert "2 for a, 1 for b, 1 for c" in run(*fit, "--cost", "a=2").out
     assert "needs two" in run(*fit[:6], "--model", "linear").err
     file.write_text(file.read_text() + "1,bb\n")
     assert "The rarest is 'bb'" in run(*fit).err

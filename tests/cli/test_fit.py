@@ -28,7 +28,7 @@ def fit(run, patients, tmp_path):
 @pytest.mark.parametrize(
     ("name", "kind", "words"),
     [
-        ("svm", sx.TunedSVC, "is no error rate"),
+        ("svm", sx.TunedSVC, "a smoothed error rate"),
         ("logistic", sx.TunedKernelLogistic, "repeated in 10 folds"),
         ("linear", sx.MinErrorClassifier, "proved to be the fewest"),
     ],
@@ -190,3 +190,19 @@ def test_the_measures_follow_the_positive_class_and_copies_are_named(run, patien
     said = " ".join(run(*common, "--positive", "ill").out.split())
     assert "sensitivity, for status = ill {:.1%} {:.1%} to {:.1%}".format(*stored.loc["sensitivity"]) in said
     assert f"{len(frame)} rows seemed to be copied" in said
+
+
+def test_the_default_is_logistic_and_only_an_svm_s_file_holds_rows(fit):
+    done = fit("--min-sensitivity", "0.95", "--positive", "ill")
+    said = " ".join(done.out.split())
+    assert "kernel logistic regression" in said and "at least 95% of status = ill" in said
+    assert "training rows" not in done.err and "GACV" not in said
+    assert "holds training rows" in fit("--model", "svm", *FAST).err
+
+
+def test_a_cost_may_name_the_predicted_class_too(run, patients, tmp_path):
+    frame = pd.read_csv(patients)
+    frame.assign(status=frame.status.where(frame.age < 70, "a:b")).to_csv(patients, index=False)
+    costs = "--cost", "ill=3", "--cost", "ill:a:b=0", "--cost", "a:b=2"
+    done = run("fit", patients, "--target", "status", "--output", tmp_path / "m", *FAST, *costs)
+    assert "true ill: 0 as a:b, 3 as well" in done.out and "true a:b: 2 as ill, 2 as well" in done.out

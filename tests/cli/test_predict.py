@@ -60,7 +60,7 @@ def test_an_unseen_word_is_not_taken_for_the_only_level_that_is_no_number(run, f
     text = TRAINING.replace("east", "1").replace("west", "2")
     model = fitted("--target", "status", "--id", "name", "--categorical", "site", "--lambda", "1", text=text)
     done = run("predict", model, saved("dose,site\n1,south\n"))
-    assert done.status == 2 and "south" in done.err
+    assert "has 'south' in 1 row, which the model has not seen" in done.err
 
 
 def test_one_row_without_an_id_goes_by_its_line(run, model, saved):
@@ -70,7 +70,7 @@ def test_one_row_without_an_id_goes_by_its_line(run, model, saved):
 
 def test_incomplete_rows_are_dropped_only_on_request(run, model, saved):
     file = saved(NEW.replace("0.5", ""))
-    assert "--drop-missing" in run("predict", model, file).err
+    assert "1 in 'dose' as the median" in run("predict", model, file).err
     done = run("predict", model, file, "--drop-missing")
     assert table(done).name.tolist() == ["z", "m"] and "Dropped 1 of 3" in done.err
 
@@ -79,7 +79,6 @@ def test_incomplete_rows_are_dropped_only_on_request(run, model, saved):
     ("text", "words"),
     [
         (NEW.replace("dose", "does"), ["'dose'"]),
-        (NEW.replace("north", "south"), ["'site'", "line 4", "'south'", "has not seen"]),
         (NEW.replace("0.5", "<1"), ["'dose'", "line 3", "'<1'"]),
     ],
 )

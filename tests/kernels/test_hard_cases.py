@@ -160,7 +160,7 @@ def test_ctrl_c_keeps_the_best_so_far(kind, monkeypatch):
 
     def scan_then_interrupt(search, task):
         result = scan(search, task)
-        if result:
+        if result and not search.model.clock.expired:
             _thread.interrupt_main()
             while not search.model.clock.expired:
                 time.sleep(0.01)

@@ -173,8 +173,7 @@ def test_more_classes(kind):
     assert (p.argmax(axis=1) == model.predict(X)).all() and np.allclose(p.sum(axis=1), 1)
     twin = SVC(C=1, gamma=0.25).fit(scale(X), y).predict(scale(X))
     assert (model.predict(X) == twin).mean() >= (1 if kind is sx.TunedSVC else 0.95)
-    with pytest.raises(sx.InputError, match="two classes"):
-        kind(costs={0: 2}).fit(X, y)
+    assert (kind(C=1, gamma=0.25, costs={1: 20}).fit(X, y).predict(X) == 1).sum() > (twin == 1).sum()
 
 
 def test_path_is_plotted_with_gacv():
@@ -219,6 +218,6 @@ def test_bad_options_are_named(options, message):
 def test_bad_cells_are_named():
     X, y = sample()
     frame = pd.DataFrame(X, columns=["age", "dose", "mass"])
-    frame.loc[7, "dose"] = np.nan
+    frame.loc[7, "dose"] = np.inf
     with pytest.raises(sx.InputError, match=r"'dose'.* row 7"):
         sx.TunedSVC().fit(frame, y)

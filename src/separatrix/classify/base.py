@@ -16,12 +16,13 @@ from separatrix.classify.held_out import Predictions, hold_out
 from separatrix.classify.performance import Performance, measure
 from separatrix.classify.saving import Origin, Record, number, positive_pair, save_model
 from separatrix.classify.trial import Trial
-from separatrix.classify.validation import read_X
+from separatrix.classify.validation import read_X, takes_gaps
 from separatrix.core.clock import Clock
 from separatrix.core.errors import Interrupted
 from separatrix.document.blocks import Document
 from separatrix.document.result import Reported
 from separatrix.stored.archive import reals
+from separatrix.table.coding import Coding
 from separatrix.table.description import Description
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class BaseClassifier(Reported, ClassifierMixin, BaseEstimator):
     client: Any
     _is_search: ClassVar[bool] = False  # whether a fit may use all the time that it is given
     _origin: Origin
+    _fills: Coding | None = None  # what stands for the gaps of predictors that need no other coding
     # A model that was loaded has none of these.
     _description: Description | None = None
     _trial: Trial | None = None  # its rows, which a pickle leaves out once the held-out figures are known
@@ -88,9 +90,17 @@ class BaseClassifier(Reported, ClassifierMixin, BaseEstimator):
         """The columns that the model works with: `feature_names_in_`, with factors and formulas expanded."""
         if (coding := getattr(self, "_coding", None)) is not None:
             return np.array(coding.names, dtype=object)
-        if hasattr(self, "feature_names_in_"):
-            return self.feature_names_in_
-        return np.array([f"x{j}" for j in range(self.n_features_in_)], dtype=object)
+        names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
+        indicated = self._fills.indicated if self._fills else ()
+        return np.array([*names, *(term.indicator for term in indicated)], dtype=object)
+
+    @property
+    def _has_costs(self) -> bool:
+        return _is_given(self.costs)
+
+    @property
+    def _has_priors(self) -> bool:
+        return _is_given(self.priors)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `load_model` reads without running any code from it.
@@ -99,7 +109,7 @@ class BaseClassifier(Reported, ClassifierMixin, BaseEstimator):
         """
         save_model(self, path)
 
-    def predict_table(self, X: Any, *, missing: str = "raise") -> "pd.DataFrame":
+    def predict_table(self, X: Any, *, missing: str = "fill") -> "pd.DataFrame":
         """What `separatrix predict` writes: for each row its prediction, its probabilities and its score."""
         from separatrix.classify.predict import predictions
 
@@ -139,6 +149,11 @@ class BaseClassifier(Reported, ClassifierMixin, BaseEstimator):
     def _probabilities(self, X: Any, decision: np.ndarray) -> np.ndarray | None:
         """What `predict_proba` gives, for a caller that already has the values of `decision_function`."""
         return self.predict_proba(X) if hasattr(self, "predict_proba") else None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = takes_gaps(self)
+        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         rows = {"_trial": None} if self._is_validated else {}
@@ -218,6 +233,10 @@ def performance_table(performance: Performance) -> "pd.DataFrame | None":
     if math.isnan(performance.error.lower) and not math.isnan(performance.error.value):
         return None
     return pd.DataFrame(list(performance), index=Performance._fields)
+
+
+def _is_given(costs_or_priors: Any) -> bool:
+    return hasattr(costs_or_priors, "shape") or bool(costs_or_priors)
 
 
 def _one_or_all(values: list[float]) -> Any:

@@ -47,6 +47,16 @@ class CostsAndPriors:
         """Equal costs, in a population like the sample."""
         return cls(np.ones(len(totals)), totals / totals.sum(), totals / totals.sum())
 
+    def in_order(self, order: Any) -> "CostsAndPriors":
+        """For the classes at these positions."""
+        costs = self.costs[order] if self.costs.ndim == 1 else self.costs[np.ix_(order, order)]
+        return CostsAndPriors(costs, self.priors[order], self.shares[order])
+
+    @property
+    def constant_costs(self) -> np.ndarray:
+        """The cost per case of always predicting each class."""
+        return self.priors @ self.matrix
+
     @property
     def is_neutral(self) -> bool:
         return bool((self.matrix == 1 - np.eye(len(self.costs))).all() and (self.priors == self.shares).all())
@@ -91,7 +101,7 @@ def cost_matrix(costs: np.ndarray) -> np.ndarray:
 def is_matrix(costs: Any) -> bool:
     """Whether the costs are a frame, a dict of dicts, or rows in the order of the sorted labels."""
     if isinstance(costs, Mapping):
-        return any(isinstance(row, Mapping) for row in costs.values())
+        return any(isinstance(row, Mapping | list | tuple) for row in costs.values())
     if isinstance(costs, list | tuple):
         return any(isinstance(row, list | tuple | np.ndarray) for row in costs)
     return getattr(costs, "ndim", 0) == 2
@@ -138,6 +148,8 @@ def by_label(given: Any, labels: list[Any], name: str) -> Mapping[Any, Any]:
     """Costs or priors, which may come by position: one for each of the sorted labels."""
     if isinstance(given, Mapping):
         return given
+    if hasattr(given, "to_dict"):  # a pandas Series
+        return given.to_dict()
     values = given.tolist() if isinstance(given, np.ndarray) else given
     if not (isinstance(values, list | tuple) and len(values) == len(labels)):
         raise InputError(

@@ -98,9 +98,10 @@ class Predictions:
         return len(np.unique(self.rows)) - len(np.unique(self.units))
 
     def error_between(self, first: int, second: int) -> float:
-        """The share of the cases of two classes that score higher for the other one."""
+        """The share of the cases of two classes for which the other seems likelier, whatever the costs."""
         among = np.isin(self.labels, (first, second))
-        wrong = (self.scores[:, second] > self.scores[:, first]) != (self.labels == second)
+        scores = self.scores if self.probabilities is None else self.probabilities
+        wrong = (scores[:, second] > scores[:, first]) != (self.labels == second)
         return float(np.average(wrong[among], weights=self.weights[among])) if among.any() else np.nan
 
 

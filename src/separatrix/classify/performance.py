@@ -36,20 +36,23 @@ class Performance(NamedTuple):
         return self if position else self._replace(sensitivity=self.specificity, specificity=self.sensitivity)
 
 
-def measure(held: Predictions, costs_priors: CostsAndPriors | None) -> Performance:
-    """All the measures. `costs_priors` is None for more than two classes."""
+def measure(held: Predictions, costs_priors: CostsAndPriors) -> Performance:
+    """All the measures."""
     wrong, every = held.chosen != held.labels, np.ones(len(held.rows), bool)
-    error = _rate(held, wrong, every)
-    if costs_priors is None:
-        return Performance(error, error)
-    costs, priors = costs_priors.costs, costs_priors.priors
-    misses = [_rate(held, wrong, held.labels == side) for side in (0, 1)]
-    specificity, sensitivity = (Estimate(1 - miss, 1 - high, 1 - low) for miss, low, high in misses)
+    priors, matrix = costs_priors.priors, costs_priors.matrix
+    paid, dearest = matrix[held.labels, held.chosen], matrix.max(axis=1)
+    members = [held.labels == side for side in range(len(priors))]
+    misses = [_rate(held, wrong, among) for among in members]
     if (priors == costs_priors.shares).all():  # the classes' shares are then estimates too
-        share_of_dearest = _rate(held, wrong * costs[held.labels] / costs.max(), every)
-        cost = measures.weighted_sum([share_of_dearest], costs.max())
+        error = _rate(held, wrong, every)
+        cost = measures.weighted_sum([_rate(held, paid / dearest.max(), every)], dearest.max())
     else:
-        error, cost = (measures.weighted_sum(misses, price * priors) for price in (1, costs))
+        error = measures.weighted_sum(misses, priors)
+        shares_of_dearest = [_rate(held, paid / dearest[held.labels], among) for among in members]
+        cost = measures.weighted_sum(shares_of_dearest, dearest * priors)
+    if len(priors) > 2:
+        return Performance(error, cost)
+    specificity, sensitivity = (Estimate(1 - miss, 1 - high, 1 - low) for miss, low, high in misses)
     return Performance(error, cost, sensitivity, specificity, _auc(held))
 
 

@@ -54,19 +54,17 @@ class Fit:
 
     @cached_property
     def costs_priors(self) -> CostsAndPriors | None:
-        """By side. None for more than two classes, and for a model that was loaded."""
-        if not (self.is_binary and self.data):
+        """By side. None for a model that was loaded."""
+        if not self.data:
             return None
         totals = self.data.totals[np.argsort(self.order)]
         own = CostsAndPriors.read(self.model.costs, self.model.priors, self.model.classes_, totals)
-        return CostsAndPriors(own.costs[self.order], own.priors[self.order], own.shares[self.order])
+        return own.in_order(self.order)
 
     @property
     def priors(self) -> np.ndarray | None:
         """Each side's share of the population."""
-        if self.costs_priors:
-            return self.costs_priors.priors
-        return self.data and self.data.totals / self.data.totals.sum()
+        return self.costs_priors.priors if self.costs_priors else None
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
@@ -104,7 +102,7 @@ def document(fit: Fit, view: ModelView, full: bool) -> Document:
     cards = [view.card]
     if fit.performance:
         cards.append(Card("Error on new data", f"{fit.performance.error.value:.1%}", "estimated"))
-        if fit.model.costs:
+        if fit.model._has_costs:
             cards.append(Card("Cost per case", f"{fit.performance.cost.value:.3g}", "estimated"))
     sections = [measures, _with_cost_chart(fit, costs), *view.sections, *_calibration(fit), *data]
     return Document(title, sections, f"{fit.data.size}." if fit.data else "", " ".join(errors), cards)
@@ -116,11 +114,7 @@ def record(fit: Fit, chosen: dict[str, Any]) -> dict[str, Any]:
         "data": fit.data and fit.data.record(),
         "estimator": type(fit.model).__name__,
         "classes": fit.labels,
-        "costs": fit.costs_priors.costs
-        if fit.costs_priors
-        else None
-        if fit.is_binary
-        else [1.0] * len(fit.labels),
+        "costs": fit.costs_priors and fit.costs_priors.costs,
         "priors": fit.priors,
         "chosen": chosen,
         "estimated_error": performance and performance.error.value,
@@ -145,11 +139,11 @@ def _about_error(fit: Fit) -> list[str]:
     ]
     if (priors := fit.priors) is not None:
         said.append(f"Always predicting {fit.class_name(int(priors.argmax()))} gives {1 - priors.max():.1%}.")
-    if fit.model.costs and fit.costs_priors:
-        losses = fit.costs_priors.costs * fit.costs_priors.priors
+    if fit.model._has_costs and fit.costs_priors:
+        losses = fit.costs_priors.constant_costs
         said.append(
             f"Estimated cost per case: {performance.cost.value:.3g}. Always predicting "
-            f"{fit.class_name(int(losses.argmax()))} costs {losses.min():.3g}."
+            f"{fit.class_name(int(losses.argmin()))} costs {losses.min():.3g}."
         )
     names = list(map(fit.class_name, range(len(fit.labels))))
     if fit.is_binary:
@@ -164,7 +158,7 @@ def _about_error(fit: Fit) -> list[str]:
 def _measures(fit: Fit) -> Table:
     if (performance := fit.performance) is None or not fit.is_binary:
         return Table([])
-    rows = [("cost per case", performance.cost, DECIMAL)] if fit.model.costs else []
+    rows = [("cost per case", performance.cost, DECIMAL)] if fit.model._has_costs else []
     rows += [
         (f"sensitivity, for {fit.class_name(1)}", performance.sensitivity, PERCENT),
         (f"specificity, for {fit.class_name(0)}", performance.specificity, PERCENT),
@@ -197,7 +191,7 @@ def _about_folds(fit: Fit) -> list[str]:
 def _with_cost_chart(fit: Fit, section: Section) -> Section:
     from separatrix.classify import charts
 
-    if fit.performance is None or fit.costs_priors is None:
+    if fit.performance is None or fit.costs_priors is None or not fit.is_binary:
         return section
     draw = partial(
         charts.expected_cost,
@@ -205,14 +199,16 @@ def _with_cost_chart(fit: Fit, section: Section) -> Section:
         costs_priors=fit.costs_priors,
         labels=fit.data.chart_labels(),
     )
-    equal = "" if fit.model.costs else "Both kinds of error cost 1, so the expected cost is the error rate."
+    equal = (
+        "" if fit.model._has_costs else "Both kinds of error cost 1, so the expected cost is the error rate."
+    )
     return Section(section.title, [equal, *section.blocks], [Chart("expected cost", draw, "", 2.2)])
 
 
 def _calibration(fit: Fit) -> list[Section]:
     from separatrix.classify import charts
 
-    if fit.costs_priors is None or not hasattr(fit.model, "predict_proba"):
+    if fit.costs_priors is None or not fit.is_binary or not hasattr(fit.model, "predict_proba"):
         return []
     if (held := fit.held) is None or held.probabilities is None:
         cause = "The fit was interrupted" if fit.model._is_interrupted else "There was no time for folds"
@@ -229,7 +225,9 @@ def _calibration(fit: Fit) -> list[Section]:
         "Where the points follow the diagonal, the model's probabilities can be taken at face value.",
         f"Each of {len(held.rows):,} rows was predicted by a fit that did not see it. A point stands for a "
         "group of rows with similar predictions.",
-        f"Both axes speak of the population that {mention('priors')} describes." if fit.model.priors else "",
+        f"Both axes speak of the population that {mention('priors')} describes."
+        if fit.model._has_priors
+        else "",
         "Some of those fits were cut short, so the picture is rough." if held.is_rough else "",
     ]
     return [Section("Calibration", texts, [Chart("calibration", draw, "", 3.6)])]

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from separatrix.classify.costs import by_label
+from separatrix.classify.costs import by_label, cost_matrix, is_matrix, read_costs
 from separatrix.core.errors import InputError
 from separatrix.core.version import __version__
 from separatrix.stored.archive import reals, write_archive
@@ -39,7 +39,7 @@ class Origin(msgspec.Struct, frozen=True):
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     check_is_fitted(model)
     kind = next(base.__name__ for base in type(model).__mro__ if base.__module__.startswith("separatrix."))
-    names = model.predictor_names_ if hasattr(model, "feature_names_in_") else None
+    names = model.predictor_names_
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -47,9 +47,10 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         "estimator": kind,
         "parameters": _plain_parameters(model),
         "classes": plain_classes(model.classes_),
-        "n_features": model.n_features_in_ if names is None else len(names),
-        "feature_names": None if names is None else names.tolist(),
+        "n_features": len(names),
+        "feature_names": names.tolist() if hasattr(model, "feature_names_in_") else None,
         "table": model._coding.to_record() if hasattr(model, "_coding") else None,
+        "fills": model._fills and model._fills.to_json(),
         "origin": msgspec.to_builtins(model._origin),
         "performance": [each.to_record() for each in model._held_out()],
         "fit": model._pack(),
@@ -64,7 +65,14 @@ def _plain_parameters(model: Any) -> Record:
         if name == "client" or (name == "cv" and isinstance(value, list | tuple)):
             continue
         if name in ("costs", "priors") and not isinstance(value, str | None):
-            value = by_label(value, model.classes_.tolist(), name) if len(model.classes_) == 2 else {}
+            labels = model.classes_.tolist()
+            if is_matrix(value):
+                value = [
+                    list(pair)
+                    for pair in zip(labels, cost_matrix(read_costs(value, model.classes_)), strict=True)
+                ]
+            else:
+                value = by_label(value, labels, name)
         if isinstance(value, Mapping):
             value = [[plain(label), float(number)] for label, number in value.items()]
         try:

@@ -57,10 +57,7 @@ class Trial:
         return cls(type(estimator), parameters, design, classes, labels, weights.copy(), groups, splits, seed)
 
     @property
-    def costs_priors(self) -> CostsAndPriors | None:
-        """None for more than two classes."""
-        if len(self.classes) > 2:
-            return None
+    def costs_priors(self) -> CostsAndPriors:
         totals = np.bincount(self.labels, self.weights)
         return CostsAndPriors.read(self.parameters["costs"], self.parameters["priors"], self.classes, totals)
 
@@ -86,9 +83,15 @@ class Trial:
         if len(present) == 1:
             scores[:, present] = 0
             return Answer(np.full(len(test), present[0]), scores, np.exp(scores))
-        changes = {"client": if_alive(client), "time_limit": None}
+        changes: dict[str, Any] = {"client": if_alive(client), "time_limit": None}
         if math.isfinite(clock.remaining):
             changes["time_limit"] = clock.remaining
+        if len(present) < len(self.classes):  # the costs and priors may name a class that these rows lack
+            kept = self.costs_priors.in_order(present)
+            changes |= {
+                "costs": None if kept.costs.ndim == 2 and not kept.costs.any(axis=1).all() else kept.costs
+            }
+            changes["priors"] = kept.priors / kept.priors.sum()
         if inner := folds.splits_within(list(self.splits), train):
             changes["cv"] = inner
         model = self.kind(**{name: changes.get(name, value) for name, value in self.parameters.items()})

@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from separatrix.classify.folds import FOLDS, stratified_splits
 from separatrix.classify.saving import Origin
-from separatrix.core.errors import InputError
+from separatrix.core.errors import InputError, Note, check_choice, warn
 from separatrix.core.text import listing
 from separatrix.table import inputs
 from separatrix.table.coding import Coding
@@ -21,13 +21,14 @@ from separatrix.table.columns import Term
 from separatrix.table.data import Data
 from separatrix.table.description import Description
 from separatrix.table.design import Design
+from separatrix.table.filling import filled_matrix
 from separatrix.table.inputs import Matrix
 from separatrix.table.levels import label_order
 from separatrix.table.models import is_model
 from separatrix.table.outcome import Outcome
 from separatrix.table.predictors import holds_numbers_only
 from separatrix.table.provenance import provenance_of
-from separatrix.table.reading import NO_OUTCOME, declared_levels, name_of, read_data, read_design
+from separatrix.table.reading import NO_OUTCOME, declared_levels, name_of, read_data
 
 PIECES = 20  # a grouped line's trials are dealt into the folds in at most this many parts
 MOST_CLASSES_IN_A_FILE = 50
@@ -51,20 +52,19 @@ def read_training(
     names_columns = (
         any(isinstance(vector, str) for vector in (y, *vectors.values())) or provenance_of(X) is not None
     )
+    options: dict[str, Any] = {
+        "missing": None,
+        "fit_intercept": fit_intercept,
+        "fills": takes_gaps(estimator),
+    }
     if has_outcome := isinstance(X, Data | str) or isinstance(y, str) or (y is None and is_model(X)):
-        data = (
-            X
-            if isinstance(X, Data)
-            else read_data(X, y, missing=None, fit_intercept=fit_intercept, **vectors)
-        )
+        data = X if isinstance(X, Data) else read_data(X, y, **options, **vectors)
         design, y, sample_weight, groups = _cases(data)
     else:
         if not isinstance(X, Design):
             X = _check_X(estimator, X, reset=True)
             inputs.check_alignment(inputs.index_of(X), y=y, **vectors)
-        data = read_data(
-            X, NO_OUTCOME, missing=None, fit_intercept=fit_intercept, **(vectors if names_columns else {})
-        )
+        data = read_data(X, NO_OUTCOME, **options, **(vectors if names_columns else {}))
         design = data.design
         if names_columns:
             sample_weight, groups = data.weights, data.vectors.get("groups")
@@ -73,11 +73,14 @@ def read_training(
     if (coding := design.coding) is None:
         if is_model(X):
             estimator.feature_names_in_ = np.array(design.names, dtype=object)
-        estimator.n_features_in_ = len(design.names)
+        estimator._fills = design.fills
+        estimator.n_features_in_ = len(design.fills.terms if design.fills else design.names)
     elif names_columns or isinstance(X, Design | Data) or not coding.changes_nothing:
         if coding.formula is not None:
             coding.formula.check_rowwise()
         remember_columns(estimator, coding)
+    elif takes_gaps(estimator):
+        estimator._fills = coding
     classes, labels, weights = read_y(y, sample_weight, len(design.rows))
     if not has_outcome:
         data = replace(
@@ -87,6 +90,10 @@ def read_training(
         )
     _remember_outcome(estimator, data, classes, by_command=isinstance(X, Data))
     return Training(design, y, classes, labels, weights, groups)
+
+
+def takes_gaps(estimator: Any) -> bool:
+    return getattr(estimator, "kernel", None) != "precomputed"
 
 
 def _cases(data: Data) -> tuple[Design, np.ndarray, np.ndarray, Any]:
@@ -161,7 +168,7 @@ def _forget_fit(estimator: Any) -> None:
         "_is_validated",
         "_is_interrupted",
     )
-    for name in (*fitted, "_origin", "_description", "_coding", "feature_names_in_"):
+    for name in (*fitted, "_origin", "_description", "_coding", "_fills", "feature_names_in_"):
         vars(estimator).pop(name, None)
 
 
@@ -195,13 +202,17 @@ def coding_for(estimator: Any, X: Any) -> Coding | None:
         raise InputError("X has no column names; give a data frame with the columns of feature_names_in_.")
     used = estimator._used_predictors()
     if coding is None and inputs.is_frame(X) and hasattr(estimator, "feature_names_in_"):
-        names = list(map(str, estimator.predictor_names_))
+        names = list(
+            map(str, estimator.feature_names_in_ if estimator._fills else estimator.predictor_names_)
+        )
         lacks_columns = (
             used is not None
-            and not {names[j] for j in used} - set(inputs.column_names(X))
+            and not {(estimator._fills.owners if estimator._fills else names)[j] for j in used}
+            - set(inputs.column_names(X))
             and _has_gaps(X, names)
         )
-        coding = Coding(tuple(map(Term, names))) if provenance_of(X) or lacks_columns else None
+        if provenance_of(X) or lacks_columns:
+            coding = estimator._fills or Coding(tuple(map(Term, names)))
     return coding if coding is None or used is None else coding.only_for(used)
 
 
@@ -217,25 +228,40 @@ def read_X(estimator: Any, X: Any) -> Matrix:
     if isinstance(X, Design):
         return X.matrix
     if (coding := coding_for(estimator, X)) is not None:
-        return read_design(X, coding=coding).matrix
-    return inputs.read_features(_check_X(estimator, X, reset=False))[0]
+        return read_data(X, NO_OUTCOME, missing=None, coding=coding, fills=True).design.matrix
+    X = _check_X(estimator, X, reset=False)
+    if estimator._fills is None or (inputs.is_sparse(X) and not estimator._fills.indicated):
+        return inputs.read_features(X)[0]
+    if not estimator._fills.indicated and inputs.is_ready(X):
+        return X
+    values = inputs.read_features(X, allow_missing=True)[0]
+    values, notes = filled_matrix(
+        values.toarray() if sparse.issparse(values) else values, estimator._fills.terms
+    )
+    for note in notes:
+        warn(note, Note)
+    return values
 
 
-def read_new(estimator: Any, X: Any, y: Any = NO_OUTCOME, **options: Any) -> Data:
+def read_new(estimator: Any, X: Any, y: Any = NO_OUTCOME, *, missing: str = "fill", **options: Any) -> Data:
     """New rows with their outcome or without, as `read_data` takes them.
 
     A frame's other columns are ignored.
     """
+    check_choice("missing", missing, ("fill", "raise", "drop"))
     table = y if isinstance(X, str) else X
     coding, wanted = coding_for(estimator, table), estimator.predictor_names_.tolist()
     if coding is None and inputs.is_frame(table) and hasattr(estimator, "feature_names_in_"):
-        coding = Coding(tuple(Term(str(name)) for name in wanted))
+        coding = estimator._fills or Coding(tuple(Term(str(name)) for name in wanted))
     elif coding is None and provenance_of(table):
         raise InputError(
             "The model was fitted to an array, so it has no column names to look for; fit it to a data "
             "frame, or with `separatrix fit`."
         )
-    data = read_data(X, y, coding=coding, **options)
+    elif coding is None and estimator._fills:
+        coding, X = estimator._fills, inputs.as_array(X) if inputs.is_frame(X) else X
+    fills, missing = missing != "raise" and coding is not None, "drop" if missing == "drop" else "raise"
+    data = read_data(X, y, coding=coding, missing=missing, fills=fills, **options)
     if len(data.design.names) != len(wanted):
         raise InputError(f"The model takes the columns {listing(wanted)}; give those, in that order.")
     return data

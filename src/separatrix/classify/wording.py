@@ -31,17 +31,35 @@ def about_costs(model: Any, stakes: CostsAndPriors | None, labels: Sequence[Any]
     """`stakes` and `labels` have the event second."""
     if stakes is None:
         return []
+    if len(labels) > 2:
+        return _about_many_costs(model, stakes, list(map(cell_text, labels)), sample)
     (negative, positive), said = map(cell_text, labels), []
-    if model.costs:
+    if model._has_costs:
         said.append(
             f"Costs: {stakes.costs[1]:g} for misclassifying a true {positive}, {stakes.costs[0]:g} for a "
             f"true {negative}."
         )
-    if model.priors:
+    if model._has_priors:
         said.append(
             f"Population: class {positive} is {100 * stakes.priors[1]:.3g}% of it, against "
             f"{100 * stakes.shares[1]:.3g}% in the {sample}."
         )
+    return said
+
+
+def _about_many_costs(model: Any, stakes: CostsAndPriors, names: list[str], sample: str) -> list[str]:
+    said = []
+    if model._has_costs and stakes.costs.ndim == 1:
+        prices = [f"{cost:g} for {name}" for name, cost in zip(names, stakes.costs, strict=True)]
+        said.append(f"Costs of misclassifying a true member: {', '.join(prices)}.")
+    elif model._has_costs:
+        for true, row in zip(names, stakes.costs, strict=True):
+            prices = [f"{cost:g} as {name}" for name, cost in zip(names, row, strict=True) if name != true]
+            said.append(f"Costs of misclassifying a true {true}: {', '.join(prices)}.")
+    if model._has_priors:
+        shares = zip(names, 100 * stakes.priors, 100 * stakes.shares, strict=True)
+        parts = [f"{name} {prior:.3g}% ({share:.3g}%)" for name, prior, share in shares]
+        said.append(f"Shares of the population, and of the {sample}: {', '.join(parts)}.")
     return said
 
 

@@ -92,7 +92,7 @@ def evaluate(
     renamed = _read_labels(label, list(map(cell_text, estimator.classes_)))
     frame = new_rows.read_for(estimator, source, None if successes else target or estimator._origin.target)
     with compile_notice():
-        missing = "drop" if drop_missing else "raise"
+        missing = "drop" if drop_missing else "fill"
         result = sx.evaluate(
             estimator,
             frame,

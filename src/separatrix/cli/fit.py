@@ -2,6 +2,7 @@
 
 import math
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -60,6 +61,7 @@ def fit(
     model: Annotated[Literal["svm", "logistic", "linear", "scorecard"] | None, Parameter(group=MODEL)] = None,
     cost: Assignments = (),
     prior: Assignments = (),
+    min_sensitivity: Annotated[float | None, Parameter(group=MODEL)] = None,
     kernel: Annotated[Literal["rbf", "linear", "poly", "additive"] | None, Parameter(group=MODEL)] = None,
     interaction: Assignments = (),
     criterion: Annotated[Criterion | None, Parameter(group=MODEL)] = None,
@@ -89,13 +91,15 @@ def fit(
     ----------
     model
         A support vector machine, kernel logistic regression, or the linear rule or the points card with the
-        fewest errors. The first two take more than two classes. The default is svm, or logistic for
-        --kernel additive.
+        fewest errors. The first two take more than two classes. The default is logistic.
     cost
         LABEL=V: what it costs to misclassify a true member of that class. The default is 1.
-        Or `balanced`, which gives both classes the same total cost.
+        Or TRUE:PREDICTED=V, for one kind of error. Or `balanced`, which gives all classes the same total
+        cost.
     prior
         LABEL=V: that class's share of the population, if the file's share differs.
+    min_sensitivity
+        For svm or logistic with two classes: the least share of the positive class to find, such as 0.9.
     kernel
         The default, rbf, is the Gaussian kernel. With additive, each term has an effect that can be read.
     interaction
@@ -106,7 +110,7 @@ def fit(
     lam
         Fix the penalty, which is otherwise tuned.
     gamma
-        Fix the kernel's width on the standardised columns, which is otherwise tuned.
+        Fix the kernel's width, which is otherwise tuned. The columns are then standardised, not warped.
     objective
         What a scorecard minimises: its errors, or the log loss of its risks. The default, auto, is risk if
         a class has under a fifth of the weight, after costs and priors.
@@ -139,7 +143,7 @@ def fit(
     limit = read_search(math.inf if time_limit is None else time_limit, seed, jobs)
     outputs = Outputs(file, model=output, plot=plot, report=report, SQL=sql)
     tuning: dict[str, Any] = {"kernel": kernel, "criterion": criterion, "lam": lam, "gamma": gamma}
-    tuning["max_memory"] = max_memory
+    tuning |= {"max_memory": max_memory, "min_sensitivity": min_sensitivity}
     tuning |= dict(
         zip(
             _CARD_OPTIONS,
@@ -148,7 +152,7 @@ def fit(
         )
     )
     tuning = {name: value for name, value in tuning.items() if value is not None}
-    model = model or ("logistic" if kernel == "additive" else "svm")
+    model = model or ("svm" if criterion in ("xi-alpha", "span") else "logistic")
     _check_tuning(model, tuning, plot, scheduler)
     if interaction:
         if kernel != "additive":
@@ -161,13 +165,13 @@ def fit(
     if sql and model != "scorecard":
         raise InputError("--sql is for --model scorecard; add that, or leave it out.")
     if "balanced" in cost and len(cost) > 1:
-        raise InputError("--cost balanced sets the costs of both classes; give no other --cost.")
+        raise InputError("--cost balanced sets the costs of all classes; give no other --cost.")
 
     from separatrix.table.reading import read_data
 
     source = Source(file, columns, reading)
     X, y, options = source.call(groups=None)
-    data = read_data(X, y, **options)
+    data = read_data(X, y, fills=True, **options)
     if model in ("linear", "scorecard") or plot:
         data.sample()  # which refuses more than two classes
     if data.design.coding:
@@ -275,32 +279,55 @@ def _read_directions(items: tuple[str, ...]) -> dict[str, int]:
     return {name.strip(): int(direction) for name, _, direction in pairs}
 
 
-def _read_assignments(items: tuple[str, ...], option: str, data: "Data") -> dict[Any, float] | None:
+def _read_assignments(items: tuple[str, ...], option: str, data: "Data") -> dict[Any, Any] | None:
+    """A number for each label that is named; or, if costs name a pair, a dict for each true label."""
     from separatrix.table.description import Description
     from separatrix.table.levels import find_label
 
     described, is_prior = Description(data), option == "--prior"
     labels = described.classes if items else []
+
+    def find(name: str) -> Any:
+        return labels[
+            find_label(name.strip(), labels, f"column {described.target!r}", option, data.outcome.codes)
+        ]
+
+    def named(name: str) -> tuple[Any, ...]:
+        """One label, or two on either side of a colon. A label may have colons of its own."""
+        halves = [
+            (name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == ":" and not is_prior
+        ]
+        *earlier, last = [(name,), *halves]
+        for parts in earlier:
+            with suppress(InputError):
+                return tuple(map(find, parts))
+        return tuple(map(find, last))
+
     example, most, wanted = 3.0, math.inf, "a number above 0"
     if is_prior:
         example, most, wanted = 0.05, 1, "a share between 0 and 1, such as 0.05 for 5%"
-    values: dict[Any, float] = {}
+    values: dict[tuple[Any, ...], float] = {}
     for item in items:
         name, equals, number = item.rpartition("=")
         if not equals:
             other = "" if is_prior else ", or balanced"
             raise InputError(f"{option} is {item!r}; write LABEL=V, as in {labels[1]}={example:g}{other}.")
-        label = labels[
-            find_label(name.strip(), labels, f"column {described.target!r}", option, data.outcome.codes)
-        ]
-        if label in values:
-            raise InputError(f"{option} names {label!r} twice; give each class once.")
+        if (key := named(name)) in values:
+            raise InputError(f"{option} names {':'.join(map(repr, key))} twice; give each class once.")
         try:
-            values[label] = float(number)
+            values[key] = float(number)
         except ValueError:
-            values[label] = math.nan
-        if not 0 < values[label] < most:
+            values[key] = math.nan
+        if not (0 < values[key] < most or (len(key) == 2 and values[key] == 0)):
             raise InputError(f"{option} is {item!r}; after the = give {wanted}.")
-    if is_prior and len(values) == 2 and abs(sum(values.values()) - 1) > 1e-6:
-        raise InputError(f"The shares in --prior sum to {sum(values.values()):g}, not 1; one is enough.")
-    return values or None
+    if is_prior and values and len(values) == len(labels) and abs(sum(values.values()) - 1) > 1e-6:
+        cure = "one is enough" if len(labels) == 2 else "leave one out"
+        raise InputError(f"The shares in --prior sum to {sum(values.values()):g}, not 1; {cure}.")
+    if all(len(key) == 1 for key in values):
+        return {key[0]: value for key, value in values.items()} or None
+    return {
+        true: {
+            other: values.get((true, other), values.get((true,), 1.0) * (true != other)) for other in labels
+        }
+        for true in labels
+    }

@@ -46,7 +46,7 @@ def predict(
     numeric
         Columns that are measurements, even if they hold a code such as -999.
     drop_missing
-        Leave out the rows that lack a value, and say how many.
+        Leave out the rows that lack a value, and say how many. Otherwise a classifier fills their gaps.
     times
         For a Cox model: the times at which to give each row's survival, separated by commas.
     output
@@ -70,7 +70,7 @@ def predict(
         elif times:
             raise InputError("--times is for a Cox model; leave it out.")
         else:
-            answers, data = predictions(estimator, frame, missing)
+            answers, data = predictions(estimator, frame, "drop" if drop_missing else "fill")
     places, rows = data.design.places, data.design.rows
     assert places.lines is not None
     first = pa.array(places.ids(rows)) if places.id_name else pa.array(places.lines[rows])

@@ -204,7 +204,7 @@ class MinErrorClassifier(LinearClassifier):
     def _view(self, fit: Fit, full: bool) -> ModelView:
         from separatrix.fewest import views
 
-        weighted = ", weighted by the costs and priors" if self.costs or self.priors else ""
+        weighted = ", weighted by the costs and priors" if self._has_costs or self._has_priors else ""
         kind = "linear" if self.max_features is None else "such"
         bound = (
             "proved to be the fewest"

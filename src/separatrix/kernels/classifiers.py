@@ -1,13 +1,15 @@
 """The self-tuning kernel classifiers."""
 
+import os
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,13 +23,13 @@ from separatrix.classify.saving import Record
 from separatrix.classify.trial import Trial
 from separatrix.core.clock import Clock, thread_count
 from separatrix.core.cluster import cluster_threads
-from separatrix.core.errors import InputError, either, mention, option
+from separatrix.core.errors import InputError, Note, either, mention, option, warn
 from separatrix.core.progress import status_line
 from separatrix.core.threads import ThreadPool, one_blas_thread, run_until_interrupted
 from separatrix.kernels import stored
 from separatrix.kernels.additive.training import AdditiveTrainer
 from separatrix.kernels.effects.terms import read_pairs, read_variables
-from separatrix.kernels.parameters import read_settings
+from separatrix.kernels.parameters import read_sensitivity, read_settings
 from separatrix.kernels.readable import AdditiveEffects, LinearCoefficients
 from separatrix.kernels.solver import logistic, svm
 from separatrix.kernels.solver.classifier import PATH_COLUMNS, Classifier, Tuning
@@ -39,14 +41,19 @@ from separatrix.table.data import Data
 from separatrix.table.design import Design
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 SHARED_DOCUMENTATION = """
-    costs : dict, pair or "balanced", optional
+    costs : dict, list, frame, matrix or "balanced", optional
         By label, the cost of misclassifying a true member of that class. The default is 1.
-        A pair follows the sorted labels. Use one inside tools that recode labels, such as VotingClassifier.
-    priors : dict or pair, optional
+        A list follows the sorted labels. Use one inside tools that recode labels, such as VotingClassifier.
+        A frame, matrix or dict of dicts has a cost for each true class (row) and predicted class (column).
+    priors : dict or list, optional
         Likewise, the class's share of the population. The default is its share of the sample's weight.
+    min_sensitivity : float, optional
+        Of two classes, the least share of the event's new cases to find. The cut moves until held-out
+        values show that, and the probabilities stay as they are.
     kernel : {"rbf", "linear", "poly", "precomputed"}, default "rbf"
         `TunedKernelLogistic` also takes "additive", whose effects can be read.
     C, lam, gamma : float or list of float, optional
@@ -55,8 +62,9 @@ SHARED_DOCUMENTATION = """
     degree : int, default 3
     coef0 : float, default 1.0
         The polynomial kernel is (gamma x.z + coef0)^degree.
-    scale : bool, default True
-        Standardise the columns first. Sparse data stay sparse.
+    scale : "auto" or bool, default "auto"
+        True standardises the columns. "auto" warps and weighs them for the Gaussian kernel if `gamma` is
+        tuned, or leaves them as they are if sparse, and otherwise standardises. Sparse data stay sparse.
     tol : float, default 1e-3
         The final fit's accuracy, roughly in units of the decision function.
     max_memory : int or str, default "1GB"
@@ -84,6 +92,10 @@ SHARED_DOCUMENTATION = """
         What was chosen. `gamma_` applies to the scaled columns, and is NaN for a kernel without a width.
     coef_, intercept_ : array
         For the linear kernel, the hyperplane in the predictors' own units.
+    column_weights_ : Series or None
+        Each predictor's weight in the kernel. They are equal if tuning rejected the weights.
+    threshold_ : float
+        Of two classes, the probability of `classes_[1]` above which it is predicted.
     criterion_ : str
     score_, gacv_ : float
         The criterion, and GACV, at that point.
@@ -101,7 +113,7 @@ SHARED_DOCUMENTATION = """
     approximation_ : str or None
         What was approximated to stay within `max_memory` and `max_rank`.
 
-    With more than two classes each pair is tuned apart, and costs and priors are refused. The attributes of
+    With more than two classes each pair is tuned apart. The attributes of
     tuning then have an entry for each pair, in the order (0, 1), (0, 2), ..., and `path_` gains a "pair".
     The held-out error is the overall one.
     """
@@ -119,13 +131,14 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         cv: Any = 5,
         costs: ByClass = None,
         priors: ByClass = None,
+        min_sensitivity: float | None = None,
         kernel: str = "rbf",
         C: Any = None,
         lam: Any = None,
         gamma: Any = None,
         degree: int = 3,
         coef0: float = 1.0,
-        scale: bool = True,
+        scale: bool | Literal["auto"] = "auto",
         tol: float = 1e-3,
         max_memory: int | str = "1GB",
         max_rank: int = 1500,
@@ -136,6 +149,7 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         client: Any = None,
     ) -> None:
         self.criterion, self.cv, self.costs, self.priors = criterion, cv, costs, priors
+        self.min_sensitivity = min_sensitivity
         self.kernel, self.C, self.lam, self.gamma = kernel, C, lam, gamma
         self.degree, self.coef0, self.scale, self.tol = degree, coef0, scale, tol
         self.max_memory, self.max_rank, self.time_limit = max_memory, max_rank, time_limit
@@ -148,9 +162,6 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
 
     def _trainer(self, design: Design) -> Callable[..., Trainer]:
         return Trainer
-
-    def _has_costs_or_priors(self) -> bool:
-        return any(isinstance(given, np.ndarray) or given for given in (self.costs, self.priors))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune and fit, on X and y, a formula and a frame, or a statsmodels model.
@@ -168,14 +179,23 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         weights = as_counts(given_weights)
         unit = float(given_weights.max() / weights.max())  # C goes with the caller's unit of weight
         settings = replace(settings, Cs=tuple(C * unit for C in settings.Cs))
-        costs_priors = None
-        if len(classes) == 2:
-            costs_priors = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights))
-        elif self._has_costs_or_priors():
-            raise InputError(
-                f"{mention('costs')} and {mention('priors')} need two classes, and there are {len(classes)}; "
-                f"{either('use sample_weight', 'set one class against the rest with --positive')}."
-            )
+        costs_priors = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights))
+        settings = replace(settings, min_sensitivity=read_sensitivity(self, classes))
+        # Sparse columns keep their scale, unless they are only the many dummies of a frame.
+        is_sparse = sparse.issparse(X) and not design.levels
+        standardise = (not is_sparse or bool(settings.gammas)) if self.scale == "auto" else bool(self.scale)
+        settings = replace(
+            settings,
+            warps=settings.warps and not is_sparse,
+            holds_out_sets=groups is not None or not validation.is_fold_count(self.cv),
+        )
+        if (
+            sparse.issparse(X)
+            and self.kernel == "linear"
+            and settings.criterion == "alo"
+            and X.shape[1] > 256
+        ):
+            settings, needs_folds = replace(settings, criterion="cv"), True  # leverages need a dense factor
         splits, cases = [], np.count_nonzero(weights)
         if groups is None and validation.is_fold_count(self.cv) and self.kernel != "precomputed":
             weights = merge_copies(X, labels, weights)
@@ -192,7 +212,7 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
             show(f"{clock.elapsed:7.1f} s: {next(tried)} candidates tried; {latest}")
 
         trainer = self._trainer(design)(
-            self._kind, settings, bool(self.scale), clock, pool.shared_map, on_step, self.client
+            self._kind, settings, standardise, clock, pool.shared_map, on_step, self.client
         )
         with one_blas_thread(), pool, status_line("Tuning", shown=self.progress) as show:
             try:
@@ -223,12 +243,50 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         check_is_fitted(self)
         return self._classifier.copies
 
+    @property
+    def column_weights_(self) -> "pd.Series | None":
+        """Each predictor's weight in the kernel, with a mean square of 1. None unless columns were warped."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        warping = self._classifier.warping
+        return None if warping is None else pd.Series(warping.weights, self.predictor_names_, name="weight")
+
+    @property
+    def threshold_(self) -> float:
+        """Of two classes, `predict` gives the second where its probability is above this."""
+        check_is_fitted(self)
+        if len(self.classes_) > 2:
+            raise AttributeError("threshold_ is only for two classes.")
+        costs = self._classifier.machines[0].costs_priors.costs
+        return float(costs[0] / costs.sum())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file for `load_model`, and warn if that holds training rows."""
+        super().save(path)
+        if self._classifier.holds_rows and self.kernel != "precomputed":
+            cure = either(
+                "TunedKernelLogistic with its default scale and gamma", "--model logistic without --gamma"
+            )
+            warn(
+                "The model file holds training rows, from which their outcomes can be read too. Guard it as "
+                f"you guard the data, or use {cure}.",
+                Note,
+            )
+
     def decision_function(self, X: Any) -> np.ndarray:
-        """Positive exactly where `predict` gives `classes_[1]`. With more classes, a column for each."""
+        """Positive exactly where `predict` gives `classes_[1]`.
+
+        With more classes, the largest column wins.
+        """
+        evidence = self._evidence(X)
+        return self._classifier.decision(evidence)
+
+    def _evidence(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         values = self._checked(validation.read_X(self, X), training=False)
         with one_blas_thread(), ThreadPool(thread_count(self.n_jobs)) as pool:
-            return self._classifier.decision(values, pool.shared_map)
+            return self._classifier.evidence(values, pool.shared_map)
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of least expected cost: `bayes_rule` applied to `predict_proba`."""
@@ -237,8 +295,8 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability in the population that `priors` describes."""
-        values = self.decision_function(X)
-        return self._classifier.probabilities(values)
+        evidence = self._evidence(X)
+        return self._classifier.probabilities(evidence)
 
     def plot_path(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the criterion and GACV along lambda, a line for each width, and mark the choice."""
@@ -250,7 +308,11 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         return plot_path(self.path_, self.criterion_, (self.gamma_, self.lam_, self.score_), ax)
 
     def _probabilities(self, X: Any, decision: np.ndarray) -> np.ndarray:
-        return self._classifier.probabilities(decision)
+        return (
+            self.predict_proba(X)
+            if self._classifier.costs_priors
+            else self._classifier.probabilities(decision)
+        )
 
     def _view(self, fit: Fit, full: bool) -> ModelView:
         from separatrix.kernels.views import view
@@ -294,7 +356,7 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
-        tags.classifier_tags.multi_class = not self._has_costs_or_priors()
+        tags.classifier_tags.multi_class = self.min_sensitivity is None
         return tags
 
 
@@ -311,7 +373,8 @@ class TunedSVC(TunedKernelClassifier):
     __doc__ = f"""A support vector machine that chooses its own penalty and kernel width.
 
     It estimates the Bayes rule for the given costs and priors. Probabilities come from a sigmoid
-    that is fitted to held-out decision values and crosses that rule's threshold at 0.
+    that is fitted to held-out decision values and crosses that rule's threshold at 0. Where a class is rare,
+    it is tuned on balanced classes, so that it ranks the cases, and is then cut at that threshold.
 
     Parameters
     ----------
@@ -355,7 +418,6 @@ class TunedKernelLogistic(AdditiveEffects, TunedKernelClassifier):
         A number of folds is shuffled and stratified, and keeps `groups` whole.{SHARED_DOCUMENTATION}"""
 
     _kind = logistic.Logistic
-    interactions: Any = None  # for pickles of release 0.1.0
 
     def __init__(
         self,
@@ -364,6 +426,7 @@ class TunedKernelLogistic(AdditiveEffects, TunedKernelClassifier):
         cv: Any = None,
         costs: ByClass = None,
         priors: ByClass = None,
+        min_sensitivity: float | None = None,
         kernel: str = "rbf",
         interactions: Any = None,
         C: Any = None,
@@ -371,7 +434,7 @@ class TunedKernelLogistic(AdditiveEffects, TunedKernelClassifier):
         gamma: Any = None,
         degree: int = 3,
         coef0: float = 1.0,
-        scale: bool = True,
+        scale: bool | Literal["auto"] = "auto",
         tol: float = 1e-3,
         max_memory: int | str = "1GB",
         max_rank: int = 1500,
@@ -382,6 +445,7 @@ class TunedKernelLogistic(AdditiveEffects, TunedKernelClassifier):
         client: Any = None,
     ) -> None:
         self.criterion, self.cv, self.costs, self.priors = criterion, cv, costs, priors
+        self.min_sensitivity = min_sensitivity
         self.kernel, self.C, self.lam, self.gamma = kernel, C, lam, gamma
         self.degree, self.coef0, self.scale, self.tol = degree, coef0, scale, tol
         self.max_memory, self.max_rank, self.time_limit = max_memory, max_rank, time_limit

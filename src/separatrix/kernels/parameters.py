@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,7 +30,11 @@ def read_settings(estimator: Any, criteria: tuple[str, ...], kernels: tuple[str,
         raise InputError(f"coef0 is {estimator.coef0!r}; give a finite number, 0 or more.")
     if not (isinstance(estimator.tol, Real) and 1e-8 <= float(estimator.tol) < 1):
         raise InputError(f"tol is {estimator.tol!r}; give a number from 1e-8 to below 1.")
-    return Settings(
+    is_auto = isinstance(estimator.scale, str) and estimator.scale == "auto"
+    if not (is_auto or estimator.scale in (True, False)):
+        raise InputError(f'scale is {estimator.scale!r}; give "auto", True or False.')
+    is_free = is_auto and estimator.C is None and estimator.lam is None
+    settings = Settings(
         kernel=Kernel(estimator.kernel, 1.0, int(estimator.degree), float(estimator.coef0)),
         gammas=_read_grid("gamma", estimator.gamma),
         Cs=_read_grid("C", estimator.C),
@@ -39,7 +44,26 @@ def read_settings(estimator: Any, criteria: tuple[str, ...], kernels: tuple[str,
         max_rank=int(estimator.max_rank),
         memory=_read_memory(estimator.max_memory),
         seed=read_seed(estimator.random_state),
+        warps=is_auto and estimator.kernel == "rbf" and estimator.gamma is None,
+        balances=is_free and estimator.criterion == "cv",
     )
+    return replace(settings, hides_rows=is_auto and not settings.is_fixed)
+
+
+def read_sensitivity(estimator: Any, classes: np.ndarray) -> tuple[int, float] | None:
+    """The event's position in `classes`, and the least share of it to find."""
+    if (least := estimator.min_sensitivity) is None:
+        return None
+    if not (isinstance(least, Real) and 0 < float(least) < 1):
+        raise InputError(
+            f"{mention('min_sensitivity')} is {least!r}; give a share between 0 and 1, such as 0.9."
+        )
+    if len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported with {mention('min_sensitivity')}, and there are "
+            f"{len(classes)} classes; give the class to find a higher cost."
+        )
+    return estimator._origin.order[1], float(least)
 
 
 def _read_grid(name: str, given: Any) -> tuple[float, ...]:

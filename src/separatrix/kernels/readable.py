@@ -8,8 +8,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from separatrix.core.errors import InputError
 from separatrix.kernels.solver.classifier import Classifier
-from separatrix.kernels.solver.functions import Expansion
-from separatrix.kernels.solver.points import Vectors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,14 +32,7 @@ class LinearCoefficients:
     def _hyperplanes(self, attribute: str) -> np.ndarray:
         if _fitted_kernel(self) != "linear":
             raise AttributeError(f'{attribute} is only for kernel="linear".')
-        scaling, hyperplanes = self._classifier.scaling, []
-        for function in (machine.function for machine in self._classifier.machines):
-            assert scaling and isinstance(function, Expansion) and isinstance(function.centres, Vectors)
-            origin = np.zeros(len(scaling.shift)) if scaling.origin is None else scaling.origin
-            normal = function.centres.values.T @ function.coef - origin * function.coef.sum()
-            coef = normal * scaling.factor
-            hyperplanes.append(np.r_[function.intercept - coef @ scaling.shift - normal @ origin, coef])
-        return np.array(hyperplanes)
+        return self._classifier.hyperplanes
 
 
 class AdditiveEffects:

@@ -11,8 +11,9 @@ from separatrix.classify.saving import Record, number, plain, positive_pair
 from separatrix.kernels.additive.components import Components
 from separatrix.kernels.effects.stored import pack_components, unpack_components
 from separatrix.kernels.solver.classifier import PATH_COLUMNS, Classifier, Function, Machine, Tuning
-from separatrix.kernels.solver.functions import DEGREES, KERNELS, Expansion, Kernel
+from separatrix.kernels.solver.functions import DEGREES, KERNELS, Expansion, Hyperplane, Kernel
 from separatrix.kernels.solver.points import Indices, Points, Scaling, Vectors
+from separatrix.kernels.solver.warping import ColumnMap, Warping
 from separatrix.stored.archive import reals
 
 
@@ -33,12 +34,26 @@ def pack(classifier: Classifier, criterion: str) -> Record:
         "scaling": scaling and _record(scaling),
         "machines": machines,
         "copies": classifier.copies,
+        "warping": classifier.warping and _pack_warping(classifier.warping),
+        "stakes": classifier.costs_priors and _record(classifier.costs_priors),
+        "has_means": classifier.has_means,
+    }
+
+
+def _pack_warping(warping: Warping) -> Record:
+    return {
+        "counts": np.array([len(each.knots) for each in warping.maps]),
+        "knots": np.concatenate([each.knots for each in warping.maps]),
+        "values": np.concatenate([each.values for each in warping.maps]),
+        "weights": warping.weights,
     }
 
 
 def _pack_function(function: Function) -> Record:
     if isinstance(function, Components):
         return pack_components(function)
+    if isinstance(function, Hyperplane):
+        return {"centres": None, "coef": function.coef, "intercept": float(function.intercept)}
     assert isinstance(function, Expansion)
     centres = _pack_centres(function.centres)
     return {"centres": centres, "coef": function.coef, "intercept": float(function.intercept)}
@@ -65,7 +80,33 @@ def unpack(fit: Record, classes: np.ndarray, columns: int) -> Classifier:
         origin = None if stored["origin"] is None else reals(stored, "origin", columns)
         scaling = Scaling(reals(stored, "shift", columns), reals(stored, "factor", columns), origin)
     machines = tuple(_unpack_machine(machine, columns, scaling) for machine in fit["machines"])
-    return Classifier(scaling, machines, int(fit.get("copies", 0)))
+    warping = fit.get("warping") and _unpack_warping(fit["warping"], columns)
+    is_warpable = scaling is not None and all(machine.function.kernel.name == "rbf" for machine in machines)
+    if len({type(machine.function) for machine in machines}) > 1 or (warping and not is_warpable):
+        raise ValueError("the machines do not go together")
+    stakes = fit.get("stakes") and _unpack_stakes(fit["stakes"], len(classes))
+    return Classifier(
+        scaling, machines, int(fit.get("copies", 0)), warping, stakes, bool(fit.get("has_means"))
+    )
+
+
+def _unpack_warping(stored: Record, columns: int) -> Warping:
+    counts = stored["counts"].astype(np.intp, casting="safe").reshape(columns)
+    knots, values = (
+        np.split(reals(stored, name, int(counts.sum())), np.cumsum(counts)[:-1])
+        for name in ("knots", "values")
+    )
+    if counts.min() < 1 or any((np.diff(each) <= 0).any() for each in knots):
+        raise ValueError("a column's knots do not rise")
+    return Warping(tuple(map(ColumnMap, knots, values)), reals(stored, "weights", columns))
+
+
+def _unpack_stakes(stored: Record, classes: int) -> CostsAndPriors:
+    costs = reals(stored, "costs", *[classes] * (2 if np.ndim(stored["costs"]) == 2 else 1))
+    priors, shares = reals(stored, "priors", classes), reals(stored, "shares", classes)
+    if classes < 3 or costs.min() < 0 or min(priors.min(), shares.min()) <= 0:
+        raise ValueError("the costs or priors are out of range")
+    return CostsAndPriors(costs, priors, shares)
 
 
 def _unpack_function(stored: Record, columns: int, scaling: Scaling | None) -> Function:
@@ -76,13 +117,17 @@ def _unpack_function(stored: Record, columns: int, scaling: Scaling | None) -> F
     is_known = kernel.name in KERNELS and kernel.degree in DEGREES
     if not is_known or (kernel.name == "precomputed") != (scaling is None):
         raise ValueError("the kernel is unknown")
+    if kernel.name == "linear" and stored["centres"] is None:
+        return Hyperplane(reals(stored, "coef", columns), number(stored, "intercept"))
     coef = reals(stored, "coef", len(stored["coef"]))
     centres = _unpack_centres(stored["centres"], (len(coef), columns), scaling)
     return Expansion(kernel, centres, coef, number(stored, "intercept"))
 
 
 def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Machine:
-    tuning = {field.name: stored["tuning"][field.name] for field in fields(Tuning)}
+    tuning = {
+        field.name: stored["tuning"][field.name] for field in fields(Tuning) if field.name in stored["tuning"]
+    }
     return Machine(
         _unpack_function(stored, columns, scaling),
         number(stored, "slope"),

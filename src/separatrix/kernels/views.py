@@ -4,6 +4,8 @@ import math
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from separatrix.classify.report import Fit, ModelView
 from separatrix.document.blocks import Block, Card, Chart, Group, Section, Table
 from separatrix.kernels.classifiers import TunedKernelClassifier, TunedSVC
@@ -23,7 +25,7 @@ def view(fit: Fit, full: bool) -> ModelView:
         else "kernel logistic"
     )
     blocks: list[Block] = [
-        Group(*_about_kernel(model)),
+        Group(*_about_kernel(model), _about_cut(fit)),
         Table([] if fit.is_binary else _pair_rows(fit), left=5),
     ]
     was_tuned = len(model.path_["lam"]) > 1
@@ -32,7 +34,7 @@ def view(fit: Fit, full: bool) -> ModelView:
         blocks,
         _charts(model) if full and was_tuned and fit.is_binary else [],
     )
-    learnt = effects.sections(fit, full)
+    learnt = [*effects.sections(fit, full), *_weights(fit, full)]
     return ModelView(
         Card("Model", kind, f"scored by {model.criterion_}"), [*learnt, tuning] if full else [tuning, *learnt]
     )
@@ -55,6 +57,10 @@ def chosen(fit: Fit) -> dict[str, Any]:
         ]
     for entry, (_, terms) in zip(record.get("pairs", [record]), effects.by_pair(fit), strict=False):
         entry["terms"] = effects.records(terms)
+    weights = model.column_weights_
+    record["column_weights"] = None if weights is None else weights.to_dict()
+    if fit.is_binary:
+        record["threshold"] = model.threshold_ if fit.order[1] else 1 - model.threshold_
     return record | {"approximation": model.approximation_, "copies": model.n_copies_}
 
 
@@ -80,17 +86,17 @@ def _about_kernel(model: TunedKernelClassifier) -> list[str]:
     kind = "support vector machine" if is_svm else "kernel logistic regression"
     opening = "Model: additive logistic regression, with a smooth effect for each term."
     if model.kernel != "additive":
-        opening = (
-            f"Model: {kind} with a {_KERNELS[model.kernel]} "
-            f"kernel{', on standardised columns' if model.scale else ''}."
-        )
+        opening = f"Model: {kind} with a {_KERNELS[model.kernel]} kernel{_columns(model)}."
     approximation = [f"Approximated: {model.approximation_}."] if model.approximation_ else []
     if len(model.classes_) > 2:
         return [opening, "Each pair of classes has its own rule, tuned apart.", *approximation]
     width = "" if math.isnan(model.gamma_) else f", gamma = {model.gamma_:.3g}"
     score = f"{model.criterion_} score"
     rank = f"Of {candidates:,} candidates it has the least {score}," if candidates > 1 else f"Its {score} is"
-    weighted = _WEIGHTED if model.costs or model.priors else ""
+    is_weighted = (model._has_costs or model._has_priors) and not model._classifier.machines[
+        0
+    ].tuning.is_balanced
+    weighted = _WEIGHTED if is_weighted else ""
     said = [
         opening,
         f"Chosen: lambda = {model.lam_:.3g} (C = {model.C_:.4g}){width}.",
@@ -101,15 +107,52 @@ def _about_kernel(model: TunedKernelClassifier) -> list[str]:
             f"Chosen: lambda = {model.lam_:.3g} for all terms alike, and from there each term's own.",
             f"Its {score} is {model.score_:.4f}: {_measure(model)}{weighted}.",
         ]
-    if model.criterion_ != "gacv":
-        remark = "is no error rate, and grows with C" if is_svm else "also estimates the log loss"
-        said.append(f"GACV there is {model.gacv_:.4g}. That criterion was not used; it {remark}.")
     return said + approximation
+
+
+def _columns(model: TunedKernelClassifier) -> str:
+    if (weights := model.column_weights_) is not None:
+        return ", on warped and weighted columns" if _are_unequal(weights) else ", on warped columns"
+    scaling = model._classifier.scaling
+    return ", on standardised columns" if scaling and (scaling.factor != 1).any() else ""
+
+
+def _are_unequal(weights: Any) -> bool:
+    return bool(weights[weights > 0].nunique() > 1)
+
+
+def _weights(fit: Fit, full: bool) -> list[Section]:
+    if (weights := fit.model.column_weights_) is None or np.count_nonzero(weights) < 2:
+        return []
+    if not _are_unequal(weights):
+        return [
+            Section("The columns' weights", ["Weighing the columns gained too little, so they count alike."])
+        ]
+    ranked = weights.sort_values(ascending=False, kind="stable")
+    rows = [("column", "weight"), *((fit.shown(name), f"{weight:.2f}") for name, weight in ranked.items())]
+    opening = "A column's weight grows with how fast the log odds change along it; equal weights would be 1:"
+    return [Section("The columns' weights", [Group(opening, *effects.long_table(rows, full, "column"))])]
+
+
+def _about_cut(fit: Fit) -> str:
+    model = fit.model
+    if model.min_sensitivity is None:
+        return ""
+    threshold = model.threshold_ if fit.order[1] else 1 - model.threshold_
+    return (
+        f"To find at least {100 * model.min_sensitivity:g}% of {fit.class_name(1)} on average, it is "
+        f"predicted where its probability is above {threshold:.3g}."
+    )
 
 
 def _measure(model: TunedKernelClassifier) -> str:
     if not isinstance(model, TunedSVC):
         return "an estimate of the log loss"
+    if model._classifier.machines[0].tuning.is_balanced:
+        return (
+            "a measure of how well it ranks. A class is rare, so the fit balanced the classes and then "
+            "moved its cut"
+        )
     others = {"gacv": "a penalized hinge loss", "xi-alpha": "a cautious estimate of the error"}
     return others.get(model.criterion_, "a smoothed error rate")
 
@@ -117,7 +160,7 @@ def _measure(model: TunedKernelClassifier) -> str:
 def _charts(model: Any) -> list[Chart]:
     from separatrix.kernels import charts
 
-    what = "GACV" if model.criterion_ == "gacv" else f"The {model.criterion_} score and GACV"
+    what = "GACV" if model.criterion_ == "gacv" else f"The {model.criterion_} score"
     path = partial(Chart, "tuning path", partial(charts.criterion_and_gacv, model=model), height=3.4)
     if model.kernel == "additive":
         return [path(f"{what} along one lambda for all terms. The star is the score once each has its own.")]

@@ -228,7 +228,7 @@ class ScorecardClassifier(BaseClassifier):
         With the name of a `table`, a query for its rows with their `card_points` and `card_risk`.
         """
         check_is_fitted(self)
-        names, coding = self.predictor_names_.tolist(), getattr(self, "_coding", None)
+        names, coding = self.predictor_names_.tolist(), getattr(self, "_coding", self._fills)
         card = sql.Translation(self._fitted.card, coding.terms if coding else list(map(Term, names)), names)
         return card.points() if table is None else card.query(table, self._fitted.probabilities[:, 1])
 

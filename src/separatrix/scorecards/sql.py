@@ -15,7 +15,7 @@ HEADING = "-- A scorecard made by separatrix"
 
 @dataclass(frozen=True)
 class Translation:
-    """A row that the card would refuse, for a gap or an unknown level, gets NULL."""
+    """A gap or an unknown level counts as in the card. Where the card would refuse it, the row gets NULL."""
 
     card: Scorecard
     terms: Sequence[Term]  # the caller's columns
@@ -41,22 +41,35 @@ class Translation:
         """When the condition is met, and when it is not."""
         for term in self.terms:
             column = qualifier + _name(term.column)
+            if term.has_indicator and self.names[condition.columns[0]] == term.indicator:
+                tests = f"{column} IS NULL", f"{column} IS NOT NULL"
+                return (tests[1], tests[0]) if condition.negated else tests
             if not term.levels and self.names[condition.columns[0]] == term.column:
                 cut = (
                     _moment(condition.cut) if term.kind == "date" else repr(condition.cut).removesuffix(".0")
                 )
                 tests = f"{column} >= {cut}", f"{column} < {cut}"
+                if term.fill is not None:
+                    tests = _with_gaps(column, tests, term.fill >= condition.cut)
                 return (tests[1], tests[0]) if condition.negated else tests
             for level in term.levels:
                 texts = {f"{name} = {level}" for name in (term.column, f"C({term.column})")}
                 if texts & {condition.text, condition.opposite_text}:
                     others = [other for other in term.levels if other != level]
                     tests = _among(column, term, [level]), _among(column, term, others)
+                    if term.fill is not None:
+                        tests = _with_gaps(column, tests, term.levels[int(term.fill)] == level)
                     return tests if condition.text in texts else (tests[1], tests[0])
         raise InputError(
             f"The condition {condition.text} is on a term that the formula computes, which has no SQL; add "
             "that term to the data as a column, and fit again."
         )
+
+
+def _with_gaps(column: str, tests: tuple[str, str], meets_first: bool) -> tuple[str, str]:
+    """One of two opposite tests takes every row that fails the other."""
+    rest = f"({column} IS NULL OR NOT ({tests[meets_first]}))"
+    return (rest, tests[1]) if meets_first else (tests[0], rest)
 
 
 def _among(column: str, term: Term, levels: list[str]) -> str:

@@ -9,9 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.core.errors import InputError
-from separatrix.core.text import fold, listing, mentions
+from separatrix.core.text import counted, fold, listing, mentions
 from separatrix.table import limits
 from separatrix.table.columns import Column, Kind, Term
+from separatrix.table.filling import stand_in
+from separatrix.table.inputs import LARGEST
 from separatrix.table.levels import Codes
 
 if TYPE_CHECKING:
@@ -40,12 +42,31 @@ class Coding:
     @property
     def names(self) -> list[str]:
         """The names of the design's columns."""
+        return self._coded_names + [term.indicator for term in self.indicated]
+
+    @property
+    def indicated(self) -> list[Term]:
+        """The terms whose gaps have an indicator. Those come last in the design."""
+        return [term for term in self.terms if term.has_indicator]
+
+    @property
+    def owners(self) -> list[str]:
+        """Without a formula, the column that each of the design's comes from."""
+        coded = [term.column for term in self.terms for _ in self.names_of(term)]
+        return coded + [term.column for term in self.indicated]
+
+    @property
+    def _coded_names(self) -> list[str]:
         if self.formula is not None:
             return list(self.formula.names)
         return [name for term in self.terms for name in self.names_of(term)]
 
     @property
     def changes_nothing(self) -> bool:
+        return self.takes_numbers and not self.indicated
+
+    @property
+    def takes_numbers(self) -> bool:
         return self.formula is None and all(term.kind == "number" for term in self.terms)
 
     @property
@@ -56,7 +77,7 @@ class Coding:
         """The same for a model that uses only these predictors. The others get arbitrary values."""
         names = self.names
         if self.formula is None:
-            owners = [term.column for term in self.terms for _ in self.names_of(term)]
+            owners = self.owners
             needed = {owners[j] for j in used}
         else:
             text = fold(" ".join(names[j] for j in used))
@@ -72,13 +93,22 @@ class Coding:
         return None if self.fit_intercept else next((term for term in self.terms if term.levels), None)
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [{"column": t.column, "kind": t.kind, "levels": list(t.levels)} for t in self.terms]
+        return [
+            {"column": t.column, "kind": t.kind, "levels": list(t.levels)}
+            | ({} if t.fill is None else {"fill": t.fill, "indicator": t.has_indicator})
+            for t in self.terms
+        ]
 
     @classmethod
     def from_json(cls, stored: Any) -> "Coding":
         if not (isinstance(stored, list) and stored and all(map(_is_term, stored))):
             raise InputError(_DAMAGED)
-        return cls(tuple(Term(term["column"], term["kind"], tuple(term["levels"])) for term in stored))
+        return cls(
+            tuple(
+                Term(t["column"], t["kind"], tuple(t["levels"]), t.get("fill"), t.get("indicator", False))
+                for t in stored
+            )
+        )
 
     def to_record(self) -> dict[str, Any]:
         """What a model file holds of the coding. Refuses a formula that would need code."""
@@ -103,12 +133,16 @@ class Coding:
             raise InputError(_DAMAGED)
         return cls(terms, formula, bool(record.get("fit_intercept", True)), codes)
 
-    def design(self, table: "Frame | None", columns: Sequence[Column], rows: np.ndarray) -> Any:
-        """The predictors of `rows`, in which nothing is missing, from the terms' `columns` of `table`.
+    def design(
+        self, table: "Frame | None", columns: Sequence[Column], rows: np.ndarray, *, fills: bool = False
+    ) -> Any:
+        """The predictors of `rows`, less the indicators, from the terms' `columns` of `table`.
+
+        No number is missing. If it `fills`, a gap or an unseen level becomes the level that its term names.
 
         The result is a pandas frame in which float32 stays float32, or a CSR array where that is far smaller.
         """
-        names = self.names
+        names = self._coded_names
         everything = (
             bool(columns) and len(rows) == len(columns[0].values) and bool((np.diff(rows) == 1).all())
         )
@@ -125,6 +159,7 @@ class Coding:
                 column,
                 rows,
                 self.codes.get(term.column, {}),
+                fills,
             )
             if term.levels
             else column.values[... if everything else rows]
@@ -174,17 +209,33 @@ def _is_term(term: Any) -> bool:
         and isinstance(term.get("levels"), list)
         and all(isinstance(level, str) for level in term["levels"])
         and bool(term["levels"]) == (term["kind"] in ("text", "category"))
+        and _is_fill(term.get("fill"), term.get("indicator", False), len(term["levels"]))
     )
 
 
+def _is_fill(fill: Any, has_indicator: Any, levels: int) -> bool:
+    if fill is None or levels:
+        return has_indicator is False and (fill is None or fill in range(levels))
+    return isinstance(has_indicator, bool) and isinstance(fill, int | float) and abs(fill) <= LARGEST
+
+
 def _levels_of(
-    table: "Frame | None", term: Term, column: Column, rows: np.ndarray, codes: Codes
+    table: "Frame | None", term: Term, column: Column, rows: np.ndarray, codes: Codes, fills: bool
 ) -> np.ndarray:
     """Each row's position in `term.levels`. Without a table, those were learnt from this column."""
     if table is None:
         return np.cumsum(np.isin(column.levels, term.levels))[column.values[rows]] - 1
     at = table.find(term.column, "the model")
-    positions = table.matched(at, column.levels, term, codes)[column.values[rows]]
+    values = column.values[rows]
+    positions = np.append(table.matched(at, column.levels, term, codes), -1)[values]
+    if fills and term.fill is not None:
+        if len(unseen := values[(positions < 0) & (values >= 0)]):
+            levels = listing([column.levels[level] for level in np.unique(unseen)])
+            table.notes.append(
+                f"Column {term.column!r} has {levels} in {counted(len(unseen), 'row')}, which the model has "
+                f"not seen. That counts as a missing value, and so as {stand_in(term)}."
+            )
+        return np.where(positions < 0, int(term.fill), positions)
     if (positions < 0).any():
         raise InputError(
             f"{table.describe(at, rows[positions.argmin()])}, a level that the model has not seen; its "

@@ -34,6 +34,12 @@ class Term:
     column: str
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
+    fill: float | None = None  # what a classifier takes for a gap: a value, or a position in `levels`
+    has_indicator: bool = False  # whether a further predictor tells where the values were missing
+
+    @property
+    def indicator(self) -> str:
+        return f"{self.column} is missing"
 
     @classmethod
     def learn(cls, column: Column, rows: np.ndarray) -> "Term":

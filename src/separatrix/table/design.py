@@ -36,6 +36,7 @@ class Design:
     inherited_eps: np.ndarray | float = 0.0  # of the columns that a formula computed these from
     first_days: Mapping[str, int] = field(default_factory=dict)  # the earliest in each column of dates
     recode: Callable[[Any], Any] | None = None  # how a statsmodels model codes a frame of new rows
+    fills: Coding | None = None  # what stands for the gaps of a matrix that the caller gave
 
     @classmethod
     def of(cls, coding: Coding, X: Any, rows: np.ndarray) -> "Design":
@@ -43,14 +44,15 @@ class Design:
         if coding.formula is not None:
             return cls(X, coding.names, rows, coding.fit_intercept, coding=coding)
         factors = [term for term in coding.terms if term.levels]
-        if factors:
+        if factors or coding.indicated:
             refuse_equal_names(coding.names)
         return cls(
             X,
             coding.names,
             rows,
             coding.fit_intercept,
-            [term.column for term in coding.terms for _ in coding.names_of(term)],
+            [term.column for term in coding.terms for _ in coding.names_of(term)]
+            + [term.indicator for term in coding.indicated],
             {term.column: term.levels for term in factors},
             {t.column: t.levels[0] for t in factors if 0 < len(coding.names_of(t)) < len(t.levels)},
             coding,

@@ -151,6 +151,10 @@ def check_alignment(index: Any, **others: Any) -> None:
             )
 
 
+def is_sparse(X: Any) -> bool:
+    return sparse.issparse(X) or _is_sparse_frame(X)
+
+
 def _is_sparse_frame(X: Any) -> bool:
     return hasattr(X, "iloc") and hasattr(X, "columns") and X.shape[1] > 0 and hasattr(X, "sparse")
 
@@ -244,9 +248,21 @@ def read_vector(values: Any, name: str, rows: int) -> np.ndarray:
     return vector
 
 
+def is_ready(X: Any) -> bool:
+    """Whether X is an array that `read_features` would return as it is, with no gap."""
+    is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.flags.c_contiguous
+    return is_plain and _are_sound(X.reshape(-1))
+
+
+def _are_sound(cells: np.ndarray) -> bool:
+    """True only if no cell is missing or too large. It takes one quick pass."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.sqrt(cells @ cells) <= LARGEST)
+
+
 def _check_magnitudes(X: Matrix, names: tuple[str, ...], allow_missing: bool) -> None:
     cells = X.data if sparse.issparse(X) else X.reshape(-1)
-    if cells.size == 0 or (cells.min() >= -LARGEST and cells.max() <= LARGEST):
+    if _are_sound(cells):
         return
     faulty = np.abs(cells) > LARGEST if allow_missing else ~(np.abs(cells) <= LARGEST)
     if not faulty.any():

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from separatrix.core.errors import option, warn
-from separatrix.core.text import cell_text
-from separatrix.table import doubts
+from separatrix.core.errors import InputError, option, warn
+from separatrix.core.text import cell_text, listing
+from separatrix.table import doubts, filling
 from separatrix.table.coding import Coding
-from separatrix.table.design import Design
-from separatrix.table.inputs import as_array, column_at, read_features
+from separatrix.table.columns import Column, Term
+from separatrix.table.design import Design, refuse_equal_names
+from separatrix.table.inputs import EPS, as_array, column_at, read_features
 from separatrix.table.missing import Gap
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Numbers:
         elif not fit_intercept:
             X = replace(X, fit_intercept=False)
         self._all, self.count = X, len(X.rows)
+        self.notes: list[str] = []
 
     def doubt(self, frame: Any) -> None:
         """Refuse a frame's ids, and warn of its codes for a missing value."""
@@ -75,6 +77,35 @@ class Numbers:
         return self._all if rows is None else self._all.take(rows)
 
 
+class FilledNumbers(Numbers):
+    """A dense matrix whose gaps are filled, as a known `coding` says or by its own medians."""
+
+    def __init__(self, X: Any, fit_intercept: bool, coding: Coding | None, *, keeps_gaps: bool) -> None:
+        super().__init__(X, fit_intercept)
+        self._coding, self._keeps_gaps = coding, keeps_gaps
+        if coding is not None and len(coding.terms) != len(self._all.names):
+            wanted = listing([term.column for term in coding.terms])
+            raise InputError(f"The model takes the columns {wanted}; give those, in that order.")
+
+    def gaps(self) -> list[Gap]:
+        is_learnt = self._coding is None
+        return [
+            gap
+            for gap in super().gaps()
+            if not self._keeps_gaps or (is_learnt and len(gap.rows) == self.count)
+        ]
+
+    def design(self, rows: np.ndarray | None, is_void: Any = False) -> Design:
+        design = super().design(rows)
+        X, every = design.matrix, np.arange(len(design.rows))
+        columns = (Column(name, "number", x) for name, x in zip(design.names, X.T, strict=True))
+        coding = self._coding or Coding(tuple(filling.learn_fill(column, every) for column in columns))
+        X, self.notes = filling.filled_matrix(X, coding.terms)
+        added = [term.indicator for term in coding.indicated]
+        eps = np.r_[design.eps, np.full(len(added), EPS)]
+        return replace(design, X=X, names=design.names + added, given_eps=eps, fills=coding)
+
+
 class Columns:
     """A frame's columns, to be coded as a known `coding` says, by a `formula`, or each as its own term."""
 
@@ -85,8 +116,15 @@ class Columns:
         coding: Coding | None = None,
         formula: str | None = None,
         taken: Collection[int] = (),
+        *,
+        fills: bool = False,
+        keeps_gaps: bool = False,
     ) -> None:
-        """The columns at the positions `taken` have another part."""
+        """The columns at the positions `taken` have another part.
+
+        A coding that `fills` says what stands for a gap. If it also `keeps_gaps`, no row is lost to them.
+        """
+        self._fills, self._keeps_gaps, self.notes = fills, keeps_gaps, frame.notes
         self._frame, self._fit_intercept, self._coding, self.model = frame, fit_intercept, coding, None
         self.count, free = len(frame), [j for j in range(len(frame.names)) if j not in taken]
         if coding is not None:
@@ -116,28 +154,67 @@ class Columns:
 
     def gaps(self) -> list[Gap]:
         is_optional = self._coding is None
+        terms = self._coding.needed_terms if self._coding else [None] * len(self.columns)
         return [
             Gap(column.name, np.flatnonzero(column.missing), True, is_optional)
-            for column in self.columns.values()
+            for column, term in zip(self.columns.values(), terms, strict=True)
+            if not (self._keeps_gaps and (term.fill is not None if term else not column.missing.all()))
         ]
 
     def design(self, rows: np.ndarray, is_void: Any = False) -> Design:
         frame, columns = self._frame, list(self.columns.values())
         if self._coding is not None:
-            return Design.of(self._coding, self._coding.design(frame, columns, rows), rows)
+            return self._as_coded(self._coding, rows)
+        terms = [filling.learn_fill(column, rows) for column in columns] if self._fills else []
+        whole = (
+            dict(zip(self.columns, map(filling.filled, columns, terms), strict=True))
+            if terms
+            else self.columns
+        )
         if self.model is not None:
-            design = self.model.design(self.columns, rows, is_void)
+            design = self.model.design(whole, rows, is_void)
         else:
-            coding = Coding.learn(columns, rows, fit_intercept=self._fit_intercept)
-            design = Design.of(coding, coding.design(None, columns, rows), rows)
+            coding = Coding.learn(list(whole.values()), rows, fit_intercept=self._fit_intercept)
+            design = Design.of(coding, coding.design(None, list(whole.values()), rows), rows)
+        if terms:
+            design = self._with_fills(design, terms)
         assert design.coding is not None
         codes = {
             c.name: frame.codes(j)
             for j, c in self.columns.items()
             if c.has_levels and set(c.levels) <= set(frame.codes(j).values())
         }
-        first_days = {c.name: math.floor(c.values[rows].min()) for c in columns if c.kind == "date"}
+        first_days = {c.name: math.floor(np.nanmin(c.values[rows])) for c in columns if c.kind == "date"}
         return replace(design, coding=replace(design.coding, codes=codes), first_days=first_days)
+
+    def _as_coded(self, coding: Coding, rows: np.ndarray) -> Design:
+        terms, given = coding.needed_terms, list(self.columns.values())
+        columns = [c if t.levels else filling.filled(c, t) for c, t in zip(given, terms, strict=True)]
+        unused = {term.indicator: np.zeros(len(rows), bool) for term in coding.indicated}
+        indicators = unused | self._indicators(terms, rows)
+        X = coding.design(self._frame, columns, rows, fills=self._fills)
+        return Design.of(coding, filling.with_indicators(X, indicators), rows)
+
+    def _with_fills(self, design: Design, terms: list[Term]) -> Design:
+        assert design.coding is not None
+        indicators = self._indicators(terms, design.rows)
+        refuse_equal_names(names := [*design.names, *indicators])
+        return replace(
+            design,
+            X=filling.with_indicators(design.X, indicators),
+            names=names,
+            term_of=[*(design.term_of or design.names), *indicators],
+            coding=replace(design.coding, terms=tuple(terms)),
+            inherited_eps=np.pad(
+                np.broadcast_to(design.inherited_eps, len(design.names)), (0, len(indicators))
+            ),
+        )
+
+    def _indicators(self, terms: list[Term], rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Where the values are missing, for the terms that have an indicator. Notes all the gaps."""
+        gaps = [(term, c.missing[rows]) for term, c in zip(terms, self.columns.values(), strict=True)]
+        self.notes += filling.about_gaps((term, is_gap.sum()) for term, is_gap in gaps)
+        return {term.indicator: is_gap for term, is_gap in gaps if term.has_indicator}
 
 
 def _counts_up(values: np.ndarray) -> bool:

@@ -27,7 +27,7 @@ from separatrix.table.families import FAMILIES, doubt_counts, family_of
 from separatrix.table.missing import Gap, complete_rows
 from separatrix.table.models import ModelData, read_model
 from separatrix.table.outcome import Outcome
-from separatrix.table.predictors import Columns, Numbers, holds_numbers_only
+from separatrix.table.predictors import Columns, FilledNumbers, Numbers, holds_numbers_only
 from separatrix.table.provenance import Places, provenance_of
 
 if TYPE_CHECKING:
@@ -48,12 +48,14 @@ def read_data(
     fit_intercept: bool = True,
     coding: Coding | None = None,
     family: str | None = "binomial",
+    fills: bool = False,
     **vectors: Any,
 ) -> Data:
     """Read any of the forms, and warn of each note. A model has its own intercept, and a formula may drop it.
 
     `missing` is "raise" or "drop"; None raises too, for a caller that has no such option. A `coding` is
     applied in place of learning one. A `family` of None is a model's own, "cox" for `Surv`, or "binomial".
+    A classifier `fills` the gaps of its predictors, as `filling` says, unless `missing` drops their rows.
     `vectors` have a value for each row, or name columns of the frame: "sample_weight", "offset" and those of
     `GROUPINGS`. A caller that takes one passes it even if it is None, since a formula or an id may supply it.
     """
@@ -63,7 +65,7 @@ def read_data(
     if y is None and not isinstance(X, str):
         data = _model_data(read_model(X, family), given, missing)
     else:
-        data = _table_data(X, y, vectors, missing, bool(fit_intercept), coding, family, positive)
+        data = _table_data(X, y, vectors, missing, bool(fit_intercept), coding, family, positive, fills)
         allowed = "offset" in vectors or family != "binomial"
         design, offset = data.design.without_offset(data.vectors.get("offset"), allowed=allowed)
         if design is not data.design:
@@ -127,7 +129,9 @@ def _table_data(
     coding: Coding | None,
     family: str | None,
     positive: Any,
+    fills: bool,
 ) -> Data:
+    keeps_gaps = fills and missing != "drop"
     formula, table = (X, y) if isinstance(X, str) else (None, X)
     if formula is not None and not inputs.is_frame(table):
         raise InputError("X is text, and so a formula; give the data frame that it speaks of after it.")
@@ -143,9 +147,12 @@ def _table_data(
         return _complete(Numbers(X, fit_intercept), y, None, [], given, missing, Places())
     is_plain = not (named or coding or isinstance(y, str) or formula or provenance_of(table))
     if not inputs.is_frame(table) or (is_plain and holds_numbers_only(table)):
-        if coding is not None and not coding.changes_nothing:
+        if coding is not None and not coding.takes_numbers:
             raise InputError("X has no column names; give a data frame with the columns of the fit.")
-        numbers = Numbers(X, fit_intercept)
+        if (coding.terms[0].fill is not None if coding else fills) and not inputs.is_sparse(X):
+            numbers: Numbers = FilledNumbers(X, fit_intercept, coding, keeps_gaps=keeps_gaps)
+        else:
+            numbers = Numbers(X, fit_intercept)
         if inputs.is_frame(X):
             numbers.doubt(X)
         places = Places(inputs.index_of(y) if inputs.index_of(X) is None else X.index)
@@ -189,7 +196,7 @@ def _table_data(
     for role in vectors.keys() & {"cluster", "groups"} - given.keys():
         if (subjects := frame.places.subjects()) is not None:
             given[role], columns[role] = subjects, str(frame.places.id_name)
-    predictors = _predictors(frame, fit_intercept, coding, formula, taken)
+    predictors = _predictors(frame, fit_intercept, coding, formula, taken, fills=fills, keeps_gaps=keeps_gaps)
     if isinstance(predictors, Columns) and outcomes and outcomes[0] in predictors.columns:
         raise InputError(
             f"The outcome {frame.names[outcomes[0]]!r} is among the predictors; it cannot predict itself."
@@ -231,10 +238,15 @@ def _grouping(frame: "Frame", positions: list[int]) -> np.ndarray:
 
 
 def _predictors(
-    frame: "Frame", fit_intercept: bool, coding: Coding | None, formula: str | None, taken: list[int]
+    frame: "Frame",
+    fit_intercept: bool,
+    coding: Coding | None,
+    formula: str | None,
+    taken: list[int],
+    **filling: bool,
 ) -> Numbers | Columns:
     if frame.source is None or frame.source.matrix is None:
-        return Columns(frame, fit_intercept, coding, formula, taken)
+        return Columns(frame, fit_intercept, coding, formula, taken, **filling)
     if formula is not None:
         raise InputError("A formula does not apply to an SVMlight file; choose its columns with --features.")
     coding = coding or Coding(tuple(map(Term, frame.source.sparse_names())))
@@ -296,7 +308,7 @@ def _complete(
         {name: vector[kept] for name, vector in vectors.items()},
         dropped,
         columns=columns,
-        notes=tuple(dict.fromkeys([*(frame.notes if frame else ()), *notes])),
+        notes=tuple(dict.fromkeys([*(frame.notes if frame else predictors.notes), *notes])),
         source=source,
     )
 

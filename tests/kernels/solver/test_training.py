@@ -27,6 +27,7 @@ def train(kind, X, y, *, kernel="rbf", Cs=(), w=None, costs_priors=None, toleran
     options = {"warps": kernel == "rbf", "hides_rows": True, "balances": not Cs} | options
     settings = Settings(Kernel(kernel), (), Cs, (), criterion, tolerance, 1500, 10**9, 0, **options)
     splits = list(StratifiedKFold(5).split(y, y)) if criterion == "cv" else []
+    costs_priors = costs_priors or CostsAndPriors.neutral(np.bincount(y, w))
     data = TrainingData(X, y, np.ones(len(y)) if w is None else w, splits, costs_priors)
     trainer = Trainer(kind, settings, False, Clock(None), serial_map, lambda step: None)
     classifier, shortfalls = trainer.train(data)
@@ -113,7 +114,7 @@ def test_a_required_sensitivity_holds_on_new_rows_and_moves_no_probability(kind,
     for seed in range(6):
         X, y = draw(300, 2, lambda X: X[:, 0] - 1.5 * (2 * side - 1), seed)
         classifier = train(kind, X, y, min_sensitivity=(side, 0.9))
-        found.append(np.mean((classifier.decision(new[truth == side], serial_map) > 0) == side))
+        found.append(np.mean((classifier.evidence(new[truth == side], serial_map) > 0) == side))
     assert 0.88 < np.mean(found) < 0.95
     np.testing.assert_allclose(probability(classifier, new), probability(train(kind, X, y), new), atol=1e-8)
 
@@ -127,7 +128,7 @@ def test_sparse_linear_fits_are_exact(kind, C):
     classifier = train(kind, X, y, kernel="linear", Cs=(C,), w=w, tolerance=1e-6)
     peer = LogisticRegression(C=C, tol=1e-10) if kind is Logistic else SVC(kernel="linear", C=C, tol=1e-8)
     expected = peer.fit(X.toarray(), y, sample_weight=w).decision_function(X.toarray())
-    np.testing.assert_allclose(classifier.decision(X, serial_map), expected, atol=1e-4)
+    np.testing.assert_allclose(classifier.evidence(X, serial_map), expected, atol=1e-4)
 
 
 def test_three_classes_follow_a_cost_matrix_and_priors():
@@ -140,5 +141,14 @@ def test_three_classes_follow_a_cost_matrix_and_priors():
     truth = priors * np.exp(-((new - means) ** 2) / 2)
     truth /= truth.sum(axis=1, keepdims=True)
     assert np.abs(probability(classifier, new) - truth).mean() < 0.025
-    chosen = classifier.decision(new, serial_map).argmax(axis=1)
+    chosen = classifier.decision(classifier.evidence(new, serial_map)).argmax(axis=1)
     assert np.mean(chosen == (truth @ costs).argmin(axis=1)) > 0.9
+
+
+def test_crowds_of_equal_rows_keep_a_narrow_kernel_whole():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(1500, 5)).astype(float)
+    truth = np.where(X.sum(axis=1) % 2, 0.8, 0.2)
+    y = 1 * (rng.random(1500) < truth)
+    hidden, exact = (probability(train(Logistic, X, y, hides_rows=hides), X) for hides in (True, False))
+    assert np.abs(hidden - exact).max() < 0.02 and np.abs(exact[:, 1] - truth).mean() < 0.15

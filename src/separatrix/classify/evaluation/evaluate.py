@@ -30,7 +30,7 @@ def evaluate(
     labels: Mapping[Any, Any] | None = None,
     sample_weight: Any = None,
     cluster: Any = None,
-    missing: str = "raise",
+    missing: str = "fill",
     time: float | None = None,
 ) -> Any:
     """Measure a fitted classifier on rows that it has not seen: error, sensitivity, AUC and calibration.
@@ -48,13 +48,14 @@ def evaluate(
         For a label in `y`, the model's class that it stands for, where they differ.
     sample_weight, cluster : array of shape (rows,), or the name of a column, optional
         The intervals allow for both. By default the cluster is the id column of the fit, if it repeats.
-    missing : {"raise", "drop"}
+    missing : {"fill", "raise", "drop"}
+        By default a classifier fills the gaps in its predictors, and any other gap is refused.
     time : float, optional
         For a Cox model: also measure its risks of an event by this time.
     """
     if hasattr(model, "_evaluated"):  # a regression, which knows how its outcome is measured
         options = {"positive": positive, "labels": labels, "sample_weight": sample_weight, "cluster": cluster}
-        return model._evaluated(X, y, time, missing=missing, **options)
+        return model._evaluated(X, y, time, missing="raise" if missing == "fill" else missing, **options)
     if time is not None:
         raise InputError(f"{mention('time')} is for a Cox model; leave it out.")
     if not isinstance(model, BaseClassifier):

@@ -62,7 +62,7 @@ class Evaluation(Result):
         """
         rates = self.by_class[1]._asdict() if self.is_binary else dict.fromkeys(AgainstRest._fields, UNKNOWN)
         rows = {"error": self.error, **rates, "log_loss": self.log_loss, "brier": self.brier}
-        rows |= {"cost": self.cost} if self.model.costs else {}
+        rows |= {"cost": self.cost} if self.model._has_costs else {}
         return pd.DataFrame(list(rows.values()), list(rows))
 
     @property
@@ -86,14 +86,17 @@ class Evaluation(Result):
 
     @cached_property
     def costs_priors(self) -> CostsAndPriors | None:
-        """None unless the model has two classes, and both occur."""
-        if not (self.is_binary and self.totals.all()):
+        """None unless all the model's classes occur."""
+        if not self.totals.all():
             return None
-        return CostsAndPriors.read(self.model.costs, self.model.priors, np.array(self.labels), self.totals)
+        model = self.model
+        order = [model.classes_.tolist().index(label) for label in self.labels]
+        totals = self.totals[np.argsort(order)]
+        return CostsAndPriors.read(model.costs, model.priors, model.classes_, totals).in_order(order)
 
     @property
     def has_priors(self) -> bool:
-        return bool(self.model.priors) and self.costs_priors is not None
+        return self.model._has_priors and self.costs_priors is not None
 
     @property
     def priors(self) -> np.ndarray:
@@ -111,8 +114,10 @@ class Evaluation(Result):
     @cached_property
     def cost(self) -> Estimate:
         """For each case. Its interval takes the classes' shares as given."""
-        if self.costs_priors is None or not self.model.costs:
+        if self.costs_priors is None or not self.model._has_costs:
             return UNKNOWN
+        if self.costs_priors.costs.ndim == 2:
+            return self._mean(self.costs_priors.costs[self.sides, self.chosen])
         return measures.weighted_sum(self._misses, self.costs_priors.costs * self.priors)
 
     @cached_property
@@ -146,7 +151,10 @@ class Evaluation(Result):
     def _mean(self, losses: np.ndarray) -> Estimate:
         if not self.has_priors:
             return measures.mean_loss(losses, self._counts(losses))
-        parts = [measures.mean_loss(losses, self._counts(losses, self.sides == side)) for side in (0, 1)]
+        parts = [
+            measures.mean_loss(losses, self._counts(losses, self.sides == side))
+            for side in range(len(self.labels))
+        ]
         return measures.weighted_sum(parts, self.priors)
 
     @property
@@ -160,8 +168,11 @@ class Evaluation(Result):
         if self.probabilities is None or np.count_nonzero(self.totals) < 2:
             return None
         sides, counts = self.sides, self._counts(self.sides if self.is_binary else self.chosen == self.sides)
-        if self.costs_priors is None:
-            probability, holds = self.probabilities.max(axis=1), self.chosen == sides
+        if self.costs_priors is None or not self.is_binary:
+            probability, holds = self.probabilities[np.arange(len(sides)), self.chosen], self.chosen == sides
+            if self.has_priors:
+                factors = (self.priors / self.totals)[sides]
+                counts = counts * factors * (counts.sum() / (counts @ factors))
             factors, slope = np.ones(2), UNKNOWN
         else:
             probability, holds = self.probabilities[:, 1], sides == 1
@@ -172,7 +183,7 @@ class Evaluation(Result):
         return Calibration(
             float(np.average(probability, weights=counts * factors[holds.astype(np.intp)])),
             Estimate(float(self.priors[1]), math.nan, math.nan)
-            if self.has_priors
+            if self.has_priors and self.is_binary
             else measures.share(holds, counts),
             slope,
             measures.calibration_bins(probability, holds, counts, factors),

@@ -72,7 +72,7 @@ def _charts(result: Evaluation) -> tuple[list[Chart], list[Chart]]:
     from separatrix.classify import charts
 
     roc, calibration = [], []
-    if result.costs_priors is not None:
+    if result.costs_priors is not None and result.is_binary:
         rates, (sensitivity, specificity, _) = (
             roc_curve(result.scores[:, 1], result.sides == 1, result.weights),
             result.by_class[1],
@@ -128,11 +128,11 @@ def about_error(result: Evaluation) -> list[str]:
     if np.count_nonzero(priors) > 1:
         commonest = class_name(result, int(priors.argmax()))
         said[0] += f" Always predicting {commonest} gives {1 - priors.max():.1%}."
-    if result.costs_priors is not None and result.model.costs:
-        losses = result.costs_priors.costs * priors
+    if result.costs_priors is not None and result.model._has_costs:
+        losses = result.costs_priors.constant_costs
         said.append(
             f"Cost per case: {with_interval(result.cost, DECIMAL)}. "
-            f"Always predicting {class_name(result, int(losses.argmax()))} costs {losses.min():.3f}."
+            f"Always predicting {class_name(result, int(losses.argmin()))} costs {losses.min():.3f}."
         )
     return said
 
@@ -161,7 +161,7 @@ def about_expectation(result: Evaluation) -> list[str]:
 def measure_table(result: Evaluation) -> Rows:
     rows = [("error", result.error, PERCENT)]
     rows += [("error in the file, unweighted", result.error_in_file, PERCENT)] if result.has_priors else []
-    rows += [("cost per case", result.cost, DECIMAL)] if result.model.costs else []
+    rows += [("cost per case", result.cost, DECIMAL)] if result.model._has_costs else []
     if result.is_binary:
         sensitivity, specificity, auc = result.by_class[1]
         rows += [

@@ -14,7 +14,7 @@ from separatrix.kernels.effects.dependence import MOST_TERMS, partial_dependence
 from separatrix.kernels.effects.effects import Effects
 from separatrix.kernels.readable import effects_of
 
-MOST_LINES, MOST_DEPENDENCES = 20, 6
+MOST_LINES, MOST_DEPENDENCES = 20, 12
 MOST_CHARTS = 24  # over all pairs of classes
 VANISHED = 0.005  # an effect this small prints as 0.00
 
@@ -80,7 +80,7 @@ def sections(fit: Fit, full: bool) -> list[Section]:
         parts.append(
             Section(
                 f"The effects on {subject}",
-                [Group(opening, *_table(ranking_table(effects), full)), which],
+                [Group(opening, *long_table(ranking_table(effects), full)), which],
                 figures,
             )
         )
@@ -117,7 +117,7 @@ def _dependence(fit: Fit) -> Section:
     title, first = "What the predictions depend on", int(fit.is_binary)
     if not (terms := partial_dependence(fit)):
         return Section(title, [f"This is shown for up to {MOST_TERMS} terms, each a number or a factor."])
-    shown = terms[:MOST_DEPENDENCES]
+    shown = [each for each in terms[:MOST_DEPENDENCES] if each.spread >= terms[0].spread / 10]
     drawn = np.concatenate([each.probabilities[first:].ravel() for each in shown])
     margin = max(0.06 * np.ptp(drawn), 0.005)
     draw = partial(
@@ -146,14 +146,14 @@ def _dependence(fit: Fit) -> Section:
     ]
     table = [("term", "size"), *((each.variable.name, f"{100 * each.spread:.1f}") for each in terms)]
     which = f"The charts show the largest {len(shown)}." if len(shown) < len(terms) else ""
-    return Section(title, [*texts, *_table(table, True), which], figures)
+    return Section(title, [*texts, *long_table(table, True), which], figures)
 
 
-def _table(rows: Rows, full: bool) -> list[Block]:
+def long_table(rows: Rows, full: bool, noun: str = "term") -> list[Block]:
     if (more := len(rows) - 1 - MOST_LINES) <= 0:
         return [Table(rows)]
     rest = Folded(f"The other {more:,}", [Table([rows[0], *rows[-more:]])])
-    return [Table(rows[:-more]), rest if full else f"  and {counted(more, 'smaller term')}"]
+    return [Table(rows[:-more]), rest if full else f"  and {counted(more, f'smaller {noun}')}"]
 
 
 def records(effects: Effects) -> list[dict[str, Any]]:

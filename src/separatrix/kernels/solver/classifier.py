@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy.special import softmax
@@ -42,6 +42,7 @@ class Tuning:
     tuning_rows: int
     rank: int | None  # of the final fit, if it approximates the kernel
     path: np.ndarray  # (candidates, PATH_COLUMNS)
+    is_balanced: bool = False  # whether an SVM was fitted to balanced classes, and cut afterwards
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,6 @@ class Machine:
     costs_priors: CostsAndPriors
     tuning: Tuning
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickles of release 0.1.0 hold `costs_priors` under another key."""
-        vars(self).update({"costs_priors" if key == "stakes" else key: state[key] for key in state})
-
 
 @dataclass(frozen=True)
 class Classifier:
@@ -65,6 +62,11 @@ class Classifier:
     copies: int = 0  # cases that were held out with an earlier one, as its copies
     warping: Warping | None = None  # comes before the scaling
     costs_priors: CostsAndPriors | None = None  # for more than two classes, whose machines know of neither
+    has_means: bool = False  # whether the centres of its expansions are no training rows
+
+    @property
+    def holds_rows(self) -> bool:
+        return not self.has_means and isinstance(self.machines[0].function, Expansion)
 
     @property
     def hyperplanes(self) -> np.ndarray:
@@ -89,12 +91,9 @@ class Classifier:
         )
         return replace(self, machines=tuple(machines))
 
-    def decision(self, X: Matrix, map: Map) -> np.ndarray:
-        """The values of `evidence`, or with costs or priors for many classes, minus each expected cost."""
-        values = self.evidence(X, map)
-        if self.costs_priors is None or self.costs_priors.is_neutral:
-            return values
-        return -self.probabilities(values) @ self.costs_priors.matrix
+    def decision(self, evidence: np.ndarray) -> np.ndarray:
+        """The `evidence` itself, or for many classes with costs or priors, minus each expected cost."""
+        return -self.probabilities(evidence) @ self.costs_priors.matrix if self.costs_priors else evidence
 
     def evidence(self, X: Matrix, map: Map) -> np.ndarray:
         """Shape (rows,) for two classes. For more, (rows, classes): each class's worst log odds in a pair.

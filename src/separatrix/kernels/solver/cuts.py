@@ -16,7 +16,7 @@ SLOPE_VARIANCE, LEAST_SLOPE = 25.0, 1e-3  # the prior keeps the slope finite on 
 
 def fit_sigmoid(decision: np.ndarray, y: np.ndarray, w: np.ndarray) -> tuple[float, float]:
     """The slope, above 0, and the offset that turn held-out decision values into the sample's log odds."""
-    Z, w = np.column_stack([np.ones(len(y)), decision]), w / w.mean()
+    Z = np.column_stack([np.ones(len(y)), decision])
     constant = math.log(w[y > 0].sum() / w[y < 0].sum())
     descent = Descent(Stored(Z), y, w, np.array([constant, 0.0]), Clock(None), serial_map)
     descent.logistic(SLOPE_VARIANCE, 1e-12)

@@ -36,7 +36,7 @@ class Settings:
     memory: int  # bytes
     seed: int
     warps: bool = False  # whether the columns are warped and weighted
-    hides_rows: bool = False  # whether a logistic model's centres are means, and a linear one has none
+    hides_rows: bool = False  # whether a logistic model's centres are means of rows
     balances: bool = False  # whether an SVM with a rare class is fitted to balanced classes, and cut later
     holds_out_sets: bool = False  # whether the caller's groups or splits say which rows belong together
     min_sensitivity: tuple[int, float] | None = None  # a class, 0 or 1, and the least share of it to find

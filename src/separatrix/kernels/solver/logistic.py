@@ -65,13 +65,17 @@ class Logistic(Learner):
     def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution:
         settings = self.settings
         if settings.hides_rows and settings.kernel.has_width:
-            self._leader = None
+            self.release()
             solution = lowrank.fit_on_means(best, rows, settings, clock, self.map)
         else:
             exact = self._on_whole_kernel(best, clock) if rows is self.rows else None
-            self._leader = None
+            self.release()
             solution = exact or lowrank.fit_on_factor(best, rows, settings, clock, self.map, hinge=False)
         return replace(solution, function=solution.function.affine(1.0, self.costs_priors.shift))
+
+    def release(self) -> None:
+        """Free the factor that was kept for the final fit."""
+        self._leader = None
 
     def _on_whole_kernel(self, best: GridFit, clock: Clock) -> Solution | None:
         """None where a factor serves better: if a small one is exact, or the model would be too large."""

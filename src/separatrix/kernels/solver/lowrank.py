@@ -63,7 +63,10 @@ def fit_on_means(best: GridFit, rows: TrainingRows, settings: Settings, clock: C
     if pool is rows:  # few rows support few degrees of freedom
         rank = min(rank, int(MEANS_FACTOR * math.sqrt(len(rows))) + LEAST_CENTRES)
     assert isinstance(pool.points, Vectors)
-    centres = mean_centres(pool.points, tuned, rank, rng)
+    cases = np.bincount(pool.case_row)
+    if settings.holds_out_sets:  # equal rows may be one subject's, so only those of different folds count
+        cases = np.sum([np.bincount(pool.case_row, test) > 0 for test in pool.folds.test], axis=0)
+    centres = mean_centres(pool.points, cases, tuned, rank, rng)
     if not len(centres):
         return Solution(Expansion(tuned.kernel, centres, np.empty(0), float(best.fitted.mean())), None, None)
     w = np.full(len(centres), rows.w.sum() / len(centres))

@@ -34,7 +34,8 @@ WEIGHING_SHARE = 0.25  # of the time limit
 SEARCH_SHARE = 0.7  # of what is left; the final fit has the rest
 # The rows and the rank of the fits that weigh the columns. The SVM's own search is quick, so these are too.
 PILOTS = {Logistic: (5000, 150), SupportVectors: (2000, 50)}
-RARE = 0.35  # of the weight, after costs and priors
+# Of the weight after costs and priors. Between the two, the class must be rare in the sample too.
+RARE, VERY_RARE = 0.35, 0.15
 # A kernel matrix cannot stop halfway, so a short time limit tunes on fewer rows, down to LEAST_ROWS.
 LEAST_ROWS, PAIRS_PER_SECOND = 1000, 1e7
 
@@ -45,7 +46,7 @@ class TrainingData:
     labels: np.ndarray  # (rows,) 0, 1, ...; each has some weight
     weights: np.ndarray
     splits: Sequence[tuple[np.ndarray, np.ndarray]]  # (train, test) positions; none if no fold is needed
-    costs_priors: CostsAndPriors | None  # None for the sample's own shares, at equal costs
+    costs_priors: CostsAndPriors
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,14 @@ class Trainer:
         machines, shortfalls = [], list[str]()
         for done, pair in enumerate(pairs):
             rows = rows_of(pair, points)
-            costs_priors = data.costs_priors if len(pairs) == 1 else None
-            costs_priors = costs_priors or CostsAndPriors.neutral(np.bincount(rows.side, rows.w))
+            neutral = CostsAndPriors.neutral(np.bincount(rows.side, rows.w))
+            costs_priors = data.costs_priors if len(pairs) == 1 else neutral
             machines.append(self._machine(rows, costs_priors, spread, 1 / (len(pairs) - done), shortfalls))
-        overall = data.costs_priors if len(pairs) > 1 else None
-        classifier = Classifier(scaling, tuple(machines), warping=warping, costs_priors=overall)
+        overall = data.costs_priors if len(pairs) > 1 and not data.costs_priors.is_neutral else None
+        has_means = self.kind is Logistic and self.settings.hides_rows and self.settings.kernel.has_width
+        classifier = Classifier(
+            scaling, tuple(machines), warping=warping, costs_priors=overall, has_means=has_means
+        )
         return classifier, list(dict.fromkeys(shortfalls))
 
     def _warping(self, X: np.ndarray, w: np.ndarray, pairs: Iterable[TrainingRows], count: int) -> Warping:
@@ -193,6 +197,7 @@ class Trainer:
             tuning_rows=len(sample),
             rank=solution.rank,
             path=path,
+            is_balanced=is_balanced,
         )
         function, slope = self._for_predicting(solution.function), 1.0
         if is_balanced and len(np.unique(y)) == 2:
@@ -205,8 +210,7 @@ class Trainer:
 
     def _learner(self, rows: TrainingRows) -> type[Learner]:
         settings = self.settings
-        is_linear = settings.kernel.name == "linear" and settings.hides_rows
-        if is_linear and settings.criterion == "cv" and sparse.issparse(rows.values):
+        if settings.kernel.name == "linear" and settings.criterion == "cv" and sparse.issparse(rows.values):
             return SparseLogistic if self.kind is Logistic else SparseSupportVectors
         return self.kind
 
@@ -216,8 +220,7 @@ class Trainer:
             return function
         if isinstance(function.centres, Indices):
             return replace(function, centres=Indices(np.empty((0, 0)), function.centres.rows))
-        is_linear = function.kernel.name == "linear" and self.settings.hides_rows
-        return Hyperplane.of(function) if is_linear else function
+        return Hyperplane.of(function) if function.kernel.name == "linear" else function
 
     def _cut(self, machine: Machine, sample: TrainingRows, held_out: HeldOutValues) -> Machine:
         """The machine with the sensitivity that the settings require."""
@@ -232,4 +235,5 @@ class Trainer:
 
 def _has_rare_class(costs_priors: CostsAndPriors) -> bool:
     """An SVM learns only the sign of the Bayes rule (Lin 2002), which then is the same nearly everywhere."""
-    return bool((costs_priors.factors * costs_priors.shares).min() < RARE)
+    share = (costs_priors.factors * costs_priors.shares).min()
+    return bool(share < VERY_RARE or max(share, costs_priors.shares.min()) < RARE)

@@ -84,6 +84,7 @@ def _pilot(
     width = WidthTask(PILOT_WIDTH / spread, within_grid(power - 1), np.inf, required=True)
     result = GridSearch(model, spread, (), lambda step: None).scan_width(width)
     assert result
+    model.release()
     p, cases = expit(result.best.fitted), model.cases * shares
     information = cases * p * (1 - p)
     changes = information[:, None] * result.best.function.slopes(points) ** 2
