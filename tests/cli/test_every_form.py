@@ -114,6 +114,6 @@ def test_fit_takes_three_classes(run, tmp_path, model):
     told = pd.read_csv(io.StringIO(run("predict", tmp_path / "m", file).out))
     assert record["estimated_error"] == pytest.approx((told.prediction != kinds).mean(), abs=0.05)
     assert "2 for a, 1 for b, 1 for c" in run(*fit, "--cost", "a=2").out
-    assert "needs two" in run(*fit[:6], "--model", "linear").err
+    assert "two are needed" in run(*fit[:6], "--model", "linear").err
     file.write_text(file.read_text() + "1,bb\n")
     assert "The rarest is 'bb'" in run(*fit).err
