@@ -149,3 +149,15 @@ def test_an_ordinal_class_of_little_weight_keeps_its_thresholds_apart():
     classes = np.array([0, 0, 0, 1, 2, 2, 2])
     result = fit(Ordinal(np.c_[[0.0, 1, 0, 1, 1, 0, 1]], classes, weights=np.where(classes == 1, 0.1, 1)))
     assert 0.05 < result.coef[1] - result.coef[0] < 2
+
+
+@pytest.mark.parametrize("exposed", [1, 40, 500])
+def test_a_group_without_events_needs_no_search_for_other_maxima(exposed, monkeypatch):
+    rng = np.random.default_rng(exposed)
+    X, time = np.c_[np.arange(700) < exposed, rng.uniform(size=700)], rng.exponential(size=700)
+    model = Cox(X, time, X[:, 0] == 0, entry=time * rng.uniform(size=700) - 0.1)
+    with monkeypatch.context() as patch:
+        patch.setattr("separatrix.regression.solver.fits.local_maxima", None)
+        limits = fit(model).intervals()
+    monkeypatch.setattr(Cox, "is_calm", lambda *_: False)
+    np.testing.assert_allclose(limits, fit(model).intervals(), atol=1e-6)

@@ -129,7 +129,7 @@ class Mixtures:
 
     def gaps(self, values: np.ndarray, own: np.ndarray | float) -> np.ndarray:
         """Each node's first part less its second, from the nodes' `values` and the links' `own` rows."""
-        gaps, links = np.zeros_like(values), self.network.links
+        gaps, links = np.empty_like(values), self.network.links
         gaps[..., :links] = own
         gaps[..., 1:links] -= values[..., : links - 1]
         for at, one, other, _ in self.network.joins:
@@ -138,7 +138,7 @@ class Mixtures:
 
     def ungapped(self, gaps: np.ndarray) -> np.ndarray:
         """The transpose of `gaps`, for terms that are 0 where a chain begins."""
-        values, links = np.zeros_like(gaps), self.network.links
+        values, links = np.zeros(gaps.shape), self.network.links
         np.negative(gaps[..., 1:links], out=values[..., : links - 1])
         for at, one, other, _ in self.network.joins:
             add_at(values, one, gaps[..., at])

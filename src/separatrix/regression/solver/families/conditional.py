@@ -91,6 +91,10 @@ class Conditional(Cox):
             factors[rows[: len(largest)]] = largest
         return [scores, factors, np.zeros_like(residuals), variances]
 
+    def is_calm(self, theta: np.ndarray, root: np.ndarray) -> bool:
+        """Cox's bound is for single rows, and not for sums over several cases."""
+        return False
+
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
         yield from super().influences(theta, root)
         eta = theta @ self.Z + self.offset

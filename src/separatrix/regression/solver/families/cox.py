@@ -76,6 +76,8 @@ class Cox(Likelihood):
         X = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=float)[order]
         design = Design(X - X[self.first][self.first.cumsum() - 1], weights[order], intercept=False)
         self.Z, self.transform = design.whole(), design.transform
+        alike = np.flatnonzero(np.ptp(X[self.events > 0], axis=0) == 0)
+        self.spared = [j for j in alike.tolist() if len(np.unique(X[:, j])) == 2]  # a side has no event
 
     def _find_risk_sets(self) -> None:
         """Set the network, and for each term its node, its time's number and the weight of its draws."""
@@ -134,6 +136,12 @@ class Cox(Likelihood):
         weights, offset = np.exp(self.log_weights), self.offset
         return self.Z @ (weights * (offset[self.first][self.first.cumsum() - 1] - offset)) / weights.sum()
 
+    @property
+    def _linked(self) -> np.ndarray:
+        """Z at each link's row. `take` keeps each column's values together, where an index would not."""
+        members = self.network.members
+        return self.Z if isinstance(members, slice) else self.Z.take(members, axis=1)
+
     def mixtures(self, eta: np.ndarray) -> Mixtures:
         return Mixtures(self.network, eta + self.log_weights)
 
@@ -153,7 +161,7 @@ class Cox(Likelihood):
 
     def _pass(self, theta: np.ndarray) -> tuple[Derivatives, np.ndarray]:
         loglik, score, sets, flows = self._slope(theta)
-        own = self.Z[:, self.network.members]
+        own = self._linked
         gaps, spread = sets.gaps(sets.means(own), own), sets.share * sets.rest
         weights = spread * flows
         scaled = gaps * np.sqrt(weights)
@@ -175,9 +183,16 @@ class Cox(Likelihood):
         white -= (np.add.reduceat(white, starts, axis=1) / sizes).repeat(sizes, axis=1)
         return 4 * float(squared_norms(white).max())
 
+    def is_calm(self, theta: np.ndarray, root: np.ndarray) -> bool:
+        """A group without events expects at most half of one at a maximum, and the objective is concave in
+        its coefficient wherever that is so. So only the variances given that coefficient count."""
+        if len(self.spared) == 1:
+            own = root @ self.transform[self.spared[0]]
+            root = root - np.outer(own, own @ root) / (own @ own)
+        return self.largest_variance(root) < CONCAVE
+
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
-        if self.largest_variance(root) >= CONCAVE:
-            yield self._pass(theta)[1]
+        yield self._pass(theta)[1]
 
     def contributions(self, theta: np.ndarray) -> Callable[[np.ndarray], Contributions]:
         places = np.full(self.rows, -1)  # a row that is never at risk takes the zeros that are appended
@@ -197,7 +212,7 @@ class Cox(Likelihood):
     def _sorted_contributions(self, theta: np.ndarray) -> list[np.ndarray]:
         """Score residuals, one factor for each row, martingale residuals, and the expected events."""
         sets, rows = self.mixtures(theta @ self.Z + self.offset), len(self.order)
-        means, expected = sets.means(self.Z[:, self.network.members]), sets.of_rows(self.draws, rows)
+        means, expected = sets.means(self._linked), sets.of_rows(self.draws, rows)
         exposure = expected * self.Z - sets.of_rows(means * self.draws, rows)
         centres = self.by_time(means) / (self.by_time(np.ones(self.network.size)) + 1e-300)
         scores = self.events * (self.Z - centres[:, self.event_times]) - exposure
