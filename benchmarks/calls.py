@@ -180,7 +180,7 @@ COMMANDS = {
         ]
     },
     "MinErrorClassifier.predict": command("predict", "{model}", "{table}"),
-    "evaluate": command("evaluate", "{model}", "{table}"),
+    "evaluate": command("evaluate", "{model}", *TARGET),
 }
 CALLS = list({**WITH_FORMULAS, **WITHOUT_FORMULAS, **COMMANDS})
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit
 
 from separatrix.table.inputs import Matrix
 from separatrix.table.matrices import gram, qr_triangle
@@ -25,8 +24,10 @@ Loss = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]  # its 
 
 
 def logistic(margins: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    missed = expit(-margins)
-    return np.logaddexp(0, -margins), missed, missed * expit(margins)
+    odds = np.exp(-np.abs(margins))  # of the less likely class
+    likelier = 1 / (1 + odds)
+    missed = np.where(margins > 0, odds, 1.0) * likelier
+    return np.log1p(odds) - np.minimum(margins, 0), missed, odds * likelier**2
 
 
 def barrier(margins: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -88,7 +88,8 @@ class _Search:
     def verdict(self) -> Verdict:
         if sparse.issparse(self.Z):
             self._take_out(theta := _one_sided_columns(self.Z), self.Z @ theta > 0)
-        theta, guess = np.zeros(self.Z.shape[1]), None
+        theta = np.zeros(self.Z.shape[1])
+        guess: np.ndarray | None = None
         for _ in range(MOST_STEPS):
             margins = self.Z @ theta
             if len(margins) and margins.min() > 0 and (self.problem.sides(theta)[self.rest] > 0).all():
