@@ -34,8 +34,9 @@ def test_copied_rows_are_weights(kind):
     pd.testing.assert_frame_equal(copied.performance_, weighted.performance_)
     _, lower, upper = copied.performance_.loc["error"]
     assert lower < 1 - copied.score(*sample(2000, 1)) < upper
+    # An exact kernel fit learns the copies by heart, if it is told that they are separate cases.
     for model, groups in ((kind(cv=KFold(5, shuffle=True, random_state=0)), None), (kind(), np.arange(400))):
-        model.fit(X.repeat(4, axis=0), y.repeat(4), groups=groups)
+        model.set_params(scale=True).fit(X.repeat(4, axis=0), y.repeat(4), groups=groups)
         assert model.n_copies_ == 0 and model.estimated_error_ < 0.1
 
 
