@@ -61,11 +61,11 @@ def tied_table(seed):
 
 
 def assert_agrees(met, signed, k, max_points, **options):
-    found, expected = solve(met, signed, k, max_points, **options), every_card(met, signed, k, max_points)
+    result, expected = solve(met, signed, k, max_points, **options), every_card(met, signed, k, max_points)
     near = [card for card in expected if 10 * card[0] <= 11 * expected[0][0]]
-    assert [card[:4] for card in found.cards] == near[: options.get("length", 6)]
-    assert found.is_complete and found.lower == expected[0][0]
-    for card in found.cards:
+    assert [card[:4] for card in result.cards] == near[: options.get("length", 6)]
+    assert result.is_complete and result.lower == expected[0][0]
+    for card in result.cards:
         assert recount(card, met, signed) == card.loss
         assert all(0 < abs(p) <= max_points for p in card.points)
         assert sum(map(abs, card.points)) == card.sum_of_points
@@ -122,17 +122,17 @@ def test_the_bounds_hold_wherever_the_search_is_cut(seed, monkeypatch):
 
         monkeypatch.setattr(search._Search, "examine", cut_short)
         monkeypatch.setattr(search._Search, "search_locally", lambda *_: None)
-        found = solve(met, signed, 4, 1)
-        assert found.is_complete <= (readings > 50)
-        assert 0 < found.lower <= fewest <= found.cards[0].loss == recount(found.cards[0], met, signed)
+        result = solve(met, signed, 4, 1)
+        assert result.is_complete <= (readings > 50)
+        assert 0 < result.lower <= fewest <= result.cards[0].loss == recount(result.cards[0], met, signed)
 
 
 def test_no_time_gives_the_best_single_condition_and_no_proof():
     rng = np.random.default_rng(0)
     met, signed = rng.random((300, 12)) < 0.5, rng.choice([-1, 1], 300)
-    found = solve(met, signed, 5, 5, seconds=0)
-    assert found.cards[0].loss == every_card(met, signed, 1, 1)[0][0] > found.lower
-    assert not found.is_complete
+    result = solve(met, signed, 5, 5, seconds=0)
+    assert result.cards[0].loss == every_card(met, signed, 1, 1)[0][0] > result.lower
+    assert not result.is_complete
 
 
 @pytest.mark.parametrize(
