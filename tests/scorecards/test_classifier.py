@@ -187,7 +187,11 @@ def test_sparse_rows_give_the_same_card():
     X, y = patients()
     X = X[["age", "level", "stent"]].to_numpy(float)
     model = sx.ScorecardClassifier(cv=3)
-    assert str(clone(model).fit(sparse.csr_array(X), y)) == str(model.fit(X, y))
+    of_sparse, of_dense = clone(model).fit(sparse.csr_array(X), y), model.fit(X, y)
+    assert (
+        of_sparse.conditions_ == of_dense.conditions_
+    )  # only dense rows may have gaps, which the card mentions
+    assert str(of_sparse).partition("Score")[2] == str(of_dense).partition("Score")[2]
 
 
 def test_columns_that_tell_nothing_give_a_card_without_conditions():

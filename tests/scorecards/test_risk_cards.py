@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit, logit
-from scorecards.test_classifier import SAMPLE, patients, scores
+from scorecards.test_classifier import SAMPLE, met, patients, scores
 from sklearn.metrics import log_loss
 
 import separatrix as sx
@@ -246,3 +246,60 @@ def test_a_saved_card_for_risk_keeps_its_curve_and_constraints(tmp_path):
     loaded = sx.load_model(tmp_path / "card")
     assert str(loaded) == str(card) and loaded.get_params() == card.get_params()
     assert (loaded.predict_proba(X) == card.predict_proba(X)).all() and loaded.to_sql("t") == card.to_sql("t")
+
+
+def with_gaps(seed, columns, rows=300):
+    """A gap in age raises the risk."""
+    X, y = patients(rows, seed)
+    rng = np.random.default_rng(seed)
+    for name in columns:
+        X[name] = X[name].mask(rng.random(rows) < np.where((y == "ill") & (name == "age"), 0.5, 0.08))
+    return X, y
+
+
+def as_printed(text, X):
+    if text.endswith(("is missing", "is not missing")):
+        return X[text.split()[0]].isna().to_numpy() != ("not" in text)
+    is_gap = X[text.split()[0]].isna().to_numpy()
+    return np.where(is_gap, text.endswith(" or missing"), met(text.removesuffix(" or missing"), X))
+
+
+@pytest.mark.filterwarnings("ignore:Counted the missing")
+@pytest.mark.parametrize("seed", range(6))
+def test_the_conditions_say_where_the_gaps_go(seed):
+    columns = ["age", "site", "smoker", "seen", "level", "stent"]
+    (X, y), new = with_gaps(seed, columns), with_gaps(9, columns)[0]
+    options = {"objective": ["errors", "risk"][seed % 2], "pos_label": ["ill", "well"][seed // 3]}
+    card = sx.ScorecardClassifier(require=[columns[seed], "age is missing"], max_conditions=4, **options).fit(
+        X, y
+    )
+    totals = sum(p * as_printed(c, new) for c, p in zip(card.conditions_, card.points_, strict=True))
+    assert (card.total_points(new) == totals).all() and "counts as the median" not in str(card)
+    assert (in_sqlite(card.to_sql("t"), new).card_points == totals).all()
+    assert {"age is missing", "site is missing"} <= set(card.candidates_)
+    assert not any(
+        "age" in text for text in card.set_params(require=None, exclude="age").fit(X, y).candidates_
+    )
+
+
+@pytest.mark.filterwarnings("ignore:Counted the missing", "ignore:Column 'site' has")
+@pytest.mark.parametrize("formula", [None, "y ~ age + site + stent"])
+def test_a_card_says_what_stands_for_a_gap_that_it_has_not_seen(formula):
+    X, y = patients()
+    X, new = X[["age", "site", "stent"]], with_gaps(1, ["age", "site", "stent"])[0][["age", "site", "stent"]]
+    new.loc[:9, "site"] = "south"
+    card = sx.ScorecardClassifier(require=["age", "site"])
+    card.fit(formula, X.assign(y=y)) if formula else card.fit(X, y)
+    assert f"{X.age.median():g} for age, {X.site.mode()[0]} for site" in " ".join(str(card).split())
+    assert (in_sqlite(card.to_sql("t"), new).card_points == card.total_points(new)).all()
+
+
+@pytest.mark.filterwarnings("ignore:Counted the missing")
+def test_gaps_in_an_array_are_said_too(tmp_path):
+    X, y = with_gaps(0, ["age"])
+    X = pd.DataFrame({"x0": X.age, "x1": X.stent})
+    sx.ScorecardClassifier(require=["x0", "x0 is missing"]).fit(X.to_numpy(), y).save(tmp_path / "card")
+    card = sx.load_model(tmp_path / "card")
+    totals = sum(p * as_printed(c, X) for c, p in zip(card.conditions_, card.points_, strict=True))
+    assert (card.total_points(X.to_numpy()) == totals).all()
+    assert (in_sqlite(card.to_sql("t"), X).card_points == totals).all()

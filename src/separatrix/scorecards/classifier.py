@@ -29,6 +29,7 @@ from separatrix.scorecards.solver.points import MOST_CONDITIONS, MOST_POINTS
 from separatrix.scorecards.solver.risk import LEAST_SHARE
 from separatrix.scorecards.solver.subsets import Objective
 from separatrix.scorecards.views import document, record
+from separatrix.table.coding import Coding
 from separatrix.table.columns import Term
 
 if TYPE_CHECKING:
@@ -228,8 +229,9 @@ class ScorecardClassifier(BaseClassifier):
         With the name of a `table`, a query for its rows with their `card_points` and `card_risk`.
         """
         check_is_fitted(self)
-        names, coding = self.predictor_names_.tolist(), getattr(self, "_coding", self._fills)
-        card = sql.Translation(self._fitted.card, coding.terms if coding else list(map(Term, names)), names)
+        card = sql.Translation(
+            self._fitted.card, self._used_coding().needed_terms, self.predictor_names_.tolist()
+        )
         return card.points() if table is None else card.query(table, self._fitted.probabilities[:, 1])
 
     @property
@@ -265,6 +267,11 @@ class ScorecardClassifier(BaseClassifier):
 
     def _used_predictors(self) -> list[int]:
         return [column for condition in self._fitted.card.conditions for column in condition.columns]
+
+    def _used_coding(self) -> Coding:
+        """How the caller's columns are read. Those that the card does not use are idle."""
+        coding = getattr(self, "_coding", None) or self._fills
+        return (coding or Coding(tuple(map(Term, self.predictor_names_)))).only_for(self._used_predictors())
 
     def _objective(self, costs_priors: CostsAndPriors) -> Objective:
         is_rare = (costs_priors.shares * costs_priors.factors).min() < RARE - 1e-12

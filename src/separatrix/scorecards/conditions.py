@@ -16,12 +16,14 @@ from separatrix.scorecards.constraints import Constraints
 from separatrix.scorecards.solver.rules import Rules
 from separatrix.scorecards.solver.search import least_log_loss
 from separatrix.table.design import Design
+from separatrix.table.filling import GAP_LEVEL
 from separatrix.table.inputs import Matrix
 
 MOST_CANDIDATES = 1000
 FEW_ROWS = 64  # with no more, many columns put the rows in the same order
 LEEWAY = 0.25  # a cut may move this share of the way to the next quantile, to reach a round number
 DAY = 86_400_000_000  # microseconds
+OR_MISSING = " or missing"  # ends the text of the side that takes the gaps
 QUARTILES = 3
 MANY_LEVELS, MANY_SETS = 10, 10**7  # with more of both, the levels that tell least are left out
 MOST_TAILS = 8  # over all columns, since the search's time grows as a power of the number of candidates
@@ -129,9 +131,13 @@ def level_conditions(design: Design) -> dict[str, list[str]]:
     """For each term, the conditions that name its levels. Only a factor has any."""
     factors = _factors(design)
     return {
-        term: [f"{term} = {level}" for level in design.levels[term]] if term in factors else []
+        term: [level_text(term, level) for level in design.levels[term]] if term in factors else []
         for term in design.terms
     }
+
+
+def level_text(factor: str, level: str) -> str:
+    return f"{factor} is missing" if level == GAP_LEVEL else f"{factor} = {level}"
 
 
 def _rules(proposals: list[_Proposal], constraints: Constraints) -> Rules:
@@ -155,6 +161,9 @@ class _Proposer:
         self.design, self.X, self.cases, self.max_cuts = design, X, cases, max_cuts
         self.constraints, self.is_whole, self.dates = constraints, True, set(design.dates)
         self.weights, self.levels = cases.sum(axis=0), level_conditions(design)
+        coding = design.coding or design.fills
+        self.indicators = {term.column: term.indicator for term in coding.indicated} if coding else {}
+        self.gaps_of = {indicator: column for column, indicator in self.indicators.items()}
         self.orders: set[tuple[bytes, str | None]] = set()
         self.tails: list[tuple[float, str, int, tuple[float, float]]] = []
 
@@ -167,10 +176,14 @@ class _Proposer:
         """The conditions of one term after another, and then the cuts in the tails."""
         design, factors = self.design, _factors(self.design)
         for j, (term, name) in enumerate(zip(design.term_of or design.names, design.names, strict=True)):
-            if term in self.constraints.barred:
+            if term in self.constraints.barred or self.gaps_of.get(term) in self.constraints.barred:
                 continue
             if term not in self.constraints.required and (not self.is_whole or clock.expired):
                 self.is_whole = False
+            elif term in self.gaps_of:
+                yield _Proposal(
+                    term, Condition(term, f"{self.gaps_of[term]} is not missing", (j,), 0.5), False
+                )
             elif term not in factors:
                 yield from (_Proposal(term, cut, True) for cut in self._cuts(term, j))
             elif name == design.terms[term][0]:
@@ -182,17 +195,19 @@ class _Proposer:
     def _cuts(self, term: str, j: int) -> list[Condition]:
         """The column's cuts near its quantiles. Those in its tails are noted for later."""
         column, name, count = _summed(self.X, (j,)), self.design.names[j], self.max_cuts or QUARTILES
-        values = np.unique(column)
+        known = ~self._is_gap(j) if name in self.indicators else slice(None)
+        column, values = column[known], np.unique(column[known])
         if np.array_equal(values, [0, 1]) and name not in self.dates:
-            return [Condition(f"{name} = 1", f"{name} = 0", (j,), 0.5)]
+            return [self._with_gaps(Condition(f"{name} = 1", f"{name} = 0", (j,), 0.5))]
         ranks = values.searchsorted(column)
-        if len(column) <= FEW_ROWS and len(values) - 1 <= count:  # its order then settles its splits
+        is_few = len(column) <= FEW_ROWS and len(values) - 1 <= count
+        if is_few and name not in self.indicators:  # its order then settles its splits
             if (order := (ranks.tobytes(), self.constrained(term))) in self.orders:
                 return []
             self.orders.add(order)
-        cuts = [self._cut(j, gap) for gap in _gaps(values, np.bincount(ranks, self.weights), count)]
+        cuts = [self._cut(j, gap) for gap in _gaps(values, np.bincount(ranks, self.weights[known]), count)]
         if self.max_cuts is None and len(values) - 1 > count:
-            cases = np.array([np.bincount(ranks, each) for each in self.cases])
+            cases = np.array([np.bincount(ranks, each) for each in self.cases[:, known]])
             for end in (values < cuts[0].cut, values >= cuts[-1].cut):
                 if tail := _tail_gap(values[end], cases[:, end], self.constraints.directions.get(term, 0)):
                     self.tails.append((tail[0], term, j, tail[1]))
@@ -203,7 +218,20 @@ class _Proposer:
         cut, shown = (
             _roundest_date(*gap) if name in self.dates else _roundest_number(*gap, self.design.eps[j])
         )
-        return Condition(f"{name} >= {shown}", f"{name} < {shown}", (j,), cut)
+        return self._with_gaps(Condition(f"{name} >= {shown}", f"{name} < {shown}", (j,), cut))
+
+    def _is_gap(self, j: int, X: Matrix | None = None) -> np.ndarray:
+        indicator = self.design.names.index(self.indicators[self.design.names[j]])
+        return _summed(self.X if X is None else X, (indicator,)) > 0
+
+    def _with_gaps(self, condition: Condition) -> Condition:
+        """The gaps were filled with one value, so they lie on one side of a cut. Its text says which."""
+        if self.design.names[j := condition.columns[0]] not in self.indicators:
+            return condition
+        whole = self.design.matrix
+        if condition.met(whole)[self._is_gap(j, whole)].any():
+            return replace(condition, text=condition.text + OR_MISSING)
+        return replace(condition, opposite_text=condition.opposite_text + OR_MISSING)
 
 
 def _tail_gap(
@@ -242,8 +270,13 @@ def _levels(factor: str, levels: tuple[str, ...], coded: list[str], first: int) 
     """The `coded` levels have the columns from `first` on. The reference level is where those are all 0."""
     columns = dict(zip(coded, itertools.count(first)))
     for level in levels:
-        text = f"{factor} = {level}"
-        opposite = f"{factor} = {levels[level == levels[0]]}" if len(levels) == 2 else f"{factor} != {level}"
+        text = level_text(factor, level)
+        if len(levels) == 2:
+            opposite = level_text(factor, levels[level == levels[0]])
+        elif level == GAP_LEVEL:
+            opposite = f"{factor} is not missing"
+        else:
+            opposite = f"{factor} != {level}{OR_MISSING if GAP_LEVEL in levels else ''}"
         if level in columns:
             yield Condition(text, opposite, (columns[level],), 0.5)
         else:

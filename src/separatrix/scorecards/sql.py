@@ -7,7 +7,7 @@ import numpy as np
 
 from separatrix.core.errors import InputError
 from separatrix.scorecards.cards import Scorecard
-from separatrix.scorecards.conditions import DAY, Condition
+from separatrix.scorecards.conditions import DAY, OR_MISSING, Condition, level_text
 from separatrix.table.columns import Term
 
 HEADING = "-- A scorecard made by separatrix"
@@ -15,7 +15,7 @@ HEADING = "-- A scorecard made by separatrix"
 
 @dataclass(frozen=True)
 class Translation:
-    """A gap or an unknown level counts as in the card. Where the card would refuse it, the row gets NULL."""
+    """A gap or an unknown level scores as it does on the card. If the card would refuse it, it gives NULL."""
 
     card: Scorecard
     terms: Sequence[Term]  # the caller's columns
@@ -25,8 +25,13 @@ class Translation:
         """An expression for a row's points."""
         cases = []
         for condition, points in zip(self.card.conditions, self.card.points, strict=True):
-            met, unmet = self._tests(condition, qualifier)
-            cases.append(f"CASE WHEN {met} THEN {points} WHEN {unmet} THEN 0 END")
+            met, unmet, gap_meets = self._tests(condition, qualifier)
+            if gap_meets is None:
+                cases.append(f"CASE WHEN {met} THEN {points} WHEN {unmet} THEN 0 END")
+            elif gap_meets:
+                cases.append(f"CASE WHEN {unmet} THEN 0 ELSE {points} END")
+            else:
+                cases.append(f"CASE WHEN {met} THEN {points} ELSE 0 END")
         return "(" + "\n  + ".join(cases or ["0"]) + ")"
 
     def query(self, table: str, risks: np.ndarray) -> str:
@@ -37,39 +42,38 @@ class Translation:
             f"FROM (SELECT t.*,\n   {self.points('t.')} AS card_points\nFROM {_name(table)} t) scored;\n"
         )
 
-    def _tests(self, condition: Condition, qualifier: str) -> tuple[str, str]:
-        """When the condition is met, and when it is not."""
+    def _tests(self, condition: Condition, qualifier: str) -> tuple[str, str, bool | None]:
+        """When a value meets the condition, when it does not, and whether a gap does, if gaps are taken."""
+        name = self.names[condition.columns[0]]
         for term in self.terms:
-            column = qualifier + _name(term.column)
-            if term.has_indicator and self.names[condition.columns[0]] == term.indicator:
-                tests = f"{column} IS NULL", f"{column} IS NOT NULL"
-                return (tests[1], tests[0]) if condition.negated else tests
-            if not term.levels and self.names[condition.columns[0]] == term.column:
+            column, is_own = qualifier + _name(term.column), not condition.negated
+            if term.has_indicator and name == term.indicator:
+                return _sides(f"{column} IS NULL", f"{column} IS NOT NULL", True, is_own)
+            if not term.levels and name == term.column:
                 cut = (
                     _moment(condition.cut) if term.kind == "date" else repr(condition.cut).removesuffix(".0")
                 )
-                tests = f"{column} >= {cut}", f"{column} < {cut}"
-                if term.fill is not None:
-                    tests = _with_gaps(column, tests, term.fill >= condition.cut)
-                return (tests[1], tests[0]) if condition.negated else tests
-            for level in term.levels:
-                texts = {f"{name} = {level}" for name in (term.column, f"C({term.column})")}
+                gap = None if term.fill is None else term.fill >= condition.cut
+                if term.has_indicator:
+                    gap = condition.text.endswith(OR_MISSING) == is_own
+                return _sides(f"{column} >= {cut}", f"{column} < {cut}", gap, is_own)
+            for at, level in enumerate(term.levels):
+                texts = {level_text(factor, level) for factor in (term.column, f"C({term.column})")}
                 if texts & {condition.text, condition.opposite_text}:
                     others = [other for other in term.levels if other != level]
                     tests = _among(column, term, [level]), _among(column, term, others)
-                    if term.fill is not None:
-                        tests = _with_gaps(column, tests, term.levels[int(term.fill)] == level)
-                    return tests if condition.text in texts else (tests[1], tests[0])
+                    return _sides(
+                        *tests, None if term.fill is None else term.fill == at, condition.text in texts
+                    )
         raise InputError(
             f"The condition {condition.text} is on a term that the formula computes, which has no SQL; add "
             "that term to the data as a column, and fit again."
         )
 
 
-def _with_gaps(column: str, tests: tuple[str, str], meets_first: bool) -> tuple[str, str]:
-    """One of two opposite tests takes every row that fails the other."""
-    rest = f"({column} IS NULL OR NOT ({tests[meets_first]}))"
-    return (rest, tests[1]) if meets_first else (tests[0], rest)
+def _sides(met: str, unmet: str, gap_meets: bool | None, is_own: bool) -> tuple[str, str, bool | None]:
+    """The same for the opposite condition, unless `is_own`."""
+    return (met, unmet, gap_meets) if is_own else (unmet, met, None if gap_meets is None else not gap_meets)
 
 
 def _among(column: str, term: Term, levels: list[str]) -> str:

@@ -7,11 +7,13 @@ from typing import Any
 from separatrix.classify.report import Fit, performance_record
 from separatrix.classify.wording import about_missed_class, never_predicts, with_interval
 from separatrix.core.errors import either, option
-from separatrix.core.text import cell_text, counted, listing, rounded_amount
+from separatrix.core.text import cell_text, counted, date_text, listing, rounded_amount
 from separatrix.document.blocks import Block, Bullets, Document, Folded, Group, Section, SideBySide, Table
 from separatrix.scorecards.cards import Scorecard
 from separatrix.scorecards.result import CONFIDENCE, FittedCard
 from separatrix.scorecards.solver.subsets import NEARLY
+from separatrix.table.coding import Coding
+from separatrix.table.filling import GAP_LEVEL
 
 Rows = list[tuple[str, ...]]  # a header, then the rows of a table
 
@@ -41,7 +43,8 @@ def document(model: Any, fit: Fit | None, full: bool) -> Document:
         Table(said.risks(), left=0),
         said.fitted.ranking.candidates,
     )
-    card = SideBySide(Group(said.rule(), points), Group(risks, said.about_risks()))
+    gaps = _about_gaps(model._used_coding())
+    card = SideBySide(Group(said.rule(), points, gaps), Group(risks, said.about_risks()))
     where = either("The candidates are in candidates_.", "--json and --report list the candidates.")
     quality: list[Block] = [
         said.bounds() if full else f"{said.bounds()} {where}",
@@ -55,7 +58,7 @@ def document(model: Any, fit: Fit | None, full: bool) -> Document:
     folded = [Folded(f"The {counted(len(candidates), 'candidate')}", ["; ".join(candidates)])]
     folded += [Folded("How the data were read", [Bullets(data.notes)])] if data and data.notes else []
     sections = [
-        Section("The card", [SideBySide(Group(points, said.about_risks()), risks)]),
+        Section("The card", [SideBySide(Group(points, gaps, said.about_risks()), risks)]),
         Section("How good it is", [*quality, *folded]),
     ]
     title, subtitle = (
@@ -64,6 +67,23 @@ def document(model: Any, fit: Fit | None, full: bool) -> Document:
         else ("A scorecard", "")
     )
     return Document(title, sections, subtitle, said.rule(), is_compact=True)
+
+
+def _about_gaps(coding: Coding) -> str:
+    """What stands for a missing value, in the card's columns whose conditions do not say where it goes."""
+    parts = []
+    for term in coding.needed_terms:
+        is_said = GAP_LEVEL in term.levels or (term.has_indicator and coding.formula is None)
+        if term.fill is not None and not is_said:
+            value = (
+                term.levels[int(term.fill)]
+                if term.levels
+                else (date_text if term.kind == "date" else "{:.6g}".format)(term.fill)
+            )
+            parts.append(f"{value} for {term.column}")
+    if not parts:
+        return ""
+    return f"A missing value counts as the median or the commonest level: {', '.join(parts)}."
 
 
 def record(fitted: FittedCard) -> dict[str, Any]:
