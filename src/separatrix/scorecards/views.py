@@ -58,7 +58,7 @@ def document(model: Any, fit: Fit | None, full: bool) -> Document:
     folded = [Folded(f"The {counted(len(candidates), 'candidate')}", ["; ".join(candidates)])]
     folded += [Folded("How the data were read", [Bullets(data.notes)])] if data and data.notes else []
     sections = [
-        Section("The card", [SideBySide(Group(points, gaps, said.about_risks()), risks)]),
+        Section("The card", [SideBySide(Group(points, said.about_risks()), risks), gaps]),
         Section("How good it is", [*quality, *folded]),
     ]
     title, subtitle = (
