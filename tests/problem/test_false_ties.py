@@ -158,7 +158,9 @@ def test_a_certificate_that_rests_on_a_false_tie_is_refused(monkeypatch, solve, 
     X, y = p_values()
     X, options = X[["pvalue"]], {"certify": True} if solve is sx.min_errors else {}
     with monkeypatch.context() as patch:
-        patch.setattr("separatrix.problem.false_ties.Columns._crowded", lambda _, rows, columns: columns[:0])
+        patch.setattr(
+            "separatrix.problem.false_ties.TieSearch._crowded", lambda _, rows, columns: columns[:0]
+        )
         false = solve(X, y, **options).certificate
     with pytest.raises(sx.CertificateError, match="only through a false tie: column 'pvalue'"):
         sx.verify(false, X, y, strict=strict)

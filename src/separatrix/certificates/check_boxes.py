@@ -53,11 +53,15 @@ def check_boxes(proof: BoxProof, problem: Problem) -> int:
         require(len(references) == np.count_nonzero(tokens == REFERRED), "its references do not fit")
         require(problem.ties_cost or (references <= 0).all(), "it uses a lemma where ties are free")
         for boxes in _referred_leaves(tree, tokens):
-            its, references = references[: len(boxes)].astype(np.int64), references[len(boxes) :]
-            lemmas = np.flatnonzero(its > 0)[np.argsort(its[its > 0])]
-            for same in np.split(lemmas, np.flatnonzero(np.diff(its[lemmas])) + 1) if len(lemmas) else ():
-                _check_with_lemma(tree, boxes[same], trees[its[same[0]]])
-            for box, reference in zip(boxes[its <= 0], its[its <= 0].tolist(), strict=True):
+            own_references, references = references[: len(boxes)].astype(np.int64), references[len(boxes) :]
+            lemmas = np.flatnonzero(own_references > 0)[np.argsort(own_references[own_references > 0])]
+            for same in (
+                np.split(lemmas, np.flatnonzero(np.diff(own_references[lemmas])) + 1) if len(lemmas) else ()
+            ):
+                _check_with_lemma(tree, boxes[same], trees[own_references[same[0]]])
+            for box, reference in zip(
+                boxes[own_references <= 0], own_references[own_references <= 0].tolist(), strict=True
+            ):
                 _check_with_farkas(tree, box[0], box[1], islice(farkas_certificates, -reference))
     return trees[0].claim
 
@@ -162,8 +166,8 @@ def _check_with_lemma(tree: _Tree, boxes: np.ndarray, lemma: _Tree) -> None:
     both = np.hstack([a, np.abs(a)]).T
     for some in np.array_split(boxes.reshape(len(boxes), -1), 1 + len(boxes) * len(a) // 50_000):
         counting = some @ both < -tree.slack
-        for its in counting[counting @ weights.floats <= weights.doubt(missing)[1]]:
-            require(weights.total(its) >= missing, "a box falls short of its claim")
+        for members in counting[counting @ weights.floats <= weights.doubt(missing)[1]]:
+            require(weights.total(members) >= missing, "a box falls short of its claim")
 
 
 def _check_with_farkas(

@@ -56,12 +56,12 @@ class Ranks(NamedTuple):
 
         None is sought beyond `most`. One below `least` comes as 0, and so do those that `stop` cuts off.
         """
-        n, k, found = len(self.weights), len(subsets[0]), np.zeros(len(subsets), np.int64)
+        n, k, lower_bounds = len(self.weights), len(subsets[0]), np.zeros(len(subsets), np.int64)
         useful, enough = (min(-(-bound >> self.shift), 1 << WEIGHT_BITS) for bound in (least, most))
         room = np.empty((7, n), np.int64), np.empty((k, n), np.int32), np.empty(4 * n + 64 * k, np.int32)
         table = self.ranks, self.highest, self.weights
-        steps = _bound_subsets(*table, np.array(subsets, np.int64), useful, enough, *room, found, stop)
-        return [bound << self.shift for bound in found.tolist()], steps
+        steps = _bound_subsets(*table, np.array(subsets, np.int64), useful, enough, *room, lower_bounds, stop)
+        return [bound << self.shift for bound in lower_bounds.tolist()], steps
 
 
 @simd_kernel
@@ -75,7 +75,7 @@ def _bound_subsets(
     room: np.ndarray,
     levels: np.ndarray,
     table: np.ndarray,
-    found: np.ndarray,
+    lower_bounds: np.ndarray,
     stop: np.ndarray,
 ) -> int:
     """A point's key holds its ranks side by side, each below a guard bit. Wider subsets get the bound 0."""
@@ -117,7 +117,7 @@ def _bound_subsets(
             _sort_falling(heights, points, 2 * k * grades + 2, table, order)
             matched, tried = _match(keys, net, order, points, flips, guards, least, room[5], room[6])
             least, steps = matched if matched < least else least, steps + (k + 12) * points + tried
-        found[at] = forced + least if forced + least >= useful else 0
+        lower_bounds[at] = forced + least if forced + least >= useful else 0
     return steps
 
 

@@ -138,8 +138,8 @@ def calibration_bins(
     population = counts * to_population[positive.astype(np.intp)]
     predicted = np.bincount(bins, population * probability) / np.bincount(bins, population)
     cases = np.bincount(bins, counts)
-    found = np.bincount(bins, counts * positive) / cases
-    shares = (in_population(part, to_population) for part in (found, *wilson(found, cases)))
+    observed = np.bincount(bins, counts * positive) / cases
+    shares = (in_population(part, to_population) for part in (observed, *wilson(observed, cases)))
     return CalibrationBins(cases, predicted, *shares)
 
 

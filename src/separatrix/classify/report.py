@@ -20,7 +20,7 @@ from separatrix.classify.wording import (
 )
 from separatrix.core.errors import mention
 from separatrix.core.text import cell_text, counted, series
-from separatrix.document.blocks import Card, Chart, Document, Group, Section, Table
+from separatrix.document.blocks import Headline, Chart, Document, Group, Section, Table
 
 
 class Fit:
@@ -83,7 +83,7 @@ class Fit:
 
 
 class ModelView(NamedTuple):
-    card: Card
+    card: Headline
     sections: Sequence[Section]
 
 
@@ -101,9 +101,9 @@ def document(fit: Fit, view: ModelView, full: bool) -> Document:
         return Document(title, [*data, costs, *view.sections, measures])
     cards = [view.card]
     if fit.performance:
-        cards.append(Card("Error on new data", f"{fit.performance.error.value:.1%}", "estimated"))
+        cards.append(Headline("Error on new data", f"{fit.performance.error.value:.1%}", "estimated"))
         if fit.model._has_costs:
-            cards.append(Card("Cost per case", f"{fit.performance.cost.value:.3g}", "estimated"))
+            cards.append(Headline("Cost per case", f"{fit.performance.cost.value:.3g}", "estimated"))
     sections = [measures, _with_cost_chart(fit, costs), *view.sections, *_calibration(fit), *data]
     return Document(title, sections, f"{fit.data.size}." if fit.data else "", " ".join(errors), cards)
 

@@ -48,7 +48,7 @@ def cell_text(value: object) -> str:
 
 def harmless(line: str) -> str:
     """`line` with escape codes, line breaks and changes of writing direction spelled out."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line)
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], line)
 
 
 def mentions(folded: str, name: str) -> bool:

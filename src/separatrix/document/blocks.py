@@ -73,7 +73,7 @@ class Section(NamedTuple):
     charts: Sequence[Chart] = ()  # one stands beside the blocks; more stand below them
 
 
-class Card(NamedTuple):
+class Headline(NamedTuple):
     """A headline figure."""
 
     name: str
@@ -89,7 +89,7 @@ class Document:
     sections: Sequence[Section]
     subtitle: str = ""
     verdict: str = ""
-    cards: Sequence[Card] = ()
+    cards: Sequence[Headline] = ()
     definitions: str = ""  # of the cards' terms
     is_compact: bool = False  # whether it is printed small, to fit one sheet
 

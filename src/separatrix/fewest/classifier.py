@@ -17,7 +17,7 @@ from separatrix.classify.seeds import read_seed
 from separatrix.classify.trial import Trial
 from separatrix.core.errors import Interrupted
 from separatrix.core.text import harmless, rounded_amount
-from separatrix.document.blocks import Card, Group, Section
+from separatrix.document.blocks import Group, Headline, Section
 from separatrix.fewest.inequality import SHORTENED, Inequality, shortened, written
 from separatrix.fewest.results import NO_EFFECTS
 from separatrix.problem.merging import merge_equal
@@ -234,7 +234,7 @@ class MinErrorClassifier(LinearClassifier):
             [choice, Group(*blocks, rounded)],
             figures,
         )
-        return ModelView(Card("Model", "linear rule", "with the fewest errors found"), [section])
+        return ModelView(Headline("Model", "linear rule", "with the fewest errors found"), [section])
 
     def _shown_rule(self) -> np.ndarray:
         """The coefficients and the threshold, with few digits if the fit could shorten them."""

@@ -14,7 +14,7 @@ from separatrix.core.threads import one_blas_thread
 from separatrix.fewest.plane import swept_depths
 from separatrix.fewest.solver.run import Options, initial_bounds, solve
 from separatrix.problem.blurred_claims import tie_in_count
-from separatrix.problem.false_ties import Columns, refuse_false_tie
+from separatrix.problem.false_ties import TieSearch, refuse_false_tie
 from separatrix.problem.reduction import prepare
 from separatrix.problem.resolution import DEFAULT_RESOLUTION, Tolerance
 from separatrix.problem.weights import from_integer_weight, to_integer_weights
@@ -198,7 +198,7 @@ def regression_depth(
         signs, signs, tolerance.sides(table, np.append(-coef, 1.0), -float(constant[0]), exact=True)
     )
     names, plane = (*data.design.names, data.outcome.name or "y"), np.flatnonzero(np.append(coef, 1.0))
-    on_fit = Columns(table, names, tolerance, resolution, np.append(0 * coef, constant))
+    on_fit = TieSearch(table, names, tolerance, resolution, np.append(0 * coef, constant))
     refuse_false_tie(on_fit.tie_on_planes(np.flatnonzero((signs == 0) & (weights > 0)), [plane]))
     sample = data.design.sample(np.array([0, 1]), signs > 0, weights)
     return _depth(sample, signs == 0, data, options, fit_intercept=True, resolution=resolution)

@@ -11,14 +11,14 @@ from separatrix.core.threads import Pipeline
 from separatrix.fewest.finishing import CountedRule, bounds_of, final_rule, rule_of
 from separatrix.fewest.paper import enumeration, heuristic, mle, projections, svm
 from separatrix.fewest.paper import options as methods
-from separatrix.fewest.paper.trial import OutOfTime, TooLarge, Trial
+from separatrix.fewest.paper.trial import MethodRun, OutOfTime, TooLarge
 from separatrix.fewest.results import ErrorBounds
 from separatrix.fewest.solver.bounds import Bounds
 from separatrix.fewest.solver.portfolio import Portfolio
 from separatrix.fewest.solver.progress import reporter
 from separatrix.problem.reduction import MOST_COLUMNS_TO_ALIAS, Problem
 
-METHODS: dict[str, tuple[type, Callable[[Trial, Any], None]]] = {
+METHODS: dict[str, tuple[type, Callable[[MethodRun, Any], None]]] = {
     "projections": (methods.Projections, projections.run),
     "mle": (methods.MLE, mle.run),
     "heuristic": (methods.Heuristic, heuristic.run),
@@ -40,7 +40,7 @@ def run_method(
     problem, clock = bounds.problem, bounds.clock
     name, options = _look_up(method)
     _check_size(name, problem)
-    trial = Trial(problem, clock, rng)
+    trial = MethodRun(problem, clock, rng)
     is_exact, finished = name == "enumeration", False
 
     def work(*_: Any) -> bool:

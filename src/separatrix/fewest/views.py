@@ -6,7 +6,7 @@ import numpy as np
 
 from separatrix.core.errors import either
 from separatrix.core.text import amount, counted, series
-from separatrix.document.blocks import Block, Card, Chart, Code, Document, Folded, Group, Section
+from separatrix.document.blocks import Block, Chart, Code, Document, Folded, Group, Headline, Section
 from separatrix.fewest.inequality import MOST_TERMS, Inequality, written
 from separatrix.fewest.results import NO_EFFECTS, ErrorBounds, about_digits, about_runaways
 from separatrix.table.description import Description
@@ -56,13 +56,13 @@ def at_most(max_features: int | None) -> str:
     return "" if max_features is None else f" on at most {counted(max_features, 'predictor')}"
 
 
-def card(name: str, result: ErrorBounds | None) -> Card:
+def card(name: str, result: ErrorBounds | None) -> Headline:
     if result is None:
-        return Card(name, "unknown", "not reached")
+        return Headline(name, "unknown", "not reached")
     symbol = f"{result.quantity}, " if result.max_features is None else ""
     if result.is_optimal:
-        return Card(name, amount(result.upper), f"{symbol}proved")
-    return Card(name, f"{amount(result.lower)} to {amount(result.upper)}", f"{symbol}not closed")
+        return Headline(name, amount(result.upper), f"{symbol}proved")
+    return Headline(name, f"{amount(result.lower)} to {amount(result.upper)}", f"{symbol}not closed")
 
 
 def history_chart(result: ErrorBounds) -> Chart:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from separatrix.classify.report import Fit, ModelView
-from separatrix.document.blocks import Block, Card, Chart, Group, Section, Table
+from separatrix.document.blocks import Block, Chart, Group, Headline, Section, Table
 from separatrix.kernels.classifiers import TunedKernelClassifier, TunedSVC
 from separatrix.kernels.effects import views as effects
 
@@ -36,7 +36,8 @@ def view(fit: Fit, full: bool) -> ModelView:
     )
     learnt = [*effects.sections(fit, full), *_weights(fit, full)]
     return ModelView(
-        Card("Model", kind, f"scored by {model.criterion_}"), [*learnt, tuning] if full else [tuning, *learnt]
+        Headline("Model", kind, f"scored by {model.criterion_}"),
+        [*learnt, tuning] if full else [tuning, *learnt],
     )
 
 

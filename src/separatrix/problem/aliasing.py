@@ -28,7 +28,7 @@ MOST_RETESTED = 50  # dropped columns; the test of all at once is repeated for e
 
 
 @dataclass(frozen=True)
-class Cells:
+class Entries:
     """A matrix and its tolerance."""
 
     Z: Matrix
@@ -38,7 +38,7 @@ class Cells:
     delta: Callable[[np.ndarray], np.ndarray]  # of some rows, dense
 
     @classmethod
-    def of(cls, Z: np.ndarray, delta: np.ndarray) -> "Cells":
+    def of(cls, Z: np.ndarray, delta: np.ndarray) -> "Entries":
         typical, least = (
             (np.median(delta, axis=0), delta.min(axis=0)) if len(Z) else np.zeros((2, Z.shape[1]))
         )
@@ -79,21 +79,23 @@ class Aliasing(NamedTuple):
         return null
 
 
-def alias(cells: Cells, noisier: float = NOISIER) -> Aliasing:
+def alias(cells: Entries, noisier: float = NOISIER) -> Aliasing:
     rows, columns = cells.Z.shape
     order = np.arange(columns)
-    first = found = _Span(cells).take(order)
+    first = independent = _Span(cells).take(order)
     for _ in range(MOST_EXCHANGES):
-        if len(noisy := _noisier(cells, found, noisier)) == 0:
+        if len(noisy := _noisier(cells, independent, noisier)) == 0:
             break
         order = np.concatenate([order[~np.isin(order, noisy)], noisy])
-        found = _Span(cells).take(order)
+        independent = _Span(cells).take(order)
     # If the kept columns span every row, the others are exact combinations of them.
-    if len(found.kept) < rows and not _holds(cells, found):
-        found = _Span(cells, retest=len(found.dropped) <= MOST_RETESTED).take(order)
-    if len(first.dropped) == len(found.dropped) and not np.array_equal(first.dropped, found.dropped):
-        return found._replace(later=first.dropped)
-    return found
+    if len(independent.kept) < rows and not _holds(cells, independent):
+        independent = _Span(cells, retest=len(independent.dropped) <= MOST_RETESTED).take(order)
+    if len(first.dropped) == len(independent.dropped) and not np.array_equal(
+        first.dropped, independent.dropped
+    ):
+        return independent._replace(later=first.dropped)
+    return independent
 
 
 def is_plainly_independent(Z: Matrix, typical: np.ndarray) -> bool:
@@ -107,7 +109,7 @@ def is_plainly_independent(Z: Matrix, typical: np.ndarray) -> bool:
     return _clearly_independent(unit.T @ unit, NOISE * np.linalg.norm(1 / norms) * typical)
 
 
-def _noisier(cells: Cells, aliasing: Aliasing, noisier: float) -> np.ndarray:
+def _noisier(cells: Entries, aliasing: Aliasing, noisier: float) -> np.ndarray:
     """Kept columns that should go in place of a dropped one: the last of each combination's largest terms."""
     kept, dropped = aliasing.kept, aliasing.dropped
     if aliasing.dependence.size == 0:
@@ -119,7 +121,7 @@ def _noisier(cells: Cells, aliasing: Aliasing, noisier: float) -> np.ndarray:
     return np.unique(kept[last[(largest > factor * cells.typical[dropped]) & (cells.typical[dropped] > 0)]])
 
 
-def _holds(cells: Cells, aliasing: Aliasing, *, may_move_kept: bool = True) -> bool:
+def _holds(cells: Entries, aliasing: Aliasing, *, may_move_kept: bool = True) -> bool:
     kept, dropped, dependence, _ = aliasing
     if len(dropped) == 0:
         return True
@@ -142,7 +144,7 @@ def _holds(cells: Cells, aliasing: Aliasing, *, may_move_kept: bool = True) -> b
 class _Span:
     """The columns kept so far, and how the others depend on them."""
 
-    def __init__(self, cells: Cells, *, retest: bool | None = None) -> None:
+    def __init__(self, cells: Entries, *, retest: bool | None = None) -> None:
         """By default a column goes if the hyperplane that states its dependence has every row on it.
 
         With `retest` True, all the dropped columns must pass the test together at each step. With False,

@@ -7,7 +7,7 @@ import numpy as np
 
 from separatrix.problem.aliasing import Aliasing
 from separatrix.problem.cones import Cone
-from separatrix.problem.false_ties import BLURRED, Columns, Count
+from separatrix.problem.false_ties import BLURRED, Count, TieSearch
 from separatrix.problem.hidden_columns import FAR_WILD, hides_a_column
 from separatrix.problem.reduction import MOST_COLUMNS_TO_ALIAS, Problem
 from separatrix.table.inputs import DEFAULT_RESOLUTION
@@ -76,16 +76,16 @@ def tie_in_verdict(
     has_origin = not (is_compared or (cone.predictors < 0).any())
     tolerance = replace(cone.tolerance, floor=cone.floor)
     origin = np.zeros(len(observed.names)) if has_origin else None
-    columns = Columns(observed.X, observed.names, tolerance, cone.resolution, origin)
+    columns = TieSearch(observed.X, observed.names, tolerance, cone.resolution, origin)
     return columns.tie_on_planes(rows, planes, observed.stratum_codes if is_compared else None)
 
 
-def _columns(problem: Problem) -> Columns:
+def _columns(problem: Problem) -> TieSearch:
     """Centring rounds too, so that counts towards the floor."""
     sample, tolerance = problem.sample, problem.tolerance
     tolerance = replace(tolerance, floor=tolerance.floor + np.spacing(np.abs(problem.centre)))
     origin = None if problem.fit_intercept else problem.centre
-    return Columns(sample.X, sample.names, tolerance, problem.resolution, origin)
+    return TieSearch(sample.X, sample.names, tolerance, problem.resolution, origin)
 
 
 def _predictors(problem: Problem, columns: np.ndarray) -> np.ndarray:

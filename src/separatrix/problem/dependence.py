@@ -36,10 +36,10 @@ def displacement(
     for start in range(0, len(failing), step):
         rows = failing[start : start + step]
         cells = np.ix_(rows, used)
-        found = _moves(A[cells], share * delta[:, kept][cells], B[rows], room[rows], dependence[used])
-        if found is None:
+        moved = _moves(A[cells], share * delta[:, kept][cells], B[rows], room[rows], dependence[used])
+        if moved is None:
             return None
-        moves[cells] = np.abs(found)
+        moves[cells] = np.abs(moved)
     return moves
 
 

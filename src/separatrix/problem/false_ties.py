@@ -60,7 +60,7 @@ class Count(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Columns:
+class TieSearch:
     """The caller's columns and their tolerance. Each search returns a false tie in words, or None."""
 
     X: Matrix

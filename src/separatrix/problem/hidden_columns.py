@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from separatrix.problem.aliasing import NOISE, Cells, alias
+from separatrix.problem.aliasing import NOISE, Entries, alias
 from separatrix.problem.reduction import Problem
 from separatrix.problem.resolution import WILD
 
@@ -30,5 +30,5 @@ def hides_a_column(problem: Problem, rows: np.ndarray) -> bool:
     margins, tau = Z @ null, delta @ np.abs(null) + np.abs(Z) @ (null != 0) * doubt
     margins[np.abs(margins) <= tau] = 0.0
     is_off = margins.any(axis=1)
-    added = len(alias(Cells.of(margins[is_off], tau[is_off])).kept) if is_off.any() else 0
+    added = len(alias(Entries.of(margins[is_off], tau[is_off])).kept) if is_off.any() else 0
     return len(whole.kept) < len(ordinary.kept) + added

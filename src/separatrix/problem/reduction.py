@@ -19,7 +19,7 @@ from scipy import sparse
 from separatrix.core.deadline import check_time
 from separatrix.core.errors import InputError
 from separatrix.core.memory import BLOCK_CELLS
-from separatrix.problem.aliasing import MOST_RANK, NOISIER, Aliasing, Cells, alias, is_plainly_independent
+from separatrix.problem.aliasing import MOST_RANK, NOISIER, Aliasing, Entries, alias, is_plainly_independent
 from separatrix.problem.merging import merge, signed_rows
 from separatrix.problem.resolution import DEFAULT_RESOLUTION, Tolerance
 from separatrix.problem.weights import Weights, from_integer_weight, to_integer_weights
@@ -143,7 +143,7 @@ class Problem:
             return floor @ np.abs(theta) + sizes() @ ((relative * np.abs(theta))[slopes] / self.scale[own])
 
         typical = self.typical_delta[columns] + relative
-        cells = Cells(Z, typical, floor, tau, lambda some: self.block(chosen[some], columns)[1])
+        cells = Entries(Z, typical, floor, tau, lambda some: self.block(chosen[some], columns)[1])
         return alias(cells, noisier).within(columns)
 
     def with_aliasing(self) -> "Problem":

@@ -28,4 +28,4 @@ def on_columns(whole: Problem, columns: Any) -> Problem:
 
 def places(whole: Problem, columns: Any) -> list[int]:
     """Where the entries of a theta on these columns stand in a theta of the whole problem."""
-    return [0] * whole.fit_intercept + [j + whole.fit_intercept for j in columns]
+    return [0, *(j + 1 for j in columns)] if whole.fit_intercept else list(columns)

@@ -114,21 +114,21 @@ def _without_standard_error() -> Iterator[None]:
             os.close(kept)
 
 
-def _show_valueless(table: Cells, rows: list[list[Any]], above: int, found: Valueless | None) -> None:
+def _show_valueless(table: Cells, rows: list[list[Any]], above: int, valueless: Valueless | None) -> None:
     """Write errors and uncomputed formulas into `rows`, so that neither passes for an empty cell."""
-    if found is None:  # in xls, xlsb and ods, an error cannot be told from an empty cell
+    if valueless is None:  # in xls, xlsb and ods, an error cannot be told from an empty cell
         table.empty_cell = "is empty or holds an error"
         if blank := [k + 1 for k in range(above, len(rows)) if _is_blank(rows[k])]:
             table.notes.append(
                 f"Left out {counted(len(blank), 'row')} with only empty cells or errors: {listing(blank)}."
             )
         return
-    for (row, column), text in sorted((found.errors | found.uncomputed).items()):
+    for (row, column), text in sorted((valueless.errors | valueless.uncomputed).items()):
         if row < above or column >= len(table.names):
             continue
         rows += [[""] * len(table.names) for _ in range(row + 1 - len(rows))]
         rows[row][column] = text
-        if (row, column) in found.uncomputed and table.names[column] not in table.refusals:
+        if (row, column) in valueless.uncomputed and table.names[column] not in table.refusals:
             table.refusals[table.names[column]] = (
                 f"Column {table.names[column]!r} has the formula {quoted(text)} in row {row + 1}, "
                 "with no saved result. Open the workbook in Excel or LibreOffice, recalculate, and save it."
@@ -157,8 +157,8 @@ def _is_blank(row: list[Any]) -> bool:
 def _named_sheets(names: list[str], sheet: str | None) -> list[str]:
     if sheet is None:
         return names
-    if found := matches(sheet, names):
-        return [names[found[0]]]
+    if positions := matches(sheet, names):
+        return [names[positions[0]]]
     if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
         return [names[int(sheet) - 1]]
     raise InputError(f"{mention('sheet')} is {sheet!r}, but the workbook's sheets are {listing(names, 20)}.")

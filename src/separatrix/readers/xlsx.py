@@ -38,7 +38,7 @@ def valueless_cells(stream: BinaryIO, sheet: str) -> Valueless | None:
 
 def _scan(contents: IO[bytes], is_stale: bool) -> Valueless:
     """`is_stale` says that the workbook asks to be computed when it is opened."""
-    found, row = Valueless(), -1
+    valueless, row = Valueless(), -1
     zeros: Cells = {}
     has_results = False
     for _, element in ElementTree.iterparse(contents):
@@ -49,7 +49,7 @@ def _scan(contents: IO[bytes], is_stale: bool) -> Valueless:
             column = _column_of(cell.attrib["r"]) if "r" in cell.attrib else column + 1
             formula, value, kind = cell.findtext(space + "f"), cell.findtext(space + "v"), cell.get("t")
             if kind == "e" and value:
-                found.errors[row, column] = value
+                valueless.errors[row, column] = value
             elif formula is None:
                 continue
             elif value == "0":
@@ -57,11 +57,11 @@ def _scan(contents: IO[bytes], is_stale: bool) -> Valueless:
             elif value or kind in ("str", "inlineStr"):
                 has_results = True
             else:
-                found.uncomputed[row, column] = f"={formula}"
+                valueless.uncomputed[row, column] = f"={formula}"
         element.clear()
     if is_stale and not has_results:  # XlsxWriter, which pandas uses, stores 0 for every formula
-        found.uncomputed |= zeros
-    return found
+        valueless.uncomputed |= zeros
+    return valueless
 
 
 def _column_of(reference: str) -> int:

@@ -11,7 +11,7 @@ from separatrix.classify.report import Fit, ModelView
 from separatrix.classify.saving import Record, positive_pair
 from separatrix.classify.trial import Trial
 from separatrix.core.errors import InputError, check_choice
-from separatrix.document.blocks import Card, Group, Section, Table
+from separatrix.document.blocks import Group, Headline, Section, Table
 from separatrix.table.data import Data
 from separatrix.table.models import is_model, read_model
 from separatrix.table.outcome import Outcome
@@ -104,7 +104,8 @@ class FirthLogisticRegression(LinearClassifier):
             "and tests, use regress."
         )
         return ModelView(
-            Card("Model", "logistic", f"by {self.method}"), [Section("The model", [Group(opening, table)])]
+            Headline("Model", "logistic", f"by {self.method}"),
+            [Section("The model", [Group(opening, table)])],
         )
 
     def _pack(self) -> Record:

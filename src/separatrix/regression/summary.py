@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from separatrix.core.text import counted, rounded_amount, series
-from separatrix.document.blocks import Bullets, Card, Chart, Document, Group, Section, Table
+from separatrix.document.blocks import Bullets, Chart, Document, Group, Headline, Section, Table
 from separatrix.regression import tables as notes
 from separatrix.regression.tables import Tables
 from separatrix.regression.variance import about_tests, about_variance
@@ -92,15 +92,15 @@ def document(tables: Tables, ratios: pd.DataFrame, names: list[str], alpha: floa
     )
 
 
-def _cards(tables: Tables, alpha: float) -> list[Card]:
+def _cards(tables: Tables, alpha: float) -> list[Headline]:
     infinite = sum(limit not in ("finite", notes.ALIASED) for limit in tables.limits.values())
     remark = "not finite" if tables.estimates.method == "ml" else "finite only because of the penalty"
     return [
         verdicts.card(tables.family.separation if tables.limits else None),
-        Card(
+        Headline(
             "Coefficients", f"{tables.estimates.kept.sum():,}", f"{infinite:,} {remark}" if infinite else ""
         ),
-        Card("Intervals", level_text(alpha), "Wald's" if tables.wald else "by profile likelihood"),
+        Headline("Intervals", level_text(alpha), "Wald's" if tables.wald else "by profile likelihood"),
     ]
 
 

@@ -55,13 +55,15 @@ class Causes:
         """`terms` gives each term's columns of Z, and theta is a separating hyperplane in the culprits."""
         if not culprits:
             return [f"Every row has {self._outcome(self.is_separated)}, so the intercept alone separates."]
-        terms = {name: [j - self.problem.fit_intercept for j in its] for name, its in terms.items()}
-        found = [text for name in culprits for text in self._of_term(name, terms[name])]
+        terms = {
+            name: [j - self.problem.fit_intercept for j in positions] for name, positions in terms.items()
+        }
+        sentences = [text for name in culprits for text in self._of_term(name, terms[name])]
         if self.is_open.any():
             cells = self.conditions.cells(terms, culprits, self.is_open)
             are_pure = cells and all(self._is_pure(rows) for rows, _ in cells)
-            found += [self._claim(*cell) for cell in cells] if are_pure else [self._combination(theta)]
-        return as_sentences(found)
+            sentences += [self._claim(*cell) for cell in cells] if are_pure else [self._combination(theta)]
+        return as_sentences(sentences)
 
     def cross_table(self) -> list[tuple[str, ...]]:
         """After `sentences`: the outcomes in each group that they name, and in the other rows."""

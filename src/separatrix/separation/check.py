@@ -134,9 +134,9 @@ def _terms(design: Design, given: Mapping[str, Sequence[str]]) -> Mapping[str, S
     listed = {
         term: [
             name
-            for item in ([its] if isinstance(its, str) else its)
+            for item in ([members] if isinstance(members, str) else members)
             for name in design.terms.get(item, [item])
         ]
-        for term, its in given.items()
+        for term, members in given.items()
     }
-    return {term: its for term, its in design.terms.items() if term not in listed} | listed
+    return {term: members for term, members in design.terms.items() if term not in listed} | listed

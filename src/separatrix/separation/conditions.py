@@ -51,8 +51,8 @@ class Conditions:
         """Each combination of the culprits' values that the rows `among` have, if these are few."""
         # The cells of an interaction are named by its factors, where the model has them.
         parts = [name.split(":") if set(name.split(":")) <= set(terms) else [name] for name in culprits]
-        terms = {name: its for name, its in terms.items() if any(name in part for part in parts)}
-        columns = [j for its in terms.values() for j in its]
+        terms = {name: positions for name, positions in terms.items() if any(name in part for part in parts)}
+        columns = [j for positions in terms.values() for j in positions]
         if len(terms) > 4 or len(columns) * len(among) > 2e7:
             return []
         values = dense(self.X[:, columns])
@@ -62,9 +62,9 @@ class Conditions:
         groups = []
         for cell in cells:
             value_of, conditions = dict(zip(columns, cell, strict=True)), []
-            for term, its in terms.items():
-                levels = [self.equals(j, value_of[j]) for j in its if value_of[j]]
-                conditions += levels or [self.reference(term, its)]
+            for term, positions in terms.items():
+                levels = [self.equals(j, value_of[j]) for j in positions if value_of[j]]
+                conditions += levels or [self.reference(term, positions)]
             groups.append(((values == cell).all(axis=1), series(conditions)))
         return groups
 
@@ -76,7 +76,7 @@ class Conditions:
             size = f"{abs(factor):.{digits}g}"
             score += f" {'+' if factor > 0 else '-'} {name if size == '1' else f'{size} * {name}'}"
         has_dates = any(self.names[j] in self.wording.dates for j in used)
-        return score + ", with dates as days since 1970," * has_dates
+        return f"{score}, with dates as days since 1970," if has_dates else score
 
     def _shown(self, name: str, value: float) -> str:
         return date_text(value) if name in self.wording.dates else f"{value:.15g}"
@@ -96,10 +96,10 @@ def none_of(count: int, condition: str, outcome: str) -> str:
 
 def as_sentences(causes: list[str]) -> list[str]:
     """The first few, each with its capital and its period."""
-    found = [text[0].upper() + text[1:] + "." for text in causes]
-    if len(found) > MOST_CAUSES:
-        found[MOST_CAUSES - 1 :] = [f"There are {len(found) - MOST_CAUSES + 1:,} more such groups."]
-    return found
+    sentences = [text[0].upper() + text[1:] + "." for text in causes]
+    if len(sentences) > MOST_CAUSES:
+        sentences[MOST_CAUSES - 1 :] = [f"There are {len(sentences) - MOST_CAUSES + 1:,} more such groups."]
+    return sentences
 
 
 def cross_table(
@@ -109,6 +109,6 @@ def cross_table(
     if not 0 < len(groups) <= MOST_CAUSES:
         return []
     others, table = ~np.any([rows for rows, _ in groups], axis=0), [header]
-    for rows, condition in [*groups, *[(others, "other rows")] * bool(others.any())]:
+    for rows, condition in [*groups, (others, "other rows")] if others.any() else groups:
         table.append((condition, *map(amount, np.bincount(codes[rows], weights[rows], len(header) - 1))))
     return table

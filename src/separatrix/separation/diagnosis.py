@@ -64,7 +64,7 @@ class Diagnosis:
         _refuse_false_tie(
             self.problem, self.verdict, self._separated, not (self._is_quick or problem.is_wide)
         )
-        self._names = [unused_name("intercept", names)] * problem.fit_intercept + list(names)
+        self._names = [unused_name("intercept", names), *names] if problem.fit_intercept else list(names)
         self._lines, self.separated_rows = lines, lines[self._separated]
         self.classes: np.ndarray | None = problem.sample.classes
 
@@ -102,7 +102,8 @@ class Diagnosis:
 
     def _predictor_of_columns(self) -> list[str | None]:
         """For each column of Z, the caller's; None for a constant."""
-        return [*[None] * self.problem.fit_intercept, *self.problem.sample.names]
+        names = self.problem.sample.names
+        return [None, *names] if self.problem.fit_intercept else [*names]
 
     @cached_property
     def coefficients(self) -> dict[str, str]:

@@ -27,7 +27,8 @@ class Headline(NamedTuple):
     def sentence(self) -> str:
         estimate = f"the maximum likelihood estimate of {self.model}"
         if self.kind == "none":
-            return f"No separation: {'the classes overlap, so ' * (self.model == LOGISTIC)}{estimate} exists."
+            reason = "the classes overlap, so " if self.model == LOGISTIC else ""
+            return f"No separation: {reason}{estimate} exists."
         rows = (
             f"{self.separated:,} of the {self.total:,} rows" if self.separated < self.total else "every row"
         )

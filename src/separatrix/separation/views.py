@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from separatrix.core.errors import either
 from separatrix.core.text import counted, series
-from separatrix.document.blocks import Block, Bullets, Card, Document, Folded, Group, Section, Table
+from separatrix.document.blocks import Block, Bullets, Document, Folded, Group, Headline, Section, Table
 from separatrix.separation.explanation import MOST_COEFFICIENTS_SHOWN
 
 if TYPE_CHECKING:
@@ -28,11 +28,11 @@ def title(separation: "Separation") -> str:
     return "The coefficients" if separation.kind == "none" else f"Why {model} has no estimate"
 
 
-def card(separation: "Separation | None") -> Card:
+def card(separation: "Separation | None") -> Headline:
     if separation is None:
-        return Card("Separation", "unknown", "no verdict")
+        return Headline("Separation", "unknown", "no verdict")
     rows = len(separation.separated_rows)
-    return Card("Separation", separation.kind, f"{counted(rows, 'row')} separated" if rows else "proved")
+    return Headline("Separation", separation.kind, f"{counted(rows, 'row')} separated" if rows else "proved")
 
 
 def causes(separation: "Separation", full: bool) -> list[Block]:

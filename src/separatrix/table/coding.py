@@ -169,8 +169,8 @@ class Coding:
             assert table is not None
             limits.check_design(len(rows), len(names))
             named = {
-                term.column: replace(column, kind=term.kind, values=its, levels=term.levels)
-                for term, column, its in zip(self.terms, columns, values, strict=True)
+                term.column: replace(column, kind=term.kind, values=coded, levels=term.levels)
+                for term, column, coded in zip(self.terms, columns, values, strict=True)
             }
             return frame_of(
                 self.formula.apply(named, lambda at: table.place(rows[at]), self.idle), names, len(rows)

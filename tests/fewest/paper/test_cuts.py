@@ -7,7 +7,7 @@ from separatrix.core.clock import Clock
 from separatrix.core.threads import serial_map
 from separatrix.fewest.paper.cuts import DirectionSearch, best_cut
 from separatrix.fewest.paper.projections import _through
-from separatrix.fewest.paper.trial import Trial
+from separatrix.fewest.paper.trial import MethodRun
 from separatrix.problem.reduction import reduce
 from separatrix.table.reading import read_data
 
@@ -39,7 +39,7 @@ def test_the_screen_loses_no_winner(seed):
     directions[:200] = np.round(directions[:200])
     errors = [best_cut(problem, direction).errors for direction in directions]
 
-    search = DirectionSearch(Trial(problem, Clock(None), rng, serial_map))
+    search = DirectionSearch(MethodRun(problem, Clock(None), rng, serial_map))
     winner, fewest = search.try_all(300, lambda numbers: directions[numbers], problem.weights.total() + 1)
     assert fewest == search.best.errors == min(errors)
     np.testing.assert_array_equal(winner, directions[np.argmin(errors)])

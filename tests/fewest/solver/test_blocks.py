@@ -13,7 +13,7 @@ from separatrix.fewest.finishing import bounds_of, final_rule
 from separatrix.fewest.solver import portfolio
 from separatrix.fewest.solver.blocks import block, search
 from separatrix.fewest.solver.bounds import Bounds
-from separatrix.fewest.solver.schedule import Setting
+from separatrix.fewest.solver.schedule import Resources
 from separatrix.problem.false_ties import ResolutionError
 from separatrix.problem.reduction import prepare
 from separatrix.table.reading import read_data
@@ -39,7 +39,7 @@ def blocks_alone(X, y, weights=None, intercept=True, tasks=40, resolution=1e-11)
     )
     bounds = Bounds(problem, problem.count(np.zeros(problem.Z.shape[1])), Clock(None))
     if not bounds.is_closed and search.has_blocks(problem):
-        prover = search.BlockSearch(bounds, np.random.default_rng(0), Setting(1, True, False, False))
+        prover = search.BlockSearch(bounds, np.random.default_rng(0), Resources(1, True, False, False))
         worker = sent(problem)
         for _ in range(tasks):
             if prover.is_spent or not (task := prover.propose(0.002)):

@@ -148,5 +148,5 @@ def _find_shares(m: np.ndarray, slopes: np.ndarray, weights: np.ndarray) -> np.n
     (n, r), S = slopes.shape, (slopes.T * weights).astype(float)
     sides = np.block([[S, -np.eye(r)], [-S, -np.eye(r)]])
     costs = np.append((m * weights).astype(float), np.ones(r))
-    found = linprog(costs, sides, np.zeros(2 * r), bounds=[(0, 1)] * n + [(0, None)] * r)
-    return np.asarray(found.x[:n]) if found.success else np.zeros(n)
+    solution = linprog(costs, sides, np.zeros(2 * r), bounds=[(0, 1)] * n + [(0, None)] * r)
+    return np.asarray(solution.x[:n]) if solution.success else np.zeros(n)

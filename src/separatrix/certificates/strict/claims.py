@@ -145,17 +145,17 @@ def _check_separation(claim: Certificate, table: ExactTable) -> str:
 def _scores(claim: Certificate, table: ExactTable, rows: np.ndarray | tuple[int, ...]) -> np.ndarray:
     """For some of the caller's rows, in the caller's units: the score, tau, and the size of the terms."""
     coef, intercept = exact(claim.coef), Fraction(claim.intercept)
-    floor, found = table.floor @ abs(coef), []
+    floor, scores = table.floor @ abs(coef), []
     for columns, values in map(table.cells, rows):
         terms = exact(values) * coef[columns]
         tau = floor + table.relative[columns] @ abs(terms)
-        found.append((intercept + terms.sum(), tau, abs(intercept) + abs(terms).sum()))
-    return np.array(found, object).T
+        scores.append((intercept + terms.sum(), tau, abs(intercept) + abs(terms).sum()))
+    return np.array(scores, object).T
 
 
 def _check_own_columns(claim: Certificate, table: ExactTable) -> None:
     """A dependence among the hyperplane's columns could inflate tau until wrong rows lay on the plane."""
     is_used = (claim.coef != 0) & (table.floor > 0)  # a column of zeros has no delta, and adds nothing
-    used = np.flatnonzero(np.append([True] * table.has_intercept, is_used))
+    used = np.flatnonzero(np.append(True, is_used) if table.has_intercept else is_used)
     Z, delta = table.block(table.rows)
     require(are_independent(Z[:, used], delta[:, used]), "its hyperplane's columns may be dependent")

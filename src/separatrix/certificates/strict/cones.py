@@ -85,7 +85,9 @@ class ExactCone:
         if self.observed.strata is None:
             rows, columns = [_minus({}, self._point(i)) for i in range(self.n)], self._with_intercept()
         else:
-            leaders = {s: next((i for i in its if self.y[i]), its[0]) for s, its in self.strata.items()}
+            leaders = {
+                s: next((i for i in members if self.y[i]), members[0]) for s, members in self.strata.items()
+            }
             start = int(not all(self.y[i] for i in leaders.values()))
             rows, columns = [], [*[None] * start, *range(self.p)]
             for i, stratum in enumerate(self.observed.strata.tolist()):
@@ -149,7 +151,7 @@ class ExactCone:
         return rows, list(range(self.p)), separated
 
     def _with_intercept(self) -> list[Any]:
-        return [*[None] * self.observed.fit_intercept, *range(self.p)]
+        return [None, *range(self.p)] if self.observed.fit_intercept else [*range(self.p)]
 
     def _point(self, i: int) -> Row:
         if not self.observed.fit_intercept:

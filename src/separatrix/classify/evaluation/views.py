@@ -18,7 +18,7 @@ from separatrix.classify.wording import (
 )
 from separatrix.core.errors import either
 from separatrix.core.text import cell_text, rounded_amount, series
-from separatrix.document.blocks import Block, Bullets, Card, Chart, Document, Group, Rows, Section, Table
+from separatrix.document.blocks import Block, Bullets, Chart, Document, Group, Headline, Rows, Section, Table
 from separatrix.table.description import OUTCOMES
 
 _MOST_COLUMNS = 10  # a wider table of predictions does not fit a terminal
@@ -61,7 +61,8 @@ def document(result: Evaluation, full: bool) -> Document:
             strict=True,
         )
     cards = [
-        Card(name, value_text(each.value, style), interval_text(each, style)) for name, each, style in named
+        Headline(name, value_text(each.value, style), interval_text(each, style))
+        for name, each, style in named
     ]
     title = result.data.title(f"A {type(result.model).__name__}", "on")
     return Document(title, sections, " ".join([f"{data_size(result)}.", *costs]), " ".join(verdict), cards)

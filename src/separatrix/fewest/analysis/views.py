@@ -6,7 +6,17 @@ import numpy as np
 
 from separatrix.core.errors import either, mention
 from separatrix.core.text import amount, counted, series
-from separatrix.document.blocks import Block, Bullets, Card, Chart, Document, Folded, Group, Section, Table
+from separatrix.document.blocks import (
+    Block,
+    Bullets,
+    Chart,
+    Document,
+    Folded,
+    Group,
+    Headline,
+    Section,
+    Table,
+)
 from separatrix.fewest import views as counts
 from separatrix.fewest.analysis.result import Analysis
 from separatrix.fewest.analysis.row_tables import row_table
@@ -35,9 +45,9 @@ def document(analysis: Analysis, full: bool) -> Document:
     closing = [data.section(full)] if full else [Section(title, details)]
     cards, errors = [verdicts.card(separation)], analysis._errors
     if errors is None:
-        cards.append(Card("Family", data.family, "of the outcome"))
+        cards.append(Headline("Family", data.family, "of the outcome"))
         if analysis._is_separated and separation and (culprits := separation._detail("culprits")):
-            cards.append(Card("Responsible terms", f"{len(culprits):,}", series(culprits, 3)))
+            cards.append(Headline("Responsible terms", f"{len(culprits):,}", series(culprits, 3)))
         sections = [*opening, *([] if full else [data.section(full)]), *closing]
         return Document(data.title("Separation"), sections, f"{data.size}.", verdict, cards)
     what = {"by weight": "Weight"}.get(data.unit, data.unit.capitalize())

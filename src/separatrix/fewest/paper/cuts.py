@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from separatrix.core.jit import kernel
-from separatrix.fewest.paper.trial import Trial, rounding_of_sums
+from separatrix.fewest.paper.trial import MethodRun, rounding_of_sums
 from separatrix.problem.reduction import Candidate, Problem
 from separatrix.table.inputs import EPS
 
@@ -25,7 +25,9 @@ def best_cut(problem: Problem, direction: np.ndarray, *, either_side: bool = Tru
     """The hyperplane of fewest errors with the slopes of `direction` or, if `either_side`, minus them."""
     sides = (1.0, -1.0) if either_side else (1.0,)
     if not problem.fit_intercept:
-        return min((problem.count(side * direction) for side in sides), key=lambda found: found.errors)
+        return min(
+            (problem.count(side * direction) for side in sides), key=lambda candidate: candidate.errors
+        )
     slopes = np.r_[0.0, direction[1:]]
     slopes /= np.abs(slopes).max() or 1.0
     scores = problem.signs * (problem.Z @ slopes)
@@ -55,7 +57,7 @@ def best_cut(problem: Problem, direction: np.ndarray, *, either_side: bool = Tru
 class DirectionSearch:
     """A search for the direction of fewest errors. Threads change its speed and not its outcome."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: MethodRun) -> None:
         self.trial = trial
         self.best: Candidate | None = None
         self.tried = 0
@@ -74,10 +76,10 @@ class DirectionSearch:
                 break
             directions = draw(range(first, min(count, first + BATCHES * size)))
             batches = [directions[k : k + size] for k in range(0, len(directions), size)]
-            for found in self.trial.map(partial(_winner, problem, target), batches):
-                if found and found[1].errors < target:
-                    winner, target = found[0], found[1].errors
-                    self.offer(found[1])
+            for best in self.trial.map(partial(_winner, problem, target), batches):
+                if best and best[1].errors < target:
+                    winner, target = best[0], best[1].errors
+                    self.offer(best[1])
             self.tried += len(directions)
             self.trial.report(self.best, directions=self.tried)
         return winner, target
@@ -104,8 +106,8 @@ def _winner(problem: Problem, target: int, directions: np.ndarray) -> tuple[np.n
         else:
             promising = np.minimum((margins[k:] <= 0) @ w, (margins[k:] >= 0) @ w) <= enough
             k += int(promising.argmax()) if promising.any() else len(promising)
-        if k < len(directions) and (found := best_cut(problem, directions[k])).errors < target:
-            winner, target = (directions[k], found), found.errors
+        if k < len(directions) and (candidate := best_cut(problem, directions[k])).errors < target:
+            winner, target = (directions[k], candidate), candidate.errors
         k += 1
     return winner
 

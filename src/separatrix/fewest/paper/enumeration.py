@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.fewest.paper.options import Enumeration
-from separatrix.fewest.paper.trial import Finding, TooLarge, Trial
+from separatrix.fewest.paper.trial import Finding, MethodRun, TooLarge
 from separatrix.fewest.paper.vertices import Arrangement
 from separatrix.fewest.solver.heuristics.margin import widest
 from separatrix.fewest.solver.spatial.frames import axes_of
@@ -48,7 +48,7 @@ def check_size(problem: Problem) -> None:
         )
 
 
-def run(trial: Trial, options: Enumeration) -> None:
+def run(trial: MethodRun, options: Enumeration) -> None:
     problem = trial.problem
     rows = np.arange(problem.Z.shape[0])
     if len(rows) == 0:
@@ -61,15 +61,15 @@ def run(trial: Trial, options: Enumeration) -> None:
 
     for claim in _Depth(trial).claims(rows, target):
         lower = min(lower, claim.errors)
-        found = widest(problem, ~np.isin(rows, claim.wrong), None, 1.0)
-        if found and found.errors < best.errors:
-            best = found
+        hyperplane = widest(problem, ~np.isin(rows, claim.wrong), None, 1.0)
+        if hyperplane and hyperplane.errors < best.errors:
+            best = hyperplane
             trial.report(best)
     trial.finding = Finding(trial.finding.best, lower=min(lower, best.errors))
 
 
 class _Depth:
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: MethodRun) -> None:
         self.problem, self.pause = trial.problem, trial.check_clock
         self._remembered = lru_cache(max(64, REMEMBERED_ROWS // (100 + len(self.problem.signs))))(self._solve)
 

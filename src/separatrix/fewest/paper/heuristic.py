@@ -12,13 +12,13 @@ import numpy as np
 from separatrix.fewest.paper.cuts import DirectionSearch, best_cut
 from separatrix.fewest.paper.mle import scoring
 from separatrix.fewest.paper.options import Heuristic
-from separatrix.fewest.paper.trial import Trial
+from separatrix.fewest.paper.trial import MethodRun
 
 GRID_COLUMNS = 10
 SPREADS = (1.0, 3.0, 0.5, 0.1, 0.01)
 
 
-def run(trial: Trial, options: Heuristic) -> None:
+def run(trial: MethodRun, options: Heuristic) -> None:
     for step in scoring(trial):
         start = best_cut(trial.problem, step.theta)
         trial.report(start, directions=0)

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from separatrix.fewest.paper.cuts import best_cut
 from separatrix.fewest.paper.options import MLE
-from separatrix.fewest.paper.trial import Trial, estimate_of
+from separatrix.fewest.paper.trial import MethodRun, estimate_of
 from separatrix.problem.newton import newton_steps
 from separatrix.problem.reduction import Problem
 
@@ -21,7 +21,7 @@ FLAT = 1e-16  # a gain below this share of the log-likelihood is rounding
 
 
 @dataclass(frozen=True)
-class Fit:
+class ScoringStep:
     """One step of Fisher scoring, in the columns of Z."""
 
     theta: np.ndarray
@@ -29,7 +29,7 @@ class Fit:
     converged: bool
 
 
-def run(trial: Trial, options: MLE) -> None:
+def run(trial: MethodRun, options: MLE) -> None:
     whole = trial.whole
     is_kept = np.isin(np.arange(whole.Z.shape[1]), whole.kept)
     for steps, fit in enumerate(scoring(trial)):
@@ -42,12 +42,12 @@ def run(trial: Trial, options: MLE) -> None:
         )
 
 
-def scoring(trial: Trial) -> Iterator[Fit]:
+def scoring(trial: MethodRun) -> Iterator[ScoringStep]:
     """The steps from theta = 0. The last one is b."""
     whole = trial.whole
     kept, columns = whole.kept, whole.Z.shape[1]
     if len(kept) == 0:
-        yield Fit(np.zeros(columns), np.zeros((columns, 0)), True)
+        yield ScoringStep(np.zeros(columns), np.zeros((columns, 0)), True)
         return
     w = whole.weights.floats / whole.weights.floats.max()
     unit = float(int(whole.weights.integers.max()) * whole.weight_unit)  # the caller's weight for a w of 1
@@ -60,7 +60,7 @@ def scoring(trial: Trial) -> Iterator[Fit]:
     for step in trial.in_time(newton_steps(whole.Z if len(kept) == columns else whole.Z[:, kept], w)):
         theta, root = in_all_columns(step.theta), np.triu(lapack.dtrtri(step.triangle)[0]) / np.sqrt(unit)
         converged = bool((np.abs(step.move) <= SETTLED * (1 + np.abs(step.margins))).all())
-        yield Fit(theta, in_all_columns(root), converged)
+        yield ScoringStep(theta, in_all_columns(root), converged)
         gain = np.sum((step.triangle @ step.change) ** 2)
         if converged or gain <= FLAT * (w @ np.logaddexp(0, -step.margins)):
             return

@@ -9,7 +9,7 @@ import numpy as np
 from separatrix.core.jit import kernel
 from separatrix.fewest.paper.cuts import DirectionSearch
 from separatrix.fewest.paper.options import Projections
-from separatrix.fewest.paper.trial import Trial
+from separatrix.fewest.paper.trial import MethodRun
 from separatrix.table.matrices import dense
 
 TASK_CELLS = 1 << 18  # of the subsamples that one thread solves at a time
@@ -17,7 +17,7 @@ SINGULAR = 1e-11  # of a row's largest entry; what elimination leaves below this
 TILT = 1e-7  # of a normal's largest entry; far above rounding, and too small to move other rows across
 
 
-def run(trial: Trial, options: Projections) -> None:
+def run(trial: MethodRun, options: Projections) -> None:
     whole = trial.whole
     kept, rng = whole.kept, trial.rng
     Z = whole.Z[:, kept]

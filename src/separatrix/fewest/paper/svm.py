@@ -12,14 +12,14 @@ from separatrix.fewest.paper.decomposition import decompose
 from separatrix.fewest.paper.interior import follow_path
 from separatrix.fewest.paper.options import SVM
 from separatrix.fewest.paper.soft_margin import SoftMargin
-from separatrix.fewest.paper.trial import Trial, estimate_of
+from separatrix.fewest.paper.trial import MethodRun, estimate_of
 from separatrix.problem.reduction import Problem
 
 PAPER_C = 1e5  # before it is divided by the number of columns
 MOST_COLUMNS_TO_FACTOR = 1500
 
 
-def run(trial: Trial, options: SVM) -> None:
+def run(trial: MethodRun, options: SVM) -> None:
     whole = trial.whole
     C = float(options.C or PAPER_C / max(1, whole.sample.X.shape[1]))
     w = whole.weights.floats / whole.weights.floats.mean()  # the norms make up for any factor on the weights

@@ -31,7 +31,7 @@ class Finding:
     lower: int = 0  # proved, in integer weights and without the forced errors
 
 
-class Trial:
+class MethodRun:
     """One run of a method. It has a thread of its own, and the caller's may read `finding` at any moment."""
 
     def __init__(

@@ -35,7 +35,7 @@ class Checkpoint:
     def _setting(self) -> dict[str, Any]:
         problem = self.bounds.problem
         eps = problem.sample.eps  # the same values have more ties in float32, and so another answer
-        units = [problem.centre, problem.scale, problem.kept] + [eps] * bool((eps > EPS).any())
+        units = [problem.centre, problem.scale, problem.kept] + ([eps] if (eps > EPS).any() else [])
         return {
             "digest": digest(problem.sample),
             "quantity": problem.quantity,

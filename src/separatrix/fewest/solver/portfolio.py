@@ -13,7 +13,7 @@ from separatrix.core.cluster import Cluster, cluster_threads
 from separatrix.core.threads import Pipeline
 from separatrix.fewest.solver.blocks.search import BlockSearch, has_blocks
 from separatrix.fewest.solver.bounds import Bounds, Engine, Prover
-from separatrix.fewest.solver.schedule import LONGEST_TASK, RUNNER_UP, SHORTEST_TASK, Schedule, Setting
+from separatrix.fewest.solver.schedule import LONGEST_TASK, RUNNER_UP, SHORTEST_TASK, Resources, Schedule
 
 LONGEST_REMOTE_TASK = 0.5  # a trip to a worker costs some milliseconds
 SOLO = 0.02  # nominal seconds before any thread is started
@@ -40,7 +40,7 @@ class Portfolio(Schedule):
         self.threads = threads if client is None else cluster_threads(client)
         slots = self.threads if max_rounds is None or client is not None else 2
         timed = is_last and max_rounds is None
-        super().__init__(bounds, rng, Setting(slots, record, timed, is_remote=client is not None))
+        super().__init__(bounds, rng, Resources(slots, record, timed, is_remote=client is not None))
         self.blocks: BlockSearch | None = None
         self._may_split = True
         self._blocks_seed = int(rng.integers(1 << 62))

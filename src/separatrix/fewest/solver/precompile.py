@@ -48,12 +48,12 @@ def _compile_simplex() -> None:
 
 
 def _compile_boxes() -> None:
-    from separatrix.fewest.solver.spatial.frames import Axes, Frame
+    from separatrix.fewest.solver.spatial.frames import Axes, BoxFrame
     from separatrix.fewest.solver.spatial.subtrees import faces, work_on
     from separatrix.problem.weights import Weights
 
     rows, unit = np.arange(2), np.eye(2)
-    frame = Frame(rows, Axes(rows, unit[:, :0], unit), unit, unit, 1e-14, Weights.of(rows + 1))
+    frame = BoxFrame(rows, Axes(rows, unit[:, :0], unit), unit, unit, 1e-14, Weights.of(rows + 1))
     work_on(frame, faces(2), 0, 0.0, np.zeros(1, np.uint8))
 
 

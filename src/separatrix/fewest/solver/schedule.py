@@ -25,7 +25,7 @@ RUNNER_UP = 0.06  # the share of an engine that is not gaining
 
 
 @dataclass(frozen=True)
-class Setting:
+class Resources:
     slots: int  # tasks that run at once
     record: bool  # whether proofs are kept
     timed: bool  # whether the last sweep of boxes is fitted to the clock
@@ -40,7 +40,7 @@ class Setting:
 
 
 class Schedule:
-    def __init__(self, bounds: Bounds, rng: np.random.Generator, setting: Setting) -> None:
+    def __init__(self, bounds: Bounds, rng: np.random.Generator, setting: Resources) -> None:
         self.bounds, self.setting = bounds, setting
         width = max(2, setting.slots)
         self.heuristics = Heuristics(bounds, rng, width=width, kept=1 if setting.is_remote else width)

@@ -12,7 +12,7 @@ import numpy as np
 from separatrix.certificates.dominance import Ranks
 from separatrix.certificates.proofs import BoxProof
 from separatrix.core.jit import kernel
-from separatrix.fewest.solver.spatial.frames import Axes, Frame
+from separatrix.fewest.solver.spatial.frames import Axes, BoxFrame
 from separatrix.fewest.solver.spatial.subtrees import TimeSlice, faces, work_on
 from separatrix.fewest.solver.spatial.sweeps import stored_references
 from separatrix.problem import cost
@@ -86,7 +86,7 @@ class Screen:
         if not slack < 1e-7:
             return False, None, used
         axes = Axes(np.array([-1, *varying]) + 1, np.zeros((r, len(subset) + 1 - r)), basis)
-        frame = Frame(np.arange(n), axes, a, delta, slack, weights)
+        frame = BoxFrame(np.arange(n), axes, a, delta, slack, weights)
         work = work_on(frame, _faces(r), owed, seconds, stop)
         is_closed = len(work.boxes) == 0 and not work.flats and work.wrong is None
         return is_closed, _proof(frame, owed, work) if is_closed and record else None, used + work.seconds
@@ -95,7 +95,7 @@ class Screen:
 _faces = cache(faces)
 
 
-def _proof(frame: Frame, claim: int, work: TimeSlice) -> BoxProof:
+def _proof(frame: BoxFrame, claim: int, work: TimeSlice) -> BoxProof:
     references = [work.farkas_certificates[at] if at >= 0 else None for at in work.references.tolist()]
     return BoxProof(
         claims=(claim,),

@@ -4,22 +4,22 @@ That is the separation of a table with one class and no intercept, so the solver
 tables serve. The order of the rows is part of what a certificate means: docs/file-formats.md defines it.
 """
 
-from separatrix.problem.cones.conditional import Conditional
+from separatrix.problem.cones.conditional import ConditionalCone
 from separatrix.problem.cones.cone import Cone
-from separatrix.problem.cones.cox import Cox
-from separatrix.problem.cones.multinomial import Multinomial
-from separatrix.problem.cones.ordinal import Ordinal
-from separatrix.problem.cones.poisson import Poisson, PoissonWithStrata
+from separatrix.problem.cones.cox import CoxCone
+from separatrix.problem.cones.multinomial import MultinomialCone
+from separatrix.problem.cones.ordinal import OrdinalCone
+from separatrix.problem.cones.poisson import PoissonCone, PoissonWithStrata
 from separatrix.table.families import Observations
 
 __all__ = ["Conditional", "Cone", "Cox", "Multinomial", "PoissonWithStrata", "cone_of"]
 
 _CONES: dict[str, type[Cone]] = {
-    "multinomial": Multinomial,
-    "ordinal": Ordinal,
-    "poisson": Poisson,
-    "conditional": Conditional,
-    "cox": Cox,
+    "multinomial": MultinomialCone,
+    "ordinal": OrdinalCone,
+    "poisson": PoissonCone,
+    "conditional": ConditionalCone,
+    "cox": CoxCone,
 }
 
 

@@ -9,7 +9,7 @@ from separatrix.table.families import Observations
 MOST_PAIRS_PER_ROW = 8
 
 
-class Conditional(Cone):
+class ConditionalCone(Cone):
     """The rows x_case - x_control, in the strata that have few such pairs.
 
     Each other stratum has a free threshold between its cases and its controls, which says the same with one

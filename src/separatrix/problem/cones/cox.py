@@ -14,7 +14,7 @@ from separatrix.problem.cones.cone import Cone, indicators
 from separatrix.table.families import Observations
 
 
-class Cox(Cone):
+class CoxCone(Cone):
     """The rows x_parent - x, and then x - x_parent for each event that is tied with its parent.
 
     Of the events at each time of a stratum, the first of those that entered earliest is a leader. A row's

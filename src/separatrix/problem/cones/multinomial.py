@@ -13,7 +13,7 @@ from separatrix.table.matrices import centred
 MOST_DENSE_BLOCKS = 4
 
 
-class Multinomial(Cone):
+class MultinomialCone(Cone):
     """A row (e_y - e_k) (x) (1, x) for each class k other than y, less the first class's block."""
 
     def __init__(self, observed: Observations, resolution: float) -> None:

@@ -7,7 +7,7 @@ from separatrix.table.families import Observations
 from separatrix.table.inputs import Matrix
 
 
-class Ordinal(Cone):
+class OrdinalCone(Cone):
     """The rows (e_y, -x) unless y is the last class, and then (-e_(y-1), x) unless it is the first."""
 
     def __init__(self, observed: Observations, resolution: float) -> None:
@@ -23,5 +23,5 @@ class Ordinal(Cone):
 
     def separated(self, is_strict: np.ndarray) -> np.ndarray:
         """A strict row of a middle class parts two thresholds, and then no score stays near both."""
-        found, y = super().separated(is_strict), self.observed.y
-        return found | found[(y > 0) & (y < y.max())].any()
+        separated, y = super().separated(is_strict), self.observed.y
+        return separated | separated[(y > 0) & (y < y.max())].any()

@@ -7,7 +7,7 @@ from separatrix.table.families import Observations
 from separatrix.table.inputs import Matrix
 
 
-class Poisson(Cone):
+class PoissonCone(Cone):
     """The rows -(1, x), and then (1, x) for each count above 0."""
 
     def __init__(self, observed: Observations, resolution: float) -> None:

@@ -72,12 +72,12 @@ class Account(ABC):
         self, terms: Mapping[str, list[int]], culprits: list[str], limits: Mapping[str, str], coef: np.ndarray
     ) -> list[str]:
         """`terms` gives each term's predictors, and `coef` is a separating hyperplane in the culprits."""
-        found = self.opening()
+        sentences = self.opening()
         for read in (self.of_group, self.of_level):
             for term in culprits:
                 for group, column, is_level in self._groups_of(term, terms[term]):
                     if (is_level or read == self.of_group) and (cause := self._sound(read(*group))):
-                        found.append(self._claim(group, cause) + self._consequence(column, limits))
+                        sentences.append(self._claim(group, cause) + self._consequence(column, limits))
         if self.is_open.any():
             among = np.bincount(self.cone.owners[self.is_open], minlength=len(self.y)) > 0
             cells = self.conditions.cells(terms, culprits, among) if culprits else []
@@ -87,10 +87,10 @@ class Account(ABC):
                 if (cause := self._sound(self.of_group(*cell) or self.of_level(*cell)))
             ]
             if causes and np.any([cause.rows for _, cause in causes], axis=0)[self.is_open].all():
-                found += [self._claim(*pair) for pair in causes]
+                sentences += [self._claim(*pair) for pair in causes]
             else:
-                found.append(self.of_score(coef, culprits))
-        return as_sentences(found)
+                sentences.append(self.of_score(coef, culprits))
+        return as_sentences(sentences)
 
     def cross_table(self) -> list[tuple[str, ...]]:
         """After `sentences`: the outcomes in each group that they name, and in the other rows."""

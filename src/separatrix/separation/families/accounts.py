@@ -13,10 +13,10 @@ from separatrix.table.data import Data
 _SOME_CLASS = "the fitted probability of some class tends to 0 in {}"
 
 
-class Multinomial(Account):
+class MultinomialAccount(Account):
     title, what_vanishes = "multinomial logistic regression", _SOME_CLASS
     labels_of = staticmethod(class_names)
-    cone: cones.Multinomial
+    cone: cones.MultinomialAccount
 
     def of_group(self, rows: np.ndarray, condition: str) -> Cause | None:
         is_absent = np.bincount(self.y[rows], minlength=len(self.labels)) == 0
@@ -40,7 +40,7 @@ class Multinomial(Account):
         return f"with no row on the wrong side, {series(culprits)} can part {listed}"
 
 
-class Ordinal(Account):
+class OrdinalAccount(Account):
     title, what_vanishes = "ordinal regression", _SOME_CLASS
     advice = (
         ADVICE.partition("Then")[0] + "Then merge thin levels or classes, drop a term, or keep the model: "
@@ -60,7 +60,7 @@ class Ordinal(Account):
         return f"the class never {'falls' if rises else 'rises'} as {text} rises"
 
 
-class Poisson(Account):
+class PoissonAccount(Account):
     title, what_vanishes = "Poisson regression", "the fitted mean of {} tends to 0"
 
     @staticmethod
@@ -88,16 +88,16 @@ class Poisson(Account):
         text, rises = self.score(coef)
         if not self.y.any():
             return f"every row has {self.outcome(0)}, and {text} can lower their mean"
-        within = "within each stratum, " * (self.cone.observed.strata is not None)
+        within = "" if self.cone.observed.strata is None else "within each stratum, "
         return (
             f"{within}every count above 0 is in a row where {text} is at its "
             f"{'highest' if rises else 'lowest'}, and the other rows have {self.outcome(0)}"
         )
 
 
-class Conditional(Account):
+class ConditionalAccount(Account):
     title, what_vanishes = "conditional logistic regression", "the fitted probability of {} tends to 0 or 1"
-    cone: cones.Conditional
+    cone: cones.ConditionalAccount
 
     @staticmethod
     def labels_of(data: Data) -> list[str]:
@@ -126,10 +126,10 @@ class Conditional(Account):
         return f"in no matched set is {text} {'higher' if rises else 'lower'} for a control than for a case"
 
 
-class Cox(Account):
+class CoxAccount(Account):
     title = "the Cox model"
     what_vanishes = "the share of the hazard of {} tends to 0"
-    cone: cones.Cox
+    cone: cones.CoxAccount
 
     @staticmethod
     def labels_of(data: Data) -> list[str]:
@@ -157,13 +157,13 @@ class Cox(Account):
 
     @property
     def _within(self) -> str:
-        return " in the stratum" * (self.cone.observed.strata is not None)
+        return "" if self.cone.observed.strata is None else " in the stratum"
 
 
 ACCOUNTS: dict[str, type[Account]] = {
-    "multinomial": Multinomial,
-    "ordinal": Ordinal,
-    "poisson": Poisson,
-    "conditional": Conditional,
-    "cox": Cox,
+    "multinomial": MultinomialAccount,
+    "ordinal": OrdinalAccount,
+    "poisson": PoissonAccount,
+    "conditional": ConditionalAccount,
+    "cox": CoxAccount,
 }

@@ -47,15 +47,15 @@ class FamilyDiagnosis(Diagnosis):
         self._term_of = terms_of_columns(observed.names, terms)
         with blaming(self.cone.wild_cell):
             quick = separate_iteratively(self.cone, clock)
-            self._found = found = quick or separate_cone(self.cone, clock)
+            self._split = split = quick or separate_cone(self.cone, clock)
         self._lacks_details = quick is not None
-        aliasing = None if quick or found.problem.is_wide else found.verdict.aliasing
+        aliasing = None if quick or split.problem.is_wide else split.verdict.aliasing
         refuse_false_tie(
-            tie_in_verdict(found.problem, found.is_strict, found.verdict.theta, aliasing, self.cone)
+            tie_in_verdict(split.problem, split.is_strict, split.verdict.theta, aliasing, self.cone)
         )
-        self._enter(found.problem, found.verdict, replace(wording, has_estimates=False))
+        self._enter(split.problem, split.verdict, replace(wording, has_estimates=False))
         self._names, self._origins = [name for name, _ in coefficient_names(data)], self.cone.origins
-        self.separated_rows = observed.positions[self.cone.separated(found.is_strict)]
+        self.separated_rows = observed.positions[self.cone.separated(split.is_strict)]
         self.classes = data.classes[0] if data.family in ("multinomial", "ordinal") else None
         if data.family == "conditional":
             self.classes = data.outcome.binary()[0]
@@ -63,13 +63,13 @@ class FamilyDiagnosis(Diagnosis):
     @cached_property
     def certificate(self) -> Certificate:
         """It numbers all the cone's rows, so a verdict that took a shorter way is reached again."""
-        found, observed = self._found, self.cone.observed
-        if self._lacks_details or not found.is_whole:
+        split, observed = self._split, self.cone.observed
+        if self._lacks_details or not split.is_whole:
             with one_blas_thread():
-                found = separate_rows(self.cone, np.arange(len(found.is_strict)), Clock(None))
-            if not np.array_equal(found.is_strict, self._found.is_strict):
+                split = separate_rows(self.cone, np.arange(len(split.is_strict)), Clock(None))
+            if not np.array_equal(split.is_strict, self._split.is_strict):
                 raise undecided()
-        problem, verdict, count = found.problem, found.verdict, int(found.is_strict.sum())
+        problem, verdict, count = split.problem, split.verdict, int(split.is_strict.sum())
         claim = certificate_of(
             problem, "separation", count, count, *problem.hyperplane(verdict.theta), verdict.proof
         )
@@ -86,13 +86,16 @@ class FamilyDiagnosis(Diagnosis):
             return limits_of(problem, self.verdict, factors[:, coefficients.columns] @ coefficients.map)
 
     def explanation(self) -> Explanation:
-        account = ACCOUNTS[self.family](self.cone, self._found.is_strict, self._labels, self._wording)
+        account = ACCOUNTS[self.family](self.cone, self._split.is_strict, self._labels, self._wording)
         details, total = self._details(), len(self.cone.observed.y)
         title = account.title if self._is_plain else "this model's coefficients"
         headline = Headline(title, account.what_vanishes, self.kind, len(self.separated_rows), total)
         if self.kind == "none" or details is None:
             return explain(headline, details, obstacle=self._obstacle)
-        terms = {name: np.unique(self.cone.predictors[its]).tolist() for name, its in self._terms.items()}
+        terms = {
+            name: np.unique(self.cone.predictors[positions]).tolist()
+            for name, positions in self._terms.items()
+        }
         coef = self.problem.hyperplane(details.theta)[0]
         told = explain(headline, details, advice=account.advice)
         causes = account.sentences(terms, details.culprits, details.limits, coef)
@@ -103,11 +106,11 @@ class FamilyDiagnosis(Diagnosis):
 
     def _prepare_details(self) -> None:
         if self._lacks_details:
-            found = separate_cone(self.cone, self._clock)
-            if not np.array_equal(found.is_strict, self._found.is_strict):
+            split = separate_cone(self.cone, self._clock)
+            if not np.array_equal(split.is_strict, self._split.is_strict):
                 raise undecided()
-            self._found, self._lacks_details = found, False
-            self.problem, self.verdict = found.problem, found.verdict
+            self._split, self._lacks_details = split, False
+            self.problem, self.verdict = split.problem, split.verdict
 
     def _predictor_of_columns(self) -> list[str | None]:
         return [self.cone.observed.names[j] if j >= 0 else None for j in self.cone.predictors.tolist()]

@@ -119,11 +119,11 @@ def limits(
 ) -> list[str]:
     """For each column of Z from `start`: "finite", "+inf", "-inf", "undetermined" or "aliased"."""
     problem.refuse_if_wide("the limits of the coefficients")
-    found = ["aliased"] * problem.Z.shape[1]
+    limits = ["aliased"] * problem.Z.shape[1]
     for j in coefficients.columns:
-        found[j] = "finite"
+        limits[j] = "finite"
     if len(verdict.separated) == 0:
-        return found[start:]
+        return limits[start:]
     null, is_free = _null_space(problem, verdict, coefficients)
     cone = _Cone(problem, verdict.separated, problem.kept, null)
     functionals = coefficients.map @ cone.basis
@@ -142,8 +142,8 @@ def limits(
                 values = functionals @ way / np.linalg.norm(way)  # what else this hyperplane shows
                 is_seen |= [values > 1e-3, values < -1e-3]
         rises, falls = is_seen[:, k]
-        found[coefficients.columns[k]] = "undetermined" if rises == falls else "+inf" if rises else "-inf"
-    return found[start:]
+        limits[coefficients.columns[k]] = "undetermined" if rises == falls else "+inf" if rises else "-inf"
+    return limits[start:]
 
 
 def limits_at(problem: Problem, verdict: Verdict, X: Matrix) -> np.ndarray:
@@ -158,12 +158,12 @@ def limits_of(problem: Problem, verdict: Verdict, functionals: np.ndarray) -> np
     null, _ = _null_space(problem, verdict, Coefficients.of(problem))
     cone = _Cone(problem, verdict.separated, problem.kept, null)
     functionals, copies = np.unique(functionals, axis=0, return_inverse=True)
-    functionals, found = functionals @ cone.basis, np.full(len(functionals), np.nan)
+    functionals, signs = functionals @ cone.basis, np.full(len(functionals), np.nan)
     for at, functional in enumerate(functionals / row_norms(functionals)[:, None]):
         rises, falls = (cone.gap(-sign * functional) is not None for sign in (1, -1))
         if rises != falls:
-            found[at] = np.inf if rises else -np.inf
-    return found[copies.reshape(-1)]
+            signs[at] = np.inf if rises else -np.inf
+    return signs[copies.reshape(-1)]
 
 
 def _null_space(

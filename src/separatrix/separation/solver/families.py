@@ -52,8 +52,8 @@ def separate_cone(cone: Cone, clock: Clock) -> ConeVerdict:
     if count >= SAMPLED_FROM * size and len(cone.predictors) <= MOST_RANK:
         sample = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
         with suppress(ArithmeticError):
-            if found := _from_sample(cone, sample, clock):
-                return found
+            if sampled := _from_sample(cone, sample, clock):
+                return sampled
     return separate_rows(cone, np.arange(count), clock)
 
 
@@ -83,6 +83,6 @@ def _from_sample(cone: Cone, sample: np.ndarray, clock: Clock) -> ConeVerdict | 
     generic = null / (floor @ np.abs(null)) @ np.random.default_rng(0).uniform(1, 2, null.shape[1])
     is_needed = ~lie_on(generic, 0.5)
     is_needed[sample] = True
-    found = separate_rows(cone, np.flatnonzero(is_needed), clock)
-    b = found.problem.hyperplane(found.verdict.theta)[0]
-    return found if (is_needed | lie_on(b, floor @ np.abs(b))).all() else None
+    partial_split = separate_rows(cone, np.flatnonzero(is_needed), clock)
+    b = partial_split.problem.hyperplane(partial_split.verdict.theta)[0]
+    return partial_split if (is_needed | lie_on(b, floor @ np.abs(b))).all() else None

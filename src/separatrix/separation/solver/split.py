@@ -13,7 +13,7 @@ import numpy as np
 from separatrix.certificates.check_cores import is_core
 from separatrix.core.clock import Clock
 from separatrix.core.deadline import check_time
-from separatrix.problem.aliasing import Aliasing, Cells, alias
+from separatrix.problem.aliasing import Aliasing, Entries, alias
 from separatrix.problem.newton import barrier, newton_steps
 from separatrix.table.inputs import EPS
 from separatrix.table.matrices import row_norms
@@ -35,7 +35,7 @@ def undecided() -> ArithmeticError:
 
 
 def alias_block(Z: np.ndarray, delta: np.ndarray) -> Aliasing:
-    return alias(Cells.of(Z, delta))
+    return alias(Entries.of(Z, delta))
 
 
 def null_space(Z: np.ndarray, delta: np.ndarray) -> np.ndarray:
@@ -76,8 +76,8 @@ def split(Z: np.ndarray, delta: np.ndarray, clock: Clock, aliasing: Aliasing | N
         is_due = (np.abs(drops[settled]) < 0.2).all() and not np.array_equal(settled, guess)
         if (is_due or number % 8 == 7) and 0 < len(settled) < n:
             guess = settled
-            if found := _split_off(Z, delta, kept, guess, step.theta, clock):
-                return found
+            if part := _split_off(Z, delta, kept, guess, step.theta, clock):
+                return part
     raise undecided()
 
 

@@ -67,12 +67,12 @@ class Names:
 
     def spelled(self, text: str) -> str:
         """A label or a message, in the user's own spelling."""
-        return re.sub(_STAND_IN, lambda found: f"`{self.original(found[0])}`", self.plain(text))
+        return re.sub(_STAND_IN, lambda match: f"`{self.original(match[0])}`", self.plain(text))
 
-    def _stand_in(self, found: re.Match[str]) -> str:
-        if found[1] is None:
-            return found[0]
-        return f" {self._stand_ins.setdefault(found[1], f'_separatrix_name_{len(self._stand_ins)}_')} "
+    def _stand_in(self, match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0]
+        return f" {self._stand_ins.setdefault(match[1], f'_separatrix_name_{len(self._stand_ins)}_')} "
 
 
 def is_boolean(column: Column) -> bool:

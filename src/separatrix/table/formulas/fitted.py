@@ -31,7 +31,7 @@ def run(expression: str, values: Mapping[str, Any], state: dict[str, Any]) -> An
 
 
 @dataclass(frozen=True)
-class Code:
+class UnstoredExpression:
     """An expression that `transforms` cannot hold. It lives in memory only, and is never stored."""
 
     expression: str
@@ -51,7 +51,7 @@ class Factor:
     """One factor of a product: numbers, a basis, or categories that `levels` lists."""
 
     name: str
-    value: Node | Code
+    value: Node | UnstoredExpression
     levels: list[str] | None = None
     contrasts: list[list[float]] | None = None  # a row for each level; by default each has its own dummy
     without: int | None = None  # the column that is left out, such as the reference level's dummy
@@ -61,7 +61,7 @@ class Factor:
     ) -> list[Any]:
         """Without `place`, only their number matters."""
         try:
-            if isinstance(self.value, Code):
+            if isinstance(self.value, UnstoredExpression):
                 value = self.value.value(columns, np.arange(rows))
             else:
                 value = evaluate(self.value, columns)
@@ -158,9 +158,11 @@ class FittedFormula:
         )
         return cls(str(stored["text"]), tuple(map(str, stored["names"])), products)
 
-    def _code(self) -> Iterator[tuple[str, Code]]:
+    def _code(self) -> Iterator[tuple[str, UnstoredExpression]]:
         factors = (factor for product in self.products for factor in product.factors)
-        return ((factor.name, factor.value) for factor in factors if isinstance(factor.value, Code))
+        return (
+            (factor.name, factor.value) for factor in factors if isinstance(factor.value, UnstoredExpression)
+        )
 
 
 def columns_of(value: Any, rows: int) -> list[np.ndarray]:

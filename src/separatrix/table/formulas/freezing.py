@@ -12,7 +12,7 @@ from formulaic.transforms.contrasts import TreatmentContrasts
 from separatrix.core.text import cell_text
 from separatrix.table.columns import Column
 from separatrix.table.formulas.expressions import AS_BOOLEAN, AS_NUMBER, Names, untyped
-from separatrix.table.formulas.fitted import Code, Factor, FittedFormula, Product, columns_of
+from separatrix.table.formulas.fitted import Factor, FittedFormula, Product, UnstoredExpression, columns_of
 from separatrix.table.formulas.operators import GUARDS, NUMBER, TRUTH
 from separatrix.table.formulas.transforms import ELEMENTWISE, Node, is_expression
 
@@ -42,7 +42,7 @@ class Freezer:
         """`spec` is formulaic's, for `rows` of `columns`, which are keyed by their names in the formula."""
         self._spec, self._columns, self._rows, self._names = spec, columns, rows, names
         self._codings = {factor.expr: coding for factor, coding in spec.factor_contrasts.items()}
-        self._values: dict[str, Node | Code] = {}
+        self._values: dict[str, Node | UnstoredExpression] = {}
 
     def formula(self, text: str, names: Sequence[str]) -> FittedFormula:
         products = (
@@ -68,7 +68,7 @@ class Freezer:
             return replace(factor, without=0)
         return replace(factor, contrasts=np.asarray(coding.get_coding_matrix(part.reduced), float).tolist())
 
-    def _value(self, expression: str) -> Node | Code:
+    def _value(self, expression: str) -> Node | UnstoredExpression:
         if expression in self._columns:
             return self._column(expression)
         tree = ast.parse(expression, mode="eval").body
@@ -109,10 +109,10 @@ class Freezer:
                 return _learnt(name, self._node(inner), tree, self._spec.transform_state[ast.unparse(tree)])
         raise ValueError(tree)
 
-    def _code(self, expression: str) -> Code:
+    def _code(self, expression: str) -> UnstoredExpression:
         """It works row by row if its extreme rows have the same values alone as among the others."""
         columns = {name: column.name for name, column in self._columns.items()}
-        code = Code(expression, columns, dict(self._spec.transform_state))
+        code = UnstoredExpression(expression, columns, dict(self._spec.transform_state))
         named, rows = {column.name: column for column in self._columns.values()}, self._rows
         try:
             with np.errstate(all="ignore"):

@@ -11,10 +11,10 @@ import numpy as np
 from separatrix.certificates.proofs import BlockProof, Proof
 from separatrix.core.clock import Clock
 from separatrix.core.tasks import Task
-from separatrix.fewest.solver.blocks.splits import Split, best_splits
+from separatrix.fewest.solver.blocks.splits import ColumnSplit, best_splits
 from separatrix.fewest.solver.bounds import Bounds
 from separatrix.fewest.solver.parts import part_of, run_on_part
-from separatrix.fewest.solver.schedule import Schedule, Setting
+from separatrix.fewest.solver.schedule import Resources, Schedule
 from separatrix.problem import cost
 from separatrix.problem.aliasing import Aliasing
 from separatrix.problem.reduction import Problem
@@ -36,7 +36,7 @@ class Progress(NamedTuple):
     proof: Proof | None
     forecast: int
     seconds: float
-    untried: list[Split]
+    untried: list[ColumnSplit]
     frontier: dict[str, Any] | None
 
 
@@ -46,7 +46,7 @@ class Block:
     bounds: Bounds  # of these rows alone
     own_forecast: int
     seconds: float  # spent on its own search, or planned in tasks in flight
-    untried: list[Split]
+    untried: list[ColumnSplit]
     frontier: dict[str, Any] | None  # its open work, until `schedule` takes that up
     schedule: Schedule | None = None
     splits: list[list["Block"]] = field(default_factory=list)
@@ -86,7 +86,9 @@ class Block:
             self.schedule.store() if self.schedule else self.frontier,
         )
 
-    def propose(self, seconds: float, width: int, rng: np.random.Generator, setting: Setting) -> Task | None:
+    def propose(
+        self, seconds: float, width: int, rng: np.random.Generator, setting: Resources
+    ) -> Task | None:
         """A task of its own search, which feeds `width` tasks at once."""
         if self.schedule is None:
             self.schedule = _schedule(self.bounds, np.random.default_rng(rng.integers(1 << 62)), setting)
@@ -128,7 +130,7 @@ class _Sum:
         rows, claims, proofs = zip(*self._leaves(), strict=True)
         return BlockProof(
             claims,
-            np.array([len(its) for its in rows]),
+            np.array([len(members) for members in rows]),
             np.searchsorted(self.rows, np.concatenate(rows)),
             proofs,
         )
@@ -150,7 +152,7 @@ def first_look(
     seconds: float,
     longest: float,
     rng: np.random.Generator,
-    setting: Setting,
+    setting: Resources,
     whole: Problem,
     stop: np.ndarray,
 ) -> tuple[Progress | None, float]:
@@ -188,7 +190,7 @@ def first_look(
     return block.progress(setting.record), setting_up + schedule.spent
 
 
-def _schedule(bounds: Bounds, rng: np.random.Generator, setting: Setting) -> Schedule:
+def _schedule(bounds: Bounds, rng: np.random.Generator, setting: Resources) -> Schedule:
     room = len(bounds.problem.origin) / len(bounds.problem.sample.weights) / 2
     return Schedule(bounds, rng, replace(setting, slots=1, room=room, is_block=True))
 

@@ -26,9 +26,9 @@ from separatrix.fewest.solver.blocks.block import (
     first_look,
     prove_sum,
 )
-from separatrix.fewest.solver.blocks.splits import Split, has_common_value
+from separatrix.fewest.solver.blocks.splits import ColumnSplit, has_common_value
 from separatrix.fewest.solver.bounds import Bounds
-from separatrix.fewest.solver.schedule import Setting
+from separatrix.fewest.solver.schedule import Resources
 from separatrix.problem.aliasing import Aliasing
 from separatrix.problem.reduction import Problem
 
@@ -59,13 +59,15 @@ def has_blocks(problem: Problem) -> bool:
 
 
 class BlockSearch:
-    def __init__(self, bounds: Bounds, rng: np.random.Generator, setting: Setting) -> None:
+    def __init__(self, bounds: Bounds, rng: np.random.Generator, setting: Resources) -> None:
         self.bounds, self.problem, self.rng, self.setting = bounds, bounds.problem, rng, setting
         self.blocks: list[Block] = []  # the first is the whole table, less the rows that cost nothing
         self._all = np.arange(len(self.problem.origin))
         self._known: dict[bytes, Block | None] = {}  # by the rows that were asked for
         self._unseen = [(self._all, bounds.incumbent.theta)]  # rows that wait for their first look
-        self._pending: list[tuple[Block, Split, list[np.ndarray]]] = []  # splits whose parts are not all seen
+        self._pending: list[
+            tuple[Block, ColumnSplit, list[np.ndarray]]
+        ] = []  # splits whose parts are not all seen
         self._looks = 0  # in flight
         self._plan: tuple[int, list[_Step]] | None = None
 
@@ -101,7 +103,7 @@ class BlockSearch:
         numbers, stored = {block: number for number, block in enumerate(self.blocks)}, []
         for block in self.blocks:
             progress = block.progress(self.setting.record)
-            waiting = [split for its, split, _ in self._pending if its is block]
+            waiting = [split for owner, split, _ in self._pending if owner is block]
             stored.append(
                 progress._asdict()
                 | {
@@ -124,7 +126,7 @@ class BlockSearch:
                 read_proof(fields["proof"]),
                 int(fields["forecast"]),
                 float(fields["seconds"]),
-                [Split(*split) for split in fields["untried"]],
+                [ColumnSplit(*split) for split in fields["untried"]],
                 fields["frontier"],
             )
             self._enter(progress.rows, progress)
@@ -159,7 +161,7 @@ class BlockSearch:
         split = block.untried.pop(0)
         is_first = split.first_part(block.bounds.problem)
         parts = [block.rows[is_first], block.rows[~is_first]]
-        asked = self._known.keys() | {rows.tobytes() for *_, its in self._pending for rows in its}
+        asked = self._known.keys() | {rows.tobytes() for *_, waiting in self._pending for rows in waiting}
         self._unseen += [
             (rows, block.bounds.incumbent.theta) for rows in parts if rows.tobytes() not in asked
         ]
@@ -235,7 +237,7 @@ class BlockSearch:
         return min(errors, outlooks[top].forecast), steps
 
 
-def _outlooks(rising: list[Block], next_splits: dict[Block, Split]) -> dict[Block, _Outlook]:
+def _outlooks(rising: list[Block], next_splits: dict[Block, ColumnSplit]) -> dict[Block, _Outlook]:
     """`rising` has the parts before the blocks that hold them."""
     outlooks: dict[Block, _Outlook] = {}
     for block in rising:
@@ -253,7 +255,7 @@ def _outlooks(rising: list[Block], next_splits: dict[Block, Split]) -> dict[Bloc
     return outlooks
 
 
-def _expected(block: Block, split: Split) -> int:
+def _expected(block: Block, split: ColumnSplit) -> int:
     """The bound to expect of a split. Parts with few rows for many columns prove few of their errors."""
     columns = len(block.bounds.problem.kept)
     is_wide = columns > FEW_COLUMNS + 2 and len(block.rows) < ROWS_PER_COLUMN * columns

@@ -19,7 +19,7 @@ MOST_SPLITS = 2  # that are kept for one block
 NEWTON_STEPS = 5
 
 
-class Split(NamedTuple):
+class ColumnSplit(NamedTuple):
     column: int
     value: float
     loss: float  # the share of the block's errors that its parts are expected to lose
@@ -39,7 +39,7 @@ def has_common_value(problem: Problem) -> bool:
     return bool(_candidates(dense(problem.Z) * problem.signs[:, None]))
 
 
-def best_splits(block: Problem, theta: np.ndarray) -> list[Split]:
+def best_splits(block: Problem, theta: np.ndarray) -> list[ColumnSplit]:
     """The splits that give most relief for their loss, best first. theta is the block's best hyperplane."""
     Z = dense(block.Z)
     X, w = Z * block.signs[:, None], block.weights.floats / block.weights.floats.mean()
@@ -53,24 +53,24 @@ def best_splits(block: Problem, theta: np.ndarray) -> list[Split]:
             min(errors[part].sum(), 0.4 * np.sqrt(errors[part].sum() * (statistic + len(score) / 2)))
         )
 
-    found = []
+    splits = []
     for column, value, relief in _candidates(X):
         part = X[:, column] == value
         loss = max(saved(part) + saved(~part) - 0.4 * np.sqrt(errors.sum() * A.shape[1] / 2), 0.5)
-        found.append((loss / relief, Split(column, value, min(1.0, loss / (errors.sum() + 1e-300)))))
-    return [split for _, split in sorted(found)[:MOST_SPLITS]]
+        splits.append((loss / relief, ColumnSplit(column, value, min(1.0, loss / (errors.sum() + 1e-300)))))
+    return [split for _, split in sorted(splits)[:MOST_SPLITS]]
 
 
 def _candidates(X: np.ndarray) -> list[_Candidate]:
-    found = {}
+    candidates = {}
     for column, x in enumerate(X.T):
         values, counts = np.unique(x, return_counts=True)
         value, share = values[counts.argmax()], counts.max() / len(x)
         if len(values) > 1 and share >= LEAST_SHARE and counts.max() > 1:
             relief = (entr(share) + entr(1 - share)) * (1.0 if len(values) == 2 else share)
             parts = (x == value) == (x[0] == value)  # two columns may make the same parts
-            found[parts.tobytes()] = _Candidate(column, float(value), float(relief))
-    return sorted(found.values(), key=lambda candidate: -candidate.relief)[:MOST_CANDIDATES]
+            candidates[parts.tobytes()] = _Candidate(column, float(value), float(relief))
+    return sorted(candidates.values(), key=lambda candidate: -candidate.relief)[:MOST_CANDIDATES]
 
 
 def _logistic_fit(Z: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

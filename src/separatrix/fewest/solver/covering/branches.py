@@ -7,7 +7,7 @@ import numpy as np
 
 from separatrix.certificates.proofs import ConflictProof, pieces
 from separatrix.certificates.tokens import PACKED
-from separatrix.fewest.solver.covering.cones import Cone
+from separatrix.fewest.solver.covering.cones import RayCone
 from separatrix.fewest.solver.covering.conflict_kernel import Conflicts
 from separatrix.fewest.solver.covering.packing import BoundHistory, CutPool
 
@@ -20,7 +20,7 @@ class Node:
     right: tuple[int, ...]
     wrong: tuple[int, ...]
     constraints: tuple[int, ...]  # 2 k for constraint k, 2 k + 1 for its negative
-    cone: Cone
+    cone: RayCone
     cut_pool: CutPool | None
     bound: int  # the best on its path
     history: BoundHistory = ()
@@ -136,7 +136,7 @@ def restore_tree(stored: dict[str, Any], blank: Node, store: ConflictStore) -> t
             tuple(its_constraints),
             int(bound),
         )
-        node.cone = Cone(np.array(rays, float).reshape(len(rays), blank.cone.rays.shape[1]))
+        node.cone = RayCone(np.array(rays, float).reshape(len(rays), blank.cone.rays.shape[1]))
     for place, *arrays in stored["stocks"]:
         kinds = np.int64, np.uint32, float, float, np.int64, float
         *conflicts, numbers, prices = (array.astype(kind) for array, kind in zip(arrays, kinds, strict=True))

@@ -35,7 +35,7 @@ def measured_axes(problem: Problem) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Cone:
+class RayCone:
     """The cone that its rays span, in whitened coordinates, along with every axis that has no ray yet."""
 
     rays: np.ndarray  # (up to q, q) of unit length
@@ -51,10 +51,10 @@ class Cone:
         count, q = self.rays.shape
         if count < q:
             axis = np.eye(q)[count]
-            return axis, Cone(np.vstack([self.rays, axis])), Cone(np.vstack([self.rays, -axis]))
+            return axis, RayCone(np.vstack([self.rays, axis])), RayCone(np.vstack([self.rays, -axis]))
         first, second = divmod(int((self.rays @ self.rays.T).argmin()), q)
         middle = self.rays[first] + self.rays[second]
         positive, negative = self.rays.copy(), self.rays.copy()
         positive[second] = negative[first] = middle / np.linalg.norm(middle)
         duals = np.linalg.inv(self.rays)
-        return duals[:, first] - duals[:, second], Cone(positive), Cone(negative)
+        return duals[:, first] - duals[:, second], RayCone(positive), RayCone(negative)

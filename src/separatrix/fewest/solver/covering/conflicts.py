@@ -33,7 +33,7 @@ from separatrix.fewest.solver.covering.branches import (
     write_down,
 )
 from separatrix.fewest.solver.covering.candidates import RowSelector
-from separatrix.fewest.solver.covering.cones import Cone, measured_axes
+from separatrix.fewest.solver.covering.cones import RayCone, measured_axes
 from separatrix.fewest.solver.covering.packing import (
     FREE,
     RIGHT,
@@ -69,7 +69,7 @@ class ConflictSearch:
         self.progress: list[tuple[float, int]] = [(0.0, 0)]  # nominal seconds, and the bound by then
         self._axes = measured_axes(self.problem)
         self._heaviest = int(self.problem.weights.integers.max())
-        self._root = Node((), (), (), Cone(np.zeros((0, len(self._axes)))), None, 0)
+        self._root = Node((), (), (), RayCone(np.zeros((0, len(self._axes)))), None, 0)
         self._order = itertools.count()
         self._open = [(0, 0, self._root)]
         self._dive: list[Node] = []

@@ -126,7 +126,7 @@ def _core(problem: Problem, rows: np.ndarray, is_scarce: np.ndarray, rng: np.ran
 def _write_down(cores: list[Core], count: int) -> CoreProof:
     rows, multipliers = zip(*cores[:count], strict=True)
     return CoreProof(
-        np.array([len(its) for its in rows]),
+        np.array([len(members) for members in rows]),
         np.concatenate(rows),
         np.concatenate(multipliers),
     )

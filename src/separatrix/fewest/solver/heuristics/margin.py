@@ -49,13 +49,13 @@ def widest(problem: Problem, right: np.ndarray, near: np.ndarray | None, seconds
 
 def realise(problem: Problem, chosen: np.ndarray, near: np.ndarray | None) -> Candidate | None:
     """A hyperplane under which none of the `chosen` rows counts, if one is found."""
-    found = widest(problem, chosen, near, 0.3) if problem.ties_cost else None
-    if (found and found.errors <= problem.weights.total(~chosen)) or not chosen.any():
-        return found
+    hyperplane = widest(problem, chosen, near, 0.3) if problem.ties_cost else None
+    if (hyperplane and hyperplane.errors <= problem.weights.total(~chosen)) or not chosen.any():
+        return hyperplane
     with suppress(ArithmeticError):  # Newton's method sees gaps that are too fine for the simplex method
         other = problem.count(separate(problem, Clock(None), np.flatnonzero(chosen)).theta)
-        return other if found is None or other.errors < found.errors else found
-    return found
+        return other if hyperplane is None or other.errors < hyperplane.errors else hyperplane
+    return hyperplane
 
 
 def _solve(problem: Problem, held: np.ndarray, seconds: float) -> tuple[np.ndarray | None, float]:

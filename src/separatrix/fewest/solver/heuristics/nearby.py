@@ -37,9 +37,9 @@ def search_nearby(space: Space, shared: SharedState) -> Steps:
         for _ in range(MOST_SLICES):
             time_slice = work_on(frame, boxes, shared.best.errors, SLICE, never)
             is_found, boxes = time_slice.wrong is not None, time_slice.boxes
-            found = better_hyperplane(problem, frame, time_slice, rows[:0]) if is_found else None
-            yield time_slice.seconds + is_found * cost.SMALL_LP, found
-            if len(boxes) == 0 or (is_found and not (found and found.errors <= shared.best.errors)):
+            better = better_hyperplane(problem, frame, time_slice, rows[:0]) if is_found else None
+            yield time_slice.seconds + is_found * cost.SMALL_LP, better
+            if len(boxes) == 0 or (is_found and not (better and better.errors <= shared.best.errors)):
                 break
             half *= 0.97
         half = min(0.5, half * 1.09)

@@ -16,7 +16,7 @@ def quick_start(problem: Problem) -> Candidate:
     if best.errors == 0:
         return best
     steps = cool(Space(problem), best.theta[problem.kept], TEMPERATURES, np.random.default_rng(0))
-    return min([best, *(found for _, found in steps if found)], key=lambda candidate: candidate.errors)
+    return min([best, *(better for _, better in steps if better)], key=lambda candidate: candidate.errors)
 
 
 def _rough_fit(problem: Problem) -> Candidate:

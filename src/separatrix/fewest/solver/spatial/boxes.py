@@ -25,7 +25,7 @@ from separatrix.fewest.solver.heuristics.start import quick_start
 from separatrix.fewest.solver.spatial.box_kernel import FIRST_GROUP, NO_FLAT
 from separatrix.fewest.solver.spatial.farkas import FarkasCertificates
 from separatrix.fewest.solver.spatial.frames import Axes, axes_of, frame_of, whole_frame
-from separatrix.fewest.solver.spatial.groups import Groups
+from separatrix.fewest.solver.spatial.groups import TiedGroups
 from separatrix.fewest.solver.spatial.subtrees import (
     GroupBounds,
     TimeSlice,
@@ -85,7 +85,7 @@ class BoxSearch:
         self._seconds = self._began = 0.0
         self._pace = 1.0  # seconds on the clock for a nominal one
         self.is_leaping = False  # whether this sweep aims at the incumbent from far below
-        self.groups: Groups | None = None  # of tied rows, whose bounds close boxes
+        self.groups: TiedGroups | None = None  # of tied rows, whose bounds close boxes
 
     @property
     def top(self) -> int:

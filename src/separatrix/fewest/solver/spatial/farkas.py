@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from separatrix.fewest.solver.spatial.frames import Frame
+from separatrix.fewest.solver.spatial.frames import BoxFrame
 from separatrix.problem.simplex import HARD, SimplexRows, SimplexScratch, Vertex, descend
 
 FarkasCertificates: TypeAlias = list[
@@ -17,7 +17,7 @@ FarkasCertificates: TypeAlias = list[
 
 
 def find_farkas_certificates(
-    frame: Frame, centre: np.ndarray, half: np.ndarray, target: int
+    frame: BoxFrame, centre: np.ndarray, half: np.ndarray, target: int
 ) -> FarkasCertificates:
     """Certificates that, with the surely wrong rows, cost `target` in this box; or none."""
     margins, reach = frame.a @ centre, np.abs(frame.a) @ half + frame.slack

@@ -29,7 +29,7 @@ class Axes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class BoxFrame:
     rows: np.ndarray  # of the problem's Z
     axes: Axes
     a: np.ndarray  # (rows, kept)
@@ -68,7 +68,7 @@ def axes_of(problem: Problem, rows: np.ndarray, toward: np.ndarray | None = None
     )
 
 
-def frame_of(problem: Problem, rows: np.ndarray, axes: Axes) -> Frame:
+def frame_of(problem: Problem, rows: np.ndarray, axes: Axes) -> BoxFrame:
     Z, delta = problem.block(rows, axes.kept)
     a, lengths = Z @ axes.basis, np.abs(axes.basis).sum(axis=1)
     size = np.abs(a).sum(axis=1)
@@ -78,10 +78,10 @@ def frame_of(problem: Problem, rows: np.ndarray, axes: Axes) -> Frame:
     if not problem.ties_cost:
         slack += (1 + 2e-9) * (delta @ lengths / size).max()
     a, delta = (np.ascontiguousarray(part / size[:, None]) for part in (a, delta))
-    return Frame(rows, axes, a, delta, slack, problem.weights[rows])
+    return BoxFrame(rows, axes, a, delta, slack, problem.weights[rows])
 
 
-def whole_frame(problem: Problem, axes: Axes) -> Frame:
+def whole_frame(problem: Problem, axes: Axes) -> BoxFrame:
     """The frame of all rows. It is kept for the next task."""
     frame = problem.scratch.get("frame")
     if frame is None or not np.array_equal(frame.axes.basis, axes.basis):

@@ -15,7 +15,7 @@ EASE = 1.3  # a group with one more constant column is worth one this many times
 
 
 @dataclass(eq=False)
-class Group:
+class TiedGroup:
     rows: np.ndarray  # of the whole problem
     hoped: int = 0  # the bound that it may yet get
     lemma: Tree | None = None  # proves its best bound so far
@@ -26,10 +26,10 @@ class Group:
         return self.lemma.claim_under(0) if self.lemma else 0
 
 
-class Groups:
+class TiedGroups:
     """The groups within one problem, easiest first."""
 
-    def __init__(self, members: np.ndarray, groups: list[Group]) -> None:
+    def __init__(self, members: np.ndarray, groups: list[TiedGroup]) -> None:
         self.groups = groups
         self._bits = ((1 << np.arange(len(members))) @ members).astype("<u4")
 
@@ -41,8 +41,8 @@ class Groups:
         return [group.lemma for group in self.groups]
 
     def credit(self, seconds: np.ndarray) -> None:
-        for group, its in zip(self.groups, seconds.tolist(), strict=False):
-            group.credit += its
+        for group, spent in zip(self.groups, seconds.tolist(), strict=False):
+            group.credit += spent
 
 
 def tied_groups(problem: Problem) -> np.ndarray:
@@ -60,7 +60,7 @@ def tied_groups(problem: Problem) -> np.ndarray:
     has_value = np.array(values, bool).reshape(-1, len(X))
     if not (has_value @ shares > 0.499).any():
         return has_value[:0]
-    found: dict[bytes, tuple[float, int, np.ndarray]] = {}
+    by_rows: dict[bytes, tuple[float, int, np.ndarray]] = {}
     parents = np.ones((1, len(X)), bool)
     while len(parents):
         weights = (parents * shares) @ has_value.T
@@ -70,10 +70,10 @@ def tied_groups(problem: Problem) -> np.ndarray:
             if weights[parent, value] < LEAST_SHARE or len(new) == MOST_GROUPS:
                 break
             rows = parents[parent] & has_value[value]
-            if (key := rows.tobytes()) not in found and len(has_value) < rows.sum() < len(X):
+            if (key := rows.tobytes()) not in by_rows and len(has_value) < rows.sum() < len(X):
                 constant = int((has_value[:, rows]).all(axis=1).sum())
-                found[key] = new[key] = weights[parent, value] * EASE**constant, constant, rows
+                by_rows[key] = new[key] = weights[parent, value] * EASE**constant, constant, rows
         parents = np.array([rows for *_, rows in new.values()])
-    best = sorted(found.values(), key=lambda group: -group[0])[:MOST_GROUPS]
+    best = sorted(by_rows.values(), key=lambda group: -group[0])[:MOST_GROUPS]
     best.sort(key=lambda group: (-group[1], group[0]))
     return np.array([rows for *_, rows in best], bool).reshape(-1, len(X))

@@ -17,7 +17,7 @@ from separatrix.fewest.solver.bounds import Bounds
 from separatrix.fewest.solver.heuristics.start import quick_start
 from separatrix.fewest.solver.parts import part_of, run_on_part
 from separatrix.fewest.solver.spatial.boxes import BoxSearch
-from separatrix.fewest.solver.spatial.groups import Group, Groups, tied_groups
+from separatrix.fewest.solver.spatial.groups import TiedGroup, TiedGroups, tied_groups
 from separatrix.fewest.solver.spatial.sweeps import Tree
 from separatrix.problem import cost
 
@@ -39,8 +39,8 @@ class _GroupSearch(BoxSearch):
 class LemmaSearch(BoxSearch):
     def __init__(self, bounds: Bounds, *, record: bool, width: int, timed: bool, room: float = 1.0) -> None:
         super().__init__(bounds, record=record, width=width, timed=timed, room=room)
-        self._groups: dict[bytes, Group] = {}  # by their rows
-        self._searches: dict[Group, BoxSearch] = {}
+        self._groups: dict[bytes, TiedGroup] = {}  # by their rows
+        self._searches: dict[TiedGroup, BoxSearch] = {}
         self._ungrouped: dict[BoxSearch, float] = {}  # the seconds of searches that have no groups yet
         if self.problem.ties_cost and len(self.problem.origin) <= MOST_ROWS:
             self._ungrouped[self] = 0.0
@@ -59,7 +59,7 @@ class LemmaSearch(BoxSearch):
         super().restore(stored)
         for tree in self._trees:
             if tree.claim and tree.rows is not None:
-                group = self._groups.setdefault(tree.rows.tobytes(), Group(tree.rows))
+                group = self._groups.setdefault(tree.rows.tobytes(), TiedGroup(tree.rows))
                 group.lemma = tree if tree.claim > group.lower else group.lemma
         self._trees = [tree for tree in self._trees if tree.claim is None]
 
@@ -73,7 +73,7 @@ class LemmaSearch(BoxSearch):
         planned = super()._plan()
         return self.top if self.groups and 10 * planned >= 9 * self.top else planned
 
-    def _propose_for(self, group: Group, seconds: float) -> Task | None:
+    def _propose_for(self, group: TiedGroup, seconds: float) -> Task | None:
         setting_up = 0.0
         if group not in self._searches:
             setting_up = cost.group(len(group.rows), len(self.problem.kept))
@@ -100,7 +100,7 @@ class LemmaSearch(BoxSearch):
 
         return Task(partial(run_on_part, group.rows, search.problem.own_aliasing, task.run), finish)
 
-    def _new_search(self, group: Group) -> BoxSearch:
+    def _new_search(self, group: TiedGroup) -> BoxSearch:
         problem = part_of(self.problem, group.rows, None)
         bounds = Bounds(problem, quick_start(problem), self.bounds.clock)
         bounds.lower = group.lower
@@ -119,11 +119,11 @@ class LemmaSearch(BoxSearch):
                 used += cost.group(len(rows), len(search.problem.kept))
         return used
 
-    def _groups_of(self, search: BoxSearch, rows: np.ndarray) -> Groups | None:
+    def _groups_of(self, search: BoxSearch, rows: np.ndarray) -> TiedGroups | None:
         problem, members = search.problem, tied_groups(search.problem)
         is_wrong, groups = problem.not_right(search.bounds.incumbent.theta), []
         for is_member in members:
-            group = self._groups.setdefault(rows[is_member].tobytes(), Group(rows[is_member]))
+            group = self._groups.setdefault(rows[is_member].tobytes(), TiedGroup(rows[is_member]))
             group.hoped = group.hoped or problem.weights.total(is_wrong & is_member)
             groups.append(group)
-        return Groups(members, groups) if groups else None
+        return TiedGroups(members, groups) if groups else None

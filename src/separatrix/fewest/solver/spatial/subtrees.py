@@ -10,7 +10,7 @@ from separatrix.certificates.tokens import REFERRED
 from separatrix.fewest.solver.heuristics.margin import realise
 from separatrix.fewest.solver.spatial import box_kernel as boxes
 from separatrix.fewest.solver.spatial.farkas import FarkasCertificates, find_farkas_certificates
-from separatrix.fewest.solver.spatial.frames import Frame
+from separatrix.fewest.solver.spatial.frames import BoxFrame
 from separatrix.problem import cost
 from separatrix.problem.reduction import Candidate, Problem
 
@@ -46,7 +46,7 @@ def faces(rank: int) -> np.ndarray:
 
 
 def work_on(
-    frame: Frame,
+    frame: BoxFrame,
     open_boxes: np.ndarray,
     target: int,
     seconds: float,
@@ -80,10 +80,10 @@ def work_on(
     ) == boxes.STALLED:
         top = counts[boxes.OPEN] - 1
         counts[boxes.WORK] += int(cost.SMALL_LP / pass_seconds) + 3 * chunks
-        if found := find_farkas_certificates(frame, stack.boxes[top, 0], stack.boxes[top, 1], target):
+        if farkas := find_farkas_certificates(frame, stack.boxes[top, 0], stack.boxes[top, 1], target):
             record.tokens[counts[boxes.TOKENS]], farkas_certificates[counts[boxes.REFERENCES]] = (
                 REFERRED,
-                found,
+                farkas,
             )
             counts += [1, 1, 0, -1, 0]
         else:
@@ -114,7 +114,7 @@ def work_on(
 
 
 def better_hyperplane(
-    problem: Problem, frame: Frame, time_slice: TimeSlice, wrong_around: np.ndarray
+    problem: Problem, frame: BoxFrame, time_slice: TimeSlice, wrong_around: np.ndarray
 ) -> Candidate | None:
     """One that is wrong only where the box that could not be closed is, and on the rows around its frame."""
     right = np.ones(len(problem.origin), bool)
@@ -133,7 +133,7 @@ def better_hyperplane(
     return candidate if candidate.errors <= problem.weights.total(~right) else realise(problem, right, theta)
 
 
-def _better(frame: Frame, centre: np.ndarray, undecided: np.ndarray, target: int) -> np.ndarray:
+def _better(frame: BoxFrame, centre: np.ndarray, undecided: np.ndarray, target: int) -> np.ndarray:
     """The rows that are wrong at the centre, or if those are too many, the ones wrong all over the box."""
     margins = frame.a @ centre
     wrong = margins < 0.5e-5
@@ -143,7 +143,7 @@ def _better(frame: Frame, centre: np.ndarray, undecided: np.ndarray, target: int
     return frame.rows[wrong]
 
 
-def _groups(frame: Frame, known: GroupBounds | None, target: int, most_boxes: int) -> boxes.Groups:
+def _groups(frame: BoxFrame, known: GroupBounds | None, target: int, most_boxes: int) -> boxes.Groups:
     """The groups that lie within the frame's rows, and are not all of them."""
     if known is None:
         return _NO_GROUPS
@@ -165,7 +165,7 @@ def _groups(frame: Frame, known: GroupBounds | None, target: int, most_boxes: in
 _NO_GROUPS = boxes.Groups(False, np.zeros((0, 0)), np.zeros(0), np.zeros(0), np.zeros((0, 0)), np.zeros(0))
 
 
-def _room_for_flats(frame: Frame) -> boxes.Flats:
+def _room_for_flats(frame: BoxFrame) -> boxes.Flats:
     (n, r), most = frame.a.shape, boxes.MOST_FLATS
     return boxes.Flats(
         frame.delta,

@@ -41,11 +41,11 @@ class Subtree:
 
 def with_lemmas(trees: list[Tree]) -> list[Tree]:
     """These trees, and then all others that they lean on."""
-    found, trees = set(trees), list(dict.fromkeys(trees))
+    seen, trees = set(trees), list(dict.fromkeys(trees))
     for tree in trees:
         for reference in {id(r): r for subtree in tree.subtrees for r in subtree.references}.values():
-            if isinstance(reference, Tree) and reference not in found:
-                found.add(reference)
+            if isinstance(reference, Tree) and reference not in seen:
+                seen.add(reference)
                 trees.append(reference)
     return trees
 
