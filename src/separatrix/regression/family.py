@@ -143,7 +143,7 @@ class Family(ABC):
         """The cone, which of its rows are strict, and the design's row for each of its observations."""
         diagnosis = self.separation._diagnosis
         assert isinstance(diagnosis, FamilyDiagnosis)
-        return diagnosis.cone, diagnosis._found.is_strict, np.flatnonzero(self.totals)
+        return diagnosis.cone, diagnosis._split.is_strict, np.flatnonzero(self.totals)
 
     def about_model(self) -> list[str]:
         """Sentences that follow the one on standard errors."""

@@ -12,7 +12,7 @@ from separatrix.problem.cones.ordinal import OrdinalCone
 from separatrix.problem.cones.poisson import PoissonCone, PoissonWithStrata
 from separatrix.table.families import Observations
 
-__all__ = ["Conditional", "Cone", "Cox", "Multinomial", "PoissonWithStrata", "cone_of"]
+__all__ = ["ConditionalCone", "Cone", "CoxCone", "MultinomialCone", "PoissonWithStrata", "cone_of"]
 
 _CONES: dict[str, type[Cone]] = {
     "multinomial": MultinomialCone,

@@ -16,7 +16,7 @@ _SOME_CLASS = "the fitted probability of some class tends to 0 in {}"
 class MultinomialAccount(Account):
     title, what_vanishes = "multinomial logistic regression", _SOME_CLASS
     labels_of = staticmethod(class_names)
-    cone: cones.MultinomialAccount
+    cone: cones.MultinomialCone
 
     def of_group(self, rows: np.ndarray, condition: str) -> Cause | None:
         is_absent = np.bincount(self.y[rows], minlength=len(self.labels)) == 0
@@ -97,7 +97,7 @@ class PoissonAccount(Account):
 
 class ConditionalAccount(Account):
     title, what_vanishes = "conditional logistic regression", "the fitted probability of {} tends to 0 or 1"
-    cone: cones.ConditionalAccount
+    cone: cones.ConditionalCone
 
     @staticmethod
     def labels_of(data: Data) -> list[str]:
@@ -129,7 +129,7 @@ class ConditionalAccount(Account):
 class CoxAccount(Account):
     title = "the Cox model"
     what_vanishes = "the share of the hazard of {} tends to 0"
-    cone: cones.CoxAccount
+    cone: cones.CoxCone
 
     @staticmethod
     def labels_of(data: Data) -> list[str]:

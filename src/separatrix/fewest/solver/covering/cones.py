@@ -46,7 +46,7 @@ class RayCone:
         count, q = self.rays.shape
         return np.pi if count < q else float(np.arccos((self.rays @ self.rays.T).clip(-1, 1).min(initial=1)))
 
-    def bisect(self) -> tuple[np.ndarray, "Cone", "Cone"]:
+    def bisect(self) -> tuple[np.ndarray, "RayCone", "RayCone"]:
         """A normal, and the parts of the cone on its positive and on its negative side."""
         count, q = self.rays.shape
         if count < q:
