@@ -83,7 +83,6 @@ class MinErrorClassifier(LinearClassifier):
     """
 
     _is_search = True
-    max_features: int | None = None  # for pickles of releases without it
     _shortened: np.ndarray | None = None  # the coefficients that `rule_` prints, and then its threshold
 
     def __init__(
