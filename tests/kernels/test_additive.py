@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from samples import THOROUGHNESS
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, ndtr
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
@@ -286,3 +286,14 @@ def test_a_linear_kernel_has_coefficients(kind, is_sparse):
     np.testing.assert_allclose(
         values @ fitted.coef_[0] + fitted.intercept_[0], fitted.decision_function(values), atol=1e-9
     )
+
+
+def test_bands_cover_where_a_subject_has_many_rows():
+    covered, subject = [], np.arange(600) // 10
+    for rng in map(np.random.default_rng, range(12)):
+        x = np.linspace(-2, 2, 60)[subject]
+        latent = np.sqrt(0.7) * rng.normal(size=60)[subject] + np.sqrt(0.3) * rng.normal(size=600)
+        model = additive().fit(pd.DataFrame({"x": x}), ndtr(latent) < expit(x), groups=subject)
+        band = model.effect("x")
+        covered.append(((band["lower"] <= band["value"]) & (band["value"] <= band["upper"])).mean())
+    assert np.mean(covered) > 0.88

@@ -20,7 +20,7 @@ from separatrix.classify.wording import (
 )
 from separatrix.core.errors import mention
 from separatrix.core.text import cell_text, counted, series
-from separatrix.document.blocks import Headline, Chart, Document, Group, Section, Table
+from separatrix.document.blocks import Chart, Document, Group, Headline, Section, Table
 
 
 class Fit:

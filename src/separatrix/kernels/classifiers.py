@@ -25,9 +25,10 @@ from separatrix.core.clock import Clock, thread_count
 from separatrix.core.cluster import cluster_threads
 from separatrix.core.errors import InputError, Note, either, mention, option, warn
 from separatrix.core.progress import status_line
-from separatrix.core.threads import ThreadPool, one_blas_thread, run_until_interrupted
+from separatrix.core.threads import ThreadPool, one_blas_thread, run_until_interrupted, serial_map
 from separatrix.kernels import stored
 from separatrix.kernels.additive.training import AdditiveTrainer
+from separatrix.kernels.effects.effects import design_effect
 from separatrix.kernels.effects.terms import read_pairs, read_variables
 from separatrix.kernels.parameters import read_sensitivity, read_settings
 from separatrix.kernels.readable import AdditiveEffects, LinearCoefficients
@@ -208,8 +209,8 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         pool = ThreadPool(thread_count(self.n_jobs))
 
         def on_step(step: PathPoint) -> None:
-            latest = f"gamma {step.gamma:.3g}, " * settings.kernel.has_width + f"C {step.C / unit:.3g}"
-            show(f"{clock.elapsed:7.1f} s: {next(tried)} candidates tried; {latest}")
+            width = f"gamma {step.gamma:.3g}, " if settings.kernel.has_width else ""
+            show(f"{clock.elapsed:7.1f} s: {next(tried)} candidates tried; {width}C {step.C / unit:.3g}")
 
         trainer = self._trainer(design)(
             self._kind, settings, standardise, clock, pool.shared_map, on_step, self.client
@@ -225,6 +226,10 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
                     f"{cause}; lower {mention('max_memory')}, or use fewer rows or columns."
                 ) from error
         classifier = replace(classifier.in_unit(unit), copies=int(cases - np.count_nonzero(weights)))
+        if self.kernel == "additive" and members is not None:
+            shares = classifier.probabilities(classifier.evidence(X, serial_map))
+            shares /= costs_priors.to_population if costs_priors else 1.0
+            classifier = replace(classifier, design_effect=design_effect(shares, labels, weights, members))
         self._adopt(classifier, classes, settings.criterion)
         if interrupted:
             raise interruption(self)

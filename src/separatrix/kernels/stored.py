@@ -34,6 +34,7 @@ def pack(classifier: Classifier, criterion: str) -> Record:
         "scaling": scaling and _record(scaling),
         "machines": machines,
         "copies": classifier.copies,
+        "design_effect": classifier.design_effect,
         "warping": classifier.warping and _pack_warping(classifier.warping),
         "stakes": classifier.costs_priors and _record(classifier.costs_priors),
         "has_means": classifier.has_means,
@@ -85,9 +86,10 @@ def unpack(fit: Record, classes: np.ndarray, columns: int) -> Classifier:
     if len({type(machine.function) for machine in machines}) > 1 or (warping and not is_warpable):
         raise ValueError("the machines do not go together")
     stakes = fit.get("stakes") and _unpack_stakes(fit["stakes"], len(classes))
-    return Classifier(
-        scaling, machines, int(fit.get("copies", 0)), warping, stakes, bool(fit.get("has_means"))
-    )
+    copies, design_effect = int(fit.get("copies", 0)), float(fit.get("design_effect", 1.0))
+    if not 1 <= design_effect < math.inf:
+        raise ValueError("the design effect is below 1 or not finite")
+    return Classifier(scaling, machines, copies, warping, stakes, bool(fit.get("has_means")), design_effect)
 
 
 def _unpack_warping(stored: Record, columns: int) -> Warping:

@@ -43,7 +43,7 @@ class Effects:
 
     function: Components
     sign: int
-    inflation: float  # of the variances, so that copied rows count once
+    inflation: float  # of the variances, for copied rows and for groups
     classes: tuple[Any, Any]
 
     @classmethod
@@ -53,7 +53,7 @@ class Effects:
                 f"Each pair of the {len(labels)} classes has its own effects; choose one, as in "
                 f"classes={tuple(labels[:2])!r}."
             )
-        chosen = list(classes) if np.iterable(classes) else labels * (classes is None)
+        chosen = list(classes) if np.iterable(classes) else labels if classes is None else []
         if len(chosen) != 2 or chosen[0] == chosen[1] or any(label not in labels for label in chosen):
             raise InputError(f"classes is {classes!r}; give two of {listing(labels)}.")
         first, second = map(labels.index, chosen)
@@ -61,7 +61,8 @@ class Effects:
         function = classifier.machines[pairs.index((min(first, second), max(first, second)))].function
         assert isinstance(function, Components)
         rows = sum(machine.tuning.rows for machine in classifier.machines) / (len(labels) - 1)
-        return cls(function, 1 if first < second else -1, 1 + classifier.copies / rows, tuple(chosen))
+        inflation = (1 + classifier.copies / rows) * classifier.design_effect
+        return cls(function, 1 if first < second else -1, inflation, tuple(chosen))
 
     def ranking(self) -> pd.DataFrame:
         basis, lambdas = self.function.basis, np.full((len(self.function.spreads), 2), np.nan)
@@ -100,6 +101,18 @@ class Effects:
             if pair.mains in (mains, mains[::-1]):
                 return at, pair.mains != mains
         raise InputError(f"The model has no pair {term!r}; list it in interactions, and fit again.")
+
+
+def design_effect(odds: np.ndarray, labels: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> float:
+    """The variance of the residuals' sum over what it would be for independent rows, and at least 1.
+
+    That is the design effect of a term that is constant within groups. `odds` has a column for each class.
+    """
+    residuals = np.eye(odds.shape[1])[labels] - odds / odds.sum(axis=1, keepdims=True)
+    residuals -= np.average(residuals, axis=0, weights=weights)
+    sums = np.array([np.bincount(groups, weights * column) for column in residuals.T])
+    count, independent = len(np.unique(groups[weights > 0])), weights @ (residuals**2).sum(axis=1)
+    return max(float((sums**2).sum() / independent) * count / (count - 1), 1.0) if independent else 1.0
 
 
 def shown_values(variable: Variable) -> np.ndarray:

@@ -89,13 +89,7 @@ def sections(fit: Fit, full: bool) -> list[Section]:
         "cause. A band is a 95% Bayesian interval at each point, and the ticks under a curve mark the "
         "column's percentiles."
     )
-    has_groups = fit.model._trial is not None and fit.model._trial.groups is not None
-    caution = (
-        "The bands take rows that belong together for separate cases, so they may be too narrow."
-        if has_groups
-        else ""
-    )
-    return [*parts, Section("Reading the effects", [bands if full else "", ABOUT_RANKING, caution])]
+    return [*parts, Section("Reading the effects", [bands if full else "", ABOUT_RANKING])]
 
 
 def _effect_charts(effects: Effects, most: int, suffix: str) -> list[Chart]:

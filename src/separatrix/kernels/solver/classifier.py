@@ -63,6 +63,7 @@ class Classifier:
     warping: Warping | None = None  # comes before the scaling
     costs_priors: CostsAndPriors | None = None  # for more than two classes, whose machines know of neither
     has_means: bool = False  # whether the centres of its expansions are no training rows
+    design_effect: float = 1.0  # by which the rows' groups multiply the variances of the bands
 
     @property
     def holds_rows(self) -> bool:
