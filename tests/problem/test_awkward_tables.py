@@ -63,7 +63,7 @@ def test_planted_rules_fewer_columns_and_other_orders(batch):
     assert proved > 0.6 and decided > 0.9
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*code for a missing value")
 @pytest.mark.parametrize("seed", [637, 1075, 1316, 2559, 7580, 17134])
 def test_dependences_at_the_edge_of_the_resolution(seed):
     check_properties(seed)

@@ -120,18 +120,18 @@ class BaseClassifier(Reported, ClassifierMixin, BaseEstimator):
         return self._document(full=False)
 
     def _document(self, full: bool) -> Document:
-        fit = report.Fit(self)
+        fit = report.ReportedModel(self)
         return report.document(fit, self._view(fit, full), full)
 
     def _record(self) -> dict[str, Any]:
-        fit = report.Fit(self)
-        return report.record(fit, self._chosen(fit))
+        fit = report.ReportedModel(self)
+        return report.record(fit, self._own_record(fit))
 
-    def _view(self, fit: report.Fit, full: bool) -> report.ModelView:
+    def _view(self, fit: report.ReportedModel, full: bool) -> report.ModelView:
         """This kind of model's own part of the document."""
         raise NotImplementedError
 
-    def _chosen(self, fit: report.Fit) -> dict[str, Any]:
+    def _own_record(self, fit: report.ReportedModel) -> dict[str, Any]:
         """Its part of the JSON."""
         raise NotImplementedError
 
@@ -182,7 +182,7 @@ class LinearClassifier(BaseClassifier):
         sign = 1 if self._origin.order[1] else -1
         return sign * self.coef_[0], sign * float(self.intercept_[0])
 
-    def _chosen(self, fit: report.Fit) -> dict[str, Any]:
+    def _own_record(self, fit: report.ReportedModel) -> dict[str, Any]:
         coef, intercept = self._towards_event()
         return {"feature_names": self.predictor_names_, "coef": coef, "intercept": intercept}
 

@@ -23,7 +23,7 @@ from separatrix.core.text import cell_text, counted, series
 from separatrix.document.blocks import Chart, Document, Group, Headline, Section, Table
 
 
-class Fit:
+class ReportedModel:
     """A fitted model as a report sees it.
 
     A *side* is a class's position in `labels`, where the event is second.
@@ -87,7 +87,7 @@ class ModelView(NamedTuple):
     sections: Sequence[Section]
 
 
-def document(fit: Fit, view: ModelView, full: bool) -> Document:
+def document(fit: ReportedModel, view: ModelView, full: bool) -> Document:
     """A page begins with the figures for new data. The terminal ends with them."""
     data, errors = [fit.data.section(full)] if fit.data else [], _about_error(fit)
     interrupted = "Interrupted; this is the best fit so far." if fit.model._is_interrupted else ""
@@ -108,7 +108,7 @@ def document(fit: Fit, view: ModelView, full: bool) -> Document:
     return Document(title, sections, f"{fit.data.size}." if fit.data else "", " ".join(errors), cards)
 
 
-def record(fit: Fit, chosen: dict[str, Any]) -> dict[str, Any]:
+def record(fit: ReportedModel, chosen: dict[str, Any]) -> dict[str, Any]:
     performance = fit.performance
     return {
         "data": fit.data and fit.data.record(),
@@ -128,7 +128,7 @@ def performance_record(performance: Performance) -> dict[str, Any]:
     return {name: estimate.record() for name, estimate in performance._asdict().items()}
 
 
-def _about_error(fit: Fit) -> list[str]:
+def _about_error(fit: ReportedModel) -> list[str]:
     if (performance := fit.performance) is None:
         cause = "There was no time to estimate" if fit.data else "The model's file holds no estimate of"
         return [f"{cause} the error on new data."]
@@ -155,7 +155,7 @@ def _about_error(fit: Fit) -> list[str]:
     return list(filter(None, said))
 
 
-def _measures(fit: Fit) -> Table:
+def _measures(fit: ReportedModel) -> Table:
     if (performance := fit.performance) is None or not fit.is_binary:
         return Table([])
     rows = [("cost per case", performance.cost, DECIMAL)] if fit.model._has_costs else []
@@ -167,7 +167,7 @@ def _measures(fit: Fit) -> Table:
     return Table(measure_rows("held out", rows))
 
 
-def _about_folds(fit: Fit) -> list[str]:
+def _about_folds(fit: ReportedModel) -> list[str]:
     if (held := fit.held) is None:
         return []
     trial = fit.model._trial
@@ -188,7 +188,7 @@ def _about_folds(fit: Fit) -> list[str]:
     return said
 
 
-def _with_cost_chart(fit: Fit, section: Section) -> Section:
+def _with_cost_chart(fit: ReportedModel, section: Section) -> Section:
     from separatrix.classify import charts
 
     if fit.performance is None or fit.costs_priors is None or not fit.is_binary:
@@ -205,7 +205,7 @@ def _with_cost_chart(fit: Fit, section: Section) -> Section:
     return Section(section.title, [equal, *section.blocks], [Chart("expected cost", draw, "", 2.2)])
 
 
-def _calibration(fit: Fit) -> list[Section]:
+def _calibration(fit: ReportedModel) -> list[Section]:
     from separatrix.classify import charts
 
     if fit.costs_priors is None or not fit.is_binary or not hasattr(fit.model, "predict_proba"):

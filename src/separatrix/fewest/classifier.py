@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from separatrix.classify import validation
 from separatrix.classify.base import LinearClassifier, interruption
 from separatrix.classify.costs import ByClass, CostsAndPriors
-from separatrix.classify.report import Fit, ModelView
+from separatrix.classify.report import ModelView, ReportedModel
 from separatrix.classify.saving import Record, plain
 from separatrix.classify.seeds import read_seed
 from separatrix.classify.trial import Trial
@@ -200,7 +200,7 @@ class MinErrorClassifier(LinearClassifier):
             ]
         )
 
-    def _view(self, fit: Fit, full: bool) -> ModelView:
+    def _view(self, fit: ReportedModel, full: bool) -> ModelView:
         from separatrix.fewest import views
 
         weighted = ", weighted by the costs and priors" if self._has_costs or self._has_priors else ""
@@ -239,9 +239,9 @@ class MinErrorClassifier(LinearClassifier):
         """The coefficients and the threshold, with few digits if the fit could shorten them."""
         return np.append(self.coef_, -self.intercept_) if self._shortened is None else self._shortened
 
-    def _chosen(self, fit: Fit) -> dict[str, Any]:
+    def _own_record(self, fit: ReportedModel) -> dict[str, Any]:
         bounds = {"lower": self.lower_, "upper": self.upper_, "is_optimal": self.is_optimal_}
-        return {"max_features": self.max_features, **bounds, **super()._chosen(fit)}
+        return {"max_features": self.max_features, **bounds, **super()._own_record(fit)}
 
     def _pack(self) -> Record:
         bounds = {

@@ -18,7 +18,7 @@ from separatrix.classify.base import BaseClassifier, interruption
 from separatrix.classify.copies import merge_copies
 from separatrix.classify.costs import ByClass, CostsAndPriors
 from separatrix.classify.measures import as_counts
-from separatrix.classify.report import Fit, ModelView
+from separatrix.classify.report import ModelView, ReportedModel
 from separatrix.classify.saving import Record
 from separatrix.classify.trial import Trial
 from separatrix.core.clock import Clock, thread_count
@@ -319,12 +319,12 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
             else self._classifier.probabilities(decision)
         )
 
-    def _view(self, fit: Fit, full: bool) -> ModelView:
+    def _view(self, fit: ReportedModel, full: bool) -> ModelView:
         from separatrix.kernels.views import view
 
         return view(fit, full)
 
-    def _chosen(self, fit: Fit) -> dict[str, Any]:
+    def _own_record(self, fit: ReportedModel) -> dict[str, Any]:
         from separatrix.kernels.views import chosen
 
         return chosen(fit)

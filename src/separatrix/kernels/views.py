@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.classify.report import Fit, ModelView
+from separatrix.classify.report import ModelView, ReportedModel
 from separatrix.document.blocks import Block, Chart, Group, Headline, Section, Table
 from separatrix.kernels.classifiers import TunedKernelClassifier, TunedSVC
 from separatrix.kernels.effects import views as effects
@@ -15,7 +15,7 @@ _WEIGHTED = ", weighted by the costs and priors"
 _KERNELS = {"rbf": "Gaussian", "linear": "linear", "poly": "cubic", "precomputed": "precomputed"}
 
 
-def view(fit: Fit, full: bool) -> ModelView:
+def view(fit: ReportedModel, full: bool) -> ModelView:
     model = fit.model
     kind = (
         "additive logistic"
@@ -41,7 +41,7 @@ def view(fit: Fit, full: bool) -> ModelView:
     )
 
 
-def chosen(fit: Fit) -> dict[str, Any]:
+def chosen(fit: ReportedModel) -> dict[str, Any]:
     model, names = fit.model, ("lambda", "C", "gamma", "score", "gacv")
     settings = model.lam_, model.C_, model.gamma_, model.score_, model.gacv_
     record: dict[str, Any] = {"kernel": model.kernel, "criterion": model.criterion_}
@@ -65,7 +65,7 @@ def chosen(fit: Fit) -> dict[str, Any]:
     return record | {"approximation": model.approximation_, "copies": model.n_copies_}
 
 
-def _pair_rows(fit: Fit) -> list[tuple[str, ...]]:
+def _pair_rows(fit: ReportedModel) -> list[tuple[str, ...]]:
     model = fit.model
     rows: list[tuple[str, ...]] = [
         ("Classes", "lambda", "gamma", f"{model.criterion_} score", "Error between them")
@@ -122,7 +122,7 @@ def _are_unequal(weights: Any) -> bool:
     return bool(weights[weights > 0].nunique() > 1)
 
 
-def _weights(fit: Fit, full: bool) -> list[Section]:
+def _weights(fit: ReportedModel, full: bool) -> list[Section]:
     if (weights := fit.model.column_weights_) is None or np.count_nonzero(weights) < 2:
         return []
     if not _are_unequal(weights):
@@ -135,7 +135,7 @@ def _weights(fit: Fit, full: bool) -> list[Section]:
     return [Section("The columns' weights", [Group(opening, *effects.long_table(rows, full, "column"))])]
 
 
-def _about_cut(fit: Fit) -> str:
+def _about_cut(fit: ReportedModel) -> str:
     model = fit.model
     if model.min_sensitivity is None:
         return ""

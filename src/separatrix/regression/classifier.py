@@ -7,7 +7,7 @@ import numpy as np
 from separatrix.classify import validation
 from separatrix.classify.base import LinearClassifier
 from separatrix.classify.costs import ByClass, CostsAndPriors, probabilities
-from separatrix.classify.report import Fit, ModelView
+from separatrix.classify.report import ModelView, ReportedModel
 from separatrix.classify.saving import Record, positive_pair
 from separatrix.classify.trial import Trial
 from separatrix.core.errors import InputError, check_choice
@@ -95,7 +95,7 @@ class FirthLogisticRegression(LinearClassifier):
         """The probabilities in the population that `priors` describes. Costs do not change them."""
         return probabilities(self.decision_function(X), 1.0, self.costs_)
 
-    def _view(self, fit: Fit, full: bool) -> ModelView:
+    def _view(self, fit: ReportedModel, full: bool) -> ModelView:
         coef, intercept = self._towards_event()
         named = [("intercept", intercept), *zip(map(fit.shown, self.predictor_names_), coef, strict=True)]
         table = Table([("coefficient", "log odds"), *((name, f"{value:.4g}") for name, value in named)])

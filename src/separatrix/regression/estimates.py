@@ -50,7 +50,7 @@ class Estimates:
             model = self._model_of_independent_columns()
             if model is None:
                 limits = family.separation.coefficients
-                self.kept = np.array([limits[its.name] != "aliased" for its in coefficients])
+                self.kept = np.array([limits[coefficient.name] != "aliased" for coefficient in coefficients])
                 if not self.kept.any():
                     raise InputError(NOTHING_VARIES)
                 model = family.model(X if self.kept.all() else X[:, self.columns])
@@ -67,7 +67,7 @@ class Estimates:
     def unpenalized(self) -> Fit:
         """The fit by maximum likelihood."""
         separation, family = self.family.separation, self.family
-        limits = [separation.coefficients[its.name] for its in family.coefficients]
+        limits = [separation.coefficients[coefficient.name] for coefficient in family.coefficients]
         with one_blas_thread():
             return fit(
                 self.model,
@@ -135,7 +135,9 @@ class Estimates:
         sizes = np.maximum(dense(design.matrix.max(axis=0)), -dense(design.matrix.min(axis=0))).reshape(-1)
         tolerances = sizes * np.maximum(DEFAULT_RESOLUTION, design.eps)
         slopes = [
-            (at, its.column) for at, its in enumerate(self.family.coefficients) if its.column is not None
+            (at, coefficient.column)
+            for at, coefficient in enumerate(self.family.coefficients)
+            if coefficient.column is not None
         ]
         change = sum(np.abs(model.transform[at] * tolerances[column]).sum() for at, column in slopes)
         return model if change < CLEARLY else None

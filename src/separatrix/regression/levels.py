@@ -30,7 +30,10 @@ def lines_by_term(family: Family) -> list[list[Line]]:
         name, column, part = coefficients[position]
         return name if column is None else term_of[column], part
 
-    return [list(_lines(family, *key, list(its))) for key, its in groupby(range(len(coefficients)), term)]
+    return [
+        list(_lines(family, *key, list(positions)))
+        for key, positions in groupby(range(len(coefficients)), term)
+    ]
 
 
 def _lines(family: Family, term: str, part: int, positions: list[int]) -> Iterator[Line]:

@@ -33,7 +33,7 @@ ESTIMATOR = "Regression"
 WITH_CLASSES = ("binomial", "multinomial", "ordinal")
 
 
-class Setting(msgspec.Struct, frozen=True):
+class StoredSetting(msgspec.Struct, frozen=True):
     """The fields are stored keys."""
 
     family: str
@@ -59,7 +59,7 @@ class RegressionModel:
         One for each linear predictor; in the ordinal family, the thresholds.
     """
 
-    _setting: Setting
+    _setting: StoredSetting
     _origin: Origin
     _coding: Coding
     classes_: np.ndarray
@@ -83,7 +83,7 @@ class RegressionModel:
         curves = Curves(estimates) if family.name == "cox" else None
         offset, target = family.data.columns.get("offset"), family.data.outcome.name
         return cls(
-            Setting(
+            StoredSetting(
                 family.name,
                 estimates.method,
                 list(design.names),
@@ -110,7 +110,7 @@ class RegressionModel:
 
     @classmethod
     def from_header(cls, header: Record) -> Self:
-        fit, setting = header["fit"], msgspec.convert(header["setting"], Setting)
+        fit, setting = header["fit"], msgspec.convert(header["setting"], StoredSetting)
         classes = np.array(header["classes"]["values"], dtype=str(header["classes"]["dtype"]))
         origin, columns = msgspec.convert(header["origin"], Origin), len(setting.names)
         if setting.family not in FAMILIES or origin.order != list(range(len(classes))):

@@ -136,9 +136,9 @@ def with_limits(estimates: Estimates, rows: Rows, alpha: float, *, wald: bool) -
             raise InputError(
                 f'A probability in the {family.name} family has no profile interval; use "wald".'
             )
-        found = np.hstack([_by_class(estimates, family, *block, alpha) for block in _blocks(estimates, rows)])
+        table = np.hstack([_by_class(estimates, family, *block, alpha) for block in _blocks(estimates, rows)])
         columns = pd.MultiIndex.from_product([(family.mean, "lower", "upper"), family.classes])
-        return pd.DataFrame(found.T, rows.index, columns)
+        return pd.DataFrame(table.T, rows.index, columns)
     for X, _ in _blocks(estimates, rows):
         block = family.contrasts_at(X)[:, estimates.kept]
         is_finite = np.isfinite(estimates.fit.standard_errors(block))

@@ -15,17 +15,17 @@ from separatrix.core.text import cell_text, rounded_amount
 from separatrix.document.blocks import Chart, Document, Group, Section, Table
 from separatrix.document.manuscript import Manuscript
 from separatrix.document.result import Result
-from separatrix.regression import summary
+from separatrix.regression import views
 from separatrix.regression.layout import Layout
-from separatrix.regression.summary import MARK, level_text, p_text, ratio_cell
 from separatrix.regression.tables import ALIASED, PENALTY, REFERENCE
+from separatrix.regression.views import MARK, level_text, p_text, ratio_cell
 from separatrix.table.description import Description
 
 if TYPE_CHECKING:
     from separatrix.regression.result import Regression
 
 
-class Answers(NamedTuple):
+class Requested(NamedTuple):
     """Each is as the method of that name gives it."""
 
     contrast: pd.DataFrame | None = None
@@ -44,7 +44,7 @@ class Report(Result):
     alpha: float
     table: pd.DataFrame
     layout: Layout = field(default_factory=Layout)
-    answers: Answers = field(default_factory=Answers)
+    answers: Requested = field(default_factory=Requested)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the table, and below it any contrasts. A number that does not exist is an empty cell.
@@ -72,7 +72,7 @@ class Report(Result):
     def _document(self, full: bool) -> Document:
         tables = self.fit._tables
         names = self.layout.names(tables, self.table)
-        document = summary.document(tables, self.table, names, self.alpha, full)
+        document = views.document(tables, self.table, names, self.alpha, full)
         added = (
             [Section("Crude and adjusted", [Table(self._published(), indented=False)])]
             if self.layout.crude
@@ -83,27 +83,27 @@ class Report(Result):
             for title, opening, cells in [*self._checks(), *self._answers()]
         ]
         if full and self.answers.curves is not None:
-            from separatrix.regression import forest
+            from separatrix.regression import charts
 
             caption = f"Each band holds the {level_text(self.alpha)} interval at each time."
-            chart = Chart("survival", partial(forest.draw_curves, curves=self.answers.curves), caption, 3.6)
+            chart = Chart("survival", partial(charts.draw_curves, curves=self.answers.curves), caption, 3.6)
             added.append(Section("Survival curves", [], [chart]))
-        at = [section.title for section in document.sections].index("Methods")
+        at = [section.title for section in document.sections].index(views.METHODS)
         return replace(document, sections=[*document.sections[:at], *added, *document.sections[at:]])
 
     def _manuscript(self) -> Manuscript:
         tables, table = self.fit._tables, self.table
-        notes = [*map(tables.family.design.shown, summary.table_notes(tables, table))]
+        notes = [*map(tables.family.design.shown, views.table_notes(tables, table))]
         if self.layout.crude:
             notes.append("A crude ratio is from a model with that term alone, on the same rows.")
             if (table["crude_note"] == PENALTY).any():
                 notes[-1] += f" One with {MARK} is finite only because of the penalty."
-        notes.append(summary.about_methods(tables, table))
+        notes.append(views.about_methods(tables, table))
         own = Table(self._published())
         rest = [block for _, opening, cells in self._answers() for block in (opening, Table(cells))]
-        return Manuscript([summary.heading(tables), own, *notes, *rest])
+        return Manuscript([views.heading(tables), own, *notes, *rest])
 
-    def _published(self) -> summary.Cells:
+    def _published(self) -> views.Lines:
         """The table without its constants and its log scale."""
         tables, level = self.fit._tables, level_text(self.alpha)
         family, table = tables.family, self.table.assign(name=self.layout.names(tables, self.table))
@@ -126,7 +126,7 @@ class Report(Result):
             columns[f"{prefix}p"] = list(map(p_text, table[f"{prefix}p"]))
         return [tuple(name.removeprefix("crude_") for name in columns), *zip(*columns.values(), strict=True)]
 
-    def _checks(self) -> list[tuple[str, str, summary.Cells]]:
+    def _checks(self) -> list[tuple[str, str, views.Lines]]:
         if self.fit.family != "cox":
             return []
         opening = (
@@ -137,15 +137,15 @@ class Report(Result):
             (
                 "Proportional hazards",
                 opening,
-                summary.cells_of_tests(self.fit.proportional_hazards(), wald=True),
+                views.cells_of_tests(self.fit.proportional_hazards(), wald=True),
             )
         ]
 
-    def _answers(self) -> list[tuple[str, str, summary.Cells]]:
+    def _answers(self) -> list[tuple[str, str, views.Lines]]:
         """Each one's title, opening sentence and table."""
         answers, level, ratio = self.answers, f"({level_text(self.alpha)} CI)", self.fit._tables.family.ratio
         labels, rows = self.layout.labels, list[tuple[str, ...]]()
-        parts: list[tuple[str, str, summary.Cells]] = []
+        parts: list[tuple[str, str, views.Lines]] = []
         if answers.contrast is not None:
             rows = [
                 (name, ratio_cell(*numbers), p_text(p)) for name, *numbers, p in answers.contrast.itertuples()
@@ -173,7 +173,7 @@ class Report(Result):
             opening = f"The average {mean} if every row had the same {column}, and kept its other values:"
             parts.append((f"Marginal {mean}s by {column}", opening, [header, *rows]))
         if answers.test is not None:
-            cells = summary.cells_of_tests(answers.test, wald=self.fit._is_wald)
+            cells = views.cells_of_tests(answers.test, wald=self.fit._is_wald)
             parts.append(("Nested models", "Tests against the model without these terms:", cells))
         if answers.validate is not None:
             rows = [
@@ -242,7 +242,7 @@ class Report(Result):
                 **data.located(verdict.separated_rows),
                 "coefficients": verdict.coefficients,
             },
-            "notes": list(summary.table_notes(tables, self.table)),
+            "notes": list(views.table_notes(tables, self.table)),
             **{name: value for name, value in asked.items() if value not in (None, [])},
         }
 

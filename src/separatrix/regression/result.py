@@ -17,7 +17,7 @@ from separatrix.document.result import Result
 from separatrix.regression import predictions, questions, tables
 from separatrix.regression.estimates import Estimates
 from separatrix.regression.layout import Layout
-from separatrix.regression.report import Answers, Report
+from separatrix.regression.report import Report, Requested
 from separatrix.regression.survival import Curves, drift_tests, read_times
 from separatrix.regression.variables import Variables, with_telling_index
 from separatrix.separation.result import Separation
@@ -54,7 +54,7 @@ class Regression(Result):
         self._estimates, self._variables, self._alpha = estimates, variables, alpha
         family, fit = estimates.family, estimates.fit
         self.family, self.method, self.intervals = family.name, estimates.method, intervals
-        self._names = pd.Index([its.name for its in family.coefficients])
+        self._names = pd.Index([coefficient.name for coefficient in family.coefficients])
         self._units = np.eye(len(fit.coef))
         self.params, self.weight_type = self._shaped(fit.coef), family.weight_type
         self.llf, self.penalized_llf = float(fit.loglik), float(fit.objective)
@@ -91,9 +91,9 @@ class Regression(Result):
     def pvalues(self) -> pd.Series | pd.DataFrame:
         """For each coefficient, the test that it is zero."""
         tests = self._estimates.tests(list(self._units[:, None]), wald=self._is_wald)
-        found = np.array([test.p for test in tests])
-        self._warn_of_failures(np.isnan(self._estimates.spread(found)), "test")
-        return self._shaped(found)
+        p = np.array([test.p for test in tests])
+        self._warn_of_failures(np.isnan(self._estimates.spread(p)), "test")
+        return self._shaped(p)
 
     @property
     def other_maxima(self) -> pd.DataFrame:
@@ -269,7 +269,7 @@ class Regression(Result):
         values = marginal if isinstance(marginal, Mapping) else dict.fromkeys(marginal)
         tests = [tuple(self.test(terms)) for terms in test]
         names = [terms if isinstance(terms, str) else ", ".join(terms) for terms in test]
-        answers = Answers(
+        answers = Requested(
             pd.concat(lines).rename_axis("contrast") if lines else None,
             [self.marginal(column, own, alpha) for column, own in values.items()],
             tables.frame_of_tests(tests, names).astype({"df": int}) if tests else None,
@@ -373,7 +373,11 @@ class Regression(Result):
         if not family.parts:
             return self._names
         assert family.classes is not None
-        names = [its.name.removeprefix(family.named("", 0)) for its in family.coefficients if its.part == 0]
+        names = [
+            coefficient.name.removeprefix(family.named("", 0))
+            for coefficient in family.coefficients
+            if coefficient.part == 0
+        ]
         return pd.MultiIndex.from_product([family.classes[1:], names])
 
     def _shaped(self, values: np.ndarray) -> pd.Series | pd.DataFrame:

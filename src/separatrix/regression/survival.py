@@ -9,7 +9,7 @@ from scipy import special
 
 from separatrix.core.errors import InputError
 from separatrix.regression.estimates import Estimates
-from separatrix.regression.families.cox import Hazards
+from separatrix.regression.families.cox import CoxFamily
 from separatrix.regression.solver import Cox, LikelihoodRatio
 from separatrix.regression.solver.design_effects import ContrastEffects, DesignEffects
 from separatrix.regression.solver.hazards import baseline, baseline_influences, drift, failure_curve
@@ -27,7 +27,7 @@ class Curves:
 
     def __init__(self, estimates: Estimates) -> None:
         family, model = estimates.family, estimates.model
-        assert isinstance(family, Hazards) and isinstance(model, Cox)
+        assert isinstance(family, CoxFamily) and isinstance(model, Cox)
         self.estimates, self.family, self.model = estimates, family, model
         X = family.contrasts_at(family.design.matrix)[:, estimates.kept]
         self.eta = X @ estimates.fit.finite_coef + (0.0 if family.offset is None else family.offset)
@@ -110,7 +110,7 @@ def drift_tests(estimates: Estimates, groups: Sequence[np.ndarray]) -> list[Like
     It is NaN for contrasts that the data cannot estimate at more than one time.
     """
     family, model, fit = estimates.family, estimates.model, estimates.fit
-    assert isinstance(family, Hazards) and isinstance(model, Cox)
+    assert isinstance(family, CoxFamily) and isinstance(model, Cox)
     clock = failure_curve(family.entries, family.times, family.events, family.totals)
     score, information, scores = drift(model, fit.theta, clock, by_row=family.clusters is not None)
     sums = np.zeros((0 if family.clusters is None else family.clusters.max() + 1, len(score)))

@@ -17,7 +17,7 @@ from separatrix.core.text import cell_text
 from separatrix.document.blocks import Document, Section, Table
 from separatrix.document.result import Result
 from separatrix.regression.estimates import Estimates
-from separatrix.regression.families.cox import Hazards
+from separatrix.regression.families.cox import CoxFamily
 from separatrix.regression.family import read_offset
 from separatrix.regression.model import RegressionClassifier, RegressionModel
 from separatrix.regression.sampling import Sampling
@@ -104,7 +104,7 @@ def evaluate_survival(
     scores, rows = model._scores(data.design.matrix, read_offset(data)), data.design.rows
     strata, vectors = model._strata.of(X, rows), {k: v for k, v in data.vectors.items() if k == "cluster"}
     design = Design(scores, ["score"], rows, places=data.design.places)
-    family = Hazards(replace(data, design=design, vectors=vectors | {"strata": strata}), Sampling())
+    family = CoxFamily(replace(data, design=design, vectors=vectors | {"strata": strata}), Sampling())
     rng = np.random.default_rng(0)
     draws = pd.Series(
         [resampled(family, family.clusters, rng).concordance(scores[:, 0]) for _ in range(RESAMPLES)]
@@ -123,7 +123,7 @@ def evaluate_survival(
     return SurvivalEvaluation(Description(data), concordance, slope, time, at_time)
 
 
-def _at_time(model: RegressionModel, family: Hazards, risks: np.ndarray, time: float) -> Evaluation:
+def _at_time(model: RegressionModel, family: CoxFamily, risks: np.ndarray, time: float) -> Evaluation:
     """The rows whose state at `time` is known, as two classes, weighted as by Graf and others (1999)."""
     if np.isnan(risks).any() or time >= family.times.max():
         raise InputError(

@@ -50,12 +50,12 @@ class Tables:
         return self._frame(lines, numbers, [self._note(*pair) for pair in zip(lines, numbers, strict=True)])
 
     def contrasts(self, alpha: float) -> pd.DataFrame:
-        found = [*self._between_levels(), *self._between_classes()]
-        contrasts = np.reshape([self._between(*pair) for *pair, _ in found], (-1, self._units.shape[1]))
+        pairs = [*self._between_levels(), *self._between_classes()]
+        contrasts = np.reshape([self._between(*pair) for *pair, _ in pairs], (-1, self._units.shape[1]))
         numbers = contrast_numbers(self.estimates, contrasts, alpha, wald=self.wald)
         notes = [NOT_CONVERGED * bool(np.isnan(row).any()) for row in numbers]
-        frame = self._frame([line for line, _, _ in found], numbers, notes)
-        frame.insert(list(frame).index("level") + 1, "against", [against for _, _, against in found])
+        frame = self._frame([line for line, _, _ in pairs], numbers, notes)
+        frame.insert(list(frame).index("level") + 1, "against", [against for _, _, against in pairs])
         return frame.rename_axis("contrast")
 
     def term_tests(self) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from separatrix.classify.measures import auc
 from separatrix.core.errors import InputError
 from separatrix.core.threads import one_blas_thread
 from separatrix.regression.estimates import Estimates
-from separatrix.regression.families.cox import Hazards
+from separatrix.regression.families.cox import CoxFamily
 from separatrix.regression.family import Family
 from separatrix.regression.solver import fit
 from separatrix.table.matrices import dense
@@ -76,7 +76,7 @@ def _independent(X: np.ndarray, resample: Family) -> np.ndarray:
     """The columns that a resample can estimate. A level that it lacks is taken for another."""
     rows = np.flatnonzero(resample.totals)
     block = X[rows]
-    if isinstance(resample, Hazards):
+    if isinstance(resample, CoxFamily):
         rows = resample.at_risk()
         _, first, strata = np.unique(resample.strata[rows], return_index=True, return_inverse=True)
         block = X[rows] - X[rows[first]][strata]
@@ -98,7 +98,7 @@ def _scores(family: Family, X: np.ndarray, coef: np.ndarray) -> np.ndarray:
 
 
 def _measures(family: Family, scores: np.ndarray) -> dict[str, float]:
-    if isinstance(family, Hazards):
+    if isinstance(family, CoxFamily):
         return {"concordance": family.concordance(scores)}
     counts = (family.sampling_weights * [family.events, family.totals - family.events]).ravel()
     scores, is_event = np.tile(scores, 2), np.arange(len(counts)) < len(scores)

@@ -12,7 +12,7 @@ from separatrix.classify import validation
 from separatrix.classify.base import BaseClassifier, cross_validate, interruption, performance_table
 from separatrix.classify.costs import ByClass, CostsAndPriors
 from separatrix.classify.performance import Performance
-from separatrix.classify.report import Fit
+from separatrix.classify.report import ReportedModel
 from separatrix.classify.saving import Record
 from separatrix.classify.seeds import read_seed
 from separatrix.classify.trial import Trial
@@ -150,7 +150,7 @@ class ScorecardClassifier(BaseClassifier):
         validation.set_order(self, order, classes)
         positive, totals = labels == order[1], np.bincount(labels, weights)
         by_label = CostsAndPriors.read(self.costs, self.priors, classes, totals)
-        costs_priors = CostsAndPriors(by_label.costs[order], by_label.priors[order], by_label.shares[order])
+        costs_priors = by_label.in_order(order)
         members, splits = validation.read_groups(groups, weights), []
         if validation.is_fold_count(self.cv):
             validation.read_fold_count(self.cv)
@@ -254,9 +254,9 @@ class ScorecardClassifier(BaseClassifier):
         return str(document(self, None, False)) if self.__sklearn_is_fitted__() else repr(self)
 
     def _document(self, full: bool) -> Document:
-        return document(self, Fit(self), full)
+        return document(self, ReportedModel(self), full)
 
-    def _chosen(self, fit: Fit) -> dict[str, Any]:
+    def _own_record(self, fit: ReportedModel) -> dict[str, Any]:
         return record(self._fitted)
 
     def _pack(self) -> Record:

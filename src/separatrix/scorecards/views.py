@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from separatrix.classify.report import Fit, performance_record
+from separatrix.classify.report import ReportedModel, performance_record
 from separatrix.classify.wording import about_missed_class, never_predicts, with_interval
 from separatrix.core.errors import either, option
 from separatrix.core.text import cell_text, counted, date_text, listing, rounded_amount
@@ -18,7 +18,7 @@ from separatrix.table.filling import GAP_LEVEL
 Rows = list[tuple[str, ...]]  # a header, then the rows of a table
 
 
-def document(model: Any, fit: Fit | None, full: bool) -> Document:
+def document(model: Any, fit: ReportedModel | None, full: bool) -> Document:
     """Without a `fit`, no folds are run for it. A page is meant to print on one sheet."""
     names = [
         fit.class_name(side) if fit else f"class {cell_text(model.classes_[at])}"

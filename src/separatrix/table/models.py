@@ -257,9 +257,9 @@ def _outcome(model: Any, family: str) -> Outcome:
                 "This model's outcome is shares or counts of the classes; give a row for each class that "
                 "occurs, with its count as sample_weight."
             )
-        found = [re.fullmatch(r"(.+?)\[(.*)\]", str(label)) for label in labels]  # a formula's y[a], y[b]
-        if len({its and its[1] for its in found}) == 1 and found[0]:
-            name, labels = found[0][1], [its[2] for its in found if its]
+        parsed = [re.fullmatch(r"(.+?)\[(.*)\]", str(label)) for label in labels]  # a formula's y[a], y[b]
+        if len({match and match[1] for match in parsed}) == 1 and parsed[0]:
+            name, labels = parsed[0][1], [match[2] for match in parsed if match]
     if not (counts := np.bincount(values, minlength=len(labels))).all():
         raise InputError(
             f"No row has the class {labels[counts.argmin()]!r}, so this model has no estimate for it; "
@@ -278,25 +278,30 @@ def _outcome_names(endog: Any, counts: np.ndarray) -> dict[str, Any]:
         return {}
     if isinstance(endog, str):
         return {"name": endog}
-    if found := re.fullmatch(r"(.+?)\[(.*)\]\n\1\[(.*)\]", "\n".join(map(str, endog))):
-        return {"name": found[1], "class_names": (found[3], found[2])}
+    if match := re.fullmatch(r"(.+?)\[(.*)\]\n\1\[(.*)\]", "\n".join(map(str, endog))):
+        return {"name": match[1], "class_names": (match[3], match[2])}
     return {}
 
 
 def _levels(model: Any) -> dict[str, tuple[str, ...]]:
     """The factors of the model's formula, from patsy or formulaic."""
     design = _design(model)
-    found = {factor.name(): about.categories for factor, about in getattr(design, "factor_infos", {}).items()}
-    found |= {
+    by_factor = {
+        factor.name(): about.categories for factor, about in getattr(design, "factor_infos", {}).items()
+    }
+    by_factor |= {
         factor.expr: coding.levels for factor, coding in getattr(design, "factor_contrasts", {}).items()
     }
-    return {factor: tuple(map(str, levels)) for factor, levels in found.items() if levels}
+    return {factor: tuple(map(str, levels)) for factor, levels in by_factor.items() if levels}
 
 
 def _references(levels: dict[str, tuple[str, ...]], names: list[str]) -> dict[str, str]:
     """For each factor, the one level that has no dummy."""
-    bare = {factor: [k for k in its if f"{factor}[T.{k}]" not in names] for factor, its in levels.items()}
-    return {factor: its[0] for factor, its in bare.items() if len(its) == 1}
+    bare = {
+        factor: [k for k in categories if f"{factor}[T.{k}]" not in names]
+        for factor, categories in levels.items()
+    }
+    return {factor: categories[0] for factor, categories in bare.items() if len(categories) == 1}
 
 
 def _terms(model: Any, names: list[str]) -> dict[str, str]:

@@ -22,7 +22,7 @@ Features: TypeAlias = Callable[[], Iterable[tuple[slice, np.ndarray]]]
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class AdditiveFit:
     theta: np.ndarray
     f: np.ndarray
     gram: np.ndarray  # Z'WZ
@@ -50,7 +50,7 @@ def minimise(
     tolerance: float,
     clock: Clock,
     gram: np.ndarray | None = None,
-) -> Fit:
+) -> AdditiveFit:
     """Start at `theta`. The `gram` of a nearby fit saves Hessians, while the steps that it gives do well."""
 
     def times(vector: np.ndarray) -> np.ndarray:
@@ -84,7 +84,7 @@ def minimise(
                 break
         theta, f, value = theta - length * step, f - length * change, lower
     assert gram is not None and triangle is not None
-    return Fit(theta, f, gram, ridge, triangle, left)
+    return AdditiveFit(theta, f, gram, ridge, triangle, left)
 
 
 def inverse_hessian(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import expit
 
-from separatrix.kernels.additive.likelihood import Fit, cholesky, minimise, solve
+from separatrix.kernels.additive.likelihood import AdditiveFit, cholesky, minimise, solve
 from separatrix.kernels.additive.scores import Candidate, Scorer
 from separatrix.kernels.solver import criteria
 from separatrix.kernels.solver.fits import HeldOutValues
@@ -20,7 +20,7 @@ ANCHOR_TOLERANCE = 1e-3  # of the objective; the quadratic takes the last Newton
 
 @dataclass
 class QuadraticScorer(Scorer):
-    anchor: Fit = field(init=False)
+    anchor: AdditiveFit = field(init=False)
 
     def move_anchor(self, log_C: np.ndarray, near: Candidate | None) -> None:
         """Expand the loss about the fit at `log_C`."""
@@ -37,7 +37,7 @@ class QuadraticScorer(Scorer):
         anchor, parts = self.anchor, self.basis.parts
         triangle = cholesky(anchor.gram, ridge := parts.ridge(log_C))
         move = -solve(triangle, self._slope + ridge * anchor.theta)
-        fit = Fit(anchor.theta + move, np.empty(0), anchor.gram, ridge, triangle, 0.0)
+        fit = AdditiveFit(anchor.theta + move, np.empty(0), anchor.gram, ridge, triangle, 0.0)
         V, pull = fit.covariance, ridge * fit.theta
         freedom = len(ridge) - ridge @ V.diagonal()
         loss = self._loss + move @ (self._slope + anchor.gram @ move / 2)

@@ -15,7 +15,7 @@ from scipy.linalg import blas
 from scipy.special import expit
 
 from separatrix.kernels.additive.basis import Basis
-from separatrix.kernels.additive.likelihood import Fit, minimise
+from separatrix.kernels.additive.likelihood import AdditiveFit, minimise
 from separatrix.kernels.solver.fits import HeldOutValues
 from separatrix.kernels.solver.logistic import PROBES, Logistic
 
@@ -27,7 +27,7 @@ class Candidate:
     log_C: np.ndarray  # (parts,)
     score: float
     gacv: float
-    fits: list[Fit]  # to all the tuning rows, and under "cv" to each fold's training part
+    fits: list[AdditiveFit]  # to all the tuning rows, and under "cv" to each fold's training part
     held_out: HeldOutValues
     gradient: np.ndarray  # of the score in log_C; empty unless it was asked for
 
@@ -61,14 +61,14 @@ class Scorer(Logistic):
         y, w = (each[cases] for each in self.weighted_cases)
         return -y * w * expit(-y * decision) / w.sum()
 
-    def theta_moves(self, fit: Fit) -> np.ndarray:
+    def theta_moves(self, fit: AdditiveFit) -> np.ndarray:
         """(features, parts): the derivatives of theta in log C."""
         return self.basis.parts.totals(fit.covariance * (fit.ridge * fit.theta))
 
-    def _fits(self, ridge: np.ndarray, near: Candidate | None) -> list[Fit]:
+    def _fits(self, ridge: np.ndarray, near: Candidate | None) -> list[AdditiveFit]:
         weights, runs = self.fit_weights(self.settings.criterion), [(slice(None), self.Z)]
 
-        def fit(k: int) -> Fit:
+        def fit(k: int) -> AdditiveFit:
             start, gram = (near.fits[k].theta, near.fits[k].gram) if near else (self.constant, None)
             return minimise(
                 lambda: runs, self.rows.y, weights[k], ridge, start, SEARCH_TOLERANCE, self.clock, gram
@@ -76,11 +76,13 @@ class Scorer(Logistic):
 
         return list(self.map(fit, range(len(weights))))
 
-    def _cv_gradient(self, fits: list[Fit], held_out: HeldOutValues) -> np.ndarray:
+    def _cv_gradient(self, fits: list[AdditiveFit], held_out: HeldOutValues) -> np.ndarray:
         fold, row = self.rows.folds.tested[0], self.rows.case_row[held_out.cases]
         slopes = self.loss_slopes(held_out.cases, held_out.decision)
         by_theta = (slopes[fold == k] @ self.Z[row[fold == k]] for k in range(len(fits)))
-        return np.sum([its @ self.theta_moves(fit) for its, fit in zip(by_theta, fits, strict=True)], axis=0)
+        return np.sum(
+            [gradient @ self.theta_moves(fit) for gradient, fit in zip(by_theta, fits, strict=True)], axis=0
+        )
 
     def _alo_slopes(self, f: np.ndarray, h: np.ndarray, held_out: HeldOutValues) -> tuple[np.ndarray, ...]:
         """The score's derivatives in each case's f and h."""
@@ -107,7 +109,9 @@ class Scorer(Logistic):
         by_h = residual * (dependence + trace / freedom * variance)
         return self.loss_slopes(np.arange(len(f)), decision) + by_f / freedom, by_h / freedom
 
-    def _gradient(self, fit: Fit, whitened: np.ndarray, by_f: np.ndarray, by_h: np.ndarray) -> np.ndarray:
+    def _gradient(
+        self, fit: AdditiveFit, whitened: np.ndarray, by_f: np.ndarray, by_h: np.ndarray
+    ) -> np.ndarray:
         """Single precision serves for the whitened features, whose columns are nearly orthogonal."""
         unit, scale = np.sqrt(self.rows.w.mean()), by_h.max() or 1.0
         single = np.multiply(whitened, unit, out=np.empty_like(whitened, np.float32))

@@ -12,7 +12,7 @@ from separatrix.core.errors import InputError, mention
 from separatrix.kernels.additive import search
 from separatrix.kernels.additive.basis import LEAST_PER_CURVE, PER_PAIR, Basis, curve_size, learn_basis
 from separatrix.kernels.additive.components import Components
-from separatrix.kernels.additive.likelihood import Fit, inverse_hessian, minimise
+from separatrix.kernels.additive.likelihood import AdditiveFit, inverse_hessian, minimise
 from separatrix.kernels.additive.quadratic import CASES_PER_FEATURE, QuadraticScorer
 from separatrix.kernels.additive.scores import Candidate, Scorer
 from separatrix.kernels.additive.variables import Variable
@@ -149,11 +149,11 @@ class AdditiveTrainer(Trainer):
         self,
         basis: Basis,
         log_C: np.ndarray,
-        start: Fit,
+        start: AdditiveFit,
         rows: TrainingRows,
         Z: np.ndarray | None,
         clock: Clock,
-    ) -> tuple[Fit, np.ndarray]:
+    ) -> tuple[AdditiveFit, np.ndarray]:
         """The fit to all rows, and its components' spreads. Features that do not fit are made anew."""
         X, runs = rows.values, blocks(len(rows), basis.size, min(1 << 21, self.settings.memory // 64))
         if Z is not None:
@@ -176,7 +176,7 @@ class AdditiveTrainer(Trainer):
         return fit, np.sqrt(squares / rows.w.sum())
 
 
-def _covariances(basis: Basis, fit: Fit, log_C: np.ndarray) -> tuple[np.ndarray, ...]:
+def _covariances(basis: Basis, fit: AdditiveFit, log_C: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each term's block of the inverse of the penalized Hessian."""
     least = np.where(basis.parts.bends, -np.inf, math.log(LEAST_VARIANCE))
     covariance = inverse_hessian(fit.gram, basis.parts.ridge(np.maximum(log_C, least)))

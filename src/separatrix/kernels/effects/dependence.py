@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from separatrix.classify.report import Fit
+from separatrix.classify.report import ReportedModel
 from separatrix.kernels.additive.variables import Variable
 from separatrix.kernels.effects.terms import read_variables
 from separatrix.table.design import Design
@@ -22,7 +22,7 @@ class Dependence(NamedTuple):
     spread: float  # their standard deviation over the rows, for the class where it is largest
 
 
-def partial_dependence(fit: Fit) -> list[Dependence]:
+def partial_dependence(fit: ReportedModel) -> list[Dependence]:
     """From the largest spread down, for the population. Empty if the terms are too many.
 
     A term of several columns that is no factor has no values of its own, and is left out.

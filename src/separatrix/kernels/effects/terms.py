@@ -37,9 +37,9 @@ def _codes(design: Design, term: str, columns: int) -> np.ndarray | None:
 
 def find_term(given: Any, names: Sequence[str], where: str | str) -> int:
     """By name, or by position."""
-    found = [k for k, name in enumerate(names) if name == str(given)] or matches(str(given), names)
-    if len(found) == 1:
-        return found[0]
+    positions = [k for k, name in enumerate(names) if name == str(given)] or matches(str(given), names)
+    if len(positions) == 1:
+        return positions[0]
     if isinstance(given, Integral) and 0 <= int(given) < len(names):
         return int(given)
     raise InputError(f"{where} names {given!r}, which is no term; the terms are {listing(names, 20)}.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.classify.report import Fit
+from separatrix.classify.report import ReportedModel
 from separatrix.core.errors import option
 from separatrix.core.text import counted
 from separatrix.document.blocks import Block, Chart, Folded, Group, Rows, Section, Table
@@ -19,7 +19,7 @@ MOST_CHARTS = 24  # over all pairs of classes
 VANISHED = 0.005  # an effect this small prints as 0.00
 
 
-def by_pair(fit: Fit) -> list[tuple[str, Effects]]:
+def by_pair(fit: ReportedModel) -> list[tuple[str, Effects]]:
     """For each pair of classes of an additive model, what its log odds are of, and its effects."""
     if fit.model.kernel != "additive":
         return []
@@ -60,7 +60,7 @@ ABOUT_RANKING = (
 )
 
 
-def sections(fit: Fit, full: bool) -> list[Section]:
+def sections(fit: ReportedModel, full: bool) -> list[Section]:
     if not (pairs := by_pair(fit)):
         can_draw = full and fit.model._trial is not None and not fit.model._is_interrupted
         return [_dependence(fit)] if can_draw and fit.model.kernel != "precomputed" else []
@@ -105,7 +105,7 @@ def _effect_charts(effects: Effects, most: int, suffix: str) -> list[Chart]:
     ]
 
 
-def _dependence(fit: Fit) -> Section:
+def _dependence(fit: ReportedModel) -> Section:
     from separatrix.kernels.effects import charts
 
     title, first = "What the predictions depend on", int(fit.is_binary)

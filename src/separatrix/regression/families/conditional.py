@@ -17,7 +17,7 @@ from separatrix.table.inputs import Matrix
 MOST_STEPS = 250_000  # a set's rows times its cases, or its controls if they are fewer
 
 
-class Matched(Family):
+class ConditionalFamily(Family):
     name, title, ratio, mean = "conditional", "conditional logistic regression", "odds ratio", "relative_odds"
     plain_models = "a ConditionalLogit"
 

@@ -15,7 +15,7 @@ from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
 
 
-class Hazards(Family):
+class CoxFamily(Family):
     name, title, ratio, mean = "cox", "Cox regression", "hazard ratio", "relative_hazard"
     plain_models = "a PHReg"
 

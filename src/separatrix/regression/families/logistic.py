@@ -12,7 +12,7 @@ from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
 
 
-class Logistic(Family):
+class BinomialFamily(Family):
     name, title, ratio, mean = "binomial", "logistic regression", "odds ratio", "probability"
     methods = ("firth", "flic", "flac", "mel", "ml")
     plain_models = "a Logit, a binomial GLM with the logit link"

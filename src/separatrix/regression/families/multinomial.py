@@ -10,7 +10,7 @@ from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
 
 
-class Unordered(Classes):
+class MultinomialFamily(Classes):
     name, title = "multinomial", "multinomial logistic regression"
     plain_models = "an MNLogit"
 
@@ -42,8 +42,8 @@ class Unordered(Classes):
     def probabilities(self, X: Matrix, offset: np.ndarray, values: Values) -> np.ndarray:
         """Two infinite log odds may have a finite difference, which is then estimated for itself."""
         contrasts = self._contrasts(X)
-        log_odds = np.array([values(its) for its in contrasts])
-        found = np.empty_like(log_odds)
+        log_odds = np.array([values(contrast) for contrast in contrasts])
+        probabilities = np.empty_like(log_odds)
         for side, own in enumerate(log_odds):
             with np.errstate(invalid="ignore"):
                 gaps = log_odds - own
@@ -51,8 +51,10 @@ class Unordered(Classes):
             others, rows = np.nonzero(np.isnan(gaps))
             gaps[others, rows] = values(contrasts[others, rows] - contrasts[side, rows])
             with np.errstate(over="ignore"):
-                found[side] = np.where(np.isposinf(gaps).any(axis=0), 0.0, 1 / np.exp(gaps).sum(axis=0))
-        return found
+                probabilities[side] = np.where(
+                    np.isposinf(gaps).any(axis=0), 0.0, 1 / np.exp(gaps).sum(axis=0)
+                )
+        return probabilities
 
     def gradients(self, X: Matrix, probabilities: np.ndarray) -> np.ndarray:
         factors = -probabilities[:, None] * probabilities

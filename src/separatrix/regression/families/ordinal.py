@@ -10,7 +10,7 @@ from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
 
 
-class Ranked(Classes):
+class OrdinalFamily(Classes):
     name, title = "ordinal", "ordinal logistic regression"
     plain_models = 'an OrderedModel with distr="logit"'
 
@@ -33,7 +33,7 @@ class Ranked(Classes):
         ]
 
     def probabilities(self, X: Matrix, offset: np.ndarray, values: Values) -> np.ndarray:
-        cuts = np.array([values(its) for its in self._contrasts(X)]) - offset
+        cuts = np.array([values(contrast) for contrast in self._contrasts(X)]) - offset
         cuts = np.pad(cuts, ((1, 1), (0, 0)), constant_values=((-np.inf, np.inf), (0, 0)))
         return np.where(cuts[:-1] > 0, -np.diff(expit(-cuts), axis=0), np.diff(expit(cuts), axis=0)) + 0.0
 

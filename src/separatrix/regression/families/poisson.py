@@ -16,7 +16,7 @@ from separatrix.table.data import Data
 from separatrix.table.inputs import Matrix
 
 
-class Counts(Family):
+class PoissonFamily(Family):
     name, title, ratio, mean = "poisson", "Poisson regression", "rate ratio", "mean"
     plain_models = "a Poisson, a Poisson GLM"
     may_be_overdispersed = True

@@ -47,22 +47,22 @@ def local_maxima(
 
     The list is empty if a higher point may exist, but the search could not settle on it.
     """
-    found, searched, unsettled = [first], set(), [-np.inf]
+    maxima, searched, unsettled = [first], set(), [-np.inf]
 
     def climb(start: Point) -> None:
-        point, converged, _ = maximize(objective, start, free, known=found, steps=MOST_STEPS)
-        if not converged and point.value > found[0].value:
-            point, converged, _ = maximize(objective, point, free, known=found)
+        point, converged, _ = maximize(objective, start, free, known=maxima, steps=MOST_STEPS)
+        if not converged and point.value > maxima[0].value:
+            point, converged, _ = maximize(objective, point, free, known=maxima)
             unsettled.extend([] if converged else [point.value])
-        if converged and point not in found:
-            found.append(point)
-            found.sort(key=lambda other: -other.value - STALLED * (other is first))
+        if converged and point not in maxima:
+            maxima.append(point)
+            maxima.sort(key=lambda other: -other.value - STALLED * (other is first))
 
     for theta in starts:
         climb(objective(theta))
     while objective.penalized and free.size:
-        point = next((point for point in found[: effort.maxima] if point not in searched), None)
-        if point is None or point.value < found[0].value - effort.within:
+        point = next((point for point in maxima[: effort.maxima] if point not in searched), None)
+        if point is None or point.value < maxima[0].value - effort.within:
             break
         searched.add(point)
         for start in _starts(objective, point, free, effort.falls):
@@ -70,7 +70,7 @@ def local_maxima(
                 climb(start)
             elif effort is FOR_ESTIMATE:  # far down a profile, this bound is too loose to mean anything
                 unsettled.append(_ceiling(start))
-    return found if max(unsettled) <= found[0].value + effort.slack else []
+    return maxima if max(unsettled) <= maxima[0].value + effort.slack else []
 
 
 def _moves(objective: Objective, point: Point, free: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def column(values: Any, rows: int, name: str, default: float = 0.0, *, signed: b
     return array
 
 
-class Design:
+class OrthonormalDesign:
     """Z = [1, X] @ transform, with Z' diag(weights) Z = sum(weights) I. X is read but never copied whole.
 
     Rows of weight 0 are served as zeros.

@@ -333,12 +333,12 @@ class Fit:
             scales = np.abs(fixed).max(axis=1)
             require(scales.all(), "a contrast under test must not be zero")
             fixed, values = fixed / scales[:, None], values / scales
-            found = self._shortcut.solve(fixed, values)[0] if self._shortcut else np.nan
-            if np.isnan(found):
+            fall = self._shortcut.solve(fixed, values)[0] if self._shortcut else np.nan
+            if np.isnan(fall):
                 profile = self._profile(fixed, not self._limits_of(contrasts).any())
-                found = profile.fall(values)
+                fall = profile.fall(values)
                 self.has_branches |= profile.has_branches
-            self._answers[key] = found
+            self._answers[key] = fall
         return self._answers[key]
 
 

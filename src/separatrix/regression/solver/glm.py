@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from separatrix.regression.solver.design import Design
+from separatrix.regression.solver.design import OrthonormalDesign
 from separatrix.regression.solver.likelihood import (
     CONCAVE,
     LEAST_LEVERAGE,
@@ -24,7 +24,9 @@ MOST_UNCERTAIN = 300  # rows whose angles are worth comparing
 class GLM(Likelihood):
     """With v the variance of a linear predictor, Firth's score is Z'(residual + v third cumulant / 2)."""
 
-    def __init__(self, design: Design, totals: np.ndarray, weights: np.ndarray, offset: np.ndarray) -> None:
+    def __init__(
+        self, design: OrthonormalDesign, totals: np.ndarray, weights: np.ndarray, offset: np.ndarray
+    ) -> None:
         self.design, self.transform = design, design.transform
         self.totals, self.weights, self.offset = totals, weights, offset  # totals = weights * outcome
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import block_diag
 
-from separatrix.regression.solver.design import Design, require
+from separatrix.regression.solver.design import OrthonormalDesign, require
 from separatrix.regression.solver.families.binomial import Binomial
 from separatrix.regression.solver.fits import ConvergenceError, Fit, Kind
 from separatrix.regression.solver.likelihood import Objective, inverse_root
@@ -77,10 +77,10 @@ class Flic(Firth):
         return self.wald_test(contrasts, values).statistic / 2
 
 
-class _Doubled(Design):
+class _Doubled(OrthonormalDesign):
     """A design followed by itself, with one more column that marks the second copy."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: OrthonormalDesign) -> None:
         self.design, self.transform = design, block_diag(design.transform, 1.0)
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:

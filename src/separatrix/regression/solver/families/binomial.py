@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.regression.solver.design import Design, column
+from separatrix.regression.solver.design import OrthonormalDesign, column
 from separatrix.regression.solver.glm import GLM
 
 
@@ -23,7 +23,7 @@ class Binomial(GLM):
         successes = column(successes, rows, "successes")
         trials = successes + column(1 - successes if failures is None else failures, rows, "failures")
         offset = column(offset, rows, "offset", signed=True)
-        super().__init__(Design(X, trials, intercept), successes, trials, offset)
+        super().__init__(OrthonormalDesign(X, trials, intercept), successes, trials, offset)
 
     def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
         # All is computed from the less likely outcome, whose probability keeps its digits in the tails.

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from separatrix.regression.solver.design import Design, column, require
+from separatrix.regression.solver.design import OrthonormalDesign, column, require
 from separatrix.regression.solver.likelihood import (
     CONCAVE,
     Contributions,
@@ -74,7 +74,9 @@ class Cox(Likelihood):
         self._find_risk_sets()
 
         X = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=float)[order]
-        design = Design(X - X[self.first][self.first.cumsum() - 1], weights[order], intercept=False)
+        design = OrthonormalDesign(
+            X - X[self.first][self.first.cumsum() - 1], weights[order], intercept=False
+        )
         self.Z, self.transform = design.whole(), design.transform
         alike = np.flatnonzero(np.ptp(X[self.events > 0], axis=0) == 0)
         self.spared = [j for j in alike.tolist() if len(np.unique(X[:, j])) == 2]  # a side has no event

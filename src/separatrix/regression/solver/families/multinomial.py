@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
-from separatrix.regression.solver.design import Design, class_codes, column
+from separatrix.regression.solver.design import OrthonormalDesign, class_codes, column
 from separatrix.regression.solver.likelihood import Contributions, Derivatives, Likelihood, squared_norms
 
 
@@ -24,7 +24,7 @@ class Multinomial(Likelihood):
     def __init__(self, X: Any, classes: Any, *, weights: Any = None, intercept: bool = True) -> None:
         self.weights = column(weights, np.shape(X)[0], "weights", 1.0)
         self.classes, self.count = class_codes(classes, self.weights)
-        self.design = Design(X, self.weights, intercept)
+        self.design = OrthonormalDesign(X, self.weights, intercept)
         self.transform = np.kron(np.eye(self.count - 1), self.design.transform)
 
     def without(self, separated: np.ndarray) -> Self:

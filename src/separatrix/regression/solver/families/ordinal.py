@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit, log_expit, logit
 
-from separatrix.regression.solver.design import Design, class_codes, column
+from separatrix.regression.solver.design import OrthonormalDesign, class_codes, column
 from separatrix.regression.solver.likelihood import (
     CONCAVE,
     Contributions,
@@ -39,7 +39,7 @@ class Ordinal(Likelihood):
             [self.classes < self.cuts, self.classes > 0]
         )  # of each row's terms
         self.middle = np.arange(1, self.cuts)  # the classes that have a term in the gap
-        self.design = Design(X, self.weights, intercept=True)
+        self.design = OrthonormalDesign(X, self.weights, intercept=True)
         self.transform = block_diag(np.eye(self.cuts), self.design.transform[1:, 1:])
         self.transform[: self.cuts, self.cuts :] = -self.design.transform[0, 1:]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from separatrix.regression.solver.design import Design, column
+from separatrix.regression.solver.design import OrthonormalDesign, column
 from separatrix.regression.solver.glm import GLM
 
 
@@ -21,7 +21,7 @@ class Poisson(GLM):
         rows = np.shape(X)[0]
         counts, weights = column(counts, rows, "counts"), column(weights, rows, "weights", 1.0)
         offset = column(offset, rows, "offset", signed=True)
-        super().__init__(Design(X, weights, intercept), weights * counts, weights, offset)
+        super().__init__(OrthonormalDesign(X, weights, intercept), weights * counts, weights, offset)
         self.constant = -weights @ gammaln(counts + 1)
 
     def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from separatrix.document.style import ACCENT, CLASSES, GREY, INK, label, legend_above
-from separatrix.regression.summary import ratio_texts
 from separatrix.regression.tables import NOT_CONVERGED, PENALTY, REFERENCE
+from separatrix.regression.views import ratio_texts
 
 FARTHEST = math.log(1e5)  # one wide interval must not flatten the others
 COLOURS = (ACCENT, *CLASSES, INK)

@@ -18,7 +18,8 @@ from separatrix.separation import views as verdicts
 from separatrix.separation.explanation import about_aliased
 from separatrix.table.description import Description
 
-Cells = list[tuple[str, ...]]  # a header and rows; or nothing
+METHODS = "Methods"  # the title of the section that a report's answers come before
+Lines = list[tuple[str, ...]]  # a header and rows; or nothing
 
 MOST_DRAWN = 60
 MARK = "*"
@@ -83,7 +84,7 @@ def document(tables: Tables, ratios: pd.DataFrame, names: list[str], alpha: floa
                 else ""
             ],
         ),
-        Section("Methods", [about_methods(tables, ratios)]),
+        Section(METHODS, [about_methods(tables, ratios)]),
     ]
     if not full:
         return Document(title, sections)
@@ -105,7 +106,7 @@ def _cards(tables: Tables, alpha: float) -> list[Headline]:
 
 
 def _forest(tables: Tables, ratios: pd.DataFrame, alpha: float) -> list[Section]:
-    from separatrix.regression import forest
+    from separatrix.regression import charts
 
     family = tables.family
     rows = ratios[ratios["term"].isin(family.design.terms) & (ratios["note"] != notes.ALIASED)]
@@ -115,7 +116,7 @@ def _forest(tables: Tables, ratios: pd.DataFrame, alpha: float) -> list[Section]
     remarks = {
         "A square marks a reference level.": (rows["note"] == notes.REFERENCE).any(),
         "A hollow point is finite only because of the penalty.": (rows["note"] == notes.PENALTY).any(),
-        "An arrow marks an interval that goes on beyond the chart.": forest.is_clipped(rows),
+        "An arrow marks an interval that goes on beyond the chart.": charts.is_clipped(rows),
         f"The chart shows the first {MOST_DRAWN} of {len(rows):,} rows.": len(rows) > MOST_DRAWN,
     }
     text = [
@@ -124,18 +125,18 @@ def _forest(tables: Tables, ratios: pd.DataFrame, alpha: float) -> list[Section]
         *(remark for remark, applies in remarks.items() if applies),
     ]
     rows = rows.iloc[:MOST_DRAWN]
-    draw = partial(forest.draw, rows=rows, ratio=family.ratio, level=level_text(alpha))
+    draw = partial(charts.draw, rows=rows, ratio=family.ratio, level=level_text(alpha))
     caption = (
         f"Each class is set against {family.classes[0]}."
         if family.parts and family.classes is not None
         else ""
     )
-    return [Section("Forest plot", [" ".join(text)], [Chart("forest", draw, caption, *forest.size(rows))])]
+    return [Section("Forest plot", [" ".join(text)], [Chart("forest", draw, caption, *charts.size(rows))])]
 
 
-def cells_of_tests(tests: pd.DataFrame, *, wald: bool) -> Cells:
+def cells_of_tests(tests: pd.DataFrame, *, wald: bool) -> Lines:
     """Wald's test does not exist for an infinite estimate."""
-    cells: Cells = [("term", "chi-squared", "df", "p")]
+    cells: Lines = [("term", "chi-squared", "df", "p")]
     for term, statistic, df, p in tests.itertuples():
         is_missing, missing = math.isnan(p), "none" if wald else notes.NOT_CONVERGED
         cells.append((term, "" if is_missing else f"{statistic:.2f}", str(df), p_text(p) or missing))
@@ -173,7 +174,7 @@ def ratio_cell(ratio: float, lower: float, upper: float) -> str:
     return "" if np.isnan(logs).all() else "{} ({})".format(*ratio_texts(*logs.tolist()))
 
 
-def _cells(tables: Tables, frame: pd.DataFrame, alpha: float) -> Cells:
+def _cells(tables: Tables, frame: pd.DataFrame, alpha: float) -> Lines:
     if frame.empty:
         return []
     family = tables.family
