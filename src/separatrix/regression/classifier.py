@@ -70,7 +70,7 @@ class FirthLogisticRegression(LinearClassifier):
         Rows with equal `groups` are held out together for `performance_`.
         """
         from separatrix.regression.estimates import Estimates
-        from separatrix.regression.families import Logistic
+        from separatrix.regression.families import BinomialFamily
         from separatrix.regression.sampling import Sampling
 
         design, _, classes, labels, weights, groups = validation.read_training(
@@ -83,7 +83,7 @@ class FirthLogisticRegression(LinearClassifier):
         trial = Trial.of(self, design, classes, labels, weights, validation.read_groups(groups, weights))
         stakes = CostsAndPriors.read(self.costs, self.priors, classes, np.bincount(labels, weights))
         data = Data(design, Outcome(labels, design.rows, name="y"), weights, {}, design.rows[:0])
-        estimates = Estimates(Logistic(data, Sampling()), self.method, 1)
+        estimates = Estimates(BinomialFamily(data, Sampling()), self.method, 1)
         values = np.nan_to_num(estimates.spread(estimates.fit.coef))
         values = values if design.fit_intercept else np.append(0.0, values)
         self.classes_, self.costs_, self.class_factors_ = classes, stakes.costs, stakes.factors

@@ -88,7 +88,7 @@ class Report(Result):
             caption = f"Each band holds the {level_text(self.alpha)} interval at each time."
             chart = Chart("survival", partial(charts.draw_curves, curves=self.answers.curves), caption, 3.6)
             added.append(Section("Survival curves", [], [chart]))
-        at = [section.title for section in document.sections].index(views.METHODS)
+        at = [section.title for section in document.sections].index(views.METHODS_TITLE)
         return replace(document, sections=[*document.sections[:at], *added, *document.sections[at:]])
 
     def _manuscript(self) -> Manuscript:

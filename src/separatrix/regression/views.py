@@ -18,7 +18,7 @@ from separatrix.separation import views as verdicts
 from separatrix.separation.explanation import about_aliased
 from separatrix.table.description import Description
 
-METHODS = "Methods"  # the title of the section that a report's answers come before
+METHODS_TITLE = "Methods"  # the title of the section that a report's answers come before
 Lines = list[tuple[str, ...]]  # a header and rows; or nothing
 
 MOST_DRAWN = 60
@@ -84,7 +84,7 @@ def document(tables: Tables, ratios: pd.DataFrame, names: list[str], alpha: floa
                 else ""
             ],
         ),
-        Section(METHODS, [about_methods(tables, ratios)]),
+        Section(METHODS_TITLE, [about_methods(tables, ratios)]),
     ]
     if not full:
         return Document(title, sections)

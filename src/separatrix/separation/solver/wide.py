@@ -110,7 +110,7 @@ class _Search:
                 sides, margins = self.problem.sides(plane)[self.rest], self.Z @ plane
                 if sides.min() >= 0:
                     self._take_out(plane, (sides > 0) & (margins > LEAST_MARGIN * margins.max()))
-                    guess: np.ndarray | None = None
+                    guess = None
         raise undecided()
 
     def _take_out(self, theta: np.ndarray, is_right: np.ndarray) -> None:
