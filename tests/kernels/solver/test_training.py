@@ -152,3 +152,13 @@ def test_crowds_of_equal_rows_keep_a_narrow_kernel_whole():
     y = 1 * (rng.random(1500) < truth)
     hidden, exact = (probability(train(Logistic, X, y, hides_rows=hides), X) for hides in (True, False))
     assert np.abs(hidden - exact).max() < 0.02 and np.abs(exact[:, 1] - truth).mean() < 0.15
+
+
+@pytest.mark.parametrize("kind", [Logistic, SupportVectors])
+def test_a_fine_pattern_is_not_stretched_out_of_shape(kind):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 6, (3500, 2))
+    y = X.astype(int).sum(axis=1) % 2
+    warped, plain = (train(kind, X[:1500], y[:1500], warps=warps) for warps in (True, False))
+    errors = [np.mean((each.evidence(X[1500:], serial_map) > 0) != y[1500:]) for each in (warped, plain)]
+    assert errors[0] < errors[1] + 0.015

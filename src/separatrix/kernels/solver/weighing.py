@@ -6,7 +6,8 @@ shrinks away, and a sharp threshold opens into a gap that a smooth kernel can fo
 a recursive feature machine (Radhakrishnan, Beaglehole, Pandit and Belkin 2024), made local.
 
 The held-out score flatters a round, since the round saw those rows. So it is kept only if it gains more log
-likelihood than chance gives to so many columns.
+likelihood than chance gives to so many columns. The fits have a wide kernel, whose slopes say nothing of
+a fine pattern such as a checkerboard's. So the stretching is undone if a narrow kernel does better without.
 """
 
 from collections.abc import Sequence
@@ -26,7 +27,9 @@ from separatrix.kernels.solver.rows import TrainingRows
 from separatrix.kernels.solver.search import GridSearch, WidthTask, within_grid
 from separatrix.kernels.solver.warping import ColumnMap, Warping
 
-PILOT_WIDTH = 0.5  # gamma times the spread
+WIDE, NARROW = 0.5, 16.0  # gamma times the spread
+NARROW_RANK = 150
+FEW_COLUMNS = 5  # in effect; among more, a narrow kernel finds nothing
 MOST_ROUNDS = 8
 COLUMN_POWER, PIECE_POWER = 0.25, 0.5
 BANDWIDTH = 0.1  # of "near a piece", in standard deviations of the column
@@ -50,30 +53,42 @@ def weigh(
     settings = replace(settings, Cs=(), lambdas=(), criterion="cv" if settings.holds_out_sets else "alo")
     X = np.vstack([rows.values for rows in pairs])
 
-    def fit(warping: Warping, powers: Sequence[int]) -> list[Pilot]:
+    def fit(warping: Warping, powers: Sequence[int], width: float = WIDE) -> list[Pilot]:
         return [
-            _pilot(warping, rows, power, settings, clock, map)
+            _pilot(warping, rows, power, width, settings, clock, map)
             for rows, power in zip(pairs, powers, strict=True)
             if not clock.expired
         ]
 
-    pilots = fit(warping, [1] * len(pairs))
+    first, pilots = warping, fit(warping, [1] * len(pairs))
     for _ in range(MOST_ROUNDS):
         if clock.expired or not any(pilot.changes.any() for pilot in pilots):
             break
         proposal = _stretched(warping, X, pilots)
         trials = fit(proposal, [pilot.power for pilot in pilots])
-        gain = sum(pilot.loss for pilot in pilots) - sum(trial.loss for trial in trials)
-        squares = warping.weights**2
-        columns = squares.sum() ** 2 / (squares @ squares)  # in effect
-        if clock.expired or gain < LEAST_GAIN + GAIN_PER_COLUMN * columns:
+        if clock.expired or _gain(pilots, trials) < LEAST_GAIN + GAIN_PER_COLUMN * _columns(warping):
             break
         warping, pilots = proposal, trials
-    return warping
+    if warping is first or _columns(warping) > FEW_COLUMNS:
+        return warping
+    unstretched = replace(warping, maps=first.maps)
+    settings = replace(settings, max_rank=NARROW_RANK)
+    narrow = fit(unstretched, [1] * len(pairs), NARROW)
+    return unstretched if not clock.expired and _gain(pilots, narrow) > 0 else warping
+
+
+def _gain(before: Sequence[Pilot], after: Sequence[Pilot]) -> float:
+    return sum(pilot.loss for pilot in before) - sum(pilot.loss for pilot in after)
+
+
+def _columns(warping: Warping) -> float:
+    """How many columns count, in effect."""
+    squares = warping.weights**2
+    return float(squares.sum() ** 2 / (squares @ squares))
 
 
 def _pilot(
-    warping: Warping, rows: TrainingRows, power: int, settings: Settings, clock: Clock, map: Map
+    warping: Warping, rows: TrainingRows, power: int, width: float, settings: Settings, clock: Clock, map: Map
 ) -> Pilot:
     """Fit at one width, along C from just below 4^`power`."""
     shares, warped = rows.w / rows.w.sum(), warping(rows.values)
@@ -81,8 +96,8 @@ def _pilot(
     spread = float(shares @ points.norms) or 1.0
     neutral = CostsAndPriors.neutral(np.bincount(rows.side, rows.w))
     model = Logistic(replace(rows, points=points), neutral, settings, clock, map)
-    width = WidthTask(PILOT_WIDTH / spread, within_grid(power - 1), np.inf, required=True)
-    result = GridSearch(model, spread, (), lambda step: None).scan_width(width)
+    task = WidthTask(width / spread, within_grid(power - 1), np.inf, required=True)
+    result = GridSearch(model, spread, (), lambda step: None).scan_width(task)
     assert result
     model.release()
     p, cases = expit(result.best.fitted), model.cases * shares
