@@ -13,6 +13,7 @@ from scipy import optimize, stats
 from scipy.special import expit
 
 import separatrix as sx
+from separatrix.regression.views import ratio_cell
 
 FOLDER = Path(__file__).parent / "references" / "heart"
 HEART = pd.read_csv(FOLDER / "heart.csv")
@@ -282,3 +283,39 @@ def test_copies_in_a_cluster_add_nothing_to_a_band_or_a_test():
 def test_refusals(ask, message):
     with pytest.raises(sx.InputError, match=message):
         ask(sx.regress("died ~ ward * age", WARDS))
+
+
+@pytest.fixture
+def two_sites():
+    """The treatment works at one site; the other has no events."""
+    counts = [("a", "x", 12, 20), ("b", "x", 5, 20), ("a", "z", 0, 6), ("b", "z", 0, 6)]
+    rows = [(rx, site, k < events) for rx, site, events, total in counts for k in range(total)]
+    return pd.DataFrame(rows, columns=["rx", "site", "y"])
+
+
+def test_a_paper_says_where_a_line_holds_and_what_owes_the_penalty(two_sites, tmp_path):
+    pairs = [({"rx": "b", "site": site}, {"rx": "a"}) for site in "xz"]
+    report = sx.regress("y ~ rx * site", two_sites).report(contrast=pairs, test="rx")
+    lines = report.to_latex().splitlines()
+    assert sum("(at site=x)" in line for line in lines) == 2  # the ratio and the test
+    assert [")*" in line for line in lines if " vs " in line] == [False, True]
+    drawn = [" ".join(tick.get_text().split()) for tick in report.plot("forest").get_yticklabels()]
+    assert "rx=b (at site=x)" in drawn and drawn[-1] == "rx=b, site=z vs rx=a"
+    report.to_csv(tmp_path / "table.csv")
+    assert pd.read_csv(tmp_path / "table.csv")["note"].iloc[-1] == "finite by the penalty"
+
+
+def test_a_cox_paper_has_its_checks_and_true_counts():
+    table = pd.DataFrame({"t": np.arange(1.0, 41), "event": np.arange(40) % 3 > 0, "x": np.arange(40) % 7})
+    fit = sx.regress("Surv(t, event) ~ x", table)
+    assert "constant over time" in fit.report().to_latex()
+    assert fit.survival(table[:1])["lower"].iloc[0] < 1  # the band is open before the first event
+    told = " ".join(str(sx.evaluate(fit._model(), table, time=39.5)).split())
+    assert "26 rows with an event by then and 1 followed beyond it" in told and "by weight" in told
+    with pytest.raises(sx.InputError, match=r"Surv\(TIME, event\)"):
+        sx.evaluate(fit._model(), table, "event")
+
+
+@pytest.mark.parametrize(("limit", "shown"), [(1.0012, "1.001 to"), (0.9996, "0.99960 to"), (1.2, "1.20 to")])
+def test_a_limit_shows_its_side_of_one(limit, shown):
+    assert shown in ratio_cell(4, limit, 16)

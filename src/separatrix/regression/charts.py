@@ -75,7 +75,8 @@ def draw_curves(ax: Axes, curves: pd.DataFrame) -> None:
         ax.fill_between(times, curve["lower"], curve["upper"], step="post", color=colour, alpha=0.15, lw=0)
         ax.step(times, curve["survival"], where="post", color=colour, ls=style, label=f" {label(name, 40)}")
     ax.set(xlabel="time", ylabel="survival", ylim=(0, 1.02), xmargin=0)
-    legend_above(ax, 2)
+    if len(ax.lines) > 1:
+        legend_above(ax, 2)
 
 
 def _names(rows: pd.DataFrame) -> list[str]:

@@ -12,7 +12,7 @@ from separatrix.core.text import listing, series
 from separatrix.regression.comparisons import contrast_numbers, marginal_numbers
 from separatrix.regression.estimates import Estimates
 from separatrix.regression.predictions import Dependences, read_rows
-from separatrix.regression.tables import Tables
+from separatrix.regression.tables import PENALTY, Tables
 from separatrix.regression.variables import Variables
 from separatrix.table.matrices import dense
 
@@ -44,9 +44,10 @@ def contrast(
     numbers = contrast_numbers(estimates, contrasts, alpha, wald=tables.wald)
     with np.errstate(over="ignore"):
         values = np.c_[np.exp(numbers[:, [0, 2, 3]]), numbers[:, 4]]
-    return pd.DataFrame(
+    table = pd.DataFrame(
         values, pd.Index(family.parts or [""], name="class"), ["ratio", "lower", "upper", "p"]
     )
+    return table.assign(note=np.where(tables.owe_penalty(contrasts), PENALTY, ""))
 
 
 def marginal(tables: Tables, variables: Variables, column: str, values: Any, alpha: float) -> pd.DataFrame:

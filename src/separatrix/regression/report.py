@@ -53,8 +53,8 @@ class Report(Result):
         """
         from separatrix.readers.output import save_frame
 
-        table, contrasts = self.table, self.fit.contrasts(self.alpha).drop(columns="against")
-        both = pd.concat([table, contrasts]).rename_axis(table.index.name) if len(contrasts) else table
+        below = [self.fit.contrasts(self.alpha).drop(columns="against"), self._asked_contrasts()]
+        both = pd.concat([self.table, *filter(len, below)]).rename_axis(self.table.index.name)
         check_replaceable(path, "table")
         save_frame(path, both.replace(-np.inf, np.nan).reset_index())
 
@@ -72,7 +72,7 @@ class Report(Result):
     def _document(self, full: bool) -> Document:
         tables = self.fit._tables
         names = self.layout.names(tables, self.table)
-        document = views.document(tables, self.table, names, self.alpha, full)
+        document = views.document(tables, self.table, names, self.alpha, full, self._asked_contrasts())
         added = (
             [Section("Crude and adjusted", [Table(self._published(), indented=False)])]
             if self.layout.crude
@@ -91,6 +91,15 @@ class Report(Result):
         at = [section.title for section in document.sections].index(views.METHODS_TITLE)
         return replace(document, sections=[*document.sections[:at], *added, *document.sections[at:]])
 
+    def _asked_contrasts(self) -> pd.DataFrame:
+        """With the columns of the table."""
+        if (asked := self.answers.contrast) is None:
+            return pd.DataFrame()
+        with np.errstate(divide="ignore"):
+            logs = np.log(asked[["ratio", "lower", "upper"]])
+        logs.columns = ["coef", "coef_lower", "coef_upper"]
+        return pd.concat([asked.rename(columns={"ratio": self.fit._tables.ratio}), logs], axis=1)
+
     def _manuscript(self) -> Manuscript:
         tables, table = self.fit._tables, self.table
         notes = [*map(tables.family.design.shown, views.table_notes(tables, table))]
@@ -98,9 +107,12 @@ class Report(Result):
             notes.append("A crude ratio is from a model with that term alone, on the same rows.")
             if (table["crude_note"] == PENALTY).any():
                 notes[-1] += f" One with {MARK} is finite only because of the penalty."
-        notes.append(views.about_methods(tables, table))
+        notes.append(views.about_methods(tables, table, shows_errors=False))
         own = Table(self._published())
-        rest = [block for _, opening, cells in self._answers() for block in (opening, Table(cells))]
+        tests, parts = tables.term_tests().query("df > 1"), [*self._checks(), *self._answers()]
+        if len(tests):
+            parts.insert(0, ("", views.TERM_TESTS, views.cells_of_tests(tests, wald=tables.wald)))
+        rest = [block for _, opening, cells in parts for block in (opening, Table(cells))]
         return Manuscript([views.heading(tables), own, *notes, *rest])
 
     def _published(self) -> views.Lines:
@@ -108,7 +120,7 @@ class Report(Result):
         tables, level = self.fit._tables, level_text(self.alpha)
         family, table = tables.family, self.table.assign(name=self.layout.names(tables, self.table))
         table = table[table["term"].isin(family.design.terms)]
-        columns = {"": table["name"].tolist()}
+        columns = {"": views.with_conditions(tables, table, table["name"].tolist())}
         if table["rows"].notna().any():
             counts = table[["events", "rows"]].to_numpy()
             header = f"Events/{family.unit}" if table["events"].notna().any() else family.unit.capitalize()
@@ -148,9 +160,13 @@ class Report(Result):
         parts: list[tuple[str, str, views.Lines]] = []
         if answers.contrast is not None:
             rows = [
-                (name, ratio_cell(*numbers), p_text(p)) for name, *numbers, p in answers.contrast.itertuples()
+                (name, ratio_cell(*numbers) + (MARK if note else ""), p_text(p))
+                for name, *numbers, p, note in answers.contrast.itertuples()
             ]
-            parts.append(("Contrasts", "Contrasts:", [("contrast", f"{ratio} {level}", "p"), *rows]))
+            opening = "Contrasts:"
+            if (answers.contrast["note"] == PENALTY).any():
+                opening = f"Contrasts, of which those with {MARK} are finite only because of the penalty:"
+            parts.append(("Contrasts", opening, [("contrast", f"{ratio} {level}", "p"), *rows]))
         for frame in answers.marginal:
             mean, column = frame.columns[0], frame.index.names[-1]
             style, rows = ".1%" if mean == "risk" else "#.3g", []
@@ -173,7 +189,9 @@ class Report(Result):
             opening = f"The average {mean} if every row had the same {column}, and kept its other values:"
             parts.append((f"Marginal {mean}s by {column}", opening, [header, *rows]))
         if answers.test is not None:
-            cells = views.cells_of_tests(answers.test, wald=self.fit._is_wald)
+            terms = answers.test.index.tolist()
+            names = views.with_conditions(self.fit._tables, pd.DataFrame({"term": terms, "note": ""}), terms)
+            cells = views.cells_of_tests(answers.test.set_axis(names), wald=self.fit._is_wald)
             parts.append(("Nested models", "Tests against the model without these terms:", cells))
         if answers.validate is not None:
             rows = [

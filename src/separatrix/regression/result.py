@@ -155,6 +155,7 @@ class Regression(Result):
         the others must not matter. The multinomial family has a line for each class after the first.
         """
         table = questions.contrast(self._tables, self._variables, [row, against], read_alpha(alpha))
+        table = table.drop(columns="note")
         return table if self._estimates.family.parts else table.iloc[0].rename(None)
 
     def marginal(self, column: str, values: Sequence[Any] | None = None, alpha: float = 0.05) -> pd.DataFrame:
@@ -209,7 +210,9 @@ class Regression(Result):
             contrasts, np.zeros(count) + rows.offset, numbers.tolist(), is_known, strict=True
         ):
             at = curves.steps(stratum) if times is None else read_times(times)
-            hazards = known * curves.hazards(row, shift, stratum, at, alpha, wald=self._is_wald)
+            # A step's limits hold until the next step, and so do those at the start.
+            moments = np.r_[np.nextafter(at[0], at[-1]), at[1:]] if times is None else at
+            hazards = known * curves.hazards(row, shift, stratum, moments, alpha, wald=self._is_wald)
             parts.append(pd.DataFrame(np.exp(-hazards[:, [0, 2, 1]]), at, ["survival", "lower", "upper"]))
         labels = range(count) if rows.index is None else list(rows.index)
         return pd.concat(parts, keys=pd.Index(labels, tupleize_cols=False), names=["row", "time"])

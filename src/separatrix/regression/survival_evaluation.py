@@ -13,7 +13,7 @@ from separatrix.classify.evaluation.result import LEAST_PROBABILITY, Evaluation
 from separatrix.classify.measures import UNKNOWN, Estimate, auc_interval
 from separatrix.classify.wording import DECIMAL, measure_rows
 from separatrix.core.errors import InputError, either, mention, option
-from separatrix.core.text import cell_text
+from separatrix.core.text import cell_text, counted
 from separatrix.document.blocks import Document, Section, Table
 from separatrix.document.result import Result
 from separatrix.regression.estimates import Estimates
@@ -72,9 +72,12 @@ class SurvivalEvaluation(Result):
                 f"For the Brier score, calibration and decision curve of the risks, give {option('time')}."
             )
             return Document(title, [own, Section("", [advice])])
+        without, events = np.bincount(self.at_time.sides, minlength=2).tolist()
         weighting = (
-            f"The rest is about the risk of an event by time {cell_text(self.time)}. Rows that were censored "
-            "earlier are left out, and the others are weighted by their inverse chance of not being censored."
+            f"The rest is about the risk of an event by time {cell_text(self.time)}. It rests on "
+            f"{counted(events, 'row')} with an event by then and {without:,} followed beyond it, each "
+            "weighted by its inverse chance of not being censored. Rows that were censored earlier are left "
+            "out."
         )
         rest = self.at_time._document(full)
         return Document(
@@ -99,6 +102,10 @@ def evaluate_survival(
     if labels:
         raise InputError(
             f"A Cox model takes no {either('labels', '--label')}; name the event with {option('positive')}."
+        )
+    if isinstance(y, str) and "Surv(" not in y:
+        raise InputError(
+            f"A Cox model's outcome has a time too; write {either('y', '--target')} as 'Surv(TIME, {y})'."
         )
     data = model._read(X, y, family="cox", **options)
     scores, rows = model._scores(data.design.matrix, read_offset(data)), data.design.rows

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from separatrix.core.text import series
 from separatrix.regression.comparisons import contrast_numbers
 from separatrix.regression.estimates import Estimates
 from separatrix.regression.levels import Line, lines_by_term
@@ -53,7 +54,7 @@ class Tables:
         pairs = [*self._between_levels(), *self._between_classes()]
         contrasts = np.reshape([self._between(*pair) for *pair, _ in pairs], (-1, self._units.shape[1]))
         numbers = contrast_numbers(self.estimates, contrasts, alpha, wald=self.wald)
-        notes = [NOT_CONVERGED * bool(np.isnan(row).any()) for row in numbers]
+        notes = [NOT_CONVERGED if np.isnan(row).any() else "" for row in numbers]
         frame = self._frame([line for line, _, _ in pairs], numbers, notes)
         frame.insert(list(frame).index("level") + 1, "against", [against for _, _, against in pairs])
         return frame.rename_axis("contrast")
@@ -69,6 +70,27 @@ class Tables:
             if line.position is not None and self._is_fitted(line) and not self.is_intercept(line):
                 positions.setdefault(line.term, []).append(line.position)
         return {term: self._units[at] for term, at in positions.items()}
+
+    def owe_penalty(self, contrasts: np.ndarray) -> np.ndarray:
+        """Whether each contrast is finite only because of the penalty."""
+        if self.estimates.method != "ml" and self.limits and self.family.separation.kind != "none":
+            with suppress(ArithmeticError):
+                return ~np.isfinite(self.estimates.unpenalized.estimates(contrasts))
+        return np.zeros(len(contrasts), bool)
+
+    def held_fixed(self, term: str) -> str:
+        """Where the lines of a term hold, if it is part of an interaction. Otherwise empty."""
+        design, own = self.family.design, set(term.split(":"))
+        outer = [name.split(":") for name in design.terms if ":" in name] if self.family.data.formula else []
+        others = dict.fromkeys(
+            part for parts in outer if own < set(parts) for part in parts if part not in own
+        )
+        if not others:
+            return ""
+        has_aliased = any(":" in name and limit == ALIASED for name, limit in self.limits.items())
+        if has_aliased or any(part in design.levels and part not in design.references for part in others):
+            return "within an interaction"
+        return "at " + series([f"{part}={design.references.get(part, 0)}" for part in others])
 
     def is_intercept(self, line: Line) -> bool:
         return line.position is not None and self.family.coefficients[line.position].column is None

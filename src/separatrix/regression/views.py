@@ -49,8 +49,10 @@ def heading(tables: Tables) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
-def document(tables: Tables, ratios: pd.DataFrame, names: list[str], alpha: float, full: bool) -> Document:
-    """`names` are those of the lines of `ratios`, for people."""
+def document(
+    tables: Tables, ratios: pd.DataFrame, names: list[str], alpha: float, full: bool, asked: pd.DataFrame
+) -> Document:
+    """`names` are those of the lines of `ratios`, for people. The `asked` contrasts join the forest plot."""
     family, tests = tables.family, tables.term_tests()
     data, shown, ratios = Description(family.data), family.design.shown, ratios.assign(shown=names)
     opening, (verdict, *causes) = heading(tables), _verdict(tables)
@@ -71,7 +73,7 @@ def document(tables: Tables, ratios: pd.DataFrame, names: list[str], alpha: floa
                 else "",
             ],
         ),
-        *(_forest(tables, ratios, alpha) if full else []),
+        *(_forest(tables, ratios, asked, alpha) if full else []),
         Section(
             "Tests of whole terms",
             [
@@ -93,6 +95,15 @@ def document(tables: Tables, ratios: pd.DataFrame, names: list[str], alpha: floa
     )
 
 
+def with_conditions(tables: Tables, table: pd.DataFrame, names: list[str]) -> list[str]:
+    """The names of a table's lines, each with where it holds if its term is part of an interaction."""
+    conditions = {term: tables.held_fixed(term) for term in set(table["term"])}
+    return [
+        f"{name} ({conditions[term]})" if conditions[term] and note != notes.REFERENCE else name
+        for name, term, note in zip(names, table["term"], table["note"], strict=True)
+    ]
+
+
 def _cards(tables: Tables, alpha: float) -> list[Headline]:
     infinite = sum(limit not in ("finite", notes.ALIASED) for limit in tables.limits.values())
     remark = "not finite" if tables.estimates.method == "ml" else "finite only because of the penalty"
@@ -105,12 +116,13 @@ def _cards(tables: Tables, alpha: float) -> list[Headline]:
     ]
 
 
-def _forest(tables: Tables, ratios: pd.DataFrame, alpha: float) -> list[Section]:
+def _forest(tables: Tables, ratios: pd.DataFrame, asked: pd.DataFrame, alpha: float) -> list[Section]:
     from separatrix.regression import charts
 
     family = tables.family
     rows = ratios[ratios["term"].isin(family.design.terms) & (ratios["note"] != notes.ALIASED)]
-    rows = rows.set_index("shown")
+    rows = rows.set_axis(with_conditions(tables, rows, rows["shown"].tolist()))
+    rows = pd.concat([rows, asked]) if len(asked) else rows
     if rows.empty:
         return []
     remarks = {
@@ -155,6 +167,8 @@ def ratio_texts(coef: float, lower: float, upper: float) -> tuple[str, str]:
     """exp(coef) and its interval, with enough digits to tell the limits apart."""
     width = upper - lower
     digits = min(12, 2 - math.floor(math.log10(width))) if 0 < width < 0.1 else 3
+    if 1e-7 < (nearest := min(abs(lower), abs(upper))) < 0.005:  # the side of 1 must show
+        digits = max(digits, 1 - math.floor(math.log10(nearest)))
 
     def text(log: float) -> str:
         if math.isnan(log) or math.isinf(log):
@@ -283,7 +297,7 @@ def table_notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def about_methods(tables: Tables, frame: pd.DataFrame) -> str:
+def about_methods(tables: Tables, frame: pd.DataFrame, *, shows_errors: bool = True) -> str:
     family, method = tables.family, tables.estimates.method
     likelihood = {"firth": "penalized likelihood", "flic": "penalized likelihood", "ml": "likelihood"}
     text = (
@@ -292,7 +306,7 @@ def about_methods(tables: Tables, frame: pd.DataFrame) -> str:
     text += ", but the intercept's are Wald's." if method == "flic" else "."
     if tables.wald:
         text = "Intervals and tests are Wald's."
-    text += " Standard errors are from the Fisher information."
+    text += " Standard errors are from the Fisher information." if shows_errors else ""
     sentences = [
         *about_variance(family, tables.estimates.effects, len(tables.estimates.fit.coef)),
         *family.about_model(),

@@ -118,9 +118,10 @@ def data_size(result: Evaluation) -> str:
     shares = [
         f"{rounded_amount(total)} with {class_name(result, side)}" for side, total in enumerate(result.totals)
     ]
-    return (
-        f"{result.data.rows}; {'by weight, ' if result.data.unit == 'by weight' else ''}{series(shares, 12)}"
+    is_weighted = result.data.unit == "by weight" or not np.isclose(
+        result.totals.sum(), result.data.totals.sum()
     )
+    return f"{result.data.rows}; {'by weight, ' if is_weighted else ''}{series(shares, 12)}"
 
 
 def about_error(result: Evaluation) -> list[str]:
