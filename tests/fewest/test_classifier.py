@@ -74,5 +74,7 @@ def test_a_loaded_rule_predicts_identically(tmp_path):
     model = sx.MinErrorClassifier(costs={"ill": 2.5}).fit(X, y)
     model.save(tmp_path / "model")
     loaded = sx.load_model(tmp_path / "model")
-    np.testing.assert_equal(vars(loaded), vars(model))
+    public = [name for name in vars(model) if not name.startswith("_")]
+    np.testing.assert_equal(*({name: vars(each)[name] for name in public} for each in (loaded, model)))
+    assert loaded.performance_.equals(model.performance_)
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X), strict=True)

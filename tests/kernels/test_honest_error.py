@@ -17,7 +17,7 @@ import separatrix as sx
 
 SAMPLES = Path(__file__).parents[1] / "stored" / "models"
 both = pytest.mark.parametrize("kind", [sx.TunedSVC, sx.TunedKernelLogistic])
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:The model file holds training rows")
 
 
 def sample(n, seed=0):

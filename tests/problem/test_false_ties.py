@@ -13,7 +13,7 @@ from samples import seeds
 from scipy import sparse
 
 import separatrix as sx
-from separatrix.problem.false_ties import Columns, Count
+from separatrix.problem.false_ties import Count, TieSearch
 from separatrix.problem.resolution import Tolerance
 
 KINDS = {  # the ordinary values, and the others beside them
@@ -175,7 +175,7 @@ def test_the_screen_for_long_tables_loses_no_refusal(crowd, noise):
     y, weights = (X[:, 0] > 0) ^ (rng.random(len(X)) < noise), np.ones(len(X))
     tolerance = Tolerance.of(X, np.full(3, 2e-16), 1e-11, weights)
     screened, plain = (
-        Columns(X, tuple("abc"), t, 1e-11) for t in (tolerance, replace(tolerance, near_steps=None))
+        TieSearch(X, tuple("abc"), t, 1e-11) for t in (tolerance, replace(tolerance, near_steps=None))
     )
     for lower, is_single in product([1, 30, 60, 7000], [False, True]):
         count = Count(y, weights, np.arange(len(X)) < 7000, lower)

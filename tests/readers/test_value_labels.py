@@ -117,7 +117,7 @@ def test_a_model_of_labels_reads_codes_labels_and_renumbered_labels(fit, predict
     assert predict(model, saved(CLEAN.assign(grade=CLEAN.grade.map(GRADES)))).score.equals(expected)
     assert predict(model, saved(CLEAN.assign(grade=5 - CLEAN.grade), grade=renumbered)).score.equals(expected)
     assert predict(model, saved(CLEAN, grade={1: "none"})).score.equals(expected)
-    assert "'unknown' in row 4" in run("predict", model, saved(CLEAN, grade=GRADES | {4: "unknown"}))[2]
+    assert "'unknown' in 15 rows" in run("predict", model, saved(CLEAN, grade=GRADES | {4: "unknown"}))[2]
     assert "has not seen" in run("predict", model, saved(CLEAN, grade=GRADES | {4: "bad"}))[2]
 
 
@@ -125,7 +125,7 @@ def test_a_model_remembers_what_is_missing(fit, predict, run, saved):
     assert len(predict(fit(CASES / "level_na.parquet"), CASES / "level_na.csv")) == 60
     file = saved(CLEAN.assign(age=[-999, *CLEAN.age[1:]]))
     model = fit(file, "--missing", "-999,-99", "--drop-missing")
-    assert "'-999' in line 2, a missing value" in run("predict", model, file)[2]
+    assert "missing values: 1 in 'age'" in run("predict", model, file)[2]
 
 
 def test_labels_keep_their_leading_zeros(fit, load, predict, saved):

@@ -19,8 +19,6 @@ from separatrix.kernels.solver.functions import Expansion, Kernel
 from separatrix.kernels.solver.newton import Descent
 from separatrix.kernels.solver.rows import TrainingRows
 
-RANKING = 0.9  # its part in the score of an SVM with balanced classes
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -132,12 +130,7 @@ class Learner(ABC):
     def score(self, held_out: HeldOutValues) -> float:
         """The mean loss, with the classes weighted by the costs and priors."""
         y, w = self.weighted_cases
-        y, w = y[held_out.cases], w[held_out.cases]
-        loss = criteria.mean(self.loss(y * held_out.decision), w)
-        if not self.settings.balances:
-            return loss
-        # The cut will move, so the ranking counts most. The loss leads the search off the flat small Cs.
-        return RANKING * self.baseline * criteria.unexplained(held_out.decision, y, w) + (1 - RANKING) * loss
+        return criteria.mean(self.loss(y[held_out.cases] * held_out.decision), w[held_out.cases])
 
     @cached_property
     def cases(self) -> float:

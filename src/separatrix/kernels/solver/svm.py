@@ -27,6 +27,7 @@ from separatrix.kernels.solver.functions import Expansion, Kernel, KernelMatrice
 from separatrix.kernels.solver.newton import Descent
 from separatrix.kernels.solver.rows import TrainingRows
 
+RANKING = 0.9  # its part in the score, where the classes are balanced
 CRITERIA = ("cv", "gacv", "xi-alpha", "span")
 SEARCH_TOLERANCE = {"cv": 0.2, "gacv": 0.01, "xi-alpha": 0.01, "span": 0.001}
 STEPS_BETWEEN_CLOCK_CHECKS = 20_000
@@ -75,6 +76,14 @@ class Dual:
 class SupportVectors(Learner):
     loss = staticmethod(criteria.ramp)
     first_power = -1
+
+    def score(self, held_out: HeldOutValues) -> float:
+        loss = super().score(held_out)
+        if not self.settings.balances:
+            return loss
+        # The cut will move, so the ranking counts most. The loss leads the search off the flat small Cs.
+        y, w = (each[held_out.cases] for each in self.weighted_cases)
+        return RANKING * self.baseline * criteria.unexplained(held_out.decision, y, w) + (1 - RANKING) * loss
 
     def __post_init__(self) -> None:
         self.factors = self.costs_priors.factors[self.rows.side]
