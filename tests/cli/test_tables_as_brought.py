@@ -216,3 +216,11 @@ def test_a_card_needs_only_its_columns(table, file, run, tmp_path):
 def test_a_fit_from_a_statsmodels_formula_predicts_from_raw_columns(table):
     model = smf.logit("y ~ np.log(age) + site", table).fit(disp=0)
     assert list(sx.regress(model, method="ml").predict(table)) == pytest.approx(list(model.predict(table)))
+
+
+def test_lettered_stages_are_no_amounts(table, file, both, refused):
+    stages = np.array(["1a", "1b", "2a", "2b", "3A", "3C"])[table.days % 6]
+    assert len(both(file(table.assign(stage=stages)), "y ~ stage")) == 6
+    refused(
+        file(table[["y"]].assign(stage=np.where(table.days > 100, "4", stages))), "mixes numbers and text"
+    )

@@ -38,6 +38,8 @@ def check_text(levels: Sequence[str], counts: np.ndarray, cell: Cell) -> None:
     texts = pc.utf8_trim_whitespace(pa.array(levels, pa.string()))
     numbers, most = matching(texts, NUMBER["."]) | matching(texts, NUMBER[","]), 0.8 * counts.sum()
     amounts = matching(texts, _AMOUNT) & ~matching(texts, r"(?i)^\d+(st|nd|rd|th)\b") & ~numbers
+    if all(matching(texts, rf"(?i)^\d+{letter}$").any() for letter in "ab"):  # stages, such as 2a and 2b
+        amounts &= ~matching(texts, r"(?i)^\d+[a-h]$")
     units = {
         fold(re.sub(r"[-+()\d.,'\s]", "", levels[at])).removesuffix("s")
         for at in np.flatnonzero(amounts)[:5000]
