@@ -31,7 +31,9 @@ OUTPATIENT = "ward[T.outpatient]"
 
 
 def close(found, expected, tolerance=1e-5):
-    np.testing.assert_allclose(np.ravel(found).astype(float), np.ravel(expected), rtol=tolerance, atol=1e-9)
+    np.testing.assert_allclose(
+        np.ravel(found).astype(float), np.ravel(expected).astype(float), rtol=tolerance, atol=1e-9
+    )
 
 
 def test_marginal_risks_and_a_contrast_against_r():
