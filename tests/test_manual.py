@@ -14,7 +14,10 @@ import separatrix as sx
 from separatrix.cli import main
 
 ROOT = EXAMPLES.parent
-PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {
+    path.relative_to(ROOT).with_suffix("").as_posix().removeprefix("docs/"): path
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+}
 SESSION = re.compile(r"^\$ separatrix (.*)\n((?:(?![$`]).*\n)*)", re.MULTILINE)
 # Elsewhere the output shown is cut short, or holds times or digits that differ between machines.
 EXACT_OUTPUT = {"README", "command-line", "families", "linear-rule", "reports", "scorecards", "separation"}

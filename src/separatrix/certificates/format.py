@@ -1,4 +1,4 @@
-"""The certificate and its file, which docs/file-formats.md defines.
+"""The certificate and its file, which docs/internals/formats.md defines.
 
 Reading checks shapes and types; whether a certificate is true is for `verify`.
 """

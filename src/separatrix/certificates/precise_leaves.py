@@ -6,7 +6,7 @@ from separatrix.certificates.tokens import CLOSED, NARROWEST, REFERRED, SPLIT
 from separatrix.core.jit import helper, kernel
 from separatrix.core.simd import WIDTH, if_positive, larger, load, magnitude, smaller, spread, store, total
 
-ROUNDING, ROUNDING_PER_ROW = 5e-10, 5e-14  # of the undecided weight; docs/proofs.md derives them
+ROUNDING, ROUNDING_PER_ROW = 5e-10, 5e-14  # of the undecided weight; docs/internals/proofs.md derives them
 BOLD_STEPS, CAREFUL_STEPS = 32, 20_000
 M, REACH, LIVE, INVERSE, COST, U = range(6)  # the table's columns after the r coordinates and the weight
 

@@ -1,4 +1,4 @@
-"""The kinds of proof of a lower bound, as plain arrays. docs/file-formats.md defines each field.
+"""The kinds of proof of a lower bound, as plain arrays. docs/internals/formats.md defines each field.
 
 Rows are those of the merged table, and columns are the intercept, if any, and then the centred and scaled
 columns. Weights are counted in integer weights. A ragged list is stored as its items end to end, and their

@@ -8,8 +8,8 @@ is linear, so its least value on the box is explicit. The bound holds for every 
 trust, and certificates need not store it. The solver and the checker take the same steps to find it.
 
 A span is a list of rows that holds all the undecided ones of a box. It stores their margins at a base point
-near the box, so every rounding error is a small share of a row's reach, however small the box. docs/proofs.md
-derives those shares. Spans lie in chunks of 16 rows: r groups of coordinates, the margins, and the weights.
+near the box, so every rounding error is a small share of a row's reach, however small the box.
+docs/internals/proofs.md derives those shares. Spans lie in chunks of 16 rows: r groups of coordinates, the margins, and the weights.
 """
 
 import math

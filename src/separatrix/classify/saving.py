@@ -1,4 +1,4 @@
-"""Writing the model file that docs/model-files.md describes: a JSON header and plain numeric arrays."""
+"""Writing the model file that docs/internals/formats.md describes: a JSON header and plain numeric arrays."""
 
 import json
 import os

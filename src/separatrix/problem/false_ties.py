@@ -1,7 +1,7 @@
 """Values that the tolerance ties although they differ by more than rounding, such as 1e-19 and 1e-40.
 
 A **crowd** is a run of such values in one column, each within reach of the next. Crowds are harmless unless
-a claim may rest on one, and then the claim is refused. docs/proofs.md gives the rules.
+a claim may rest on one, and then the claim is refused. docs/internals/proofs.md gives the rules.
 """
 
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Whether a stored file is about a given table. docs/file-formats.md defines the digest.
+"""Whether a stored file is about a given table. docs/internals/formats.md defines the digest.
 
 A logarithm, a power or a spline differs in its last bits from one processor to another. So beside the hash of
 the whole table, a digest has a hash without the computed columns, and a checksum of each that allows for

@@ -1,6 +1,6 @@
 """Saving a run's best hyperplane and open frontier, so that a later run can go on from there.
 
-docs/file-formats.md describes the file. Unlike a certificate it is believed, not checked.
+docs/internals/formats.md describes the file. Unlike a certificate it is believed, not checked.
 """
 
 import os

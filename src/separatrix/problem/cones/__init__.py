@@ -1,7 +1,7 @@
 """Each family's data as the rows A of a cone. Its estimate exists unless some b has A b >= 0 and A b != 0.
 
 That is the separation of a table with one class and no intercept, so the solver and the checker of binary
-tables serve. The order of the rows is part of what a certificate means: docs/file-formats.md defines it.
+tables serve. The order of the rows is part of what a certificate means: docs/internals/formats.md defines it.
 """
 
 from separatrix.problem.cones.conditional import ConditionalCone

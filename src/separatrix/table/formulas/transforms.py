@@ -1,6 +1,7 @@
 """The functions that a stored formula may use, and the evaluation of its expressions.
 
-An expression is a tree of plain data, which docs/model-files.md describes. Each function works row by row:
+An expression is a tree of plain data, which docs/internals/formats.md describes. Each function works
+row by row:
 whatever it learnt from the training rows, such as knots, is among its arguments.
 """
 
