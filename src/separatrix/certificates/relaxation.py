@@ -9,7 +9,8 @@ trust, and certificates need not store it. The solver and the checker take the s
 
 A span is a list of rows that holds all the undecided ones of a box. It stores their margins at a base point
 near the box, so every rounding error is a small share of a row's reach, however small the box.
-docs/internals/proofs.md derives those shares. Spans lie in chunks of 16 rows: r groups of coordinates, the margins, and the weights.
+docs/internals/proofs.md derives those shares. Spans lie in chunks of 16 rows: r groups of coordinates,
+the margins, and the weights.
 """
 
 import math
