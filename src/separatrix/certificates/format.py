@@ -53,7 +53,10 @@ _TABLES = {"sizes", "subsets", "lengths", "walls"}  # the arrays with two dimens
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate:
-    """A hyperplane and the proof of a lower bound. Pass it to `verify`, or `save` it."""
+    """A hyperplane and the proof of a lower bound. Pass it to `verify`, or `save` it.
+
+    To learn what it holds, ask `verify`.
+    """
 
     quantity: str
     lower: int  # in integer weights, the largest unit in which all weights are whole

@@ -175,6 +175,7 @@ class LinearClassifier(BaseClassifier):
         return read_X(self, X) @ self.coef_[0] + self.intercept_[0]
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's label: `classes_[1]` where `decision_function` is positive."""
         second = self.decision_function(X) > 0
         return self.classes_[second.astype(np.intp)]
 

@@ -62,15 +62,19 @@ def analyze(
     Parameters
     ----------
     max_features
-        Find the best rule on at most this many predictors. The verdict on separation still uses all.
+        Find the best rule on at most this many predictors. The fewest errors for each smaller limit are
+        listed too, outside the certificate. The verdict and the rows that the logistic estimate rests on
+        still use all predictors. It cannot be combined with --checkpoint.
     time_limit
-        Seconds for all answers, not counting reading and compiling; inf runs until they are proved.
+        Seconds for all answers, not counting reading, compiling and writing; inf runs until they are proved.
     resolution
-        Rows closer to a hyperplane than this share of the columns' spread lie on it. The default is 1e-11.
+        Rows closer to a hyperplane than this share of the columns' spread lie on it. From 1e-13 to 0.01; the
+        default is 1e-11.
     checkpoint
         Save the search for the fewest errors to this file every few seconds; if it exists, go on from there.
     certificate
-        Write the proof of the verdict and the bounds to this file, for `separatrix verify` to check.
+        Write the proof of the verdict and the bounds to this file, for `separatrix verify` to check. The
+        bounds need not meet.
     rows
         Write the file's rows to this CSV file, each with its score and flags.
     report

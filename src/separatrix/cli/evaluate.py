@@ -52,13 +52,16 @@ def evaluate(
         The column that holds the true classes. The default is the one given to fit. For a Cox model, give
         "Surv(time, event)" with the names that FILE has.
     positive
-        Which of the model's two classes the sensitivity is for. The default is the positive class of the fit.
+        Which of the model's two classes the sensitivity and the calibration are for. The default is the
+        positive class of the fit.
     label
-        LABEL=CLASS: a label in FILE, and the model's class that it stands for, where they differ.
+        LABEL=CLASS: a label in FILE, and the model's class that it stands for, where they differ. It may be
+        repeated. Any other unknown label is refused, unless fit --positive set one class against the rest.
     time
         For a Cox model: also measure its risks of an event by this time.
     weight
-        The column that says how much each row counts.
+        The column that says how much each row counts. Whole numbers count as cases. Others are sampling
+        weights, and the intervals then use Kish's effective number of rows.
     successes
         For grouped data, in place of --target: the column that counts the positive class.
     trials

@@ -90,27 +90,30 @@ def fit(
     Parameters
     ----------
     model
-        A support vector machine, kernel logistic regression, or the linear rule or the points card with the
-        fewest errors. The first two take more than two classes. The default is logistic.
+        The default, logistic, is kernel logistic regression. svm is a support vector machine, whose file
+        holds training rows. Both take up to 50 classes. linear is the rule with the fewest errors, and
+        scorecard is a points card.
     cost
         LABEL=V: what it costs to misclassify a true member of that class. The default is 1.
         Or TRUE:PREDICTED=V, for one kind of error. Or `balanced`, which gives all classes the same total
-        cost.
+        cost. Here and in --prior, a value label's code may stand for it.
     prior
         LABEL=V: that class's share of the population, if the file's share differs.
     min_sensitivity
         For svm or logistic with two classes: the least share of the positive class to find, such as 0.9.
     kernel
-        The default, rbf, is the Gaussian kernel. With additive, each term has an effect that can be read.
+        For svm or logistic. The default, rbf, is the Gaussian kernel. With additive, each term has an effect
+        that can be read; that is for logistic, and takes no --scheduler.
     interaction
         A:B: for --kernel additive, two terms that get a joint effect. It may be repeated.
     criterion
         What tuning minimises. For svm: cv (the default), gacv, xi-alpha or span.
         For logistic: alo (the default), gacv, ran-gacv or cv.
     lam
-        Fix the penalty, which is otherwise tuned.
+        For svm or logistic: fix the penalty, which is otherwise tuned.
     gamma
-        Fix the kernel's width, which is otherwise tuned. The columns are then standardised, not warped.
+        For svm or logistic: fix the kernel's width, which is otherwise tuned. The columns are then
+        standardised, not warped.
     objective
         What a scorecard minimises: its errors, or the log loss of its risks. The default, auto, is risk if
         a class has under a fifth of the weight, after costs and priors.
@@ -122,19 +125,21 @@ def fit(
     max_conditions
         The most yes/no conditions on a scorecard; the default is 5.
     max_points
-        The most points for one condition; the default is 5.
+        The most points for one condition of a scorecard; the default is 5.
     max_cuts
         At how many places a scorecard may cut a column of numbers. By default, near its quartiles and
         where the outcome changes in a tail.
     max_features
-        For --model linear: the most predictors that the rule may use.
+        For --model linear: the most predictors that the rule may use. Each fold chooses its own.
     time_limit
-        Seconds, after which the best fit so far is saved. The linear rule, if unproved, uses them all.
+        Seconds, after which the best fit so far is saved. The fit has half, and the folds that estimate its
+        error have the rest. The linear rule, if unproved, uses them all.
         The default is 60 for a scorecard, and otherwise inf.
     max_memory
         The room for kernel values; the default is 1GB. Larger problems are approximated.
     plot
-        Draw the criterion and GACV along lambda in this PNG, SVG or PDF file.
+        For svm or logistic with two classes: draw the criterion and GACV along the penalty lambda in this
+        PNG, SVG or PDF file.
     report
         Write a self-contained HTML page with the tuning, the calibration and the expected cost.
     sql

@@ -61,9 +61,10 @@ class DataOptions:
     Parameters
     ----------
     target
-        The column that holds the outcome: two classes, unless --family says otherwise.
+        The column that holds the outcome: two classes, unless --family says otherwise. fit takes more.
     positive
-        The class that the rule predicts above its threshold. All other labels form the other class.
+        The class that is the event, which a rule predicts above its threshold. All other labels form the
+        other class.
     features
         The predictors, separated by commas. By default, every column with no other part.
     formula
@@ -73,7 +74,8 @@ class DataOptions:
     categorical
         Columns in which every distinct spelling is a category, even if it is a number.
     numeric
-        Columns that are measurements, even if they look like ids, hold a code such as -999, or have labels.
+        Columns that are measurements, even if they look like ids, hold a code such as -999, or have value
+        labels.
     id
         The column that names the rows. By default they go by their line in the file.
     weight

@@ -16,8 +16,8 @@ class Questions:
     Parameters
     ----------
     per
-        COLUMN=UNIT: give a measurement's ratio per so many units, as in age=10. This and the next options may
-        be repeated.
+        COLUMN=UNIT: give a measurement's ratio per so many units, as in age=10. This option may be repeated,
+        as may --label, --contrast, --marginal and --test.
     label
         NAME=TEXT: what the tables call a column or a level, as in rx=Treatment or rx=b=Aspirin.
     crude

@@ -84,17 +84,18 @@ def regress(
     alpha
         One minus the level of the intervals.
     output
-        Save the model to this file, for predict and evaluate.
+        Save the model to this file, for the commands predict and evaluate.
     table
-        Write the ratios to this CSV file, with all their digits.
+        Write the ratios to this CSV file, with all their digits, and below them any contrasts. A number that
+        does not exist is an empty cell. So is -inf, which a spreadsheet would take for a formula.
     word
         Write the tables for a paper to this .docx file.
     latex
-        Write them to this LaTeX file.
+        Write the tables for a paper to this LaTeX file, which needs the package booktabs.
     plot
         Draw the forest plot in this .png, .svg or .pdf file.
     curves
-        Likewise the survival curves of the rows in --survival.
+        Draw the survival curves of the rows in --survival, with their bands, in such a file.
     report
         Write a self-contained HTML page, with the tables and a forest plot.
     """

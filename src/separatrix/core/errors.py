@@ -74,7 +74,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Note(UserWarning):
-    """Tells what was done to the data."""
+    """A warning that tells what was done to the data, such as merging two spellings of a level."""
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -42,7 +42,10 @@ class Reported:
         return text
 
     def plot(self, chart: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw one of the report's charts, by default the first. A wrong name gets the list of them."""
+        """Draw one of the report's charts, by default the first. A wrong name gets the list of them.
+
+        It returns the axis, so ``.figure.savefig(path)`` saves the picture.
+        """
         chosen = self._chart(chart)
         if ax is None:
             import matplotlib.pyplot as plt

@@ -69,10 +69,12 @@ def min_errors(
         Whether a row that lacks a value is refused or left out. Positions still count it.
     max_features : int, optional
         Consider only rules with at most so many non-zero coefficients beside the intercept. A dummy is one.
+        It may be up to 15, and cannot be combined with `checkpoint` or `method`.
     method : "auto", a name or an object from `separatrix.methods`
         The names of the paper's methods are "projections", "mle", "heuristic", "svm" and "enumeration".
     time_limit : float or None
-        Seconds, not counting compilation. None runs until the bounds meet.
+        Seconds, not counting compilation. None runs until the bounds meet, or until only a gap at the
+        resolution is left.
     max_rounds : int, optional
         A budget of work; a round is about 0.05 s of one core, and more on large data. A run that this
         ends gives the same result for one seed and release on any number of cores.

@@ -29,7 +29,11 @@ MOST_FILL = 1e6  # cells that moving the origin may add to any sparse matrix
 
 @dataclass(frozen=True)
 class Depth:
-    """Bounds on a depth, as a weight of rows: `lower <= depth <= upper`."""
+    """Bounds on a depth, as a weight of rows: `lower <= depth <= upper`.
+
+    `lower` and `upper` are counts, not shares, and `is_optimal` says whether they meet. `dropped_rows` has
+    the positions of the rows that were left out for a missing value.
+    """
 
     lower: int | float
     upper: int | float

@@ -101,7 +101,7 @@ SHARED_DOCUMENTATION = """
     score_, gacv_ : float
         The criterion, and GACV, at that point.
     performance_ : DataFrame
-        Rows "error", "cost", "sensitivity" (for `classes_[1]`), "specificity" and "auc". Columns "value",
+        Rows "error", "cost", "sensitivity" (for the event), "specificity" and "auc". Columns "value",
         and "lower" and "upper" for a 95% interval. On first use, the whole fit is repeated in folds.
     estimated_error_, estimated_cost_ : float
         Its error rate and cost per case, for the population.

@@ -74,7 +74,10 @@ class AdditiveEffects:
         return effects_of(self, classes).effect(term, values).frame()
 
     def plot_effects(self, terms: Any = None, *, classes: Any = None) -> "Figure":
-        """Draw the effects of a list of `terms` on one scale, by default the 12 largest. See `effect`."""
+        """Draw the effects of a list of `terms` on one scale, by default the 12 largest. See `effect`.
+
+        A pair's surface is drawn without its band. It returns the figure.
+        """
         from separatrix.kernels.effects.drawing import plot_effects
 
         return plot_effects(effects_of(self, classes), terms)

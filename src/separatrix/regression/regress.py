@@ -46,13 +46,14 @@ def regress(
         A frame's text and categorical columns become dummies. A model brings its own family, outcome,
         weights, offset, strata and intercept, and its result its clusters or scale.
     y : array of shape (rows,) or (rows, 2), or a column's name; after a formula, its data frame
-        Two labels, of which the later is the event; or each row's successes and failures.
+        Two labels, of which one is the event (see `positive`); or each row's successes and failures.
         In other families: labels, counts, or two columns of times and events.
     family : {"binomial", "multinomial", "ordinal", "poisson", "conditional", "cox"}, optional
         The default is "binomial", or "cox" for a formula with `Surv(time, event)` or
         `Surv(start, stop, event)`.
     positive : label, optional
-        The class that is the event. All others then form one class.
+        The class that is the event. All others then form one class. By default it is the later level of an
+        ordered categorical, case beside control, or else the later label, such as 1 or yes.
     method : {"firth", "flic", "flac", "mel", "ml"}, optional
         Firth's penalized likelihood; that with the intercept corrected, or with an added covariate, so that
         predictions are calibrated; the hidden logistic model; or maximum likelihood, whose estimates may be
@@ -73,6 +74,7 @@ def regress(
     ties : {"efron", "breslow"}, optional
         The Cox model's rule for events at the same time. The default is "efron", or a `PHReg`'s own.
     fit_intercept : bool
+        A formula can also drop the intercept.
     missing : {"raise", "drop"}
         Whether a row that lacks a value is refused or left out.
     intervals : {"profile", "wald"}

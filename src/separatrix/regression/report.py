@@ -59,7 +59,7 @@ class Report(Result):
         save_frame(path, both.replace(-np.inf, np.nan).reset_index())
 
     def to_word(self, path: str | os.PathLike[str]) -> None:
-        """Write the tables, rounded and with their notes, to a .docx file."""
+        """Write the tables to a .docx file: rounded, with their notes, and without the intercept."""
         self._manuscript().to_word(path)
 
     def to_latex(self, path: str | os.PathLike[str] | None = None) -> str:

@@ -84,6 +84,7 @@ class Regression(Result):
 
     @property
     def n_clusters(self) -> int | None:
+        """How many clusters the intervals allow for, or None without clusters."""
         family = self._estimates.family
         return family.cluster_count if "cluster" in family.data.vectors else None
 
@@ -142,7 +143,9 @@ class Regression(Result):
         """A row for each coefficient and each reference level. `lower` and `upper` bound the ratio.
 
         `per` gives measurements other units, as {"age": 10} does. `labels` renames columns and levels, as
-        {"rx": "Treatment", "rx=b": "Aspirin"} does. `crude` adds each term's ratio from a model of it alone.
+        {"rx": "Treatment", "rx=b": "Aspirin"} does. `crude` adds each term's ratio from a model of it alone,
+        on the same rows and by the same method, in columns such as `crude_lower`; an interaction has none.
+        `per` scales `coef` and its error and limits too, and `labels` adds a column `label`.
         """
         return Layout(per or {}, labels or {}, crude).table(self._tables, read_alpha(alpha))
 
@@ -162,14 +165,19 @@ class Regression(Result):
         """The average `risk`, or `mean` count, if every row had the same value in a column.
 
         There is a line for each of `values`, by default the column's levels. It has the `difference` from the
-        first line and the `ratio` to it, and the limits of all three.
+        first line and the `ratio` to it, and the limits of all three, in columns such as `ratio_lower`. For a
+        measurement give the values, as in ``marginal("age", [50, 70])``. The average is by the rows' weights.
+        The ordinal and multinomial families have lines for each class. A model with strata, and the Cox
+        model, has no such average.
         """
         return questions.marginal(self._tables, self._variables, column, values, read_alpha(alpha))
 
     def test(self, without: "str | Sequence[str] | Regression") -> pd.Series:
         """The `statistic`, `df` and `p` of the test against a smaller model.
 
-        Name the term or the terms that it lacks, or give its fit.
+        Name the term or the terms that it lacks, or give its fit on the same rows, such as one with a line in
+        place of a spline. All other terms stay in, so to drop a column that is in an interaction, list the
+        interaction too.
         """
         estimates = self._estimates
         if isinstance(without, Regression):
@@ -198,7 +206,7 @@ class Regression(Result):
         """A Cox model's `survival`, with `lower` and `upper` limits, for each row of `X` and each time.
 
         By default the times are all at which a curve starts, falls or ends. After the last time of a row's
-        stratum the values are NaN. Strata that were given by name are found in `X`.
+        stratum the values are NaN. Strata that were given by name are found in `X`, and others need `strata`.
         """
         curves, rows, alpha = self._curves, self._rows(X, offset), read_alpha(alpha)
         count, family = rows.X.shape[0], curves.family
@@ -227,13 +235,17 @@ class Regression(Result):
 
     @property
     def concordance(self) -> float:
-        """Harrell's concordance of a Cox model, on the rows of the fit."""
+        """Harrell's concordance of a Cox model, on the rows of the fit.
+
+        Among pairs of rows in a stratum, it is how often the earlier event has the higher hazard.
+        """
         return self._curves.family.concordance(self._curves.eta)
 
     def proportional_hazards(self) -> pd.DataFrame:
         """For each term of a Cox model, and for all together, the test that it is constant over time.
 
-        It is that of R's cox.zph, and is NaN for a term that is not finite.
+        It is the score test of R's cox.zph, and allows for clusters and weights. A small p speaks against the
+        model. It is NaN for a term that is not finite.
         """
         groups = self._tables.term_contrasts()
         tests = drift_tests(self._curves.estimates, [*groups.values(), self._units])
@@ -254,8 +266,27 @@ class Regression(Result):
     ) -> Report:
         """The summary with a chosen table and further answers, to print, plot, or write for Word or LaTeX.
 
-        The first three options are those of `table`. Each other holds what its method takes: pairs of rows;
-        columns, or their values by column; terms; a number of resamples; and new rows, with any `times`.
+        Parameters
+        ----------
+        per, labels, crude
+            As in `table`.
+        contrast : list of pairs of dicts
+            Pairs of rows to compare, as in `contrast`. The forest plot and the CSV have them too.
+        marginal : str, list or dict
+            Columns for `marginal`, or their values by column.
+        test : list
+            Terms for `test`.
+        validate : int
+            The number of resamples for `validate`.
+        survival : DataFrame, optional
+            New rows for `survival`. ``plot("survival")`` draws their curves with bands.
+        times : list of float, optional
+            The times at which their survival is printed.
+
+        Returns
+        -------
+        Report
+            It has `to_word`, `to_latex`, `to_csv`, `to_html`, `to_json` and `plot`.
         """
         alpha, lines = self._alpha, list[pd.DataFrame]()
         for pair in contrast:
@@ -284,15 +315,26 @@ class Regression(Result):
         return Report(self, alpha, layout.table(self._tables, alpha), layout, answers)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, without its data, for `load_model`, `evaluate` and `separatrix predict`."""
+        """Write the model, without its data, for `load_model`, `evaluate` and `separatrix predict`.
+
+        The file has the coefficients, the coding of the columns and any baseline hazard. Infinite estimates
+        are refused.
+        """
         self._model().save(path)
 
     def contrasts(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Where a factor's reference level is separated, the comparisons of other levels that stay finite."""
+        """Where a factor's reference level is separated, the comparisons of other levels that stay finite.
+
+        They are against the largest of those levels, by the fit's own method, and have the columns of
+        `table`.
+        """
         return self._tables.contrasts(read_alpha(alpha))
 
     def term_tests(self) -> pd.DataFrame:
-        """For each term, the test that all its coefficients are zero, with all other terms in the model."""
+        """For each term, the test that all its coefficients are zero, with all other terms in the model.
+
+        The columns are `statistic`, `df` and `p`.
+        """
         return self._tables.term_tests()
 
     def summary(self, alpha: float = 0.05) -> Document:

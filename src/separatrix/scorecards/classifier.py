@@ -215,6 +215,7 @@ class ScorecardClassifier(BaseClassifier):
         return (self.total_points(X) - self.threshold_ + 0.5) * (1 if self._positive else -1)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's label: the positive class where its score reaches `threshold_`."""
         second = self.decision_function(X) > 0
         return self.classes_[second.astype(np.intp)]
 

@@ -46,7 +46,10 @@ class Separation(Result):
 
     @property
     def coefficients(self) -> dict[str, str]:
-        """Each coefficient's limit: "finite", "+inf", "-inf", "undetermined" or "aliased"."""
+        """Each coefficient's limit: "finite", "+inf", "-inf", "undetermined" or "aliased".
+
+        They go by name. The intercept is called "intercept", or "(intercept)" if a column has that name.
+        """
         return self._diagnosis.coefficients
 
     @property
@@ -58,7 +61,8 @@ class Separation(Result):
     def estimates(self) -> dict[str, float]:
         """The finite coefficients of a logistic fit, from the rows that are not separated.
 
-        For other families it is empty: `regress` with method="ml" gives them.
+        It is empty for other families, and for a model with another link, an offset or correlated rows.
+        `regress` with method="ml" gives the estimates of any family.
         """
         return self._diagnosis.estimates
 

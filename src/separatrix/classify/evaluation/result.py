@@ -58,7 +58,8 @@ class Evaluation(Result):
     def measures(self) -> pd.DataFrame:
         """Each measure's `value`, and the `lower` and `upper` end of its 95% interval.
 
-        NaN if it is unknown.
+        The rows are "error", "sensitivity", "specificity", "auc", "log_loss", "brier" and, if the model has
+        costs, "cost". What is unknown is NaN.
         """
         rates = self.by_class[1]._asdict() if self.is_binary else dict.fromkeys(AgainstRest._fields, UNKNOWN)
         rows = {"error": self.error, **rates, "log_loss": self.log_loss, "brier": self.brier}
