@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-lowest lint docs
 
 demo: .venv/installed
+	$(BIN)/separatrix regress examples/endometrial.csv --target y
 	$(BIN)/separatrix analyze examples/vaso.csv --target y
 
 test: .venv/installed-dev
@@ -19,6 +20,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# The site, in build/site. It runs the manual's examples, and any warning fails it.
+docs: .venv/installed-docs
+	rm -rf build/site build/doctrees docs/reference/python
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --doctree-dir build/doctrees docs build/site
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -28,6 +34,10 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ .venv/installed
+
+.venv/installed-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
 	touch $@ .venv/installed
 
 .venv-lowest/installed: pyproject.toml

@@ -1,4 +1,4 @@
-"""The README, the manual and the examples run as written."""
+"""The README runs as written, and the manual's links lead somewhere. `make docs` runs its examples."""
 
 import doctest
 import re
@@ -12,84 +12,68 @@ from samples import EXAMPLES
 
 import separatrix as sx
 from separatrix.cli import main
+from separatrix.cli.app import app
 
 ROOT = EXAMPLES.parent
-PAGES = {
-    path.relative_to(ROOT).with_suffix("").as_posix().removeprefix("docs/"): path
-    for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-}
-SESSION = re.compile(r"^\$ separatrix (.*)\n((?:(?![$`]).*\n)*)", re.MULTILINE)
-# Elsewhere the output shown is cut short, or holds times or digits that differ between machines.
-EXACT_OUTPUT = {"README", "command-line", "families", "linear-rule", "reports", "scorecards", "separation"}
+README, REFERENCE = ROOT / "README.md", ROOT / "docs" / "reference"
+PAGES = [README, EXAMPLES / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def workplace(tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    plt.switch_backend("agg")
-    monkeypatch.setattr(plt, "show", lambda: None)
-    yield
-    plt.close("all")
 
 
 def text(page):
-    return PAGES[page].read_text(encoding="utf-8")
+    return page.read_text(encoding="utf-8")
 
 
-def pages_with(mark):
-    return [page for page in PAGES if mark in text(page)]
+def test_the_readme_shows_what_its_command_prints(workplace, capsys):
+    [(command, shown)] = re.findall(
+        r"^\$ separatrix (.*?)\n(.*?)^```", text(README), re.MULTILINE | re.DOTALL
+    )
+    assert main(shlex.split(command)) == 0
+    assert capsys.readouterr().out == shown
 
 
-def run_python(page):
-    names = {"__name__": "__main__"}
-    exec("\n".join(re.findall(r"^```python\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)), names)
-    return names
+def test_the_readme_shows_what_its_python_gives(workplace):
+    failed, attempted = doctest.testfile(str(README), module_relative=False, encoding="utf-8")
+    assert attempted and not failed
 
 
-@pytest.mark.parametrize("page", pages_with("\n$ separatrix"))
-def test_commands(page, capsys):
-    for command, shown in SESSION.findall(text(page)):
-        assert main(shlex.split(command)) == 0
-        printed = capsys.readouterr().out
-        assert printed == shown or not shown or page not in EXACT_OUTPUT
+def test_the_picture_of_the_readme_is_drawn(monkeypatch):
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", lambda: None)
+    figure = runpy.run_path(str(EXAMPLES / "overview.py"))["figure"]
+    assert [part.axes[0].has_data() for part in figure.subfigs] == [True, True]
+    plt.close(figure)
 
 
-@pytest.mark.parametrize("page", pages_with(">>> "))
-def test_sessions_in_python(page):
-    assert doctest.testfile(str(PAGES[page]), module_relative=False, encoding="utf-8").failed == 0
-
-
-@pytest.mark.parametrize("page", ["costs-and-priors", "effects", "model-files", "tuning"])
-def test_code_that_fits_a_model(page):
-    assert run_python(page)["model"].estimated_error_ < 0.3
-
-
-def test_code_that_draws():
-    assert all(ax.has_data() for ax in run_python("reports")["axes"].flat)
-
-
-def test_code_that_starts_a_cluster(capsys):
-    run_python("long-runs")
+def test_the_example_that_starts_a_cluster(workplace, capsys):
+    [code] = re.findall(
+        r"^```py\n(.*?)^```", text(ROOT / "docs/guide/long-runs.md"), re.MULTILINE | re.DOTALL
+    )
+    exec(code, {"__name__": "__main__"})
     assert "(n_co): 66, proved" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("name", "panels"), [("three_losses", 1), ("gacv", 2), ("lins_theorem", 2)])
-def test_an_example_draws_its_figure(name, panels):
-    runpy.run_path(str(EXAMPLES / f"{name}.py"))
-    assert [len(ax.lines) > 1 for ax in plt.gcf().axes] == [True] * panels
-
-
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
-        target = (PAGES[page].parent / file if file else PAGES[page]).read_text(encoding="utf-8")
-        headings = [
-            re.sub(r"[^\w -]", "", line).strip().lower().replace(" ", "-")
-            for line in re.findall("^#+ (.*)", target, re.MULTILINE)
-        ]
-        assert not anchor or anchor in headings, (file, anchor)
+        target = page.parent / file if file else page
+        assert target.is_file(), file
+        if anchor:
+            headings = re.findall("^#+ (.*)", text(target), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", line).strip().lower().replace(" ", "-") for line in headings]
+            assert anchor in anchors, (file, anchor)
 
 
-def test_the_reference_names_everything_public():
-    assert [name for name in sx.__all__ if not re.search(rf"`{name}\b", text("python"))] == []
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"^   (\w+)$", text(REFERENCE / "python.md"), re.MULTILINE)
+    assert set(listed) == set(sx.__all__) - {"__version__"}
+
+
+def test_the_reference_has_a_page_for_every_command():
+    commands = {name for name in app if not name.startswith("-")}
+    assert {page.stem for page in (REFERENCE / "commands").iterdir()} == commands

@@ -245,7 +245,7 @@ class Regression(Result):
         """For each term of a Cox model, and for all together, the test that it is constant over time.
 
         It is the score test of R's cox.zph, and allows for clusters and weights. A small p speaks against the
-        model. It is NaN for a term that is not finite.
+        model. It is NaN for a term whose estimate is infinite, as it can be under maximum likelihood.
         """
         groups = self._tables.term_contrasts()
         tests = drift_tests(self._curves.estimates, [*groups.values(), self._units])
