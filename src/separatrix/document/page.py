@@ -16,7 +16,7 @@ from separatrix.core.text import harmless
 from separatrix.core.version import __version__
 from separatrix.document.blocks import Chart, Document
 
-_PHRASE = re.compile(r"(?<!\S)(\S{1,12} = \S{1,12}|--[a-z-]{1,16})(?!\S)")
+_PHRASE = re.compile(r"(?<!\S)(\S{1,12} = \S{1,12}|--[a-z-]{1,16}|\S{1,12}-\d\S{0,8})(?!\S)")
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "separatrix", "font.size": 10}
 
 
@@ -65,7 +65,7 @@ def _svg(chart: Chart) -> Markup:
 
 
 def _phrased(text: str) -> Markup:
-    """No line breaks inside "y = 1" or "--time-limit"."""
+    """No line breaks inside "y = 1", "--time-limit" or "4.7e-05"."""
     parts = _PHRASE.split(harmless(text))
     return Markup().join(Markup("<span>%s</span>") % part if k % 2 else part for k, part in enumerate(parts))
 
