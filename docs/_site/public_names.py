@@ -15,7 +15,7 @@ INTERNAL = {"are_counts", "constant_log_loss", "costs_priors", "expected", "prio
 
 def is_hidden(_app: Sphinx, _kind: str, name: str, member: Any, *_: Any) -> bool | None:
     """What a class inherits from Python or scikit-learn is documented there."""
-    function = getattr(member, "fget", member)
+    function = getattr(member, "fget", None) or getattr(member, "func", member)  # a property, cached or not
     is_ours = str(getattr(function, "__module__", "")).startswith("separatrix")
     return True if name in INTERNAL or not is_ours else None
 
