@@ -113,3 +113,27 @@ def awkward_table(seed):
         if (column == column.round()).all() and np.abs(column).max() < 1e15 and rng.random() < 0.5:
             columns[j] = column.astype(bool if np.isin(column, (0, 1)).all() else np.int64)
     return pd.DataFrame({f"x{j}": column for j, column in enumerate(columns)}), y, errors
+
+
+def lined_table(seed):
+    """Integer rows on a few lines, labels of both classes, and weights or None."""
+    rng = np.random.default_rng([seed, 4])
+    rows, others = rng.integers(6, 19), rng.integers(0, 3)
+    feet = rng.integers(-1, rng.choice([1, 3, 9], others), (rng.integers(1, 7), others))
+    along = rng.integers(-2, rng.choice([2, 6, 50]), rows)
+    if rng.random() < 0.2:  # neighbours a hair apart
+        along = along * 10**5 + rng.integers(2, size=rows)
+    X = np.insert(feet[rng.integers(len(feet), size=rows)], rng.integers(others + 1), along, axis=1)
+    slopes = rng.normal(size=others + 1) * (rng.random(others + 1) < 0.6)  # the line's is often zero
+    y = (X - X.mean(axis=0)) / (X.std(axis=0) + 1e-9) @ slopes * 2 + rng.logistic(size=rows) > 0
+    y[:2] = [True, False] if y.all() or not y.any() else y[:2]
+    if rng.random() < 0.2:  # a constant or a dependent column
+        X = np.column_stack([X, X @ rng.integers(-1, 2, others + 1) + rng.integers(3)])
+    weights = [
+        None,
+        rng.integers(1, 5, rows) * 1.0,
+        rng.choice([0.1, 0.2, 0.3, 7.5], rows),
+        rng.random(rows) + 0.01,
+        10.0 ** rng.integers(-12, 12, rows),
+    ][rng.choice(5, p=[0.3, 0.25, 0.2, 0.15, 0.1])]
+    return X.astype(float), y, weights

@@ -3,7 +3,8 @@
 A tree speaks of some rows, in coordinates theta = basis @ u. Scaled to |u|_inf = 1, every hyperplane lies
 on a face of the cube, and the tree halves the faces into boxes. With a_i the row in these coordinates,
 a row counts (is not right, for n_co; is wrong, for n_overlap) wherever a_i . u < -slack. Each leaf has
-to show that the rows that count weigh at least the tree's claim, all over its box.
+to show that the rows that count weigh at least the tree's claim, all over its box. A tree with lines
+may also count the pairs of `lines.py`.
 """
 
 from collections.abc import Iterator
@@ -15,9 +16,11 @@ from typing import cast
 import numpy as np
 from scipy.linalg import lapack
 
-from separatrix.certificates.leaves import subtree_end, walk
-from separatrix.certificates.proofs import BoxProof, pieces, require
-from separatrix.certificates.tokens import NARROWEST, REFERRED, SPLIT
+from separatrix.certificates.leaves import doubtful_tree, subtree_end, walk
+from separatrix.certificates.lines import Lines, keeps_lines
+from separatrix.certificates.precise_leaves import are_closed
+from separatrix.certificates.proofs import NO_LINE, BoxProof, pieces, require
+from separatrix.certificates.tokens import CLOSED, NARROWEST, REFERRED, SPLIT
 from separatrix.core.clock import thread_count
 from separatrix.core.threads import ThreadPool
 from separatrix.problem.dependence import CHECKER_SHARE, displacement, fit_dependence
@@ -35,13 +38,16 @@ class _Tree:
     a: np.ndarray  # (rows, r)
     slack: float
     weights: Weights
+    lines: Lines | None
 
 
 def check_boxes(proof: BoxProof, problem: Problem) -> int:
     """The integer weight that the proof shows every hyperplane to cost."""
     n, r, token_counts, reference_counts = proof.sizes.astype(np.int64).T
     parts = pieces(proof.rows, n), pieces(proof.kept, r), pieces(proof.matrices, r * problem.Z.shape[1])
-    trees = [_tree(problem, *part) for part in zip(proof.claims, *parts, strict=True)]
+    trees = [
+        _tree(problem, *part) for part in zip(proof.claims, proof.columns_of_lines(), *parts, strict=True)
+    ]
     require(problem.ties_cost or len(trees[0].rows) == len(problem.origin), "its tree leaves out rows")
     farkas_certificates = zip(
         pieces(proof.knot_rows, proof.knot_sizes),
@@ -62,11 +68,13 @@ def check_boxes(proof: BoxProof, problem: Problem) -> int:
             for box, reference in zip(
                 boxes[own_references <= 0], own_references[own_references <= 0].tolist(), strict=True
             ):
-                _check_with_farkas(tree, box[0], box[1], islice(farkas_certificates, -reference))
+                _check_with_farkas(tree, box, islice(farkas_certificates, -reference))
     return trees[0].claim
 
 
-def _tree(problem: Problem, claim: int, rows: np.ndarray, kept: np.ndarray, matrices: np.ndarray) -> _Tree:
+def _tree(
+    problem: Problem, claim: int, line: int, rows: np.ndarray, kept: np.ndarray, matrices: np.ndarray
+) -> _Tree:
     rows, r = rows.astype(np.int64), len(kept)
     require(
         (np.diff(rows, prepend=-1) > 0).all() and r <= MOST_AXES, "a tree's rows or columns are not sound"
@@ -84,7 +92,13 @@ def _tree(problem: Problem, claim: int, rows: np.ndarray, kept: np.ndarray, matr
     slack = 2 * (r + 4) * EPS * (1 + ((np.abs(Z) @ lengths + 1e-290) / size).max())
     slack += (1 + 1e-9) * ((moves if problem.ties_cost else delta) @ lengths / size).max()
     require(np.isfinite(size).all() and np.isfinite(slack), "a basis overflows")
-    return _Tree(rows, claim, a / size[:, None], slack, weights)
+    lines = None
+    if line != NO_LINE:
+        require(problem.ties_cost, "it uses lines where ties are free")
+        require(line >= problem.fit_intercept and line in kept, "its lines run along an unknown column")
+        require(keeps_lines(problem, rows, kept, dependence, CHECKER_SHARE), "it moves rows off their lines")
+        lines = Lines.of(problem, rows, kept, basis, line)
+    return _Tree(rows, claim, a / size[:, None], slack, weights, lines)
 
 
 def defect(basis: np.ndarray) -> float:
@@ -120,15 +134,18 @@ def _referred_leaves(tree: _Tree, tokens: np.ndarray) -> Iterator[np.ndarray]:
     require(tokens.min(initial=0) >= 0 and tokens.max(initial=0) < SPLIT + r, "it halves an unknown side")
     tokens = tokens.astype(np.uint8)
     is_large = len(tokens) * (len(tree.rows) + 1000) > 1e7
-    parts = _subtrees(tokens, r, min(len(tokens) // 32 + 1, 1 << 17) if is_large else len(tokens))
+    faces = [np.array([sign * axis, 1 - axis]) for axis in np.eye(r) for sign in (1, -1)]
+    parts = _subtrees(tokens, faces, min(len(tokens) // 32 + 1, 1 << 17) if is_large else len(tokens))
     check = partial(_check_closed, tree)
     with ThreadPool(thread_count(-1) if is_large else 1) as pool:
         yield from filter(len, pool.map(check, parts) if is_large else map(check, parts))
 
 
-def _subtrees(tokens: np.ndarray, r: int, most: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Boxes that cover the cube's faces, each with its own tree of at most `most` tokens."""
-    waiting = [np.array([sign * axis, 1 - axis]) for axis in np.eye(r) for sign in (1, -1)][::-1]
+def _subtrees(
+    tokens: np.ndarray, roots: list[np.ndarray], most: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Boxes that cover the `roots`, each with its own tree of at most `most` tokens."""
+    waiting = [root.copy() for root in reversed(roots)]
     at = 0
     while waiting:
         box = waiting.pop()
@@ -150,11 +167,29 @@ def _check_closed(tree: _Tree, part: tuple[np.ndarray, np.ndarray]) -> np.ndarra
     box, tokens = part
     referred = np.empty((np.count_nonzero(tokens == REFERRED), *box.shape))
     enough = tree.weights.doubt(tree.claim)[1]
-    require(
-        walk(tree.a, tree.weights.floats, tree.slack, enough, box, tokens, referred),
-        "a box falls short of its claim",
-    )
+    setting = tree.a, tree.weights.floats, tree.slack, enough, box, tokens, referred
+    if tree.lines is None:
+        is_closed = walk(*setting)
+    else:
+        doubtful = doubtful_tree(*setting, tree.lines)
+        leaves = (leaf for leaf, (token,) in _subtrees(doubtful, [box], 1) if token == CLOSED)
+        is_closed = all(_is_closed_precisely(tree, tree.lines, leaf) for leaf in leaves)
+    require(is_closed, "a box falls short of its claim")
     return referred
+
+
+def _is_closed_precisely(tree: _Tree, lines: Lines, box: np.ndarray) -> bool:
+    """The line bound with exact pairs and in double precision, or else the bound without pairs."""
+    weights = tree.weights
+    counting = tree.a @ box[0] + tree.slack + np.abs(tree.a) @ box[1] < 0
+
+    def closes(paired: int, left: np.ndarray) -> bool:
+        missing, rows = tree.claim - weights.total(counting) - paired, (left > 0) & ~counting
+        w, leaf = (left[rows] / weights.per_float).astype(float), np.array([CLOSED], np.uint8)
+        return missing <= 0 or are_closed(tree.a[rows], w, tree.slack, weights.doubt(missing)[1], box, leaf)
+
+    pairings = (lines.pair_off(~counting, weights.integers, sign) for sign in lines.directions(box))
+    return all(closes(*pairing) for pairing in pairings) or closes(0, weights.integers)
 
 
 def _check_with_lemma(tree: _Tree, boxes: np.ndarray, lemma: _Tree) -> None:
@@ -171,9 +206,10 @@ def _check_with_lemma(tree: _Tree, boxes: np.ndarray, lemma: _Tree) -> None:
 
 
 def _check_with_farkas(
-    tree: _Tree, centre: np.ndarray, half: np.ndarray, farkas_certificates: Iterator[tuple[np.ndarray, ...]]
+    tree: _Tree, box: np.ndarray, farkas_certificates: Iterator[tuple[np.ndarray, ...]]
 ) -> None:
-    """Sum over disjoint rows: each Farkas certificate's lightest row, and the rows that count."""
+    """Sum over disjoint rows: each Farkas certificate's lightest row, the rows that count, and pairs."""
+    centre, half = box
     margins = tree.a @ centre + tree.slack
     free, proved = np.ones(len(tree.rows), bool), 0
     for rows, multipliers in farkas_certificates:
@@ -185,5 +221,8 @@ def _check_with_farkas(
         )
         free[rows] = False
         proved += int(tree.weights.integers[rows].min())
-    proved += tree.weights.total(free & (margins + np.abs(tree.a) @ half < 0))
+    counting = margins + np.abs(tree.a) @ half < 0
+    proved += tree.weights.total(free & counting)
+    if tree.lines and proved < tree.claim:
+        proved += tree.lines.least_paired(free & ~counting, tree.weights.integers, box)
     require(proved >= tree.claim, "a box falls short of its claim")

@@ -16,6 +16,7 @@ from separatrix.certificates.proofs import (
     BoxProof,
     ConflictProof,
     CoreProof,
+    LineProof,
     Proof,
     SubsetProof,
 )
@@ -32,6 +33,7 @@ MOST_CLAIMS = 16
 
 _PROOFS: dict[str, Any] = {
     "boxes": BoxProof,
+    "lines": LineProof,
     "conflicts": ConflictProof,
     "blocks": BlockProof,
     "cores": CoreProof,
@@ -182,7 +184,7 @@ def _field(claim: dict[str, Any], name: str, kind: Any) -> Any:
         return read_proof(claim)
     if name == "claims" and all(type(bound) is int for bound in value):
         return tuple(value)
-    if name == "parts" and all(part["proof"] in ("boxes", "conflicts") for part in value):
+    if name == "parts" and all(part["proof"] in ("boxes", "lines", "conflicts") for part in value):
         return tuple(read_proof(part) for part in value)
     if name in ("centre", "scale"):
         kind = type(None) if claim["centre"] is None else np.ndarray

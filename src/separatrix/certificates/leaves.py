@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from separatrix.certificates.lines import Lines, Pairing, may_point, pair_off, reweigh
 from separatrix.certificates.precise_leaves import are_closed
 from separatrix.certificates.relaxation import (
     SHRINKING,
@@ -47,19 +48,36 @@ def walk(
     referred: np.ndarray,
 ) -> bool:
     """Whether each CLOSED leaf of a whole tree costs over `enough`. Fills in the REFERRED leaves' boxes."""
+    doubtful = doubtful_tree(a, w, slack, enough, box, tokens, referred, None)
+    return len(doubtful) > 0 and (
+        bool(doubtful[0] == REFERRED) or are_closed(a, w, slack, enough, box, doubtful)
+    )
+
+
+def doubtful_tree(
+    a: np.ndarray,
+    w: np.ndarray,
+    slack: float,
+    enough: float,
+    box: np.ndarray,
+    tokens: np.ndarray,
+    referred: np.ndarray,
+    lines: Lines | None,
+) -> np.ndarray:
+    """The tree whose CLOSED leaves are those that single precision leaves in doubt. A faulty one is empty."""
     levels = 50 * a.shape[1] + 2
     boxes, states = np.empty((levels, *box.shape)), np.zeros((levels, 2), np.int64)
     boxes[0], states[0, 1] = box, len(a)
     doubtful = np.empty_like(tokens)
     arrays = tokens, doubtful, boxes, np.zeros(levels), states, referred
-    left = _walk(Spans.of(a, w, slack, enough), enough, len(tokens), arrays)
-    if left <= 0:
-        return False
-    return bool(doubtful[0] == REFERRED) or are_closed(a, w, slack, enough, box, doubtful[:left])
+    spans = Spans.of(a, w, slack, enough)
+    return doubtful[: _walk(spans, lines.pairing(spans) if lines else None, enough, len(tokens), arrays)]
 
 
 @simd_kernel
-def _walk(all_spans: Spans, enough: float, length: int, arrays: tuple[np.ndarray, ...]) -> int:
+def _walk(
+    all_spans: Spans, pairing: Pairing | None, enough: float, length: int, arrays: tuple[np.ndarray, ...]
+) -> int:
     """Copy the tree to `doubtful`, with one REFERRED leaf for each part that needs no second look.
 
     Returns the copy's length, or 0 if a side is halved too often. An open box has a span, and the weight of
@@ -83,10 +101,10 @@ def _walk(all_spans: Spans, enough: float, length: int, arrays: tuple[np.ndarray
                     wrong[top] = sure
             elif sure > enough:
                 token = REFERRED
-            else:
-                start_ascent(spans, first, count)
-                if ascend(spans, first, count, (enough - sure) * spans.scale, MOST_STEPS, 1.0) > 0:
-                    token = REFERRED
+            elif pairing is None:
+                token = REFERRED if _exceeds(spans, first, count, enough - sure) else token
+            elif _exceeds_by_lines(spans, pointers(pairing), first, count, box, enough - sure):
+                token = REFERRED
         doubtful[left], left = token, left + 1
         if token < SPLIT:
             top -= 1
@@ -104,3 +122,22 @@ def _walk(all_spans: Spans, enough: float, length: int, arrays: tuple[np.ndarray
         else:
             return 0
     return left
+
+
+@helper
+def _exceeds(spans: Spans, first: int, count: int, missing: float) -> bool:
+    start_ascent(spans, first, count)
+    return ascend(spans, first, count, missing * spans.scale, MOST_STEPS, 1.0) > 0
+
+
+@helper
+def _exceeds_by_lines(
+    spans: Spans, pairing: Pairing, first: int, count: int, box: np.ndarray, missing: float
+) -> bool:
+    for turn in range(2):
+        if may_point(pairing, box, spans.r, 1 - 2 * turn):
+            paired = pair_off(spans, pairing, first, count, 1 - 2 * turn)
+            reweigh(spans, pairing, first, count, 0.0)
+            if not (paired > missing or _exceeds(spans, first, count, missing - paired)):
+                return False
+    return True

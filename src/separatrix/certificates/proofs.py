@@ -13,6 +13,8 @@ import numpy as np
 
 from separatrix.core.errors import CertificateError
 
+NO_LINE = -1
+
 
 @dataclass(frozen=True, eq=False)
 class BoxProof:
@@ -28,6 +30,16 @@ class BoxProof:
     knot_sizes: np.ndarray  # the local Farkas certificates
     knot_rows: np.ndarray
     knot_multipliers: np.ndarray
+
+    def columns_of_lines(self) -> list[int]:
+        return self.line_columns.tolist() if isinstance(self, LineProof) else [NO_LINE] * len(self.claims)
+
+
+@dataclass(frozen=True, eq=False)
+class LineProof(BoxProof):
+    """Trees of boxes whose leaves may also use the line bound."""
+
+    line_columns: np.ndarray  # for each tree, the kept column along which its lines run, or NO_LINE
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,19 +7,22 @@ In coordinates theta = basis @ u, every hyperplane is, up to a positive factor, 
 - For n_overlap, a_i is the row itself, and the slack is at least tau_i. Such a row is wrong.
 
 In each box, the rows that count must weigh at least the tree's claim. Rows and boxes are scaled to integers.
+For n_co, a tree may also count the pairs of `lines.py` among its other rows.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice
+from typing import cast
 
 import numpy as np
 from scipy.optimize import linprog
 
-from separatrix.certificates.proofs import BoxProof, pieces, require
+from separatrix.certificates.proofs import NO_LINE, BoxProof, pieces, require
 from separatrix.certificates.strict.dependence import are_independent, moved
+from separatrix.certificates.strict.lines import Lines
 from separatrix.certificates.strict.table import ExactTable, exact
 from separatrix.certificates.tokens import CLOSED, REFERRED, SPLIT
 
@@ -33,13 +36,15 @@ class _Tree:
     integer_weights: np.ndarray
     a: np.ndarray
     slack: np.ndarray
+    lines: Lines | None
 
 
 def check_boxes(proof: BoxProof, table: ExactTable) -> int:
     """The integer weight that every hyperplane costs."""
     n, r, token_counts, reference_counts = proof.sizes.astype(np.int64).T
     rows, kept = pieces(proof.rows.astype(np.int64), n), pieces(proof.kept.astype(np.int64), r)
-    parts = zip(proof.claims, rows, kept, pieces(proof.matrices, r * table.width), strict=True)
+    matrices = pieces(proof.matrices, r * table.width)
+    parts = zip(proof.claims, proof.columns_of_lines(), rows, kept, matrices, strict=True)
     trees = [_tree(table, *part) for part in parts]
     require(table.ties_cost or len(trees[0].rows) == len(table.rows), "its tree leaves out rows")
     farkas_certificates = zip(
@@ -51,7 +56,7 @@ def check_boxes(proof: BoxProof, table: ExactTable) -> int:
         waiting = iter(references.tolist())
         for token, centre, half in _leaves(tokens, tree.a.shape[1]):
             if token == CLOSED:
-                cost = _linear_bound(tree, centre, half)
+                cost = _leaf_bound(tree, centre, half)
             else:
                 reference = next(waiting)
                 require(reference <= 0 or table.ties_cost, "it uses a lemma where ties are free")
@@ -63,7 +68,9 @@ def check_boxes(proof: BoxProof, table: ExactTable) -> int:
     return trees[0].claim
 
 
-def _tree(table: ExactTable, claim: int, rows: np.ndarray, kept: np.ndarray, matrices: np.ndarray) -> _Tree:
+def _tree(
+    table: ExactTable, claim: int, line: int, rows: np.ndarray, kept: np.ndarray, matrices: np.ndarray
+) -> _Tree:
     Z, delta = table.block(rows)
     require((np.diff(rows) > 0).all(), "a tree's rows are out of order")
     require(len(set(kept.tolist()) & set(range(table.width))) == len(kept), "it keeps unknown columns")
@@ -80,7 +87,12 @@ def _tree(table: ExactTable, claim: int, rows: np.ndarray, kept: np.ndarray, mat
         a, slack = Z[:, kept] @ basis, delta[:, kept] @ abs(basis).sum(axis=1) * ONE
     both = np.column_stack([a, slack])
     whole = both * math.lcm(*(cell.denominator for cell in both.flat)) // 1
-    return _Tree(claim, rows, table.integer_weights[rows], whole[:, :-1], whole[:, -1])
+    lines = None
+    if line != NO_LINE:
+        require(table.ties_cost, "it uses lines where ties are free")
+        require(line >= table.has_intercept and line in kept, "its lines run along an unknown column")
+        lines = Lines.of(cast(np.ndarray, Z_moved), table.signs[rows], basis, kept.tolist().index(line))
+    return _Tree(claim, rows, table.integer_weights[rows], whole[:, :-1], whole[:, -1], lines)
 
 
 def _leaves(tokens: np.ndarray, r: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
@@ -105,7 +117,7 @@ def _sum_of_parts(
     lemma: _Tree | None,
     farkas_certificates: Iterator[tuple[np.ndarray, ...]],
 ) -> int:
-    """Over disjoint rows: a lemma, each Farkas certificate's lightest row, and the rows that count."""
+    """Over disjoint rows: a lemma, each Farkas certificate's lightest row, the rows that count, and pairs."""
     margins, free, cost = tree.a @ centre + tree.slack, np.ones(len(tree.rows), bool), 0
     if lemma:  # it has fewer rows, so no tree leans on itself
         free = ~np.isin(tree.rows, lemma.rows)
@@ -119,17 +131,39 @@ def _sum_of_parts(
         )
         free[rows] = False
         cost += tree.integer_weights[rows].min()
-    return int(cost + tree.integer_weights[free & (margins + abs(tree.a) @ half < 0)].sum())
+    counting = margins + abs(tree.a) @ half < 0
+    cost += tree.integer_weights[free & counting].sum()
+    if tree.lines and cost < tree.claim:
+        others = np.where(free & ~counting, tree.integer_weights, 0)
+        cost += min(paired for paired, _ in tree.lines.pairings(others, centre, half))
+    return int(cost)
 
 
-def _linear_bound(tree: _Tree, centre: np.ndarray, half: np.ndarray) -> int:
+def _leaf_bound(tree: _Tree, centre: np.ndarray, half: np.ndarray) -> int:
+    """Pairs and the linear bound on the weight that they leave, or else the linear bound alone."""
+    margins, reach = tree.a @ centre + tree.slack, abs(tree.a) @ half
+    if tree.lines:
+        sure = np.where(margins < -reach, tree.integer_weights, 0)
+        cost = min(
+            paired
+            + _linear_bound(
+                replace(tree, claim=tree.claim - paired, integer_weights=sure + left), margins, reach, half
+            )
+            for paired, left in tree.lines.pairings(tree.integer_weights - sure, centre, half)
+        )
+        if cost >= tree.claim:
+            return cost
+    return _linear_bound(tree, margins, reach, half)
+
+
+def _linear_bound(tree: _Tree, margins: np.ndarray, reach: np.ndarray, half: np.ndarray) -> int:
     """The rows that count throughout the box, and a linear bound on those that count in a part of it.
 
     If a margin is never below -depth, its row costs at least -y * margin for any y from 0 to integer weights
     / depth. The sum of these is linear in u, so its least value on the box is explicit.
     """
-    margins, reach = tree.a @ centre + tree.slack, abs(tree.a) @ half
-    cost, undecided = tree.integer_weights[margins < -reach].sum(), (-reach <= margins) & (margins < reach)
+    cost = tree.integer_weights[margins < -reach].sum()
+    undecided = (-reach <= margins) & (margins < reach) & (tree.integer_weights > 0)
     if cost >= tree.claim or not undecided.any():
         return int(cost)
     m, slopes, integer_weights = margins[undecided], tree.a[undecided] * half, tree.integer_weights[undecided]

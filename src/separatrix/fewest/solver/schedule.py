@@ -21,6 +21,7 @@ from separatrix.fewest.solver.spatial.lemmas import LemmaSearch
 SHORTEST_TASK, LONGEST_TASK = 0.001, 0.05
 HORIZON = 30.0  # provers are compared by the bound that they promise after this many times their work so far
 LONG = 1.0  # nominal seconds, after which a run is no longer expected to end at any moment
+LINES_AFTER = 0.2  # nominal seconds; a shorter search does not repay the compiling of their kernel
 RUNNER_UP = 0.06  # the share of an engine that is not gaining
 
 
@@ -121,6 +122,8 @@ class Schedule:
         heuristics, boxes = self.heuristics, self.boxes
         if self.packing is None and (boxes is None or self.spent > 2 * self.round or heuristics.space.p > 7):
             self.packing = self._new_packing()
+        if boxes and self.spent > LINES_AFTER:
+            boxes.seeks_lines = True
         provers = self.provers
         promise = [prover.forecast(self._horizon(prover)) for prover in provers]
         shares = self._prover_shares(provers, promise)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from separatrix.certificates.lines import Pairing, may_point, pair_off, reweigh
 from separatrix.certificates.relaxation import (
     PULL,
     REACH,
@@ -36,6 +37,7 @@ from separatrix.problem.weights import LIMB_BITS
 PAUSED = 0
 FOUND = 1  # the top box cannot be closed, for a hyperplane in it beats the target
 STALLED = 2  # halving the top box no longer decides its few rows, though they are no flat
+TIED = 3  # the line bound of the top box is so near the target that only integers can tell
 NARROWEST = 2.0**-44
 LEVELS = 46  # halvings of one side
 NO_FLAT = -1
@@ -46,7 +48,8 @@ ASCENT_STEPS = 12
 SPARE = 1e-4
 MOST_FARKAS_ROWS = 64
 MOST_FLATS, MOST_REFERENCES = 256, 1 << 14  # in one record
-TOKENS, REFERENCES, FLATS, OPEN, WORK = range(5)  # a record's counts
+PAIRED_SHARE = 0.25  # of its weight, with which a paired row still has a say in the side to halve
+TOKENS, REFERENCES, FLATS, OPEN, WORK, UNTIED = range(6)  # a record's counts, and a token known not to tie
 
 
 class Goal(NamedTuple):
@@ -101,10 +104,14 @@ def explore(
     record: Record,
     all_flats: Flats,
     all_groups: Groups,
+    pairing: Pairing | None,
     budget: int,
     stop: np.ndarray,
 ) -> int:
-    """Close boxes until none is left, `budget` chunk passes are spent, or a better hyperplane turns up."""
+    """Close boxes until none is left, `budget` chunk passes are spent, or a better hyperplane turns up.
+
+    It is compiled apart for a `pairing`, so tables without lines never wait for that code.
+    """
     spans, goal, flats = pointers(all_spans), pointers(the_goal), pointers(all_flats)
     (boxes, wrongs, states), (tokens, references, counts) = pointers(stack), pointers(record)
     n, r, groups = spans.n, spans.r, pointers(all_groups)
@@ -135,11 +142,17 @@ def explore(
                 (state[0], state[1]), wrongs[top] = compact(spans, first, count, box), wrong
                 counts[WORK] += live
                 continue
-            start_ascent(spans, first, count)
-            # No multipliers can beat the hinge at the centre, and few come close.
-            steps = ascend(spans, first, count, missing, ASCENT_STEPS, 0.75) if hinge > 1.2 * missing else 0
-            counts[WORK] += (abs(steps) + 1) * (chunks + 2)
-            if steps <= 0:
+            if pairing is None:
+                start_ascent(spans, first, count)
+                is_closed = _ascend(spans, counts, first, count, missing, hinge)
+            else:
+                paired = _close_by_lines(
+                    spans, pointers(pairing), counts, first, count, box, goal.enough - wrong
+                )
+                is_closed = paired == np.inf
+                if goal.short < wrong + paired <= goal.enough and counts[UNTIED] != counts[TOKENS]:
+                    return TIED
+            if not is_closed:
                 side = _side_to_split(spans, box)
                 stalled = state[3] + 1 if live == state[2] else 0
                 if live < n and (side < 0 or (stalled >= r - 1 and (stalled - r) & 1)):
@@ -165,6 +178,42 @@ def explore(
             references[counts[REFERENCES]] = flat
             counts[REFERENCES] += 1
     return PAUSED
+
+
+@helper
+def _ascend(spans: Spans, counts: np.ndarray, first: int, count: int, missing: float, hinge: float) -> bool:
+    """Whether the linear bound passes `missing`. No multipliers can beat the hinge, and few come close."""
+    steps = ascend(spans, first, count, missing, ASCENT_STEPS, 0.75) if hinge > 1.2 * missing else 0
+    counts[WORK] += (abs(steps) + 1) * (chunks_of(count) + 2)
+    return steps > 0
+
+
+@helper
+def _close_by_lines(
+    spans: Spans,
+    pairing: Pairing,
+    counts: np.ndarray,
+    first: int,
+    count: int,
+    box: np.ndarray,
+    missing: float,
+) -> float:
+    """Infinity if the line bound passes the `missing` weight, and otherwise the weight of its pairs."""
+    for turn in range(2):
+        if may_point(pairing, box, spans.r, 1 - 2 * turn):
+            paired = pair_off(spans, pairing, first, count, 1 - 2 * turn)
+            counts[WORK] += 4 * chunks_of(count)
+            if paired > missing:
+                continue
+            hinge = reweigh(spans, pairing, first, count, 0.0)
+            owed = (missing - paired) * spans.scale + SPARE * hinge
+            if hinge > 1.2 * owed:
+                start_ascent(spans, first, count)
+            if not _ascend(spans, counts, first, count, owed, hinge):
+                reweigh(spans, pairing, first, count, PAIRED_SHARE)
+                start_ascent(spans, first, count)
+                return paired
+    return np.inf
 
 
 @helper
@@ -308,7 +357,8 @@ def _anchored_rank(spans: Spans, flats: Flats, members: np.ndarray, live: int, c
         _project_off(anchor, normal, r)
         independent += _dot(normal, 0, normal, r) > 1e-6
     k = 0
-    for i in range(spans.n):
+    for place in range(spans.n):
+        i = spans.numbers[place]  # in the order of the members
         if k < live and members[k] == i:
             k += 1
         elif _dot(spans.a, i, centre, r) > 0 and not (

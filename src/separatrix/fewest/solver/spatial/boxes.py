@@ -24,7 +24,7 @@ from separatrix.fewest.solver.bounds import Bounds
 from separatrix.fewest.solver.heuristics.start import quick_start
 from separatrix.fewest.solver.spatial.box_kernel import FIRST_GROUP, NO_FLAT
 from separatrix.fewest.solver.spatial.farkas import FarkasCertificates
-from separatrix.fewest.solver.spatial.frames import Axes, axes_of, frame_of, whole_frame
+from separatrix.fewest.solver.spatial.frames import Axes, axes_of, frame_of, whole_frame, with_line
 from separatrix.fewest.solver.spatial.groups import TiedGroups
 from separatrix.fewest.solver.spatial.subtrees import (
     GroupBounds,
@@ -58,6 +58,7 @@ class _Job(NamedTuple):
     wrong: np.ndarray
     boxes: np.ndarray | None
     target: int
+    seeks_lines: bool
 
 
 class _Outcome(NamedTuple):
@@ -86,6 +87,7 @@ class BoxSearch:
         self._pace = 1.0  # seconds on the clock for a nominal one
         self.is_leaping = False  # whether this sweep aims at the incumbent from far below
         self.groups: TiedGroups | None = None  # of tied rows, whose bounds close boxes
+        self.seeks_lines = False  # it may be set at any time, since a tree's earlier leaves stay closed
 
     @property
     def top(self) -> int:
@@ -148,7 +150,14 @@ class BoxSearch:
             self._waiting.popleft() for _ in range(min(32, 1 + len(self._waiting) // (2 * self.width)))
         ]
         jobs = [
-            _Job(s.tree.axes, s.tree.rows, s.tree.wrong, s.boxes, self._target - s.tree.offset)
+            _Job(
+                s.tree.axes,
+                s.tree.rows,
+                s.tree.wrong,
+                s.boxes,
+                self._target - s.tree.offset,
+                self.seeks_lines,
+            )
             for s in subtrees
         ]
         self._running.append(subtrees)
@@ -257,7 +266,7 @@ class BoxSearch:
         for subtree, outcome in zip(subtrees, outcomes, strict=False):
             time_slice, tree = outcome.time_slice, subtree.tree
             subtree.boxes = time_slice.boxes
-            tree.axes = outcome.axes
+            tree.axes = outcome.axes if tree.axes is None or tree.axes.line is None else tree.axes
             references: list[Tree | FarkasCertificates] = [
                 self._flat(tree, *flat) for flat in time_slice.flats
             ]
@@ -312,8 +321,10 @@ def _work(
 ) -> list[_Outcome]:
     """Work on one subtree after another, for as long as the time lasts and no better hyperplane turns up."""
     outcomes: list[_Outcome] = []
-    for axes, rows, wrong, boxes, target in jobs:
+    for axes, rows, wrong, boxes, target, seeks_lines in jobs:
         axes = axes or axes_of(problem, cast(np.ndarray, rows))
+        if seeks_lines and axes.line is None:
+            axes = with_line(problem, np.arange(len(problem.origin)) if rows is None else rows, axes)
         frame = whole_frame(problem, axes) if rows is None else frame_of(problem, rows, axes)
         boxes = faces(len(axes.kept)) if boxes is None else boxes
         time_slice = work_on(frame, boxes, target, seconds, stop, known)

@@ -14,11 +14,17 @@ import numpy as np
 from scipy.linalg import lapack
 
 from separatrix.certificates.check_boxes import defect
+from separatrix.certificates.lines import Lines, keeps_lines
+from separatrix.certificates.proofs import NO_LINE
 from separatrix.problem.dependence import SOLVER_SHARE, displacement, fit_dependence
+from separatrix.problem.merging import hash_rows
 from separatrix.problem.reduction import Problem
 from separatrix.problem.weights import Weights
 from separatrix.table.inputs import EPS
-from separatrix.table.matrices import row_norms
+from separatrix.table.matrices import dense, row_norms
+
+FEWEST_ROWS_FOR_LINES, MOST_ROWS_TO_JUDGE = 30, 10_000
+LEAST_ALTERNATION = 0.3  # with less, lines save too few boxes to repay their time
 
 
 class Axes(NamedTuple):
@@ -26,6 +32,7 @@ class Axes(NamedTuple):
     dependence: np.ndarray  # (kept, dropped) the dropped columns in terms of the kept
     basis: np.ndarray  # (kept, kept)
     moved: float = 0.0  # the slack that covers the move of the kept columns under which the others go
+    line: int | None = None  # the column along which lines run, or NO_LINE; None until they are sought
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +43,7 @@ class BoxFrame:
     delta: np.ndarray  # (rows, kept) scaled like a
     slack: float
     weights: Weights
+    lines: Lines | None = None
 
 
 def axes_of(problem: Problem, rows: np.ndarray, toward: np.ndarray | None = None) -> Axes:
@@ -68,6 +76,32 @@ def axes_of(problem: Problem, rows: np.ndarray, toward: np.ndarray | None = None
     )
 
 
+def with_line(problem: Problem, rows: np.ndarray, axes: Axes) -> Axes:
+    """The axes with the column along which lines serve these rows best, or with NO_LINE."""
+    line = best_line(problem, rows, axes.kept)
+    is_kept = line != NO_LINE and keeps_lines(problem, rows, axes.kept, axes.dependence, SOLVER_SHARE)
+    return axes._replace(line=line if is_kept else NO_LINE)
+
+
+def best_line(problem: Problem, rows: np.ndarray, kept: np.ndarray) -> int:
+    """The column with most alternation: the weight of neighbours on a line that differ in class.
+
+    It is measured as a share of the lighter class. NO_LINE if no column has enough.
+    """
+    columns, rows = kept[kept >= problem.fit_intercept], rows[:: 1 + len(rows) // MOST_ROWS_TO_JUDGE]
+    if not problem.ties_cost or len(rows) < FEWEST_ROWS_FOR_LINES or len(columns) == 0:
+        return NO_LINE
+    X = dense(problem.sample.X[problem.origin[rows]])[:, columns - problem.fit_intercept]
+    signs, w, alternations = problem.signs[rows], problem.weights.floats[rows], []
+    for j in range(len(columns)):
+        keys = hash_rows(X * (np.arange(len(columns)) != j))
+        order = np.lexsort((X[:, j], keys))
+        is_pair = (np.diff(keys[order]) == 0) & (np.diff(signs[order]) != 0)
+        alternations.append(np.minimum(w[order[1:]], w[order[:-1]]) @ is_pair)
+    is_enough = max(alternations) > LEAST_ALTERNATION * min(w @ (signs > 0), w @ (signs < 0))
+    return int(columns[np.argmax(alternations)]) if is_enough else NO_LINE
+
+
 def frame_of(problem: Problem, rows: np.ndarray, axes: Axes) -> BoxFrame:
     Z, delta = problem.block(rows, axes.kept)
     a, lengths = Z @ axes.basis, np.abs(axes.basis).sum(axis=1)
@@ -78,13 +112,16 @@ def frame_of(problem: Problem, rows: np.ndarray, axes: Axes) -> BoxFrame:
     if not problem.ties_cost:
         slack += (1 + 2e-9) * (delta @ lengths / size).max()
     a, delta = (np.ascontiguousarray(part / size[:, None]) for part in (a, delta))
-    return BoxFrame(rows, axes, a, delta, slack, problem.weights[rows])
+    lines = None
+    if axes.line is not None and axes.line != NO_LINE:
+        lines = Lines.of(problem, rows, axes.kept, axes.basis, axes.line)
+    return BoxFrame(rows, axes, a, delta, slack, problem.weights[rows], lines)
 
 
 def whole_frame(problem: Problem, axes: Axes) -> BoxFrame:
     """The frame of all rows. It is kept for the next task."""
     frame = problem.scratch.get("frame")
-    if frame is None or not np.array_equal(frame.axes.basis, axes.basis):
+    if frame is None or frame.axes.line != axes.line or not np.array_equal(frame.axes.basis, axes.basis):
         frame = problem.scratch["frame"] = frame_of(problem, np.arange(len(problem.origin)), axes)
     return frame
 

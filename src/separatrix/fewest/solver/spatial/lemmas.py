@@ -81,7 +81,7 @@ class LemmaSearch(BoxSearch):
                 return None
             self._searches[group] = self._new_search(group)
         search = self._searches[group]
-        search.width, group.hoped = self.width, search.top
+        search.width, search.seeks_lines, group.hoped = self.width, self.seeks_lines, search.top
         seconds = min(seconds, max(GROUPS_AFTER / 2, PROPORTION * group.credit))
         if search.bounds.is_closed or search.is_spent:
             group.hoped, group.credit = group.lower, 0.0

@@ -1,10 +1,11 @@
 """Work on one subtree, which is a stack of open boxes in one frame, for a slice of time."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from separatrix.certificates.lines import Lines
 from separatrix.certificates.relaxation import WIDTH, Spans
 from separatrix.certificates.tokens import REFERRED
 from separatrix.fewest.solver.heuristics.margin import realise
@@ -13,6 +14,9 @@ from separatrix.fewest.solver.spatial.farkas import FarkasCertificates, find_far
 from separatrix.fewest.solver.spatial.frames import BoxFrame
 from separatrix.problem import cost
 from separatrix.problem.reduction import Candidate, Problem
+
+CAUTION = 2.0  # the sign along lines is doubted this many times as far as the checker doubts it
+_ONE_REFERRED_LEAF = 1, 1, 0, -1, 0, 0  # what it adds to a record's counts
 
 
 class GroupBounds(NamedTuple):
@@ -65,7 +69,7 @@ def work_on(
     most = len(open_boxes) + boxes.LEVELS * r + 1
     stack = boxes.Stack(np.empty((most, 2, r)), np.zeros(most), np.zeros((most, 4), np.int64))
     stack.boxes[: len(open_boxes)], stack.state[:, 1] = open_boxes, n
-    counts = np.array([0, 0, 0, len(open_boxes), 0])
+    counts = np.array([0, 0, 0, len(open_boxes), 0, -1])
     # A box counts as at least four passes, so the budget ends before the room for tokens does.
     record = boxes.Record(
         np.empty(budget // 4 + 1, np.uint8), np.empty(boxes.MOST_REFERENCES, np.int32), counts
@@ -75,25 +79,31 @@ def work_on(
     spans, found_flats = Spans.of(frame.a, weights.floats, frame.slack, goal.enough), _room_for_flats(frame)
     farkas_certificates: dict[int, FarkasCertificates] = {}
     groups = _groups(frame, known, target, most)
-    while (
-        outcome := boxes.explore(spans, goal, stack, record, found_flats, groups, budget, stop)
-    ) == boxes.STALLED:
+    pairing = frame.lines.pairing(spans, CAUTION) if frame.lines else None
+    setting = spans, goal, stack, record, found_flats, groups, pairing
+    while (outcome := boxes.explore(*setting, budget, stop)) in (boxes.STALLED, boxes.TIED):
         top = counts[boxes.OPEN] - 1
         counts[boxes.WORK] += int(cost.SMALL_LP / pass_seconds) + 3 * chunks
-        if farkas := find_farkas_certificates(frame, stack.boxes[top, 0], stack.boxes[top, 1], target):
+        if outcome == boxes.TIED:
+            counts[boxes.UNTIED] = counts[boxes.TOKENS]
+            if _pairs_reach(frame, stack.boxes[top], target):
+                record.tokens[counts[boxes.TOKENS]] = REFERRED
+                record.references[counts[boxes.REFERENCES]] = boxes.NO_FLAT
+                counts += _ONE_REFERRED_LEAF
+        elif farkas := find_farkas_certificates(frame, stack.boxes[top, 0], stack.boxes[top, 1], target):
             record.tokens[counts[boxes.TOKENS]], farkas_certificates[counts[boxes.REFERENCES]] = (
                 REFERRED,
                 farkas,
             )
-            counts += [1, 1, 0, -1, 0]
+            counts += _ONE_REFERRED_LEAF
         else:
             stack.state[top, 3] += 2  # go on halving, and do not ask again
 
-    tokens, references, flat_count, left, work = counts.tolist()
+    tokens, references, flat_count, left, work, _ = counts.tolist()
     record.references[list(farkas_certificates)] = flat_count + np.arange(len(farkas_certificates))
     flats = []
     for flat in range(flat_count):
-        members = found_flats.rows[found_flats.starts[flat] : found_flats.starts[flat + 1]]
+        members = np.sort(found_flats.rows[found_flats.starts[flat] : found_flats.starts[flat + 1]])
         wrong = frame.a @ found_flats.centres[flat] < 0
         wrong[members] = False
         flats.append((frame.rows[members], frame.rows[wrong]))
@@ -131,6 +141,13 @@ def better_hyperplane(
     theta[frame.axes.kept] = frame.axes.basis @ centre
     candidate = problem.count(theta)
     return candidate if candidate.errors <= problem.weights.total(~right) else realise(problem, right, theta)
+
+
+def _pairs_reach(frame: BoxFrame, box: np.ndarray, target: int) -> bool:
+    """Whether the surely wrong rows and the pairs on lines reach the target, in integer arithmetic."""
+    margins, reach = frame.a @ box[0], np.abs(frame.a) @ box[1] + frame.slack
+    lines, missing = cast(Lines, frame.lines), target - frame.weights.total(margins < -reach)
+    return lines.least_paired(np.abs(margins) <= reach, frame.weights.integers, box, CAUTION) >= missing
 
 
 def _better(frame: BoxFrame, centre: np.ndarray, undecided: np.ndarray, target: int) -> np.ndarray:

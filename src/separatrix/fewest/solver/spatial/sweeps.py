@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.certificates.proofs import BoxProof, pieces
+from separatrix.certificates.proofs import NO_LINE, BoxProof, LineProof, pieces
 from separatrix.fewest.solver.spatial.farkas import FarkasCertificates
 from separatrix.fewest.solver.spatial.frames import Axes
 
@@ -57,7 +57,7 @@ def write_down(trees: list[Tree], target: int, all_rows: int) -> BoxProof:
     axes = [tree.axes for tree in trees if tree.axes]
     tokens = [b"".join(zlib.decompress(part) for s in tree.subtrees for part in s.tokens) for tree in trees]
     counts = [sum(len(subtree.references) for subtree in tree.subtrees) for tree in trees]
-    return BoxProof(
+    proof = BoxProof(
         claims=tuple(tree.claim_under(target) for tree in trees),
         sizes=np.array(
             [[len(r), len(a.kept), len(t), c] for r, a, t, c in zip(rows, axes, tokens, counts, strict=True)]
@@ -71,6 +71,8 @@ def write_down(trees: list[Tree], target: int, all_rows: int) -> BoxProof:
             trees,
         ),
     )
+    lines = np.array([NO_LINE if a.line is None else a.line for a in axes])
+    return proof if (lines == NO_LINE).all() else LineProof(**vars(proof), line_columns=lines)
 
 
 def stored_references(
@@ -120,8 +122,7 @@ def restore_sweep(stored: dict[str, Any]) -> tuple[list[Tree], list[Subtree]]:
             None if rows is None else rows.astype(np.int64),
             wrong.astype(np.int64),
             int(offset),
-            axes
-            and Axes(axes[0].astype(np.int64), np.array(axes[1]), np.array(axes[2]), *map(float, axes[3:])),
+            axes and Axes(axes[0].astype(np.int64), np.array(axes[1]), np.array(axes[2]), *axes[3:]),
         )
         for rows, wrong, offset, axes in stored["trees"]
     ]
