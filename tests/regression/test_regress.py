@@ -202,7 +202,7 @@ def test_dropped_rows_keep_the_callers_positions(clinic):
 
 def test_a_limit_that_fails_is_said_to_have_failed(clinic, monkeypatch):
     monkeypatch.setattr(Profile, "limit", lambda *_: (np.nan, None))
-    monkeypatch.setattr("separatrix.regression.solver.batch.MOST_STEPS", 0)
+    monkeypatch.setattr("separatrix.regression.solver.fits.Walks", lambda *_: None)
     fit = sx.regress("outcome ~ age", clinic)
     with pytest.warns(RuntimeWarning, match="intercept and age did not converge"):
         fit.conf_int()

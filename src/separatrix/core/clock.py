@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from numbers import Integral, Real
 
 import numpy as np
@@ -105,6 +106,11 @@ def thread_count(n_jobs: int | None) -> int:
         raise InputError(f"n_jobs is {n_jobs!r}; give a number of threads, or -1 for every core.")
     if n_jobs > 0:
         return int(n_jobs)
+    return max(1, _cores() + 1 + int(n_jobs))
+
+
+@cache
+def _cores() -> int:
     from joblib import cpu_count
 
-    return max(1, int(cpu_count() + 1 + n_jobs))
+    return int(cpu_count())

@@ -1,16 +1,19 @@
 """How kernels are compiled."""
 
+import gc
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, NoReturn, TypeVar, cast
 
 from numba import config, njit
 from numba.core import event
+from numba.core.ccallback import CFunc
+from numba.core.compiler_lock import global_compiler_lock
 
 from separatrix.core.clock import compilation
 from separatrix.core.errors import InputError
 from separatrix.core.jit_cache import KernelCache
-from separatrix.core.jit_passes import PlainLoopCompiler, register_helper
+from separatrix.core.jit_passes import FewPassCompiler, GlueCompiler, PlainLoopCompiler, register_helper
 from separatrix.core.memory import share_one_heap
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -48,6 +51,28 @@ def lean_kernel(function: Function) -> Function:
 def simd_kernel(function: Function) -> Function:
     """A lean kernel that uses the vectors of `simd.py`. Its loops are compiled as they are written."""
     return kernel(function, fastmath=REORDERING, _nrt=False, pipeline_class=PlainLoopCompiler)
+
+
+def c_function(function: Callable[..., Any], signature: Any, *, vectorised: bool) -> Callable[[], int]:
+    """What compiles or loads a lean kernel with C's calling convention, and returns its address."""
+    options = {"fastmath": REORDERING, "_nrt": False, "error_model": "numpy"}
+    pipeline = FewPassCompiler if vectorised else GlueCompiler
+    compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, options, pipeline)
+    with suppress(RuntimeError, OSError):
+        compiled._cache = KernelCache(function, needs_runtime=False)
+
+    def address() -> int:
+        if config.DISABLE_JIT:  # type: ignore[attr-defined]
+            _refuse_to_interpret()
+        with global_compiler_lock, ExitStack() as stack:
+            if gc.isenabled():  # a sixth of the compiler's time would go to collecting garbage
+                stack.callback(gc.enable)
+                gc.disable()
+            if compiled.address is None:
+                compiled.compile()
+        return compiled.address
+
+    return address
 
 
 def helper(function: Function) -> Function:

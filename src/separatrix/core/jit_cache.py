@@ -28,9 +28,13 @@ _IMPORT = re.compile(r"^(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 class KernelCache(FunctionCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        """The sources are read now, at import, since an upgrade may replace them before the first call."""
+    def __init__(self, function: Callable[..., Any], *, needs_runtime: bool = True) -> None:
+        """The sources are read now, at import, since an upgrade may replace them before the first call.
+
+        Code that needs no runtime is loaded without the fifth of a second that Numba takes to set that up.
+        """
         super().__init__(function)
+        self._load = super().load_overload if needs_runtime else self._load_overload
         stem = Path(self.cache_path, self._impl.filename_base)
         self._cache_file: Any = _Files(stem, _sources_digest(function.__module__))
         self._stem = stem
@@ -42,7 +46,7 @@ class KernelCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         check_room_to_compile()
-        loaded = super().load_overload(sig, target_context)
+        loaded = self._load(sig, target_context)
         if loaded is not None or self.on_miss is None:
             return loaded
         wait, self.on_miss = self.on_miss, None
@@ -51,7 +55,7 @@ class KernelCache(FunctionCache):
             wait()
         finally:
             compilation.end()
-        return super().load_overload(sig, target_context)
+        return self._load(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # the next process compiles again

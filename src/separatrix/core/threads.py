@@ -57,6 +57,18 @@ class ThreadPool(ThreadPoolExecutor):
         return results
 
 
+def threaded_map(threads: int) -> Map:
+    """A `Map` with a pool of its own for each call that has several items."""
+
+    def map(task: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        if min(threads, len(items)) < 2:
+            return serial_map(task, items)
+        with ThreadPool(threads) as pool:
+            return pool.shared_map(task, items)
+
+    return map
+
+
 def run_until_interrupted(pool: ThreadPool, work: Callable[[], Result], clock: Clock) -> tuple[Result, bool]:
     """The result, and whether Ctrl-C stopped the clock. The work runs on the pool, which gets no signal."""
     with stop_on_ctrl_c(clock) as pressed:
@@ -112,7 +124,10 @@ def one_blas_thread() -> Iterator[None]:
     global _users
     with _lock:
         if _users == 0:
-            _restore.enter_context(_controller().limit(limits=1, user_api="blas"))
+            for library in _blas_libraries():
+                if (threads := library.num_threads) != 1:
+                    _restore.callback(library.set_num_threads, threads)
+                    library.set_num_threads(1)
         _users += 1
     try:
         yield
@@ -124,5 +139,5 @@ def one_blas_thread() -> Iterator[None]:
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
+def _blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers

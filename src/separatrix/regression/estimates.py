@@ -9,7 +9,7 @@ import numpy as np
 
 from separatrix.core.clock import thread_count
 from separatrix.core.errors import InputError
-from separatrix.core.threads import ThreadPool, one_blas_thread
+from separatrix.core.threads import one_blas_thread, threaded_map
 from separatrix.problem.aliasing import MOST_RANK
 from separatrix.problem.resolution import DEFAULT_RESOLUTION
 from separatrix.regression.family import Family
@@ -23,7 +23,7 @@ from separatrix.table.matrices import dense
 
 LIMITS = {"finite": 0.0, "+inf": math.inf, "-inf": -math.inf, "undetermined": math.nan}
 CLEARLY = 1e-3  # columns are clearly independent if moving them within their tolerance changes this little
-CELLS_PER_THREAD = 50_000  # with less of the design for each, threads only wait for each other
+CELLS_PER_THREAD = 50_000  # with less of the design for each, threads in Python only wait for each other
 NOTHING_VARIES = (
     "No predictor differs among the rows that the model compares, so there is nothing to estimate; "
     "add one that does."
@@ -44,7 +44,7 @@ class Estimates:
                 f"The model has {len(coefficients):,} coefficients, and regress takes at most "
                 f"{MOST_RANK:,}; use fewer columns or levels."
             )
-        self.threads = min(thread_count(n_jobs), 1 + X.shape[0] * len(coefficients) // CELLS_PER_THREAD)
+        self.threads = thread_count(n_jobs)
         self.kept = np.ones(len(coefficients), bool)
         with one_blas_thread():
             model = self._model_of_independent_columns()
@@ -56,6 +56,8 @@ class Estimates:
                 model = family.model(X if self.kept.all() else X[:, self.columns])
             self.model = model
             self.fit = self.unpenalized if method == "ml" else fit(model, method)
+        if not self.fit.is_compiled:
+            self.threads = min(self.threads, 1 + X.shape[0] * len(coefficients) // CELLS_PER_THREAD)
 
     @property
     def columns(self) -> list[int]:
@@ -101,8 +103,8 @@ class Estimates:
         quantile = self.effects.quantile(alpha)
         if not wald:
             widening = self.effects.of(contrasts) * (quantile / DesignEffects().quantile(alpha)) ** 2
-            with one_blas_thread(), ThreadPool(self.threads) as pool:
-                return self.fit.intervals(contrasts, 1 - alpha, pool.shared_map, widening)
+            with one_blas_thread():
+                return self.fit.intervals(contrasts, 1 - alpha, threaded_map(self.threads), widening)
         errors = self.standard_errors(contrasts)
         centres = np.where(np.isfinite(errors), self.fit.estimates(contrasts), 0.0)
         return centres[:, None] + np.outer(errors, [-1, 1]) * quantile
@@ -119,8 +121,12 @@ class Estimates:
 
     def tests(self, groups: Sequence[np.ndarray], *, wald: bool) -> list[LikelihoodRatio]:
         """For each table of contrasts, the test that all are zero."""
-        with one_blas_thread(), ThreadPool(self.threads) as pool:
-            tests = map(self.fit.wald_test, groups) if wald else self.fit.tests(groups, pool.shared_map)
+        with one_blas_thread():
+            tests = (
+                map(self.fit.wald_test, groups)
+                if wald
+                else self.fit.tests(groups, threaded_map(self.threads))
+            )
             return list(map(self.effects.corrected, tests, groups))
 
     def _model_of_independent_columns(self) -> Likelihood | None:
@@ -134,10 +140,6 @@ class Estimates:
             return model
         sizes = np.maximum(dense(design.matrix.max(axis=0)), -dense(design.matrix.min(axis=0))).reshape(-1)
         tolerances = sizes * np.maximum(DEFAULT_RESOLUTION, design.eps)
-        slopes = [
-            (at, coefficient.column)
-            for at, coefficient in enumerate(self.family.coefficients)
-            if coefficient.column is not None
-        ]
-        change = sum(np.abs(model.transform[at] * tolerances[column]).sum() for at, column in slopes)
+        columns = [-1 if each.column is None else each.column for each in self.family.coefficients]
+        change = np.abs(model.transform).sum(axis=1) @ np.append(tolerances, 0.0)[columns]
         return model if change < CLEARLY else None

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -30,10 +30,6 @@ class Regression(Result):
 
     Attributes
     ----------
-    params : Series
-        The estimates, the intercept first. That of an aliased column is NaN. Under maximum likelihood an
-        estimate may be +inf or -inf, or NaN if it is undetermined. In the multinomial family this,
-        `bse` and `pvalues` are data frames, with a column for each class after the first.
     llf : float
         The log likelihood at the estimate. For "flac" and "mel", that of their pseudo-data.
     penalized_llf : float
@@ -54,13 +50,22 @@ class Regression(Result):
         self._estimates, self._variables, self._alpha = estimates, variables, alpha
         family, fit = estimates.family, estimates.fit
         self.family, self.method, self.intervals = family.name, estimates.method, intervals
-        self._names = pd.Index([coefficient.name for coefficient in family.coefficients])
         self._units = np.eye(len(fit.coef))
-        self.params, self.weight_type = self._shaped(fit.coef), family.weight_type
+        self.weight_type = family.weight_type
         self.llf, self.penalized_llf = float(fit.loglik), float(fit.objective)
         self.nobs, self.classes = float(family.totals.sum()), family.classes
         self.ties = family.sampling.ties if family.name == "cox" else None
         self.dropped_rows = family.data.dropped
+
+    @cached_property
+    def params(self) -> pd.Series | pd.DataFrame:
+        """The estimates, the intercept first. That of an aliased column is NaN.
+
+        Under maximum likelihood an estimate may be +inf or -inf, or NaN if it is undetermined. In the
+        multinomial family this, `bse` and `pvalues` are data frames, with a column for each class after the
+        first.
+        """
+        return self._shaped(self._estimates.fit.coef)
 
     @property
     def separation(self) -> Separation:
@@ -114,13 +119,12 @@ class Regression(Result):
 
         With `terms`, only those terms' limits are computed.
         """
+        at = slice(None) if terms is None else questions.positions_of(self._tables, terms, "terms")
         kept = self._estimates.kept
-        at = np.arange(len(kept)) if terms is None else questions.positions_of(self._tables, terms, "terms")
-        limits, fitted = np.zeros((len(kept), 2)), at[kept[at]]
-        contrasts = self._units[kept.cumsum()[fitted] - 1]
-        limits[fitted] = self._estimates.intervals(contrasts, read_alpha(alpha), wald=self._is_wald)
-        self._warn_of_failures(np.isnan(limits.sum(axis=1)), "interval")
-        return pd.DataFrame(np.where(kept[:, None], limits, np.nan)[at], self._index[at])
+        limits, contrasts = np.full((len(kept[at]), 2), np.nan), self._units[kept.cumsum()[at][kept[at]] - 1]
+        limits[kept[at]] = self._estimates.intervals(contrasts, read_alpha(alpha), wald=self._is_wald)
+        self._warn_of_failures(np.isnan(limits.sum(axis=1)), "interval", at)
+        return pd.DataFrame(limits, self._index if terms is None else self._index[at], copy=False)
 
     def cov_params(self, kind: Literal["fisher", "augmented"] = "fisher") -> pd.DataFrame:
         """The inverse of X'WX; or for "augmented", of X'W(1 + h)X with h the hat values, as in logistf.
@@ -412,6 +416,10 @@ class Regression(Result):
         return predictions.read_rows(self._estimates.family, X, offset)
 
     @cached_property
+    def _names(self) -> pd.Index:
+        return _index_of(tuple(each.name for each in self._estimates.family.coefficients)).view()
+
+    @cached_property
     def _index(self) -> pd.Index:
         """The coefficients' names; or where each class has its own, the classes and the columns' names."""
         family = self._estimates.family
@@ -432,10 +440,17 @@ class Regression(Result):
         classes, names = index.unique(0), index.unique(1)
         return pd.DataFrame(values.reshape(len(classes), -1).T, names, classes)
 
-    def _warn_of_failures(self, is_nan: np.ndarray, what: str) -> None:
-        if not self._is_wald and (failed := self._names[is_nan & self._estimates.kept].tolist()):
+    def _warn_of_failures(self, is_nan: np.ndarray, what: str, at: np.ndarray | slice = slice(None)) -> None:
+        if not self._is_wald and (has_failed := is_nan & self._estimates.kept[at]).any():
+            failed = self._names[at][has_failed].tolist()
             message = f"The {what} of {series(failed)} did not converge, and is NaN. {tables.FAILURE_CURE}"
             warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+@lru_cache(maxsize=1)
+def _index_of(names: tuple[str, ...]) -> pd.Index:
+    """Making one is a tenth of a small fit, and a scan or a bootstrap asks for the same each time."""
+    return pd.Index(names)
 
 
 def read_alpha(alpha: Any) -> float:

@@ -198,10 +198,13 @@ class Outcome:
 
 def _tied(times: np.ndarray) -> np.ndarray:
     """The times, with those that differ only by rounding made equal, as an exit less an entry age needs."""
-    distinct, places = np.unique(times, return_inverse=True)
-    tolerances = np.minimum(1e-10 * distinct[1:], 1e-11 * np.ptp(distinct))
-    is_new = np.r_[True, np.diff(distinct) > np.minimum(tolerances, 1e-6)]
-    return times if is_new.all() else distinct[is_new][is_new.cumsum() - 1][places]
+    ordered = np.sort(times)
+    gaps = ordered[1:] - ordered[:-1]
+    is_wide = gaps > np.minimum(1e-10 * ordered[1:], min(1e-11 * (ordered[-1] - ordered[0]), 1e-6))
+    if (is_wide == (gaps > 0)).all():
+        return times
+    kept = ordered[np.r_[True, is_wide]]
+    return kept[kept.searchsorted(times, "right") - 1]
 
 
 def two_classes(design: Design, outcome: Outcome, weights: np.ndarray, *, one_class: bool = False) -> Sample:

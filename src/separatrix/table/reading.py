@@ -281,7 +281,7 @@ def _complete(
             Gap(name, np.setdiff1d(lacking, known) if is_from_columns and len(lacking) else lacking, False)
         )
     rows, notes = complete_rows(gaps, count, missing, places, source)
-    dropped = np.delete(np.arange(count), rows)
+    dropped = np.delete(np.arange(count), rows) if len(rows) < count else rows[:0]
 
     kept: Any = rows if len(dropped) else slice(None)
     if len(dropped) and hasattr(y, "iloc") and y.ndim == 1:
@@ -320,7 +320,7 @@ def name_of(y: Any) -> str:
 def declared_levels(y: Any) -> dict[str, Any]:
     if inputs.is_frame(y) and len(names := inputs.column_names(y)) == 1:
         y = inputs.column_at(y, 0, names[0])
-    if not inputs.is_categorical(y):
+    if isinstance(y, np.ndarray) or not inputs.is_categorical(y):
         return {}
     from separatrix.table.frames import as_series
 

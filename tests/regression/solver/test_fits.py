@@ -20,9 +20,7 @@ from separatrix.regression.solver import (
     Poisson,
     design,
     fit,
-    optimizer,
     profile,
-    shortcut,
 )
 
 
@@ -42,7 +40,7 @@ def test_a_two_by_two_table_gets_a_half_in_each_cell():
 def test_log_odds_of_exactly_zero():
     model = Binomial(np.eye(2), [1, 3], [3, 1], intercept=False)
     for zero in (0.0, -0.0):
-        assert model.cumulants(np.full(2, zero), slice(None))[1].tolist() == [-1, 1]
+        assert model.cumulants(np.full(2, zero))[0].tolist() == [-1, 1]
 
 
 def test_an_outlier_does_not_hide_the_highest_maximum():
@@ -100,18 +98,19 @@ def test_contrasts_stay_finite_where_the_reference_level_is_separated():
     assert expit(result.intervals(0)[0]) == pytest.approx([0, 1 - np.exp(-3.841459 / 18)])
 
 
+@pytest.mark.parametrize("rows", [300, 2000, 20_000])
 @pytest.mark.parametrize("method", ["firth", "ml"])
 @pytest.mark.parametrize("family", [Binomial, Poisson])
-def test_the_shortcut_agrees_with_the_full_search(monkeypatch, family, method):
-    model, terms = family(*table(2000, 5)), [0, 1, 5, [1, 2], [3, 4, 5]]
+def test_walks_agree_with_the_full_search(monkeypatch, family, method, rows):
+    model, terms = family(*table(rows, 5)), [0, 1, 5]
     with monkeypatch.context() as patch:
         patch.setattr(profile.Profile, "__init__", None)
         quick = fit(model, method)
         intervals, tests = quick.intervals(), quick.tests(terms)
-    monkeypatch.setattr(shortcut, "CONCAVE", 0)
-    slow = fit(model, method)
-    np.testing.assert_allclose(intervals, slow.intervals(), rtol=0, atol=1e-5)
-    np.testing.assert_allclose(tests, slow.tests(terms), rtol=1e-4, atol=1e-5)
+    monkeypatch.setattr("separatrix.regression.solver.fits.Walks", lambda *_: None)
+    slow, tolerance = fit(model, method), 1e-7 if rows < 1000 else 1e-5
+    np.testing.assert_allclose(intervals, slow.intervals(), rtol=0, atol=tolerance)
+    np.testing.assert_allclose(tests, slow.tests(terms), rtol=10 * tolerance, atol=tolerance)
 
 
 @pytest.mark.parametrize("method", ["firth", "flic", "flac", "mel", "ml"])
@@ -146,13 +145,28 @@ def test_hazards_beyond_the_range_of_a_float():
 
 
 def test_a_search_that_fails_says_so(monkeypatch):
-    model = Binomial(*table(20))
-    result = fit(model)
-    monkeypatch.setattr(optimizer, "_line_search", lambda *_: (None, 0.0))
+    X, y = table(20)
+    result = fit(model := Multinomial(X, y))
+    derivatives = model.derivatives
+    monkeypatch.setattr(model, "derivatives", lambda *a, **k: derivatives(*a, **k)._replace(loglik=np.nan))
     assert np.isnan(result.intervals()).all()
     assert np.isnan(result.test(1).p)
     with pytest.raises(ConvergenceError, match="did not converge"):
         fit(model)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_an_exception_passes_through_the_compiled_search(monkeypatch, error):
+    result, calls = fit(model := Multinomial(*table(20))), []
+
+    def fail(*_, **__):
+        calls.append(1)
+        raise error
+
+    monkeypatch.setattr(model, "derivatives", fail)
+    with pytest.raises(error):
+        result.intervals()
+    assert len(calls) == 1
 
 
 X, y = table(12)

@@ -5,7 +5,7 @@ import pytest
 from samples import THOROUGHNESS
 from scipy.special import expit
 
-from separatrix.regression.solver import Binomial, Poisson, fit
+from separatrix.regression.solver import Binomial, Objective, Poisson, fit
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -87,7 +87,7 @@ def test_a_separated_level_needs_no_search_for_other_maxima(family, monkeypatch)
             quick = fit(family(X, y))
             found = quick.intervals(), quick.tests()
         with monkeypatch.context() as patch:
-            patch.setattr(family, "is_calm", lambda *_: False)
+            patch.setattr(Objective, "is_calm", lambda *_: False)
             slow = fit(family(X, y))
             np.testing.assert_allclose(found[0], slow.intervals(), atol=1e-6)
             np.testing.assert_allclose(found[1], slow.tests(), atol=1e-6)

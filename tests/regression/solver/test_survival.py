@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from separatrix.regression.solver import Cox, Objective, Ordinal, fit, shortcut
+from separatrix.regression.solver import Cox, Objective, Ordinal, fit, profile
 from separatrix.regression.solver.concordance import concordance
 from separatrix.regression.solver.hazards import baseline, baseline_influences, drift, failure_curve
+from separatrix.regression.solver.optimizer import point_at
 
 FOLDER = Path(__file__).parents[1] / "references"
 HEART = pd.read_csv(FOLDER / "heart/heart.csv")
@@ -63,14 +64,15 @@ def test_the_penalized_objective_and_its_gradient(draw, family):
             continue
         objective = Objective(model.for_penalty(), penalized=True)
         theta = model.start() + np.random.default_rng(seed).normal(size=len(model.transform)) / 20
-        point, coef = objective(theta), model.transform @ theta
-        assert point.derivatives.loglik == pytest.approx(twin.loglik(coef))
+        point, coef = point_at(objective, theta), model.transform @ theta
+        assert point.loglik == pytest.approx(twin.loglik(coef))
         expected = model.transform.T @ twin.information(coef) @ model.transform
         np.testing.assert_allclose(point.information, expected, atol=1e-8 * expected.max())
-        slopes = [objective(theta + h).value - objective(theta - h).value for h in 1e-5 * np.eye(len(theta))]
+        shifts = 1e-5 * np.eye(len(theta))
+        slopes = [point_at(objective, theta + h).value - point_at(objective, theta - h).value for h in shifts]
         np.testing.assert_allclose(point.gradient, np.divide(slopes, 2e-5), 1e-5, 1e-5)
         scores = model.contributions(theta)(np.arange(getattr(model, "rows", None) or len(twin.y))).scores
-        np.testing.assert_allclose(scores.sum(axis=0), point.derivatives.score, atol=1e-8)
+        np.testing.assert_allclose(scores.sum(axis=0), point.score, atol=1e-8)
 
 
 def test_frequencies_are_copies_under_efrons_rule():
@@ -131,15 +133,16 @@ def test_influences_are_the_baselines_derivatives_by_the_weights():
 
 
 @pytest.mark.parametrize("method", ["firth", "ml"])
-def test_the_shortcut_of_many_rows(method, monkeypatch):
+def test_the_walks_of_many_rows(method, monkeypatch):
     rng = np.random.default_rng(0)
     X, entry = rng.normal(size=(1500, 2)), rng.integers(0, 9, 1500)
     time = entry + np.ceil(rng.exponential(9 * np.exp(X[:, 0] / 9)))
     model = Cox(X, time, rng.random(1500) < 0.7, entry=entry, ties="efron")
     quick = fit(model, method)
-    limits, statistic = quick.intervals(0) - quick.coef[0], quick.test(0).statistic
-    assert np.isfinite(quick._shortcut.solve(np.eye(2)[:1], None, 1.92)[0])
-    monkeypatch.setattr(shortcut, "FEWEST_ROWS", 10**6)
+    with monkeypatch.context() as patch:
+        patch.setattr(profile.Profile, "__init__", None)
+        limits, statistic = quick.intervals(0) - quick.coef[0], quick.test(0).statistic
+    monkeypatch.setattr("separatrix.regression.solver.fits.Walks", lambda *_: None)
     slow = fit(model, method)
     np.testing.assert_allclose(limits, slow.intervals(0) - slow.coef[0], 1e-4)
     assert statistic == pytest.approx(slow.test(0).statistic, rel=2e-4)
@@ -159,5 +162,5 @@ def test_a_group_without_events_needs_no_search_for_other_maxima(exposed, monkey
     with monkeypatch.context() as patch:
         patch.setattr("separatrix.regression.solver.fits.local_maxima", None)
         limits = fit(model).intervals()
-    monkeypatch.setattr(Cox, "is_calm", lambda *_: False)
+    monkeypatch.setattr(Objective, "is_calm", lambda *_: False)
     np.testing.assert_allclose(limits, fit(model).intervals(), atol=1e-6)

@@ -35,7 +35,7 @@ class CoxFamily(Family):
             self.is_event,
             entry=self.starts,
             ties=self.sampling.ties,
-            strata=self.strata,
+            strata=self.data.strata,
             weights=self.weights,
             copies=self.totals,
             offset=self.offset,

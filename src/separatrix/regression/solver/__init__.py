@@ -21,8 +21,9 @@ from separatrix.regression.solver.families.ordinal import Ordinal
 from separatrix.regression.solver.families.poisson import Poisson
 from separatrix.regression.solver.families.stratified import StratifiedPoisson
 from separatrix.regression.solver.fits import ConvergenceError, Fit, LikelihoodRatio
-from separatrix.regression.solver.likelihood import Likelihood, Objective
+from separatrix.regression.solver.likelihood import Likelihood
 from separatrix.regression.solver.logistic import Firth, Flic, flac, hidden_logistic
+from separatrix.regression.solver.objective import Objective
 
 __all__ = [
     "Binomial",
@@ -32,6 +33,7 @@ __all__ = [
     "Fit",
     "LikelihoodRatio",
     "Multinomial",
+    "Objective",
     "Ordinal",
     "Poisson",
     "StratifiedPoisson",

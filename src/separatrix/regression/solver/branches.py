@@ -6,20 +6,30 @@ holds the others, until the likelihood falls because some new row has reached th
 there, and from near the maximum likelihood estimate. Nothing proves that it finds the highest maximum.
 """
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.regression.solver.likelihood import (
-    LEAST_LEVERAGE,
-    PARALLEL,
-    Objective,
-    Point,
-    inverse_root,
-    squared_norms,
+from separatrix.core.algebra import add, copy
+from separatrix.core.jit import helper
+from separatrix.core.routines import Floats, Routine
+from separatrix.core.simd import moved
+from separatrix.regression.solver import optimizer
+from separatrix.regression.solver.design import BLOCK_CELLS
+from separatrix.regression.solver.likelihood import LEAST_LEVERAGE, PARALLEL, squared_norms
+from separatrix.regression.solver.objective import Objective, Search, evaluate
+from separatrix.regression.solver.optimizer import (
+    SETTLED,
+    STALLED,
+    TOLERANCE,
+    UNSETTLED,
+    climb,
+    frame_at,
+    maximize,
 )
-from separatrix.regression.solver.optimizer import STALLED, frame_at, maximize
+from separatrix.regression.solver.points import LOGLIK, VALUE, Parts, Point, parts_of, point_length
 
 MOST_PIVOTS = 24
 FIRST_DISTANCE = 3.5  # in standard errors
@@ -27,6 +37,10 @@ MOST_TRIALS = 20  # along one pivot
 FARTHEST = 1e11  # beyond this, rounding in the linear predictors swamps the log likelihood
 DEEPEST = 25.0  # no climb starts further than this below the maximum that it left
 MOST_STEPS = 60  # of one climb
+WHOLE_CLIMBS = 4
+TIED = 1e-8
+
+SIMILAR = 0.25  # relative change of the information, up to which a point is taken to be like the estimate
 
 
 class Effort(NamedTuple):
@@ -41,97 +55,172 @@ FOR_PROFILE = Effort((2.0, 7.0), maxima=3, within=1.0, slack=1e-3)
 
 
 def local_maxima(
-    objective: Objective, first: Point, free: np.ndarray, effort: Effort, starts: Iterable[np.ndarray] = ()
+    objective: Objective, first: Point, fixed: np.ndarray, effort: Effort, starts: Sequence[np.ndarray] = ()
 ) -> list[Point]:
     """The maximum `first`, and those reached from `starts` and by pivots, highest first.
 
     The list is empty if a higher point may exist, but the search could not settle on it.
     """
-    maxima, searched, unsettled = [first], set(), [-np.inf]
+    maxima, searched, unsettled = [first], list[float](), np.array([-np.inf])
 
-    def climb(start: Point) -> None:
-        point, converged, _ = maximize(objective, start, free, known=maxima, steps=MOST_STEPS)
-        if not converged and point.value > maxima[0].value:
-            point, converged, _ = maximize(objective, point, free, known=maxima)
-            unsettled.extend([] if converged else [point.value])
-        if converged and point not in maxima:
-            maxima.append(point)
+    def climb_from(thetas: np.ndarray) -> None:
+        for some in _portions(thetas, len(first.cells)):
+            cells = np.empty((len(maxima) + len(some), len(first.cells)))
+            cells[: len(maxima)] = [point.cells for point in maxima]
+            count = objective.run(_climb_all, fixed, some, len(some), cells, len(maxima), unsettled)
+            maxima.extend(Point(new.copy()) for new in cells[len(maxima) : count])
             maxima.sort(key=lambda other: -other.value - STALLED * (other is first))
 
-    for theta in starts:
-        climb(objective(theta))
-    while objective.penalized and free.size:
-        point = next((point for point in maxima[: effort.maxima] if point not in searched), None)
-        if point is None or point.value < maxima[0].value - effort.within:
+    climb_from(np.array(starts))
+    while len(fixed) < objective.size:
+        # Maxima of one height are mirror images, as where a level has one row of each class.
+        heights = [
+            point for at, point in enumerate(maxima) if not at or point.value < maxima[at - 1].value - TIED
+        ]
+        new = (
+            point
+            for point in heights[: effort.maxima]
+            if all(abs(point.value - old) > TIED for old in searched)
+        )
+        if (point := next(new, None)) is None or point.value < maxima[0].value - effort.within:
             break
-        searched.add(point)
-        for start in _starts(objective, point, free, effort.falls):
-            if start.value > point.value - DEEPEST:
-                climb(start)
-            elif effort is FOR_ESTIMATE:  # far down a profile, this bound is too loose to mean anything
-                unsettled.append(_ceiling(start))
-    return maxima if max(unsettled) <= maxima[0].value + effort.slack else []
+        searched.append(point.value)
+        thetas, ceiling = _starts(objective, point, fixed, np.array(effort.falls))
+        climb_from(thetas)
+        if point is maxima[0]:  # a climb stops short of a known maximum, which may hide a higher twin
+            some = thetas[:: len(thetas) // WHOLE_CLIMBS + 1]
+            climb_from(
+                np.array([maximize(objective, theta, fixed, steps=MOST_STEPS).point.theta for theta in some])
+            )
+        if effort is FOR_ESTIMATE:  # far down a profile, this bound is too loose to mean anything
+            unsettled[0] = max(unsettled[0], ceiling)
+    return maxima if unsettled[0] <= maxima[0].value + effort.slack else []
 
 
-def _moves(objective: Objective, point: Point, free: np.ndarray) -> np.ndarray:
+def are_similar(points: Point, estimate: Point) -> np.ndarray:
+    """Whether a search from each point would only repeat that from the estimate."""
+    root = estimate.root
+    return np.abs(np.linalg.eigvalsh(root @ points.information @ root.T) - 1).max(axis=-1) < SIMILAR
+
+
+def _portions(lines: np.ndarray, cost: int) -> Iterator[np.ndarray]:
+    step = max(BLOCK_CELLS // cost, 1)
+    return (lines[at : at + step] for at in range(0, len(lines), step))
+
+
+def _moves(objective: Objective, point: Point, fixed: np.ndarray) -> np.ndarray:
     """Steps of one standard error that move an influential row, or that stretch all the coefficients."""
-    assert point.root is not None
-    frame = frame_at(point, free)
+    frame = frame_at(point, fixed)[len(fixed) :]
     rows = np.empty((len(frame), 0))
     for block in objective.likelihood.influences(point.theta, point.root):
         rows = _merge_parallel(np.hstack([rows, frame @ block]))
     rows = rows[:, squared_norms(rows) > LEAST_LEVERAGE]
-    outward = frame @ point.information @ (point.theta - objective.likelihood.start())
+    outward = frame @ (point.information @ (point.theta - objective.start))
     if rows.size and outward @ outward > STALLED:
-        rows = np.c_[rows, outward]
+        rows = np.hstack([rows, outward[:, None]])
     moves = (rows / np.sqrt(squared_norms(rows))).T @ frame
     return np.vstack([moves, -moves])
 
 
 def _starts(
-    objective: Objective, point: Point, free: np.ndarray, falls: tuple[float, ...]
-) -> Iterator[Point]:
-    moves, loglik = _moves(objective, point, free), point.derivatives.loglik
+    objective: Objective, point: Point, fixed: np.ndarray, falls: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Where to climb from; and a bound on the objective at the ends of pivots that are too low for that."""
+    moves, starts, ceiling = _moves(objective, point, fixed), [], np.array([-np.inf])
     if len(moves):
-        plain = Objective(objective.likelihood, penalized=False)
-        start = Point(point.theta, loglik, point.derivatives)
-        yield objective(maximize(plain, start, free, tolerance=0.1, steps=20).point.theta)
-    for move in moves:
-        low, distance = 0.0, FIRST_DISTANCE
-        trial = objective(point.theta + distance * move)
-        if not loglik - trial.derivatives.loglik < distance**2 / 2:  # steeper than a parabola
-            continue
-        for fall in falls:  # find where the log likelihood has fallen by once to twice as much
-            high = np.inf
-            for _ in range(MOST_TRIALS):
-                fallen = loglik - trial.derivatives.loglik
-                if fall <= fallen <= 2 * fall or _ceiling(trial) > point.value:
-                    break
-                if trial.value == -np.inf and 1e-3 < fallen < fall:  # no other row will take over
-                    break
-                low, high = (distance, high) if fallen < fall else (low, distance)
-                distance = (low + high) / 2 if high < np.inf else low * (2 if fallen > 0.5 else 5)
-                if distance * np.abs(move).max() > FARTHEST:
-                    break
-                trial = objective(point.theta + distance * move)
-            yield trial
-
-
-def _ceiling(point: Point) -> float:
-    """The objective's value, or a bound on it where rounding has made the information singular."""
-    if point.value > -np.inf or not np.isfinite(point.derivatives.loglik + point.information.trace()):
-        return point.value
-    return point.derivatives.loglik - np.log(inverse_root(point.information).diagonal()).sum()
+        near_plain = maximize(objective.plain, point.theta, fixed, tolerance=0.1, steps=20).point.theta
+        starts.append(near_plain[None])
+    for some in _portions(moves, len(point.cells)):
+        ends = np.empty((len(some) * len(falls), objective.size))
+        count = objective.run(
+            _pivot_all, fixed, point.cells, some, len(some), falls, len(falls), ends, ceiling
+        )
+        starts.append(ends[:count])
+    return np.vstack(starts) if starts else moves, ceiling[0]
 
 
 def _merge_parallel(rows: np.ndarray) -> np.ndarray:
     """The longest columns, each with the leverage of all those that point nearly the same way."""
-    rows = rows[:, squared_norms(rows) > 1e-6]
     leverages = squared_norms(rows)
-    left, merged = leverages.copy(), [rows[:, :0]]
-    while len(merged) <= MOST_PIVOTS and left.any():
-        best = left.argmax()
-        parallel = (rows[:, best] @ rows) ** 2 > PARALLEL * leverages[best] * leverages
-        merged.append(rows[:, [best]] * np.sqrt(left[parallel].sum() / leverages[best]))
-        left[parallel] = 0
-    return np.hstack(merged)
+    order = np.argsort(-leverages, kind="stable")[: np.count_nonzero(leverages > 1e-6)]
+    units, left, merged = rows[:, order] / np.sqrt(leverages[order]), leverages[order], rows[:, :0]
+    while merged.shape[1] < MOST_PIVOTS and len(left):
+        is_parallel = (units[:, :MOST_PIVOTS].T @ units) ** 2 > PARALLEL
+        is_first = is_parallel[:, :MOST_PIVOTS].argmax(axis=0) == np.arange(len(is_parallel))
+        is_taken = (is_parallel := is_parallel[is_first]).any(axis=0)
+        totals = np.bincount(is_parallel.argmax(axis=0), left * is_taken)
+        merged = np.hstack([merged, units[:, is_first.nonzero()[0]] * np.sqrt(totals)])
+        units, left = units[:, ~is_taken], left[~is_taken]
+    return merged[:, :MOST_PIVOTS]
+
+
+@Routine
+def _climb_all(
+    search: Search, starts: Floats, count: int, maxima: Floats, known: int, unsettled: Floats
+) -> int:
+    """Append each new maximum, and return how many there are. Note the highest end that is none."""
+    size, highest = search.size, maxima[VALUE]
+    for number in range(count):
+        point = parts_of(moved(maxima, known * point_length(size)), size)
+        copy(size, moved(starts, number * size), point.theta)
+        for steps in (MOST_STEPS, optimizer.MOST_STEPS):
+            end = climb(search, point, 1, TOLERANCE, steps, maxima, known)
+            if end != UNSETTLED or not point.head[VALUE] > highest:
+                break
+        else:
+            unsettled[0] = max(unsettled[0], point.head[VALUE])
+        if end == SETTLED:
+            known, highest = known + 1, max(highest, point.head[VALUE])
+    return known
+
+
+@Routine
+def _pivot_all(
+    search: Search,
+    origin: Floats,
+    moves: Floats,
+    move_count: int,
+    falls: Floats,
+    fall_count: int,
+    ends: Floats,
+    ceiling: Floats,
+) -> int:
+    """Along each move, find where the log likelihood has fallen by once to twice as much as each fall."""
+    size, count = search.size, 0
+    start, trial = parts_of(origin, size), parts_of(search.trial, size)
+    for number in range(move_count):
+        move, low, distance, last, longest = moved(moves, number * size), 0.0, FIRST_DISTANCE, 0.0, 0.0
+        for at in range(size):
+            longest = max(longest, abs(move[at]))
+        bound = _try(search, start, distance, move, trial)
+        if not origin[LOGLIK] - trial.head[LOGLIK] < distance * distance / 2.0:  # steeper than a parabola
+            continue
+        for at in range(fall_count):
+            fall, high = falls[at], math.inf
+            for _ in range(MOST_TRIALS):
+                fallen = origin[LOGLIK] - trial.head[LOGLIK]
+                if fall <= fallen <= 2.0 * fall or bound > origin[VALUE]:
+                    break
+                if trial.head[VALUE] == -math.inf and 1e-3 < fallen < fall:  # no other row will take over
+                    break
+                if fallen < fall:
+                    low = distance
+                else:
+                    high = distance
+                distance = (low + high) / 2.0 if high < math.inf else low * (2.0 if fallen > 0.5 else 5.0)
+                if distance * longest > FARTHEST:
+                    break
+                bound = _try(search, start, distance, move, trial)
+            if not trial.head[VALUE] > origin[VALUE] - DEEPEST:
+                ceiling[0] = max(ceiling[0], bound)
+            elif distance != last:
+                copy(size, trial.theta, moved(ends, count * size))
+                count, last = count + 1, distance
+    return count
+
+
+@helper
+def _try(search: Search, start: Parts, distance: float, move: Floats, trial: Parts) -> float:
+    copy(search.size, start.theta, trial.theta)
+    add(search.size, distance, move, trial.theta)
+    return evaluate(search, trial)

@@ -30,7 +30,9 @@ def require(condition: Any, message: str) -> None:
 
 def column(values: Any, rows: int, name: str, default: float = 0.0, *, signed: bool = False) -> np.ndarray:
     """One finite number for each row, which is not negative unless `signed`."""
-    array = np.broadcast_to(default, rows) if values is None else np.asarray(values, dtype=float)
+    if values is None:
+        return np.full(rows, default)
+    array = np.asarray(values, dtype=float)
     require(array.shape == (rows,), f"{name} must have one value for each of the {rows} rows")
     require(np.isfinite(array).all(), f"{name} must be finite: drop or fill in the rows where it is not")
     require(signed or (array >= 0).all(), f"{name} must not be negative")
@@ -59,41 +61,53 @@ class OrthonormalDesign:
         self.transform = self.whitening.copy()
         if intercept:
             self.transform[0] -= self.origin @ self.whitening[1:]
-        is_small = len(weights) * self.size <= STORED_CELLS
-        self.stored = [self._block(rows) for rows in self.slices] if is_small else []
+        self.stored = self._block(slice(None)) if len(weights) * self.size <= STORED_CELLS else None
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Positions of rows, and those rows of Z transposed: (size, rows)."""
-        for number, rows in enumerate(self.slices):
-            yield rows, self.stored[number] if self.stored else self._block(rows)
+        for rows in self.slices:
+            yield rows, self._block(rows) if self.stored is None else self.stored[:, rows]
 
     def whole(self) -> np.ndarray:
-        return np.hstack([Z for _, Z in self.blocks()])
+        return np.hstack([Z for _, Z in self.blocks()]) if self.stored is None else self.stored
 
     def rows(self, at: np.ndarray) -> np.ndarray:
         """(size, rows) those rows of Z, transposed."""
-        return self._block(at)
+        return self._block(at) if self.stored is None else self.stored[:, at]
+
+    def by_level(self, is_chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The chosen rows that are in no level, and then all the rows of the others' levels.
+
+        Also where each of those levels starts among them, and for each of its rows the level's number.
+        """
+        levels = self._levels
+        is_wanted = np.zeros(self.size + 2, bool)
+        is_wanted[levels[is_chosen]] = True
+        is_wanted[-1] = False
+        rows = np.flatnonzero(is_wanted[levels] | is_chosen)
+        rows = rows[levels[rows].argsort(kind="stable")]
+        wanted, inside = np.flatnonzero(is_wanted), levels[rows]
+        return rows, inside.searchsorted(wanted), wanted.searchsorted(inside[inside >= 0])
 
     @cached_property
-    def levels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Disjoint sets of rows whose indicators the columns span, with the rarest dummies first.
+    def _levels(self) -> np.ndarray:
+        """Numbers disjoint sets of rows whose indicators the columns span, the rarest dummies first.
 
-        They are given as their rows in order, where each set starts among those, and each one's set.
+        Else -1.
         """
-        present = np.flatnonzero(self.weights)
+        present = self.weights.nonzero()[0]
         few, dummies = np.sort(self._read(present[:16]), axis=0), list[np.ndarray]()
-        for j in np.flatnonzero(np.count_nonzero(np.diff(few, axis=0), axis=0) < 2):
-            values = dense(self.X[:, [j]])[present, 0]
+        for j in ((few[1:] != few[:-1]).sum(axis=0) < 2).nonzero()[0]:
+            values = dense(self.X[:, j : j + 1])[present, 0]
             differs = values != (values[0] if self.intercept else 0)
             if (values[differs] == values[differs.argmax()]).all():
-                dummies += map(np.flatnonzero, [differs, ~differs][: 1 + self.intercept])
-        codes = np.full(len(present), -1)
-        for rows in sorted(dummies, key=len):
-            if (codes[rows] < 0).all():
-                codes[rows] = rows[0]
-        order = np.argsort(codes, kind="stable")[0 if self.intercept else np.count_nonzero(codes < 0) :]
-        is_first = np.diff(codes[order], prepend=-2) != 0
-        return present[order], np.flatnonzero(is_first), is_first.cumsum() - 1
+                dummies += [present[differs], present[~differs]][: 1 + self.intercept]
+        levels, count = np.full(len(self.weights), -1), 0
+        for rows in [*sorted(dummies, key=len), None][: len(dummies) + self.intercept]:
+            rows = present[levels[present] < 0] if rows is None else rows  # the intercept spans the rest
+            if (levels[rows] < 0).all():
+                levels[rows], count = count, count + 1
+        return levels
 
     def _read(self, rows: slice | np.ndarray) -> np.ndarray:
         block = self.X[rows]
@@ -111,12 +125,12 @@ class OrthonormalDesign:
         return Z
 
     def _whitening(self) -> np.ndarray:
-        R, total = np.zeros((self.size, self.size)), self.weights.sum()
+        R, total = np.zeros((self.size, self.size), order="F"), self.weights.sum()
         for rows in self.slices:
             with np.errstate(invalid="ignore"):
                 block = self._shifted(rows) * np.sqrt(self.weights[rows] / total)
             require(np.isfinite(block).all(), "X must be finite: drop or fill in the rows where it is not")
-            R = np.triu(linalg.lapack.dgeqrf(np.hstack([R.T, block]).T, overwrite_a=True)[0][: self.size])
+            R = linalg.lapack.dtpqrt(0, min(self.size, 8), R, block.T, overwrite_a=True, overwrite_b=True)[0]
         aliased = np.flatnonzero(np.abs(R.diagonal()) <= ALIASED * np.abs(R).max(axis=0)) - self.intercept
         if len(aliased):
             raise AliasedError(f"the columns of X at {aliased.tolist()} are aliased: leave them out")

@@ -1,5 +1,6 @@
 """A fitted model, with its standard errors, profile intervals and likelihood-ratio tests."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -8,15 +9,14 @@ import numpy as np
 from scipy import special
 
 from separatrix.core.threads import Map, serial_map
-from separatrix.regression.solver.batch import Batch
 from separatrix.regression.solver.branches import FOR_ESTIMATE, local_maxima
-from separatrix.regression.solver.design import STORED_CELLS, require
-from separatrix.regression.solver.families.cox import Cox
-from separatrix.regression.solver.glm import GLM
-from separatrix.regression.solver.likelihood import Anchored, Objective, Point, inverse_root, squared_norms
-from separatrix.regression.solver.optimizer import maximize
+from separatrix.regression.solver.design import require
+from separatrix.regression.solver.likelihood import Anchored, squared_norms
+from separatrix.regression.solver.objective import Objective
+from separatrix.regression.solver.optimizer import maximize, point_at
+from separatrix.regression.solver.points import Point
 from separatrix.regression.solver.profile import Profile
-from separatrix.regression.solver.shortcut import Shortcut
+from separatrix.regression.solver.walks import Walks
 
 Kind = Literal["fisher", "augmented"]
 Function = Callable[[np.ndarray], tuple[float, np.ndarray]]  # from coefficients to a value and its gradient
@@ -55,6 +55,7 @@ class Fit:
             `coef` is infinite they are one choice of many, and so is a prediction with an infinite error.
         loglik: the log likelihood at the estimate. For FLAC and the hidden model, that of their pseudo-data.
         objective: what was maximised: for Firth's method, loglik + log det(information) / 2.
+        is_compiled: whether the searches run free of the GIL.
         has_branches: whether a profile, among those computed so far, has met several maxima.
         other_maxima: (coef, objective) at each lower local maximum that was found, highest first.
 
@@ -74,33 +75,35 @@ class Fit:
         hidden: int = 0,
     ) -> None:
         """Fit the objective. Its last `hidden` coefficients are nuisances, and are not shown."""
-        likelihood = objective.likelihood
-        free = np.eye(len(likelihood.transform))
-        self._transform = likelihood.transform[: len(free) - hidden]
+        likelihood, free = objective.likelihood, objective.nothing_fixed
+        self._transform = likelihood.transform[: objective.size - hidden]
         self._limits = np.zeros(len(self._transform)) if limits is None else limits
+        self._is_finite = not self._limits.any()
         self._whole = self._overlap = objective  # all the rows, and those that are not separated
-        self._start = point = objective(likelihood.start())
-        floor = NO_INFORMATION * point.information.trace()
-        self._unbounded = free[:, :0]  # the directions that separation leaves without information
-        if self._limits.any():
-            self._start = maximize(objective, point, free, tolerance=0.5).point
-            point = maximize(objective, self._start, free).point
+        self._unbounded = free.T  # the directions that separation leaves without information
+        theta = objective.start
+        floor = (
+            0.0 if objective.penalized else NO_INFORMATION * point_at(objective, theta).information.trace()
+        )
+        if not self._is_finite:
+            self._start = maximize(objective, theta, free, tolerance=0.5).point
+            theta = maximize(objective, self._start.theta, free).point.theta
             if separated is not None:
                 rest = likelihood.without(separated)
-                self._unbounded = _flat(rest.derivatives(likelihood.start()).information, floor)
-                held = Anchored(rest, self._unbounded, point.theta, STIFFNESS * floor / NO_INFORMATION)
+                self._unbounded = _flat(rest.derivatives(objective.start).information, floor)
+                held = Anchored(rest, self._unbounded, theta, STIFFNESS * floor / NO_INFORMATION)
                 self._overlap = Objective(held, penalized=False)
-                point = self._overlap(point.theta)
-        point, converged, _ = maximize(self._overlap, point, free, tolerance=TOLERANCE)
-        self._maxima, self._is_calm = [point], objective.is_calm(point)
+        state = np.empty(self._overlap.state_length)
+        point, converged, _ = maximize(self._overlap, theta, free, tolerance=TOLERANCE, state=state)
+        self._maxima, self._is_calm = [point], converged and objective.is_calm(point, state)
         if converged and not self._is_calm:
             self._maxima = local_maxima(objective, point, free, FOR_ESTIMATE)
         if self._maxima and self._maxima[0] is not point:
-            point, converged, _ = maximize(objective, self._maxima[0], free, tolerance=TOLERANCE)
+            point, converged, _ = maximize(objective, self._maxima[0].theta, free, tolerance=TOLERANCE)
             self._maxima[0] = point
         if not (converged and self._maxima):
             raise ConvergenceError("The fit did not converge; look for extreme offsets, weights or outliers.")
-        self._top, self._root = point, inverse_root(point.information)
+        self._top, self._root = point, point.root
         if not objective.penalized and self._overlap is objective and (limits is None or limits.any()):
             self._unbounded = _flat(point.information, floor)
             if limits is None and self._unbounded.size:
@@ -108,17 +111,18 @@ class Fit:
                     "the maximum likelihood estimate runs off to infinity, as it does under separation: "
                     "use Firth's method, or give each coefficient's limit"
                 )
-        self.has_branches = False
-        self._shortcut: Shortcut | None = None
+        self.has_branches, self.is_compiled = False, self._overlap.compiled is not None
         self._answers: dict[tuple, float] = {}
+        is_regular = self._is_finite and len(self._maxima) == 1
+        self._walks = Walks(objective, point, self._is_calm) if is_regular else None
 
         self.theta = point.theta[: len(self._transform)]
-        moderate = self._start.theta if self._limits.any() else point.theta
+        moderate = point.theta if self._is_finite else self._start.theta
         self.moderate_theta = moderate[: len(self._transform)]
         self.moderate_coef = self._transform @ moderate
         self.finite_coef = self._transform @ point.theta
         self.coef = np.where(self._limits == 0, self.finite_coef, self._limits)
-        self.loglik = point.derivatives.loglik + likelihood.constant
+        self.loglik = point.loglik + likelihood.constant
         shift = likelihood.constant - objective.penalized * np.linalg.slogdet(likelihood.transform)[1]
         self.objective = point.value + shift
         others = sorted(self._maxima[1:], key=lambda other: -other.value)
@@ -162,7 +166,6 @@ class Fit:
 
     def range_of(self, function: Function, fall: float) -> np.ndarray:
         """The profile limits of a smooth function: its extremes where the objective is within `fall`."""
-        self._prepare()
         return np.array([self._extreme(function, side, fall) for side in (-1, 1)])
 
     def intervals(
@@ -177,13 +180,13 @@ class Fit:
         """
         require(0 < level < 1, f"the level must lie between 0 and 1, such as 0.95, and not {level}")
         contrasts = self._contrasts(contrasts)
-        values = self.settled(contrasts)
-        limits = np.where(np.isfinite(values), 0.0, values)
-        falls = np.broadcast_to(widening, len(limits)) * special.chdtri(1, 1 - level) / 2
-        each = zip(contrasts, limits, falls, strict=True)
-        tasks = [(side * row, side * limit, fall) for row, limit, fall in each for side in (-1, 1)]
-        self._solve_together([(row, fall, (row.tobytes(), fall)) for row, _, fall in tasks], are_falls=True)
-        return np.reshape(map(lambda task: self._upper(*task), tasks), (-1, 2)) * [-1, 1]
+        falls = np.full((2, len(contrasts)), widening * special.chdtri(1, 1 - level) / 2).ravel()
+        uppers = self._walk(rows := np.concatenate([-contrasts, contrasts]), falls, map, are_falls=True)
+        if len(rest := np.isnan(uppers).nonzero()[0]):
+            values = self.settled(contrasts)
+            limits = np.outer([-1, 1], np.where(np.isfinite(values), 0.0, values)).ravel()
+            uppers[rest] = map(lambda at: self._upper(rows[at], limits[at], falls[at]), rest.tolist())
+        return uppers.reshape(2, -1).T * [-1, 1]
 
     def test(self, term: Any, values: Any = 0.0) -> LikelihoodRatio:
         """Test that a coefficient, or all those of a term, or independent contrasts (q, k), equal `values`.
@@ -197,15 +200,16 @@ class Fit:
             len(contrasts) and (len(contrasts) == 1 or np.linalg.matrix_rank(contrasts) == len(contrasts)),
             "a test needs one or more contrasts, none of which follows from the others",
         )
-        self._prepare()
+        if len(contrasts) == 1:
+            self._walk(contrasts, values, serial_map, are_falls=False)
         statistic = 2 * float(self._fall(contrasts, values))
         return LikelihoodRatio(statistic, len(contrasts), float(special.chdtrc(len(contrasts), statistic)))
 
     def tests(self, terms: Sequence[Any] | None = None, map: Map = serial_map) -> list[LikelihoodRatio]:
         """`test` against 0 for each coefficient, or for each of `terms`, each in one call through `map`."""
         groups = [self._contrasts(term) for term in (range(len(self.coef)) if terms is None else terms)]
-        singles = [(row[0], 0.0, (row.tobytes(), np.zeros(1).tobytes())) for row in groups if len(row) == 1]
-        self._solve_together(singles, are_falls=False)
+        if singles := [rows[0] for rows in groups if len(rows) == 1]:
+            self._walk(np.array(singles), np.zeros(len(singles)), map, are_falls=False)
         return map(self.test, groups)
 
     def wald_test(self, contrasts: np.ndarray, values: Any = 0.0) -> LikelihoodRatio:
@@ -232,9 +236,9 @@ class Fit:
 
     def _limits_of(self, contrasts: np.ndarray) -> np.ndarray:
         """0 for a finite estimate, else +inf, -inf or NaN."""
-        infinite = self._limits != 0
-        if not infinite.any():
+        if self._is_finite:
             return np.zeros(len(contrasts))
+        infinite = self._limits != 0
         weights, rows = contrasts[:, infinite], contrasts @ self._transform
         with np.errstate(invalid="ignore"):
             limits = np.where(weights != 0, weights * self._limits[infinite], 0).sum(axis=1)
@@ -245,42 +249,34 @@ class Fit:
         require(kind in ("fisher", "augmented"), f'the kind must be "fisher" or "augmented", not {kind!r}')
         return self._root
 
-    def _prepare(self) -> None:
-        likelihood = self._overlap.likelihood
-        regular = len(self._maxima) == 1 and not self._limits.any()
-        if self._shortcut is None and regular and (isinstance(likelihood, GLM) or type(likelihood) is Cox):
-            self._shortcut = Shortcut(likelihood, self._overlap.penalized, self._top)
-
-    def _solve_together(self, tasks: list[tuple[np.ndarray, float, tuple]], *, are_falls: bool) -> None:
-        """Keep what a batch can answer. A task is a contrast, its fall or value, and its answer's key."""
-        self._prepare()
-        tasks = [task for task in tasks if task[2] not in self._answers and task[0].any()]
-        if not tasks or self._shortcut is None or self._shortcut.applies or not (batch := self._batch()):
-            return
-        contrasts, targets, keys = zip(*tasks, strict=True)
-        fixed = np.array(contrasts) @ self._transform
-        scales = np.abs(fixed).max(axis=1)
-        answers = batch.solve(fixed / scales[:, None], np.array(targets), are_falls=are_falls)
-        answers *= scales if are_falls else 1
-        self._answers.update(pair for pair in zip(keys, answers, strict=True) if np.isfinite(pair[1]))
-
-    def _batch(self) -> Batch | None:
-        model, top = self._overlap.likelihood, self._top
-        if not isinstance(model, GLM) or len(model.weights) * len(top.theta) > STORED_CELLS:
-            return None
-        return Batch(model, self._overlap.penalized, top) if self._is_calm else None
+    def _walk(self, contrasts: np.ndarray, targets: np.ndarray, map: Map, *, are_falls: bool) -> np.ndarray:
+        """Each contrast's upper limit for a fall, or fall at a value, if that is known or a walk finds it."""
+        keys = [
+            (row.tobytes(), target, are_falls)
+            for row, target in zip(contrasts, targets.tolist(), strict=True)
+        ]
+        new = [at for at, key in enumerate(keys) if key not in self._answers]
+        if new and (walks := self._walks):
+            fixed, own = contrasts[new] @ self._transform, targets[new]
+            portions = [slice(at, at + walks.most_at_once) for at in range(0, len(new), walks.most_at_once)]
+            parts = map(lambda at: walks.solve(fixed[at], own[at], are_falls)[0], portions)
+            answers = zip(new, np.concatenate(parts).tolist(), strict=True)
+            self._answers.update((keys[at], answer) for at, answer in answers if not math.isnan(answer))
+        return np.array([self._answers.get(key, np.nan) for key in keys])
 
     def _profile(self, fixed: np.ndarray, finite: bool) -> Profile:
         """While finite estimates are held fixed the separated rows stay separated, and can be left out."""
         starts: list[Point] = self._maxima if finite else [self._start]
-        return Profile(self._overlap if finite else self._whole, fixed, starts, self._top.value)
+        return Profile(
+            self._overlap if finite else self._whole, fixed, starts, self._top.value, self._is_calm
+        )
 
     def _upper(self, contrast: np.ndarray, limit: float, fall: float) -> float:
         if not limit <= 0:
             return np.inf
         if not contrast.any():
             return 0.0
-        key = (contrast.tobytes(), fall)
+        key = (contrast.tobytes(), float(fall), True)
         if key not in self._answers:
             self._answers[key] = self._farthest(contrast, fall, partial(self._profile, finite=limit == 0))[0]
         return self._answers[key]
@@ -291,23 +287,27 @@ class Fit:
         """A contrast's upper limit, and the parameters there."""
         fixed = contrast[None] @ self._transform
         scale = np.abs(fixed).max()
-        value, theta = self._shortcut.solve(fixed / scale, None, fall) if self._shortcut else (np.nan, fixed)
-        if np.isnan(value):
-            profile = profile_of(fixed / scale)
-            value, theta = profile.limit(fall)
-            value, theta = profile.far_limit(fall) if np.isnan(value) else (value, theta)
-            self.has_branches |= profile.has_branches
+        profile = profile_of(fixed / scale)
+        value, theta = profile.limit(fall)
+        value, theta = profile.far_limit(fall) if np.isnan(value) else (value, theta)
+        self.has_branches |= profile.has_branches
         return value * scale, theta
 
     def _extreme(self, function: Function, side: int, fall: float) -> float:
         """Go to the upper limit of the function's tangent, take the tangent there, and so on."""
-        profile_of = self._bounded_profile if self._limits.any() else partial(self._profile, finite=True)
+        profile_of = partial(self._profile, finite=True) if self._is_finite else self._bounded_profile
         origin = best = side * function(self.finite_coef)[0]
         direction, share, last = side * function(self.moderate_coef)[1], 1.0, np.inf
         for count in range(MOST_TANGENTS):
             if not 0 < (length := np.linalg.norm(self._root @ (direction @ self._transform))) < np.inf:
                 break
-            limit, theta = self._farthest(direction := direction / length, fall, profile_of)
+            direction, limit, theta = direction / length, np.nan, self._top.theta
+            if self._walks:
+                (limit,), (theta,) = self._walks.solve(
+                    direction[None] @ self._transform, np.array([fall]), True
+                )
+            if np.isnan(limit):
+                limit, theta = self._farthest(direction, fall, profile_of)
             if np.isnan(limit):
                 return side * best if count else np.nan
             value, gradient = function(self._transform @ theta)
@@ -324,21 +324,17 @@ class Fit:
         theta = self._top.theta
         tethered = Anchored(self._whole.likelihood, np.eye(len(theta)), theta, SLACK / (1 + theta @ theta))
         objective = Objective(tethered, penalized=False)
-        return Profile(objective, fixed, [objective(self._start.theta)], self._top.value)
+        return Profile(objective, fixed, [point_at(objective, self._start.theta)], self._top.value, True)
 
     def _fall(self, contrasts: np.ndarray, values: np.ndarray) -> float:
-        key = (contrasts.tobytes(), values.tobytes())
+        key = (contrasts.tobytes(), *values.tolist(), False)
         if key not in self._answers:
             fixed = contrasts @ self._transform
             scales = np.abs(fixed).max(axis=1)
             require(scales.all(), "a contrast under test must not be zero")
-            fixed, values = fixed / scales[:, None], values / scales
-            fall = self._shortcut.solve(fixed, values)[0] if self._shortcut else np.nan
-            if np.isnan(fall):
-                profile = self._profile(fixed, not self._limits_of(contrasts).any())
-                fall = profile.fall(values)
-                self.has_branches |= profile.has_branches
-            self._answers[key] = fall
+            profile = self._profile(fixed / scales[:, None], not self._limits_of(contrasts).any())
+            self._answers[key] = profile.fall(values / scales)
+            self.has_branches |= profile.has_branches
         return self._answers[key]
 
 

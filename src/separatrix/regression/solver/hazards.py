@@ -24,16 +24,17 @@ def baseline(model: Cox, X: np.ndarray, eta: np.ndarray, strata: np.ndarray) -> 
     sets, of_times = model.mixtures(eta[model.order]), strata[model.order[model.ends]]
     terms = np.lexsort((-model.term_times, of_times[model.term_times]))
     nodes, times = model.term_nodes[terms], model.term_times[terms]
-    chains = Network(slice(None), np.diff(of_times[times], prepend=-1) != 0)
+    chains = Network(len(terms))
+    links = chains.chain(np.arange(len(terms)), np.diff(of_times[times], prepend=-1) != 0)
     steps, last = np.log(model.term_draws[terms]) - sets.totals[nodes], np.diff(times, append=-1) != 0
     sums, squares = Mixtures(chains, steps), Mixtures(chains, steps - sets.totals[nodes])
-    means = sums.means(sets.means(X[model.order[model.network.members]].T)[:, nodes])
+    means = sums.means(sets.means(X[model.order])[nodes])
     return Baseline(
         of_times[times[last]],
         model.time[model.ends[times[last]]],
-        sums.totals[last],
-        np.exp(squares.totals - 2 * sums.totals)[last],
-        means.T[last],
+        sums.totals[links[last]],
+        np.exp(squares.totals - 2 * sums.totals)[links[last]],
+        means[links[last]],
     )
 
 
@@ -44,7 +45,7 @@ def baseline_influences(model: Cox, eta: np.ndarray, is_counted: np.ndarray) -> 
     rates[nodes] = np.exp(sets.totals[nodes].min() - sets.totals[nodes])
     rates /= rates @ model.draws
     own = (model.by_time(rates) / model.by_time(np.ones(len(rates))))[model.event_times] * model.events
-    return np.bincount(model.order, own - sets.of_rows(rates * model.draws, len(own)), model.rows)
+    return np.bincount(model.order, own - sets.of_rows(rates * model.draws), model.rows)
 
 
 def failure_curve(entry: np.ndarray, time: np.ndarray, events: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,20 +1,26 @@
-"""What a family must supply, and the objective that is built from it.
+"""What a family must supply.
 
 A family is a concave log likelihood l in parameters theta that do not depend on the columns' units.
-Firth's method (1993) maximises l + log det(I) / 2, where I is the information, -l''.
+Its information I is -l''.
 """
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import lapack
+
+from separatrix.core.algebra import invert_root
+from separatrix.core.jit import helper
+from separatrix.core.routines import Floats, Packed, Routine
+from separatrix.regression.solver.points import INFORMATION, PENALTY, SLOPE, STAGE, Point
 
 CONCAVE = 1.0  # the penalized likelihood is concave where all linear predictors have less variance than this
 LEAST_LEVERAGE = 0.3  # of a row that may lead to another maximum, with the rows that are parallel to it
 PARALLEL = 0.9  # the squared cosine from which rows count as that
+MOST_UNCERTAIN = 300  # rows whose angles are worth comparing
+QUICK = 2**28  # multiplications that a routine may take for one point, unseen by Ctrl-C
 RIDGE = 1e-14  # share of the information's trace below which rounding hides an eigenvalue
 
 
@@ -40,14 +46,23 @@ class Likelihood(ABC):
 
     transform: np.ndarray  # (k, k): the coefficients are transform @ theta
     constant = 0.0  # the part of the log likelihood that `derivatives` leaves out
+    rows = 0  # how many there are, in a family whose score alone costs far less than its information
+    state_length = 0  # how many numbers its routine keeps of a point
 
     def start(self) -> np.ndarray:
         """Parameters at which no fitted value is extreme."""
         return np.zeros(len(self.transform))
 
     @abstractmethod
-    def derivatives(self, theta: np.ndarray) -> Derivatives:
-        """Outside the family's domain, the log likelihood may be -inf or NaN."""
+    def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
+        """Outside the family's domain, the log likelihood may be -inf or NaN.
+
+        Unless `informed`, only that and the score are needed.
+        """
+
+    def compiled(self) -> tuple[Routine, Packed] | None:
+        """A quick routine of a point, data and a state that does the work of `derivatives`; and its data."""
+        return None
 
     def for_penalty(self) -> "Likelihood":
         """The likelihood with its expected information, if that is not the observed one."""
@@ -64,9 +79,16 @@ class Likelihood(ABC):
         """
         raise NotImplementedError
 
-    def is_calm(self, theta: np.ndarray, root: np.ndarray) -> bool:
-        """Whether it is known that no row leads to another maximum of the penalized likelihood."""
-        return False
+    def largest_variance(self, root: np.ndarray) -> float:
+        """A bound on the variance of a linear predictor, from R with R'R = I^-1."""
+        return math.inf
+
+    def are_calm(self, points: Point, states: np.ndarray | None) -> np.ndarray:
+        """For each point, whether no row leads from it to another maximum of the penalized likelihood.
+
+        `states` are what the routine left at those points, if they are at hand.
+        """
+        return np.zeros(len(points.cells), bool)
 
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
         """Blocks (k, m) of columns x, about one for each row, whose x x' add up to about the information.
@@ -89,8 +111,9 @@ class Anchored(Likelihood):
         self.likelihood, self.flat, self.anchor, self.stiffness = likelihood, flat, anchor, stiffness
         self.transform = likelihood.transform
 
-    def derivatives(self, theta: np.ndarray) -> Derivatives:
-        loglik, score, information, _ = self.likelihood.derivatives(theta)
+    def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
+        near = theta - self.flat @ (self.anchor @ self.flat)  # far out, rounding would blur the value
+        loglik, score, information, _ = self.likelihood.derivatives(near)
         moved, pull = (theta - self.anchor) @ self.flat, self.stiffness * self.flat
         return Derivatives(
             loglik - self.stiffness * (moved @ moved) / 2,
@@ -99,70 +122,80 @@ class Anchored(Likelihood):
         )
 
 
-@dataclass(eq=False)
-class Point:
-    """The objective at one theta. The gradient, which costs as much again, is computed on first use."""
+def run_in_blocks(
+    routine: Routine,
+    blocks: Callable[[], Iterable[Packed]],
+    theta: np.ndarray,
+    state: np.ndarray,
+    informed: bool,
+) -> Derivatives:
+    """The derivatives from a family's routine, added up over the blocks of its data."""
+    point = Point.at(theta)
 
-    theta: np.ndarray
-    value: float  # -inf outside the domain
-    derivatives: Derivatives
-    root: np.ndarray | None = None  # R with R'R = I^-1, where the objective is penalized
-    _gradient: np.ndarray | None = None  # not a cached_property, whose lock in Python 3.11 stalls threads
+    def run(stage: int) -> None:
+        point.cells[STAGE] = stage
+        for block in blocks():
+            routine(point.cells, block, state)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """The penalty's score is a closure, so its value is stored."""
-        plain = self.derivatives._replace(penalty_score=None)
-        return {**vars(self), "derivatives": plain, "_gradient": self.gradient}
+    def penalty_score(root: np.ndarray) -> np.ndarray:
+        point.root[:], point.gradient[:] = root, 0.0
+        run(PENALTY)
+        return point.gradient.copy()
 
-    @property
-    def information(self) -> np.ndarray:
-        return self.derivatives.information
-
-    @property
-    def gradient(self) -> np.ndarray:
-        if self._gradient is None:
-            if self.root is None or self.derivatives.penalty_score is None:
-                return self.derivatives.score
-            self._gradient = self.derivatives.score + self.derivatives.penalty_score(self.root)
-        return self._gradient
+    run(INFORMATION if informed else SLOPE)
+    return Derivatives(point.loglik, point.score, point.information, penalty_score)
 
 
-@dataclass(frozen=True)
-class Objective:
-    likelihood: Likelihood
-    penalized: bool
+def are_diffuse(
+    weights: np.ndarray, variances: np.ndarray, shared: Any, whitened: Callable[[int, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """For each line, whether no set of parallel rows is both uncertain and of enough leverage.
 
-    def __call__(self, theta: np.ndarray) -> Point:
-        with np.errstate(all="ignore"):
-            derivatives = self.likelihood.derivatives(theta)
-            if not np.isfinite(derivatives.loglik + derivatives.information.trace()):
-                return Point(theta, -np.inf, derivatives)
-        if not self.penalized:
-            return Point(theta, derivatives.loglik, derivatives)
-        factor, singular = lapack.dpotrf(derivatives.information, lower=True)
-        if singular or factor.diagonal().min() ** 2 < RIDGE * derivatives.information.trace():
-            return Point(theta, -np.inf, derivatives)
-        value = derivatives.loglik + np.log(factor.diagonal()).sum()
-        return Point(theta, value, derivatives, lapack.dtrtri(factor, lower=True)[0])
-
-    def is_calm(self, point: Point) -> bool:
-        """Whether a search for other maxima would have nowhere to go from this one."""
-        return point.root is None or self.likelihood.is_calm(point.theta, point.root)
+    The `shared` part of a row's variance is that of its group's own intercept, and does not make it
+    uncertain. But where that part is large, the group's leverage may pass to any one of its rows. `whitened`
+    gives some rows of a line as columns, in the frame where its information is the identity.
+    """
+    leverages = np.maximum(weights * variances, shared >= CONCAVE) * (variances - shared >= CONCAVE)
+    are_so = leverages.sum(axis=1) <= LEAST_LEVERAGE
+    for at in (~are_so).nonzero()[0]:
+        if (
+            leverages[at].max() <= LEAST_LEVERAGE
+            and len(rows := np.flatnonzero(leverages[at])) <= MOST_UNCERTAIN
+        ):
+            white = whitened(at, rows)
+            gram = white.T @ white
+            parallel = gram**2 > PARALLEL * np.outer(gram.diagonal(), gram.diagonal())
+            are_so[at] = (parallel @ leverages[at, rows]).max() <= LEAST_LEVERAGE
+    return are_so
 
 
 def inverse_root(information: np.ndarray) -> np.ndarray:
     """Lower triangular R with R'R = I^-1. A direction without information gets a huge variance."""
-    size = len(information)
-    if not size:
-        return information
-    ridge = RIDGE * max(information.trace(), 1e-100)
-    while True:
-        shifted = information.copy()
-        shifted.flat[:: size + 1] += ridge
-        factor, singular = lapack.dpotrf(shifted, lower=True)
-        if not singular:
-            return lapack.dtrtri(factor, lower=True)[0]
-        ridge *= 100
+    root = np.empty(information.shape)
+    if root.size:
+        _inverse_root(len(root), np.ascontiguousarray(information), root)
+    return root
+
+
+@Routine
+def _inverse_root(size: int, information: Floats, out: Floats) -> None:
+    regular_root(size, information, 0.0, out)
+
+
+@helper
+def regular_root(size: int, information: Floats, ridge: float, out: Floats) -> None:
+    """The same for the information plus a `ridge`."""
+    ridge += RIDGE * max(trace(size, information), 1e-100)
+    while not invert_root(size, information, ridge, out) and ridge < math.inf:
+        ridge *= 100.0
+
+
+@helper
+def trace(size: int, A: Floats) -> float:
+    total = 0.0
+    for at in range(size):
+        total += A[at * size + at]
+    return total
 
 
 def squared_norms(columns: np.ndarray) -> np.ndarray:

@@ -10,10 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import block_diag
 
+from separatrix.core.threads import Map
 from separatrix.regression.solver.design import OrthonormalDesign, require
 from separatrix.regression.solver.families.binomial import Binomial
 from separatrix.regression.solver.fits import ConvergenceError, Fit, Kind
-from separatrix.regression.solver.likelihood import Objective, inverse_root
+from separatrix.regression.solver.likelihood import inverse_root
+from separatrix.regression.solver.objective import Objective
 from separatrix.regression.solver.optimizer import maximize
 
 MISRECORDED = 0.01  # the hidden model's chance that an outcome was recorded wrongly
@@ -26,8 +28,8 @@ class Firth(Fit):
 
     def hat_values(self) -> np.ndarray:
         """The diagonal of W^(1/2) X (X'WX)^-1 X' W^(1/2), for each row with all its trials."""
-        variances = self._model.cumulants(self._model.predictor(self._top.theta), slice(None))[2]
-        return variances * self._model.variances(self._root)
+        _, weights, _, variances = self._model.cumulants(self._top.theta, self._root)
+        return weights * variances
 
     def _covariance_root(self, kind: Kind) -> np.ndarray:
         if kind != "augmented":
@@ -48,10 +50,8 @@ class Flic(Firth):
         require(model.design.intercept, "FLIC corrects the intercept, so the model must have one")
         _require_both_outcomes(model, "FLIC")
         super().__init__(model)
-        objective, level = Objective(model, penalized=False), np.eye(len(self.coef))[:, :1]
-        self._corrected, converged, _ = maximize(
-            objective, objective(self._top.theta), level, tolerance=1e-16
-        )
+        objective, slopes = Objective(model, penalized=False), np.eye(len(self.coef))[1:]
+        self._corrected, converged, _ = maximize(objective, self._top.theta, slopes, tolerance=1e-16)
         if not converged:
             raise ConvergenceError("the intercept of FLIC did not converge: use Firth's method")
         self.coef = self.finite_coef = self._transform @ self._corrected.theta
@@ -63,8 +63,10 @@ class Flic(Firth):
         carried = np.c_[-slopes @ information[1:] / information[0], slopes]
         return np.vstack([carried, np.eye(len(information))[0] / np.sqrt(information[0])])
 
-    def _solve_together(self, tasks: list[tuple[np.ndarray, float, tuple]], *, are_falls: bool) -> None:
-        super()._solve_together([task for task in tasks if not task[0][0]], are_falls=are_falls)
+    def _walk(self, contrasts: np.ndarray, targets: np.ndarray, map: Map, *, are_falls: bool) -> np.ndarray:
+        answers, of_slopes = np.full(len(targets), np.nan), contrasts[:, 0] == 0
+        answers[of_slopes] = super()._walk(contrasts[of_slopes], targets[of_slopes], map, are_falls=are_falls)
+        return answers
 
     def _upper(self, contrast: np.ndarray, limit: float, fall: float) -> float:
         if not contrast[0]:
@@ -82,6 +84,8 @@ class _Doubled(OrthonormalDesign):
 
     def __init__(self, design: OrthonormalDesign) -> None:
         self.design, self.transform = design, block_diag(design.transform, 1.0)
+        self.stored = None
+        self.stored = None if design.stored is None else self.whole()
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         count = len(self.design.weights)

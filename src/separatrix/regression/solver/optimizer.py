@@ -5,20 +5,28 @@ correction that BFGS learns. The correction is kept in the frame where the curre
 identity, so it stays valid while the information changes by orders of magnitude.
 """
 
-from collections.abc import Sequence
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.regression.solver.likelihood import Objective, Point, inverse_root
+from separatrix.core.algebra import add, add_outer, clear, copy, dot, times, transposed_times
+from separatrix.core.jit import helper
+from separatrix.core.routines import Floats, Routine
+from separatrix.core.simd import moved
+from separatrix.regression.solver.likelihood import regular_root, trace
+from separatrix.regression.solver.objective import Objective, Search, differentiate, evaluate, set_frame
+from separatrix.regression.solver.points import VALUE, Parts, Point, parts_of, point_length
 
 MOST_STEPS = 500
 TOLERANCE = 1e-10  # the gain, in log likelihood, that a further step may still promise
 STALLED = 1e-8  # a gain that is accepted once rounding keeps it from falling
 BLURRED = 1e-4  # the most gain that is ever put down to rounding, and never at the estimate
 ROUNDING = 1e-13  # relative error of an objective's value
+EPSILON = float(np.finfo(float).eps)
 RADIUS = 4.0  # a step may always move the linear predictors this far, in root mean square
 SAME = 0.3  # standard errors within which a search is taken to end at a known maximum
+UNSETTLED, SETTLED, KNOWN = range(3)  # how a climb ends
 
 
 class Maximum(NamedTuple):
@@ -27,89 +35,184 @@ class Maximum(NamedTuple):
     correction: np.ndarray | None = None  # what BFGS has learnt, for a search nearby
 
 
-def noise(value: float) -> float:
-    return ROUNDING * (100 + abs(value))
-
-
 def maximize(
     objective: Objective,
-    point: Point,
-    free: np.ndarray,
+    theta: np.ndarray,
+    fixed: np.ndarray,
     *,
     tolerance: float = TOLERANCE,
     correction: np.ndarray | None = None,
-    known: Sequence[Point] = (),
     steps: int = MOST_STEPS,
+    state: np.ndarray | None = None,
 ) -> Maximum:
-    """Climb from `point` along the orthonormal columns of `free`. Near a `known` maximum, return that."""
-    if point.value == -np.inf:
-        return Maximum(point, False)
-    identity = np.eye(free.shape[1])
-    correction = identity if correction is None else correction
-    radius, last_gain = max(RADIUS, float(np.linalg.norm(point.theta)) / 2), np.inf
-    frame = frame_at(point, free)
+    """Climb from `theta`, and keep `fixed @ theta` as it is.
+
+    The family may leave its last `state` with the caller.
+    """
+    point, learnt = Point.at(theta), np.eye(len(theta)) if correction is None else correction.copy()
+    end = objective.run(
+        _maximize, fixed, point.cells, learnt, correction is None, tolerance, steps, states=state
+    )
+    return Maximum(point, end == SETTLED, learnt)
+
+
+def point_at(objective: Objective, theta: np.ndarray) -> Point:
+    return maximize(objective, theta, objective.nothing_fixed, steps=0).point
+
+
+def frame_at(point: Point, fixed: np.ndarray) -> np.ndarray:
+    """Rows in which the information is the identity. The first move `fixed @ theta`, and the rest do not."""
+    return np.linalg.qr(point.root @ fixed.T, mode="complete").Q.T @ point.root
+
+
+@helper
+def noise(value: float) -> float:
+    return ROUNDING * (100.0 + abs(value))
+
+
+@Routine
+def _maximize(
+    search: Search, cells: Floats, correction: Floats, is_fresh: bool, tolerance: float, steps: int
+) -> int:
+    copy(search.size * search.size, correction, search.correction)
+    end = climb(search, parts_of(cells, search.size), is_fresh, tolerance, steps, cells, 0)
+    copy(search.size * search.size, search.correction, correction)
+    return end
+
+
+@helper
+def climb(
+    search: Search, point: Parts, is_fresh: int, tolerance: float, steps: int, maxima: Floats, known: int
+) -> int:
+    """Move `point` uphill from its theta. Stop near any of the first `known` of `maxima`."""
+    size, step, trial = search.size, search.step, parts_of(search.trial, search.size)
+    evaluate(search, point)
+    if point.head[VALUE] == -math.inf:
+        return UNSETTLED
+    differentiate(search, point)
+    radius, last_gain = max(RADIUS, math.sqrt(dot(size, point.theta, point.theta)) / 2.0), math.inf
+    set_frame(search, point.root)
     for _ in range(steps):
-        for other in known:
-            apart = point.theta - other.theta
-            if point.value <= other.value + BLURRED and apart @ other.information @ apart < SAME**2:
-                return Maximum(other, True)
-        with np.errstate(over="ignore", invalid="ignore"):
-            slope = frame @ point.gradient
-            direction = correction @ slope
-            gain, step = slope @ direction / 2, direction @ frame
-            damped = not step @ step <= radius**2
-        if 0 <= gain <= tolerance or (last_gain <= gain and _stalled(point, gain, tolerance)):
-            return Maximum(point, True, correction)
-        if damped or gain < 0:  # some direction has next to no information
-            gradient, correction = point.gradient @ free, identity
-            damping = np.sqrt(gradient @ gradient) / radius
-            root = inverse_root(free.T @ point.information @ free + damping * identity)
-            step = free @ (root @ gradient @ root)
-        trial, share = _line_search(objective, point, step, point.gradient @ step)
-        if trial is None:
-            if gain <= STALLED or correction is identity:
-                return Maximum(point, _stalled(point, gain, tolerance))
-            correction = identity
+        if _is_known(search, point, maxima, known):
+            return KNOWN
+        if is_fresh:
+            forget(search)
+        gain = propose(search, point)
+        is_stalled = _is_stalled(search, point, gain, tolerance)
+        if 0.0 <= gain <= tolerance or (last_gain <= gain and is_stalled):
+            return SETTLED
+        is_damped = not dot(size, step, step) <= radius * radius
+        if is_damped or gain < 0.0:  # some direction has next to no information
+            is_fresh = 1
+            forget(search)
+            set_frame(search, search.correction)
+            regular_root(
+                size, point.information, math.sqrt(2.0 * propose(search, point)) / radius, trial.root
+            )
+            set_frame(search, trial.root)
+            propose(search, point)
+        is_shortened = _search_line(search, point, trial)
+        if trial.head[VALUE] == -math.inf:
+            if gain <= STALLED or is_fresh:
+                return SETTLED if is_stalled else UNSETTLED
+            is_fresh = 1
             continue
-        step = share * step
-        radius = max(2 * np.sqrt(step @ step), radius / 2, RADIUS) if share < 1 else radius * (1 + damped)
-        frame = frame_at(trial, free)
-        if objective.penalized and not damped:
-            moved = frame @ (trial.information @ step)
-            correction = _bfgs(correction, moved, frame @ (point.gradient - trial.gradient))
-        point, last_gain = trial, gain
-    return Maximum(point, False)
+        if is_shortened:
+            radius = max(2.0 * math.sqrt(dot(size, step, step)), max(radius / 2.0, RADIUS))
+        elif is_damped:
+            radius *= 2.0
+        differentiate(search, trial)
+        set_frame(search, trial.root)
+        if search.penalized and not is_damped:
+            is_fresh = 0
+            learn(search, point, trial, known > 0)
+        copy(point_length(size), trial.head, point.head)
+        last_gain = gain
+    return UNSETTLED
 
 
-def _stalled(point: Point, gain: float, tolerance: float) -> bool:
+@helper
+def forget(search: Search) -> None:
+    clear(search.size * search.size, search.correction)
+    for at in range(search.size):
+        search.correction[at * search.size + at] = 1.0
+
+
+@helper
+def propose(search: Search, point: Parts) -> float:
+    """Set the step to the top of the quadratic model, and return the gain that it promises."""
+    size = search.size
+    times(size, search.frame, point.gradient, search.slope)
+    times(size, search.correction, search.slope, search.direction)
+    transposed_times(size, search.frame, search.direction, search.step)
+    return dot(size, search.slope, search.direction) / 2.0
+
+
+@helper
+def learn(search: Search, before: Parts, after: Parts, is_wary: bool) -> None:
+    """Update the correction by how the penalty's gradient changed over the last step.
+
+    A wary search takes the score's change too, in place of what the information makes of it. That takes
+    more steps, but leaps over fewer maxima.
+    """
+    size, shift, change, image = search.size, search.slope, search.direction, search.spare
+    times(size, after.information, search.step, image)
+    times(size, search.frame, image, shift)
+    for at in range(size):
+        of_score = 0.0 if is_wary else image[at] + after.score[at] - before.score[at]
+        image[at] = before.gradient[at] - after.gradient[at] + of_score
+    times(size, search.frame, image, change)
+    curvature, squared = dot(size, shift, change), dot(size, shift, shift)
+    if curvature > 1e-4 * squared:
+        times(size, search.correction, change, image)
+        add(size, -0.5 - dot(size, change, image) / curvature / 2.0, shift, image)
+        add_outer(size, -1.0 / curvature, shift, image, search.correction)
+        add_outer(size, -1.0 / curvature, image, shift, search.correction)
+    else:  # the objective is flat or convex here: lengthen the steps
+        times(size, search.correction, shift, image)
+        add_outer(
+            size, dot(size, shift, image) / max(squared * squared, 1e-300), shift, shift, search.correction
+        )
+
+
+@helper
+def _is_known(search: Search, point: Parts, maxima: Floats, known: int) -> bool:
+    size, apart = search.size, search.slope
+    for number in range(known):
+        other = parts_of(moved(maxima, number * point_length(size)), size)
+        if point.head[VALUE] <= other.head[VALUE] + BLURRED:
+            copy(size, point.theta, apart)
+            add(size, -1.0, other.theta, apart)
+            times(size, other.information, apart, search.spare)
+            if dot(size, apart, search.spare) < SAME * SAME:
+                return True
+    return False
+
+
+@helper
+def _is_stalled(search: Search, point: Parts, gain: float, tolerance: float) -> bool:
     """Whether rounding explains the gain that is left. A nearly singular information blurs the penalty."""
-    if STALLED < gain <= BLURRED and point.root is not None and tolerance >= TOLERANCE:
-        return gain <= np.finfo(float).eps * point.information.trace() * np.vdot(point.root, point.root)
-    return 0 <= gain <= STALLED
+    if STALLED < gain <= BLURRED and search.penalized and tolerance >= TOLERANCE:
+        condition = trace(search.size, point.information) * dot(
+            search.size * search.size, point.root, point.root
+        )
+        return gain <= EPSILON * condition
+    return 0.0 <= gain <= STALLED
 
 
-def _line_search(
-    objective: Objective, point: Point, step: np.ndarray, slope: float
-) -> tuple[Point | None, float]:
-    share = 1.0
-    for _ in range(16):
-        trial = objective(point.theta + share * step)
-        rise = trial.value - point.value
-        if rise >= 1e-4 * share * slope - noise(point.value):
-            return trial, share
-        share *= max(0.1, share * slope / (2 * (share * slope - rise)))  # the top of a parabola
-    return None, 0.0
-
-
-def _bfgs(inverse: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
-    curvature = step @ change
-    if not curvature > 1e-4 * (step @ step):  # the objective is flat or convex here: lengthen the steps
-        return inverse + np.outer(step, step) * (step @ inverse @ step) / max((step @ step) ** 2, 1e-300)
-    image = inverse @ change
-    half = np.outer(step / curvature, step * ((1 + change @ image / curvature) / 2) - image)
-    return inverse + half + half.T
-
-
-def frame_at(point: Point, free: np.ndarray) -> np.ndarray:
-    """Rows that span the free directions, and in which the information is the identity."""
-    return inverse_root(free.T @ point.information @ free) @ free.T
+@helper
+def _search_line(search: Search, point: Parts, trial: Parts) -> bool:
+    """Shorten the step until `trial` is high enough, and say whether that was needed. A failure is -inf."""
+    size, step, value = search.size, search.step, point.head[VALUE]
+    for count in range(16):
+        copy(size, point.theta, trial.theta)
+        add(size, 1.0, step, trial.theta)
+        evaluate(search, trial)
+        rise, slope = trial.head[VALUE] - value, dot(size, point.gradient, step)
+        if rise >= 1e-4 * slope - noise(value):
+            return count > 0
+        share = max(0.1, slope / (2.0 * (slope - rise)))  # the top of a parabola
+        for at in range(size):
+            step[at] *= share
+    trial.head[VALUE] = -math.inf
+    return True

@@ -10,15 +10,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from separatrix.regression.solver.branches import FOR_PROFILE, local_maxima
-from separatrix.regression.solver.likelihood import Objective, Point
-from separatrix.regression.solver.optimizer import RADIUS, Maximum, frame_at, maximize, noise
+from separatrix.regression.solver.branches import FOR_PROFILE, are_similar, local_maxima
+from separatrix.regression.solver.objective import Objective
+from separatrix.regression.solver.optimizer import RADIUS, Maximum, maximize, noise, point_at
+from separatrix.regression.solver.points import Point
 
 MOST_STEPS = 100
 HEIGHT_TOLERANCE = 1e-7  # in log likelihood; a last Newton step then removes nearly all of it
 HIGHER = 1e-6  # by how much a branch must be higher to count as another
 FAR_FALLS = (10.0, 7.0, 4.0)
-SIMILAR = 0.25  # relative change of the information, up to which a point is taken to be like the estimate
 
 
 class Profile:
@@ -29,13 +29,11 @@ class Profile:
     """
 
     def __init__(
-        self, objective: Objective, fixed: np.ndarray, maxima: Sequence[Point], height: float
+        self, objective: Objective, fixed: np.ndarray, maxima: Sequence[Point], height: float, is_calm: bool
     ) -> None:
+        self.is_calm = is_calm  # whether the highest maximum is
         self.objective, self.fixed, self.maxima, self.height = objective, fixed, maxima, height
         self.has_branches = False  # whether several maxima were met at the same fixed values
-        Q, R = np.linalg.qr(fixed.T, mode="complete")
-        self.free = Q[:, len(fixed) :]
-        self.normal = np.linalg.solve(R[: len(fixed)], Q[:, : len(fixed)].T).T  # fixed @ normal = identity
 
     def fall(self, values: np.ndarray) -> float:
         """How far the profile at `values` lies below the supremum."""
@@ -74,7 +72,7 @@ class Profile:
     def _cross(self, point: Point, fall: float) -> tuple[float, Point]:
         """Follow the branch through `point` to the height that is sought."""
         row, low, high = self.fixed[0], -np.inf, np.inf
-        here = maximize(self.objective, point, self.free)
+        here = maximize(self.objective, point.theta, self.fixed)
         inner, reach = here, 0.0
         for _ in range(MOST_STEPS):
             point = here.point
@@ -104,8 +102,11 @@ class Profile:
 
     def _tangent(self, point: Point) -> np.ndarray:
         """(k, q): how the maximum moves with the fixed values, by the information."""
-        frame = frame_at(point, self.free)
-        return self.normal - frame.T @ (frame @ (point.information @ self.normal))
+        normals = point.root @ self.fixed.T
+        if len(self.fixed) == 1:
+            return point.root.T @ normals / np.vdot(normals, normals)
+        Q, R = np.linalg.qr(normals)
+        return np.linalg.solve(R, Q.T @ point.root).T
 
     def _follow(self, here: Maximum, values: np.ndarray, stages: int = MOST_STEPS) -> Maximum:
         """Move a maximum to other fixed values, in stages where the tangent does not hold that far."""
@@ -116,28 +117,26 @@ class Profile:
             share = min(1.0, reach / max(float(np.linalg.norm(step)), 1e-300))
             slope, curvature = abs(point.gradient @ step), step @ point.information @ step
             for _ in range(60):
-                trial = self.objective(point.theta + share * step)
+                trial = point_at(self.objective, point.theta + share * step)
                 if point.value - trial.value <= 10 + 2 * share * (slope + share * curvature):
                     break
                 share /= 2
-            here = maximize(self.objective, trial, self.free, correction=here.correction)
+            here = maximize(self.objective, trial.theta, self.fixed, correction=here.correction)
             if share == 1 or stages == 1 or not here.converged:
                 return here
         return Maximum(here.point, False)
 
     def _highest(self, point: Point, values: np.ndarray) -> Point | None:
         """The highest maximum with the same fixed values that other starts lead to."""
-        root = self.maxima[0].root
-        if root is None:  # the likelihood itself is concave
+        if not self.objective.penalized:  # the likelihood itself is concave
             return point
-        change = np.linalg.eigvalsh(root @ point.information @ root.T) - 1
-        if len(self.maxima) == 1 and np.abs(change).max() < SIMILAR:
-            return point
-        if len(self.maxima) == 1 and all(map(self.objective.is_calm, (self.maxima[0], point))):
+        if len(self.maxima) == 1 and (
+            are_similar(point, self.maxima[0]) or (self.is_calm and self.objective.is_calm(point))
+        ):
             return point
         starts = [
             other.theta + self._tangent(other) @ (values - self.fixed @ other.theta) for other in self.maxima
         ]
-        maxima = local_maxima(self.objective, point, self.free, FOR_PROFILE, starts)
+        maxima = local_maxima(self.objective, point, self.fixed, FOR_PROFILE, starts)
         self.has_branches |= len(maxima) > 1
         return next(iter(maxima), None)

@@ -1,50 +1,56 @@
 """Risk sets as mixtures, whose cumulants need no pairs of rows and no subtraction.
 
-Each node is a distribution over rows that mixes two others, with shares s and 1 - s of its hazard. If their
-means lie d apart, its covariance is their mean covariance plus s (1 - s) d d'. A *link* adds one row to the
-node before it, so a chain of links is a bidiagonal system. A *join* mixes two earlier nodes. Hazards are kept
-as logarithms, so none overflows.
+Each node is a distribution over rows. The first nodes are the rows themselves. Every other mixes two earlier
+ones, with shares s and 1 - s of its hazard. If their means lie d apart, its covariance is their mean
+covariance plus s (1 - s) d d'. Each hazard is kept as a multiple of the exponential of its largest row, so
+none
+overflows.
 """
 
+import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
-SAFE_RANGE = 600.0  # of log hazards, within which the hazards themselves can be added
+from separatrix.core.jit import helper
+from separatrix.core.routines import Floats, Integers, Packed, vectorised_routine
+from separatrix.core.simd import moved
 
 
 class Joins(NamedTuple):
-    """Nodes that mix only earlier ones: all of one's hazard and the other's, or given parts of them."""
+    """For each node after the rows, the two that it mixes, and the part that it takes of each."""
 
-    at: slice
-    one: np.ndarray
-    other: np.ndarray
-    log_parts: tuple[np.ndarray | float, np.ndarray | float]
+    rows: int
+    number: int
+    one: Integers
+    other: Integers
+    one_part: Floats
+    other_part: Floats
 
 
 class Network:
-    """Chains of links over the rows `members`, each begun where `first`, and then the joins."""
+    def __init__(self, rows: int) -> None:
+        self.rows = self.size = rows
+        self._added: list[tuple[np.ndarray, ...]] = []
 
-    def __init__(self, members: np.ndarray | slice, first: np.ndarray) -> None:
-        self.members, self.first, self.links = members, first, len(first)
-        self.size = self.links
-        self.joins: list[Joins] = []
-
-    def join(self, one: np.ndarray, other: np.ndarray, log_parts: tuple = (0.0, 0.0)) -> np.ndarray:
+    def join(
+        self, one: np.ndarray, other: np.ndarray, parts: tuple[np.ndarray, np.ndarray] | None = None
+    ) -> np.ndarray:
         """Add a node for each pair, and return their numbers."""
         start, self.size = self.size, self.size + len(one)
-        if len(one):
-            self.joins.append(Joins(slice(start, self.size), one, other, log_parts))
+        self._added.append((one, other, *(parts or np.ones((2, len(one))))))
         return np.arange(start, self.size)
 
-    def by_row(self, values: np.ndarray, rows: int) -> np.ndarray:
-        """The sums of the links' values over each row."""
-        if isinstance(self.members, slice):
-            return values
-        sums = np.zeros((*values.shape[:-1], rows))
-        add_at(sums, self.members, values)
-        return sums
+    def chain(self, members: np.ndarray, first: np.ndarray) -> np.ndarray:
+        """Add a node for each member, which joins it to the node before unless it is a `first`."""
+        before = np.where(first, members, np.arange(self.size - 1, self.size - 1 + len(members)))
+        return self.join(members, before, (np.ones(len(members)), 1.0 - first))
+
+    @cached_property
+    def joins(self) -> Joins:
+        """Once it is complete."""
+        return Joins(self.rows, self.size - self.rows, *map(np.concatenate, zip(*self._added, strict=True)))
 
 
 def stabbing(low: np.ndarray, high: np.ndarray, count: int) -> tuple[Network, np.ndarray]:
@@ -55,19 +61,15 @@ def stabbing(low: np.ndarray, high: np.ndarray, count: int) -> tuple[Network, np
     """
     rows, places = np.flatnonzero(low <= high), np.arange(count)
     powers = np.maximum(np.frexp(low[rows] ^ high[rows])[1] - 1, 0)
-    members, firsts, pieces, start = [], [], [], 0
+    network, nodes = Network(len(low)), np.full(count, -1)
     for power in np.unique(powers).tolist():
         own = rows[powers == power]
         longer = own[low[own] < high[own]]
         ends = _mirrored(np.r_[low[own], high[longer]], power)
         order, sought = np.argsort(ends, kind="stable"), _mirrored(places, power)
         chains, last = ends[order] >> power, np.searchsorted(ends[order], sought, "right") - 1
-        members.append(np.r_[own, longer][order])
-        firsts.append(np.diff(chains, prepend=-1) != 0)
-        pieces.append(np.where((last >= 0) & (chains[last] == sought >> power), start + last, -1))
-        start += len(order)
-    network, nodes = Network(np.concatenate(members), np.concatenate(firsts)), np.full(count, -1)
-    for piece in pieces:
+        links = network.chain(np.r_[own, longer][order], np.diff(chains, prepend=-1) != 0)
+        piece = np.where((last >= 0) & (chains[last] == sought >> power), links[last], -1)
         both = np.flatnonzero((nodes >= 0) & (piece >= 0))
         is_new = np.diff([nodes[both], piece[both]], prepend=-1).any(axis=0)
         joined = network.join(nodes[both[is_new]], piece[both[is_new]])
@@ -82,87 +84,77 @@ def _mirrored(places: np.ndarray, power: int) -> np.ndarray:
 
 
 class Mixtures:
-    """A network at the rows' log hazards. Each node has a log total, and its two parts `share` and `rest`.
-
-    Values of the nodes lie along the last axis.
-    """
+    """A network at the rows' log hazards. Values of the nodes lie along the first axis."""
 
     def __init__(self, network: Network, logs: np.ndarray) -> None:
-        self.network, links, logs = network, network.links, logs[network.members]
-        self.totals, self.share, self.rest = totals, share, rest = np.empty((3, network.size))
-        self._band = np.ones((2, links), order="F")
-        totals[:links] = self._running_totals(logs)
-        share[:links], rest[1:links] = logs, totals[: links - 1]
-        rest[:links][network.first] = -np.inf
-        for at, one, other, log_parts in network.joins:
-            share[at], rest[at] = totals[one] + log_parts[0], totals[other] + log_parts[1]
-            totals[at] = np.logaddexp(share[at], rest[at])
-        share, rest = np.exp(share - totals), np.exp(rest - totals)
-        self.share, self.rest = share / (share + rest), rest / (share + rest)
-        self._band[1, :-1] = -self.rest[1:links]
+        self.network, self._joins = network, Packed(network.joins)
+        levels, multiples, self._shares, self._rests = np.empty((4, network.size))
+        levels[: network.rows] = logs
+        _mix(self._joins, levels, multiples, self._shares, self._rests)
+        self.totals = levels + np.log(multiples)  # each node's log hazard
 
     def means(self, values: np.ndarray) -> np.ndarray:
-        """Each node's mean of the links' `values`."""
-        terms = np.zeros((*values.shape[:-1], self.network.size))
-        np.multiply(values, self.share[: self.network.links], out=terms[..., : self.network.links])
-        return self.upward(terms)
+        """Each node's mean of the rows' `values`."""
+        means = np.empty((self.network.size, *values.shape[1:]))
+        means[: len(values)] = values
+        _average(self._joins, self._shares, self._rests, means[0].size, means)
+        return means
 
-    def upward(self, terms: np.ndarray) -> np.ndarray:
-        """Add to each node's term, in place, the mean of the results of its two parts."""
-        self._solve(terms[..., : self.network.links], "N")
-        for at, one, other, _ in self.network.joins:
-            terms[..., at] += self.share[at] * terms.take(one, -1) + self.rest[at] * terms.take(other, -1)
-        return terms
-
-    def downward(self, terms: np.ndarray) -> np.ndarray:
-        """The transpose of `upward`: each node hands its result on to its parts, by their shares."""
-        for at, one, other, _ in reversed(self.network.joins):
-            add_at(terms, one, terms[..., at] * self.share[at])
-            add_at(terms, other, terms[..., at] * self.rest[at])
-        self._solve(terms[..., : self.network.links], "T")
-        return terms
-
-    def of_rows(self, terms: np.ndarray, rows: int) -> np.ndarray:
+    def of_rows(self, terms: np.ndarray) -> np.ndarray:
         """For each row, the sum over the nodes of their terms times its share of them."""
-        links = self.network.links
-        return self.network.by_row(self.downward(terms.copy())[..., :links] * self.share[:links], rows)
-
-    def gaps(self, values: np.ndarray, own: np.ndarray | float) -> np.ndarray:
-        """Each node's first part less its second, from the nodes' `values` and the links' `own` rows."""
-        gaps, links = np.empty_like(values), self.network.links
-        gaps[..., :links] = own
-        gaps[..., 1:links] -= values[..., : links - 1]
-        for at, one, other, _ in self.network.joins:
-            np.subtract(values.take(one, -1), values.take(other, -1), out=gaps[..., at])
-        return gaps
-
-    def ungapped(self, gaps: np.ndarray) -> np.ndarray:
-        """The transpose of `gaps`, for terms that are 0 where a chain begins."""
-        values, links = np.zeros(gaps.shape), self.network.links
-        np.negative(gaps[..., 1:links], out=values[..., : links - 1])
-        for at, one, other, _ in self.network.joins:
-            add_at(values, one, gaps[..., at])
-            add_at(values, other, -gaps[..., at])
-        return values
-
-    def _solve(self, terms: np.ndarray, trans: str) -> None:
-        terms[...] = lapack.dtbtrs(self._band, terms.T, uplo="L", trans=trans, diag="U", overwrite_b=1)[0].T
-
-    def _running_totals(self, logs: np.ndarray) -> np.ndarray:
-        """The log of the running sum of exp(logs) within each chain."""
-        first, top = self.network.first, logs.max()
-        if top - logs.min() < SAFE_RANGE:
-            self._band[1, :-1], hazards = first[1:] - 1.0, np.exp(logs - top)
-            self._solve(hazards, "N")
-            return np.log(hazards) + top
-        chains, totals, lag = first.cumsum(), logs.copy(), 1
-        while len(joined := np.flatnonzero(chains[lag:] == chains[:-lag])):
-            totals[joined + lag] = np.logaddexp(totals[joined + lag], totals[joined])
-            lag *= 2
-        return totals
+        sums = terms.copy()
+        _hand_down(self._joins, self._shares, self._rests, sums[0].size, sums)
+        return sums[: self.network.rows]
 
 
-def add_at(sums: np.ndarray, positions: np.ndarray, values: np.ndarray) -> None:
-    """`numpy.add.at` along the last axis of a contiguous array. It is fast only in one dimension."""
-    starts = np.arange(0, sums.size, sums.shape[-1])
-    np.add.at(sums.reshape(-1), (starts[:, None] + positions).reshape(-1), values.reshape(-1))
+@helper
+def mix(joins: Joins, levels: Floats, multiples: Floats, shares: Floats, rests: Floats) -> None:
+    """From the rows' levels, each node's hazard as multiple * exp(level), and each join's two shares."""
+    for row in range(joins.rows):
+        multiples[row] = 1.0
+    for at in range(joins.number):
+        one, other = joins.one[at], joins.other[at]
+        first, second = joins.one_part[at] * multiples[one], joins.other_part[at] * multiples[other]
+        ratio = math.exp(-abs(levels[one] - levels[other]))
+        if levels[one] < levels[other]:
+            first *= ratio
+        else:
+            second *= ratio
+        levels[joins.rows + at], multiples[joins.rows + at] = max(levels[one], levels[other]), first + second
+        shares[at], rests[at] = first / (first + second), second / (first + second)
+
+
+@helper
+def average(joins: Joins, shares: Floats, rests: Floats, width: int, values: Floats) -> None:
+    """From the rows' lines of `values`, those of the other nodes."""
+    for at in range(joins.number):
+        one, other = moved(values, joins.one[at] * width), moved(values, joins.other[at] * width)
+        mean, share, rest = moved(values, (joins.rows + at) * width), shares[at], rests[at]
+        for column in range(width):
+            mean[column] = share * one[column] + rest * other[column]
+
+
+@helper
+def hand_down(joins: Joins, shares: Floats, rests: Floats, width: int, values: Floats) -> None:
+    """Each node, from the last, adds its line of `values` to those of its two parts, by their shares."""
+    for at in range(joins.number - 1, -1, -1):
+        one, other = moved(values, joins.one[at] * width), moved(values, joins.other[at] * width)
+        own, share, rest = moved(values, (joins.rows + at) * width), shares[at], rests[at]
+        for column in range(width):
+            one[column] += share * own[column]
+            other[column] += rest * own[column]
+
+
+@vectorised_routine
+def _mix(joins: Joins, levels: Floats, multiples: Floats, shares: Floats, rests: Floats) -> None:
+    mix(joins, levels, multiples, shares, rests)
+
+
+@vectorised_routine
+def _average(joins: Joins, shares: Floats, rests: Floats, width: int, values: Floats) -> None:
+    average(joins, shares, rests, width, values)
+
+
+@vectorised_routine
+def _hand_down(joins: Joins, shares: Floats, rests: Floats, width: int, values: Floats) -> None:
+    hand_down(joins, shares, rests, width, values)

@@ -16,6 +16,8 @@ class Binomial(GLM):
     the rows changes nothing. The coefficients are the intercept, if any, then one for each column.
     """
 
+    is_binomial = True
+
     def __init__(
         self, X: Any, successes: Any, failures: Any = None, *, offset: Any = None, intercept: bool = True
     ) -> None:
@@ -24,19 +26,6 @@ class Binomial(GLM):
         trials = successes + column(1 - successes if failures is None else failures, rows, "failures")
         offset = column(offset, rows, "offset", signed=True)
         super().__init__(OrthonormalDesign(X, trials, intercept), successes, trials, offset)
-
-    def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
-        # All is computed from the less likely outcome, whose probability keeps its digits in the tails.
-        trials, odds = self.weights[rows], np.exp(-np.abs(eta))
-        surplus, total = self.totals[rows] - trials * ~np.signbit(eta), 1 + odds
-        if eta.shape[-1] > 1000 and (trials == 1).all():  # one logarithm serves a thousand rows
-            logs = np.log(np.multiply.reduceat(total, np.arange(0, eta.shape[-1], 1000), -1)).sum(axis=-1)
-        else:
-            logs = np.log1p(odds) @ trials
-        loglik = np.vecdot(surplus, eta) - logs
-        expected = trials * odds / total
-        variance, signed = expected / total, np.copysign(expected, eta)
-        return loglik, surplus + signed, variance, signed * (odds - 1) / (total * total)
 
     def link(self, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.log((totals + 0.5) / (weights - totals + 0.5))

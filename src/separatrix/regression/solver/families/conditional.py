@@ -10,9 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from separatrix.core.routines import Packed, Routine
 from separatrix.regression.solver.design import BLOCK_CELLS, column, require
 from separatrix.regression.solver.families.cox import Cox, stratum_codes
 from separatrix.regression.solver.likelihood import Derivatives
+from separatrix.regression.solver.points import Point
 
 
 class Conditional(Cox):
@@ -52,7 +54,7 @@ class Conditional(Cox):
         self.Z, self.offset = np.where(turned, -self.Z, self.Z), np.where(turned, -self.offset, self.offset)
         self.events = ((self.events > 0) != turned) * frequencies[codes]
         counts = np.minimum(counts, sizes - counts)
-        self.draws = (self.draws > 0) * (frequencies * (counts == 1))[codes]
+        self.draws[self.term_nodes] = (frequencies * (counts == 1))[codes[self.ends]]
         self.groups = []  # strata of one shape: their rows' positions (size, strata), cases and frequencies
         shapes = np.c_[sizes, counts]
         for size, count in np.unique(shapes[shapes[:, 1] > 1], axis=0):
@@ -61,7 +63,7 @@ class Conditional(Cox):
             for part in np.split(alike, range(step, len(alike), step)):
                 self.groups.append((part + np.arange(size)[:, None], count, frequencies[codes[part]]))
 
-    def derivatives(self, theta: np.ndarray) -> Derivatives:
+    def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
         loglik, score, information, single = super().derivatives(theta)
         eta = theta @ self.Z + self.offset
         for rows, count, frequencies in self.groups:
@@ -91,9 +93,15 @@ class Conditional(Cox):
             factors[rows[: len(largest)]] = largest
         return [scores, factors, np.zeros_like(residuals), variances]
 
-    def is_calm(self, theta: np.ndarray, root: np.ndarray) -> bool:
-        """Cox's bound is for single rows, and not for sums over several cases."""
-        return False
+    def compiled(self) -> tuple[Routine, Packed] | None:
+        return None if self.groups else super().compiled()
+
+    def largest_variance(self, root: np.ndarray) -> float:
+        return np.inf if self.groups else super().largest_variance(root)
+
+    def are_calm(self, points: Point, states: np.ndarray | None) -> np.ndarray:
+        """Cox's test is for single rows, and not for sums over several cases."""
+        return np.zeros(len(points.cells), bool) if self.groups else super().are_calm(points, states)
 
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
         yield from super().influences(theta, root)

@@ -11,14 +11,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from separatrix.core.routines import Packed, Routine
+from separatrix.regression.solver.cox_kernel import RiskSets, add_risk_sets, state_length
 from separatrix.regression.solver.design import OrthonormalDesign, column, require
 from separatrix.regression.solver.likelihood import (
-    CONCAVE,
+    QUICK,
     Contributions,
     Derivatives,
     Likelihood,
+    are_diffuse,
+    run_in_blocks,
     squared_norms,
 )
+from separatrix.regression.solver.points import Point
 from separatrix.regression.solver.risk_sets import Mixtures, Network, stabbing
 
 TIES = ("efron", "breslow")
@@ -53,57 +58,64 @@ class Cox(Likelihood):
         rows = np.shape(X)[0]
         time, event = column(time, rows, "time", signed=True), column(event, rows, "event")
         weights = column(weights, rows, "weights", 1.0)
-        entry = column(entry, rows, "entry", signed=True) if entry is not None else np.full(rows, -np.inf)
+        self.is_delayed, entry = entry is not None, column(entry, rows, "entry", -np.inf, signed=True)
         require(ties in TIES, f'ties must be "efron" or "breslow", not {ties!r}')
         require((entry < time).all(), "each row must enter before its time")
-        require(np.isin(event, (0, 1)).all(), "events must be coded 1, and the other rows 0")
+        require((event == (event > 0)).all(), "events must be coded 1, and the other rows 0")
         require(weights @ event > 0, "there is no event, so nothing can be estimated")
         codes = stratum_codes(strata, rows)
-        before, last = event_ranges(codes, entry, time, weights * event > 0)
+        before, last = event_ranges(codes, entry, time, (events := weights * event) > 0)
         order = np.lexsort((event, -time, codes))
         order = order[((weights > 0) & (last > before))[order]]  # the rows that are ever at risk
-        # A stratum falls into periods that no row spans, and a column may be constant within each.
-        spans = np.bincount(before[order] + 1, minlength=last.max() + 1) - np.bincount(last[order])
-        periods = (spans.cumsum() == 0).cumsum()[last[order] - 1]
+        self.codes = codes[order]
+        if (
+            self.is_delayed
+        ):  # a stratum falls into periods that no row spans, and a column may be constant in each
+            spans = np.bincount(before[order] + 1, minlength=last.max() + 1) - np.bincount(last[order])
+            self.codes = (spans.cumsum() == 0).cumsum()[last[order] - 1]
         self.rows, self.order, self.time, self.entry = rows, order, time[order], entry[order]
-        self.codes = np.cumsum(np.diff(periods, prepend=periods[0]) != 0)
         self.offset = column(offset, rows, "offset", signed=True)[order]
-        self.log_weights, self.events = np.log(weights[order]), (weights * event)[order]
+        self.log_weights, self.events = np.log(weights[order]), events[order]
         copies = weights if copies is None else column(copies, rows, "copies")
         self.tied = (copies * event * (ties == "efron"))[order]
         self._find_risk_sets()
 
         X = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=float)[order]
-        design = OrthonormalDesign(
-            X - X[self.first][self.first.cumsum() - 1], weights[order], intercept=False
-        )
-        self.Z, self.transform = design.whole(), design.transform
-        alike = np.flatnonzero(np.ptp(X[self.events > 0], axis=0) == 0)
-        self.spared = [j for j in alike.tolist() if len(np.unique(X[:, j])) == 2]  # a side has no event
+        design = OrthonormalDesign(X - X[self.leaders], weights[order], intercept=False)
+        self.Z, self.transform = np.asfortranarray(design.whole()), design.transform
+        differs = X[self.events.argmax()] != X
+        alike = (~differs[self.events > 0].any(axis=0)).nonzero()[0].tolist()
+        self.spared = [j for j in alike if len(set(X[differs[:, j], j].tolist())) == 1]  # a side has no event
 
     def _find_risk_sets(self) -> None:
         """Set the network, and for each term its node, its time's number and the weight of its draws."""
-        self.first = np.r_[True, np.diff(self.codes) != 0]
-        starts = np.flatnonzero(self.first | np.r_[True, np.diff(self.time) != 0])
-        sums = [np.add.reduceat(part, starts) for part in (self.events, self.tied, (self.events > 0) * 1)]
-        has_event = sums[0] > 0
-        totals, tied, count = (part[has_event] for part in sums)
-        self.ends = (np.r_[starts[1:], len(self.time)] - 1)[has_event]  # the last row of each event time
-        self.network, whole, survivors = self._nodes(self.ends - count * (tied > 1.5))
-        times, parts, shares = _efron_terms(np.maximum(np.round(tied), 1))
-        nodes, mixed = whole[times], parts < 1
-        others, parts = survivors[times[mixed]], parts[mixed]
-        log_parts = np.log(parts), np.where(others < 0, -np.inf, np.log1p(-parts))
-        nodes[mixed] = self.network.join(nodes[mixed], np.where(others < 0, nodes[mixed], others), log_parts)
-        self.term_nodes, self.term_times, self.term_draws = nodes, times, totals[times] * shares
-        self.draws = np.bincount(nodes, self.term_draws, self.network.size)
+        self.first = _begins_run(self.codes)
+        self.leaders = self.first.nonzero()[0][self.first.cumsum() - 1]  # the first row of each row's stratum
+        with_event, runs = self.events.nonzero()[0], (self.first | _begins_run(self.time)).cumsum()
+        starts = _begins_run(runs[with_event]).nonzero()[0]
+        totals, tied = (np.add.reduceat(part[with_event], starts) for part in (self.events, self.tied))
+        self.ends = (
+            runs.searchsorted(runs[with_event[starts]], "right") - 1
+        )  # the last row of each event time
+        is_tied = tied > 1.5
+        self.network, nodes, survivors = self._nodes(np.where(is_tied, with_event[starts] - 1, self.ends))
+        times = np.arange(len(nodes))
+        if is_tied.any():
+            times, parts, shares = _efron_terms(np.maximum(np.round(tied), 1))
+            nodes, totals, mixed = nodes[times], totals[times] * shares, parts < 1
+            others, parts = survivors[times[mixed]], parts[mixed]
+            both = parts, (1 - parts) * (others >= 0)
+            nodes[mixed] = self.network.join(nodes[mixed], np.where(others < 0, nodes[mixed], others), both)
+        self.term_nodes, self.term_times, self.term_draws = nodes, times, totals
+        self.draws = np.bincount(nodes, totals, self.network.size)
 
     def _nodes(self, spared: np.ndarray) -> tuple[Network, np.ndarray, np.ndarray]:
         """At each event time, the nodes of the rows at risk: all, and those up to the row `spared`."""
-        ends, codes = self.ends, self.first.cumsum() - 1
-        if np.isneginf(self.entry).all():
-            has_survivors = spared >= np.flatnonzero(self.first)[codes[ends]]
-            return Network(slice(None), self.first), ends, np.where(has_survivors, spared, -1)
+        ends = self.ends
+        if not self.is_delayed:
+            links = (network := Network(len(self.first))).chain(np.arange(len(self.first)), self.first)
+            return network, links[ends], np.where(spared >= self.leaders[ends], links[spared], -1)
+        codes = self.first.cumsum() - 1
         places = np.c_[spared, ends].ravel()
         is_own = np.c_[spared < ends, np.ones(len(ends), bool)].ravel()
         times, entries = ordered_keys(codes, -self.time, -self.entry)
@@ -136,47 +148,35 @@ class Cox(Likelihood):
 
     def start(self) -> np.ndarray:
         weights, offset = np.exp(self.log_weights), self.offset
-        return self.Z @ (weights * (offset[self.first][self.first.cumsum() - 1] - offset)) / weights.sum()
+        return self.Z @ (weights * (offset[self.leaders] - offset)) / weights.sum()
 
     @property
-    def _linked(self) -> np.ndarray:
-        """Z at each link's row. `take` keeps each column's values together, where an index would not."""
-        members = self.network.members
-        return self.Z if isinstance(members, slice) else self.Z.take(members, axis=1)
+    def state_length(self) -> int:  # type: ignore[override]
+        return state_length(self.network.joins, len(self.Z))
 
     def mixtures(self, eta: np.ndarray) -> Mixtures:
         return Mixtures(self.network, eta + self.log_weights)
 
-    def derivatives(self, theta: np.ndarray) -> Derivatives:
-        return self._pass(theta)[0]
+    def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
+        return run_in_blocks(add_risk_sets, self._blocks, theta, np.empty(self.state_length), informed)
 
-    def slope(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
-        """The log likelihood and the score alone, which cost far less than the information."""
-        return self._slope(theta)[:2]
+    def compiled(self) -> tuple[Routine, Packed] | None:
+        return (add_risk_sets, *self._blocks()) if self.network.size * len(self.Z) ** 2 <= QUICK else None
 
-    def _slope(self, theta: np.ndarray) -> tuple[float, np.ndarray, Mixtures, np.ndarray]:
-        eta, network = theta @ self.Z + self.offset, self.network
-        sets = self.mixtures(eta)
-        flows = sets.downward(self.draws.copy())
-        expected = network.by_row((flows * sets.share)[: network.links], len(eta))
-        return self.events @ eta - self.draws @ sets.totals, self.Z @ (self.events - expected), sets, flows
+    def _blocks(self) -> tuple[Packed]:
+        arrays = map(np.ascontiguousarray, (self.Z.T, self.offset, self.log_weights, self.events, self.draws))
+        return (Packed(RiskSets(Packed(self.network.joins), len(self.Z), *arrays)),)  # type: ignore[arg-type]
 
-    def _pass(self, theta: np.ndarray) -> tuple[Derivatives, np.ndarray]:
-        loglik, score, sets, flows = self._slope(theta)
-        own = self._linked
-        gaps, spread = sets.gaps(sets.means(own), own), sets.share * sets.rest
-        weights = spread * flows
-        scaled = gaps * np.sqrt(weights)
+    def _joins(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From a line of `states` for each point, the joins' weights and gaps."""
+        count, size = self.network.joins.number, len(self.Z)
+        return states[:, :count], states[:, count : count * (1 + size)].reshape(-1, count, size)
 
-        def penalty_score(root: np.ndarray) -> np.ndarray:
-            white = root @ gaps
-            distances = squared_norms(white)
-            traces = sets.gaps(sets.upward(spread * distances), 0.0)
-            later = sets.downward(sets.ungapped(white * weights))
-            crossed = spread * np.einsum("ij,ij->j", white, later)
-            return gaps @ (weights * ((sets.rest - sets.share) * distances + traces) / 2 + crossed)
-
-        return Derivatives(loglik, score, scaled @ scaled.T, penalty_score), scaled
+    def _states(self, thetas: np.ndarray) -> np.ndarray:
+        states = np.empty((len(thetas), self.state_length))
+        for theta, state in zip(thetas, states, strict=True):
+            run_in_blocks(add_risk_sets, self._blocks, theta, state, True)
+        return states
 
     def largest_variance(self, root: np.ndarray) -> float:
         """A bound on the variance of the difference between two linear predictors of a stratum."""
@@ -185,16 +185,19 @@ class Cox(Likelihood):
         white -= (np.add.reduceat(white, starts, axis=1) / sizes).repeat(sizes, axis=1)
         return 4 * float(squared_norms(white).max())
 
-    def is_calm(self, theta: np.ndarray, root: np.ndarray) -> bool:
+    def are_calm(self, points: Point, states: np.ndarray | None) -> np.ndarray:
         """A group without events expects at most half of one at a maximum, and the objective is concave in
         its coefficient wherever that is so. So only the variances given that coefficient count."""
+        weights, gaps = self._joins(self._states(points.theta) if states is None else states)
+        white, shared = gaps @ points.root.transpose(0, 2, 1), 0.0
         if len(self.spared) == 1:
-            own = root @ self.transform[self.spared[0]]
-            root = root - np.outer(own, own @ root) / (own @ own)
-        return self.largest_variance(root) < CONCAVE
+            own = (points.root @ self.transform[self.spared[0]])[:, None]
+            shared = np.vecdot(white, own) ** 2 / np.vecdot(own, own)
+        return are_diffuse(weights, np.vecdot(white, white), shared, lambda at, some: white[at, some].T)
 
     def influences(self, theta: np.ndarray, root: np.ndarray) -> Iterator[np.ndarray]:
-        yield self._pass(theta)[1]
+        (weights,), (gaps,) = self._joins(self._states(theta[None]))
+        yield gaps.T * np.sqrt(weights)
 
     def contributions(self, theta: np.ndarray) -> Callable[[np.ndarray], Contributions]:
         places = np.full(self.rows, -1)  # a row that is never at risk takes the zeros that are appended
@@ -213,12 +216,18 @@ class Cox(Likelihood):
 
     def _sorted_contributions(self, theta: np.ndarray) -> list[np.ndarray]:
         """Score residuals, one factor for each row, martingale residuals, and the expected events."""
-        sets, rows = self.mixtures(theta @ self.Z + self.offset), len(self.order)
-        means, expected = sets.means(self._linked), sets.of_rows(self.draws, rows)
-        exposure = expected * self.Z - sets.of_rows(means * self.draws, rows)
-        centres = self.by_time(means) / (self.by_time(np.ones(self.network.size)) + 1e-300)
+        sets = self.mixtures(theta @ self.Z + self.offset)
+        means, expected = sets.means(self.Z.T), sets.of_rows(self.draws)
+        exposure = expected * self.Z - sets.of_rows(means * self.draws[:, None]).T
+        centres = self.by_time(means.T) / (self.by_time(np.ones(self.network.size)) + 1e-300)
         scores = self.events * (self.Z - centres[:, self.event_times]) - exposure
         return [scores.T, (exposure / np.sqrt(expected + 1e-300)).T, self.events - expected, expected]
+
+
+def _begins_run(values: np.ndarray) -> np.ndarray:
+    begins = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=begins[1:])
+    return begins
 
 
 def _efron_terms(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -240,8 +249,9 @@ def event_ranges(codes: np.ndarray, entry: np.ndarray, time: np.ndarray, is_even
 
     The second is not included.
     """
-    keys = ordered_keys(codes, entry, time)
-    return np.searchsorted(np.unique(keys[1][is_event]), keys, "right")
+    keys = ordered_keys(codes, entry, time) if codes.any() else np.array([entry, time])
+    events = np.sort(keys[1][is_event])
+    return events[_begins_run(events)].searchsorted(keys, "right")
 
 
 def ordered_keys(codes: np.ndarray, *times: np.ndarray) -> np.ndarray:

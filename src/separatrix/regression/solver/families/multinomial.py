@@ -33,7 +33,7 @@ class Multinomial(Likelihood):
         other.barred = separated
         return other
 
-    def derivatives(self, theta: np.ndarray) -> Derivatives:
+    def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
         K, p = self.count, self.design.size
         slopes = np.vstack([np.zeros(p), theta.reshape(K - 1, p)])
         loglik, score, information = 0.0, np.zeros((K, p)), np.zeros((K, p, K, p))

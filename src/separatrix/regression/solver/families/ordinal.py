@@ -66,7 +66,7 @@ class Ordinal(Likelihood):
                 A = sign * np.vstack([cut == np.arange(self.cuts)[:, None], -Z[1:]])
                 yield A, -sign * self.offset[rows], self.sides[side, rows]
 
-    def derivatives(self, theta: np.ndarray) -> Derivatives:
+    def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
         gaps, inner = np.diff(np.eye(len(theta)), axis=0)[self.middle - 1], self.totals[self.middle]
         odds = 1 / np.expm1(gaps @ theta)
         loglik = inner @ np.log(-np.expm1(-gaps @ theta))
@@ -127,7 +127,7 @@ class ExpectedOrdinal(Likelihood):
             P = np.concatenate([below[:1], below[1:] * above[:-1] * apart, above[-1:]])
             yield -Z[1:], model.weights[rows], P, below, above
 
-    def derivatives(self, theta: np.ndarray) -> Derivatives:
+    def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
         cuts, (loglik, score, _, _) = self.model.cuts, self.model.derivatives(theta)
         gaps = np.diff(np.eye(len(theta))[:cuts], axis=0)
         odds, blocks = 1 / np.expm1(gaps @ theta), list(self._blocks(theta))

@@ -15,6 +15,8 @@ class Poisson(GLM):
     The coefficients are the intercept, if any, then one for each column.
     """
 
+    is_binomial = False
+
     def __init__(
         self, X: Any, counts: Any, *, weights: Any = None, offset: Any = None, intercept: bool = True
     ) -> None:
@@ -23,10 +25,6 @@ class Poisson(GLM):
         offset = column(offset, rows, "offset", signed=True)
         super().__init__(OrthonormalDesign(X, weights, intercept), weights * counts, weights, offset)
         self.constant = -weights @ gammaln(counts + 1)
-
-    def cumulants(self, eta: np.ndarray, rows: slice) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
-        mean = self.weights[rows] * np.exp(np.minimum(eta, 700))  # a row of weight 0 must not overflow
-        return eta @ self.totals[rows] - mean.sum(axis=-1), self.totals[rows] - mean, mean, mean
 
     def link(self, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.log((totals + 0.5) / weights)
