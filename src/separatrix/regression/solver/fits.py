@@ -91,7 +91,9 @@ class Fit:
             if separated is not None:
                 rest = likelihood.without(separated)
                 self._unbounded = _flat(rest.derivatives(objective.start).information, floor)
-                held = Anchored(rest, self._unbounded, theta, STIFFNESS * floor / NO_INFORMATION)
+                held = Anchored(
+                    rest, self._unbounded, theta, STIFFNESS * floor / NO_INFORMATION, is_flat=True
+                )
                 self._overlap = Objective(held, penalized=False)
         state = np.empty(self._overlap.state_length)
         point, converged, _ = maximize(self._overlap, theta, free, tolerance=TOLERANCE, state=state)
@@ -322,7 +324,8 @@ class Fit:
     def _bounded_profile(self, fixed: np.ndarray) -> Profile:
         """Under separation, that of the likelihood with a tether too slack to matter short of infinity."""
         theta = self._top.theta
-        tethered = Anchored(self._whole.likelihood, np.eye(len(theta)), theta, SLACK / (1 + theta @ theta))
+        stiffness = SLACK / (1 + theta @ theta)
+        tethered = Anchored(self._whole.likelihood, np.eye(len(theta)), theta, stiffness, is_flat=False)
         objective = Objective(tethered, penalized=False)
         return Profile(objective, fixed, [point_at(objective, self._start.theta)], self._top.value, True)
 

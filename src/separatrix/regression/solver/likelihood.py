@@ -100,25 +100,25 @@ class Likelihood(ABC):
 
 
 class Anchored(Likelihood):
-    """A likelihood that is constant along the orthonormal columns of `flat`, less a square that holds those.
+    """A likelihood less a square that holds theta to the `anchor` along the orthonormal columns of `held`.
 
-    What the data determine is unchanged, and rounding cannot move the rest.
+    Where it `is_flat` along those, what the data determine is unchanged, and rounding cannot move the rest.
     """
 
     def __init__(
-        self, likelihood: Likelihood, flat: np.ndarray, anchor: np.ndarray, stiffness: float
+        self, likelihood: Likelihood, held: np.ndarray, anchor: np.ndarray, stiffness: float, *, is_flat: bool
     ) -> None:
-        self.likelihood, self.flat, self.anchor, self.stiffness = likelihood, flat, anchor, stiffness
+        self.likelihood, self.held, self.anchor, self.stiffness = likelihood, held, anchor, stiffness
         self.transform = likelihood.transform
+        self.idle = held @ (anchor @ held) if is_flat else 0.0  # so far out, rounding would blur the value
 
     def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
-        near = theta - self.flat @ (self.anchor @ self.flat)  # far out, rounding would blur the value
-        loglik, score, information, _ = self.likelihood.derivatives(near)
-        moved, pull = (theta - self.anchor) @ self.flat, self.stiffness * self.flat
+        loglik, score, information, _ = self.likelihood.derivatives(theta - self.idle)
+        moved, pull = (theta - self.anchor) @ self.held, self.stiffness * self.held
         return Derivatives(
             loglik - self.stiffness * (moved @ moved) / 2,
             score - pull @ moved,
-            information + pull @ self.flat.T,
+            information + pull @ self.held.T,
         )
 
 
