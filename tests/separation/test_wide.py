@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import seeds
 from scipy import sparse
@@ -95,3 +96,14 @@ def test_the_rounding_of_float32_cannot_balance_a_separated_row(monkeypatch):
     assert untied.kind == "none"
     with pytest.raises(sx.CertificateError, match="need not overlap"):
         sx.verify(untied.certificate, X, y)
+
+
+def test_a_frame_with_many_levels_gives_what_its_dummies_give():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=900), "level": rng.integers(90, size=900).astype(str)})
+    frame["level"] = "site " + frame["level"]
+    y = frame["x"] + rng.logistic(size=900) > 1
+    verdict = sx.check_separation(frame, y)
+    expected = sx.check_separation(pd.get_dummies(frame, drop_first=True, dtype=float).to_numpy(), y)
+    assert verdict.separated_rows.tolist() == expected.separated_rows.tolist() != []
+    assert sx.verify(verdict.certificate, frame, y).lower == len(expected.separated_rows)

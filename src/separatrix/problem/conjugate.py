@@ -42,9 +42,10 @@ def solving(
     size = first = residual @ direction
     for _ in range(MOST_PRODUCTS):
         yield pause
+        if size <= tolerance**2 * first:
+            break
         image = transposed @ (weights * (Z @ direction))
-        curvature = direction @ image
-        if size <= tolerance**2 * first or not curvature > 0:
+        if not (curvature := direction @ image) > 0:
             break
         x, residual = x + size / curvature * direction, residual - size / curvature * image
         size, previous = residual @ (scaling * residual), size

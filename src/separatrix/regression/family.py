@@ -82,6 +82,12 @@ class Family(ABC):
         return [Coefficient(name, column, at // each) for at, (name, column) in enumerate(named)]
 
     @cached_property
+    def terms(self) -> list[str]:
+        """The term of each coefficient."""
+        term_of = self.design.term_of or self.design.names
+        return [name if column is None else term_of[column] for name, column, _ in self.coefficients]
+
+    @cached_property
     def separation(self) -> Separation:
         return separation_of(self.data)
 

@@ -23,17 +23,8 @@ class Line(NamedTuple):
 
 
 def lines_by_term(family: Family) -> list[list[Line]]:
-    design, coefficients = family.design, family.coefficients
-    term_of = design.term_of or design.names
-
-    def term(position: int) -> tuple[str, int]:
-        name, column, part = coefficients[position]
-        return name if column is None else term_of[column], part
-
-    return [
-        list(_lines(family, *key, list(positions)))
-        for key, positions in groupby(range(len(coefficients)), term)
-    ]
+    keys = [(term, each.part) for term, each in zip(family.terms, family.coefficients, strict=True)]
+    return [list(_lines(family, *key, list(at))) for key, at in groupby(range(len(keys)), keys.__getitem__)]
 
 
 def _lines(family: Family, term: str, part: int, positions: list[int]) -> Iterator[Line]:
@@ -43,7 +34,7 @@ def _lines(family: Family, term: str, part: int, positions: list[int]) -> Iterat
         name, column, _ = family.coefficients[position]
         lines.append(Line(name, term, position, part=part))
         if column is not None:
-            x = dense(design.matrix[:, [column]])[:, 0]
+            x = dense(design.matrix[:, column : column + 1])[:, 0]
             if ((x == 0) | (x == 1)).all():
                 lines[-1] = lines[-1]._replace(events=events @ x, total=family.totals @ x)
                 hits += x

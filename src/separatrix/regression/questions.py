@@ -72,16 +72,17 @@ def marginal(tables: Tables, variables: Variables, column: str, values: Any, alp
 
 def positions_of(tables: Tables, names: str | Sequence[str], wanted_by: str) -> np.ndarray:
     """The positions of the coefficients that terms or coefficients' names stand for."""
-    lines = [line for term in tables.terms for line in term if line.position is not None]
-    shown, positions = tables.family.design.shown, list[Any]()
+    design, coefficients, terms = tables.family.design, tables.family.coefficients, tables.family.terms
+    spellings = [
+        {"".join(text.split()) for text in (term, name, design.shown(name))}
+        for term, (name, _, _) in zip(terms, coefficients, strict=True)
+    ]
+    positions = list[int]()
     for name in [names] if isinstance(names, str) else names:
         packed = "".join(str(name).split())
-        spellings = (("".join(text.split()) for text in (i.term, i.name, shown(i.name))) for i in lines)
-        if not (
-            own := [line.position for line, texts in zip(lines, spellings, strict=True) if packed in texts]
-        ):
-            terms = listing(list(dict.fromkeys(line.term for line in lines)), 20)
-            raise InputError(f"{wanted_by} names {name!r}, which is no term of the model; those are {terms}.")
+        if not (own := [at for at, texts in enumerate(spellings) if packed in texts]):
+            known = listing(list(dict.fromkeys(terms)), 20)
+            raise InputError(f"{wanted_by} names {name!r}, which is no term of the model; those are {known}.")
         positions += own
     return np.array(list(dict.fromkeys(positions)), np.intp)
 

@@ -18,11 +18,13 @@ from separatrix.regression import predictions, questions, tables
 from separatrix.regression.estimates import Estimates
 from separatrix.regression.layout import Layout
 from separatrix.regression.report import Report, Requested
+from separatrix.regression.solver import LikelihoodRatio
 from separatrix.regression.survival import Curves, drift_tests, read_times
 from separatrix.regression.variables import Variables, with_telling_index
 from separatrix.separation.result import Separation
 
 INTERVALS = ("profile", "wald")
+_TEST = pd.Index(LikelihoodRatio._fields)
 
 
 class Regression(Result):
@@ -191,7 +193,7 @@ class Regression(Result):
             contrasts = self._units[estimates.kept.cumsum()[at[estimates.kept[at]]] - 1]
         if not len(contrasts):
             raise InputError(f"{without!r} has no coefficient that the data can estimate, so it has no test.")
-        return pd.Series(estimates.tests([contrasts], wald=self._is_wald)[0]._asdict())
+        return pd.Series(np.array(estimates.tests([contrasts], wald=self._is_wald)[0]), _TEST.view())
 
     def validate(self, resamples: int = 200, random_state: int | None = 0) -> pd.DataFrame:
         """The AUC, Brier score and calibration slope: `apparent`, and `corrected` for `optimism`.

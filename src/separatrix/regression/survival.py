@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from separatrix.core.errors import InputError
 from separatrix.regression.estimates import Estimates
@@ -127,9 +126,7 @@ def drift_tests(estimates: Estimates, groups: Sequence[np.ndarray]) -> list[Like
         if scores is not None:
             parts, df = sums @ white.T, family.cluster_count - 1
             effects = ContrastEffects(df=df, whitening=unit, working=unit, empirical=parts.T @ parts)
-        statistic = float(np.sum((white @ score) ** 2))
-        plain = LikelihoodRatio(statistic, len(rows), special.chdtrc(len(rows), statistic))
-        tests.append(effects.corrected(plain, unit))
+        tests.append(effects.corrected(LikelihoodRatio.of(np.sum((white @ score) ** 2), len(rows)), unit))
     return tests
 
 

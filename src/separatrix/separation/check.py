@@ -84,6 +84,7 @@ def check_separation(
         sample_weight=sample_weight,
         missing=missing,
         fit_intercept=fit_intercept,
+        thin=family in (None, "binomial"),
     )
     return separation_of(data, terms, resolution, clock)
 

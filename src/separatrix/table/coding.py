@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from separatrix.table.frames import Frame
 
 _SPARSE_FROM_CELLS = 10_000_000  # a design this large is kept sparse if nine tenths of it are dummies
+THIN_FROM_CELLS, MOST_FILLED = 50_000, 0.15  # a verdict on that many is quicker sparse, up to that share
 
 _DAMAGED = "The stored description of the columns is damaged; make the file again."
 
@@ -134,13 +135,20 @@ class Coding:
         return cls(terms, formula, bool(record.get("fit_intercept", True)), codes)
 
     def design(
-        self, table: "Frame | None", columns: Sequence[Column], rows: np.ndarray, *, fills: bool = False
+        self,
+        table: "Frame | None",
+        columns: Sequence[Column],
+        rows: np.ndarray,
+        *,
+        fills: bool = False,
+        thin: bool = False,
     ) -> Any:
         """The predictors of `rows`, less the indicators, from the terms' `columns` of `table`.
 
         No number is missing. If it `fills`, a gap or an unseen level becomes the level that its term names.
 
         The result is a pandas frame in which float32 stays float32, or a CSR array where that is far smaller.
+        For a `thin` design it need only be quicker.
         """
         names = self._coded_names
         everything = (
@@ -178,7 +186,9 @@ class Coding:
         firsts = [int(term is not self._whole) for term in self.terms]
         cells = len(rows) * len(names)
         narrow = any(column.dtype.kind == "f" and column.itemsize < 8 for column in values)
-        if cells >= _SPARSE_FROM_CELLS and len(names) >= 10 * len(self.terms) and not narrow:
+        is_huge = cells >= _SPARSE_FROM_CELLS and len(names) >= 10 * len(self.terms)
+        is_thin = thin and cells >= THIN_FROM_CELLS and len(self.terms) <= MOST_FILLED * len(names)
+        if (is_huge or is_thin) and not narrow:
             return sparse.hstack(list(map(_sparse_block, self.terms, values, firsts)), "csr")
         limits.check_design(len(rows), len(names))
         blocks: list[np.ndarray] = []

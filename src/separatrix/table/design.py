@@ -11,12 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.core.errors import InputError
-from separatrix.table.coding import Coding
+from separatrix.table.coding import MOST_FILLED, THIN_FROM_CELLS, Coding
 from separatrix.table.inputs import EPS, Matrix, Sample, is_frame, read_features
 from separatrix.table.provenance import Places
 
 NO_PLACES = Places()
-THIN_FROM_CELLS, MOST_FILLED = 50_000, 0.15  # a table of that size is quicker sparse, up to that share
 
 
 @dataclass(frozen=True, eq=False)

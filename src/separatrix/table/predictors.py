@@ -119,12 +119,13 @@ class Columns:
         *,
         fills: bool = False,
         keeps_gaps: bool = False,
+        thin: bool = False,
     ) -> None:
         """The columns at the positions `taken` have another part.
 
         A coding that `fills` says what stands for a gap. If it also `keeps_gaps`, no row is lost to them.
         """
-        self._fills, self._keeps_gaps, self.notes = fills, keeps_gaps, frame.notes
+        self._fills, self._keeps_gaps, self._thin, self.notes = fills, keeps_gaps, thin, frame.notes
         self._frame, self._fit_intercept, self._coding, self.model = frame, fit_intercept, coding, None
         self.count, free = len(frame), [j for j in range(len(frame.names)) if j not in taken]
         if coding is not None:
@@ -175,7 +176,7 @@ class Columns:
             design = self.model.design(whole, rows, is_void)
         else:
             coding = Coding.learn(list(whole.values()), rows, fit_intercept=self._fit_intercept)
-            design = Design.of(coding, coding.design(None, list(whole.values()), rows), rows)
+            design = Design.of(coding, coding.design(None, list(whole.values()), rows, thin=self._thin), rows)
         if terms:
             design = self._with_fills(design, terms)
         assert design.coding is not None

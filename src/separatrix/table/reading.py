@@ -49,6 +49,7 @@ def read_data(
     coding: Coding | None = None,
     family: str | None = "binomial",
     fills: bool = False,
+    thin: bool = False,
     **vectors: Any,
 ) -> Data:
     """Read any of the forms, and warn of each note. A model has its own intercept, and a formula may drop it.
@@ -56,6 +57,7 @@ def read_data(
     `missing` is "raise" or "drop"; None raises too, for a caller that has no such option. A `coding` is
     applied in place of learning one. A `family` of None is a model's own, "cox" for `Surv`, or "binomial".
     A classifier `fills` the gaps of its predictors, as `filling` says, unless `missing` drops their rows.
+    A caller that would take the design `thinned` saves time by asking for it `thin`.
     `vectors` have a value for each row, or name columns of the frame: "sample_weight", "offset" and those of
     `GROUPINGS`. A caller that takes one passes it even if it is None, since a formula or an id may supply it.
     """
@@ -65,7 +67,7 @@ def read_data(
     if y is None and not isinstance(X, str):
         data = _model_data(read_model(X, family), given, missing)
     else:
-        data = _table_data(X, y, vectors, missing, bool(fit_intercept), coding, family, positive, fills)
+        data = _table_data(X, y, vectors, missing, bool(fit_intercept), coding, family, positive, fills, thin)
         allowed = "offset" in vectors or family != "binomial"
         design, offset = data.design.without_offset(data.vectors.get("offset"), allowed=allowed)
         if design is not data.design:
@@ -130,6 +132,7 @@ def _table_data(
     family: str | None,
     positive: Any,
     fills: bool,
+    thin: bool,
 ) -> Data:
     keeps_gaps = fills and missing != "drop"
     formula, table = (X, y) if isinstance(X, str) else (None, X)
@@ -196,7 +199,9 @@ def _table_data(
     for role in vectors.keys() & {"cluster", "groups"} - given.keys():
         if (subjects := frame.places.subjects()) is not None:
             given[role], columns[role] = subjects, str(frame.places.id_name)
-    predictors = _predictors(frame, fit_intercept, coding, formula, taken, fills=fills, keeps_gaps=keeps_gaps)
+    predictors = _predictors(
+        frame, fit_intercept, coding, formula, taken, fills=fills, keeps_gaps=keeps_gaps, thin=thin
+    )
     if isinstance(predictors, Columns) and outcomes and outcomes[0] in predictors.columns:
         raise InputError(
             f"The outcome {frame.names[outcomes[0]]!r} is among the predictors; it cannot predict itself."
@@ -243,10 +248,10 @@ def _predictors(
     coding: Coding | None,
     formula: str | None,
     taken: list[int],
-    **filling: bool,
+    **options: bool,
 ) -> Numbers | Columns:
     if frame.source is None or frame.source.matrix is None:
-        return Columns(frame, fit_intercept, coding, formula, taken, **filling)
+        return Columns(frame, fit_intercept, coding, formula, taken, **options)
     if formula is not None:
         raise InputError("A formula does not apply to an SVMlight file; choose its columns with --features.")
     coding = coding or Coding(tuple(map(Term, frame.source.sparse_names())))

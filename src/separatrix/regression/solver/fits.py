@@ -41,6 +41,10 @@ class LikelihoodRatio(NamedTuple):
     df: int
     p: float
 
+    @classmethod
+    def of(cls, statistic: float, df: int) -> "LikelihoodRatio":
+        return cls(float(statistic), df, float(special.chdtrc(df, statistic)))
+
 
 class Fit:
     """What `fit` returns. Intervals and tests are computed on first use, and kept.
@@ -202,17 +206,29 @@ class Fit:
             len(contrasts) and (len(contrasts) == 1 or np.linalg.matrix_rank(contrasts) == len(contrasts)),
             "a test needs one or more contrasts, none of which follows from the others",
         )
-        if len(contrasts) == 1:
-            self._walk(contrasts, values, serial_map, are_falls=False)
-        statistic = 2 * float(self._fall(contrasts, values))
-        return LikelihoodRatio(statistic, len(contrasts), float(special.chdtrc(len(contrasts), statistic)))
+        fall = (
+            self._walk(contrasts, values, serial_map, are_falls=False)[0] if len(contrasts) == 1 else np.nan
+        )
+        return LikelihoodRatio.of(
+            2 * (self._fall(contrasts, values) if np.isnan(fall) else fall), len(contrasts)
+        )
 
     def tests(self, terms: Sequence[Any] | None = None, map: Map = serial_map) -> list[LikelihoodRatio]:
         """`test` against 0 for each coefficient, or for each of `terms`, each in one call through `map`."""
         groups = [self._contrasts(term) for term in (range(len(self.coef)) if terms is None else terms)]
-        if singles := [rows[0] for rows in groups if len(rows) == 1]:
-            self._walk(np.array(singles), np.zeros(len(singles)), map, are_falls=False)
-        return map(self.test, groups)
+        tests, singles = {}, [at for at, rows in enumerate(groups) if len(rows) == 1]
+        if singles:
+            falls = self._walk(
+                np.vstack([groups[at] for at in singles]), np.zeros(len(singles)), map, are_falls=False
+            )
+            tests = {
+                at: LikelihoodRatio.of(2 * fall, 1)
+                for at, fall in zip(singles, falls, strict=True)
+                if fall >= 0
+            }
+        rest = [at for at in range(len(groups)) if at not in tests]
+        tests.update(zip(rest, map(lambda at: self.test(groups[at]), rest), strict=True))
+        return [tests[at] for at in range(len(groups))]
 
     def wald_test(self, contrasts: np.ndarray, values: Any = 0.0) -> LikelihoodRatio:
         """Wald's approximation to `test`. It is NaN unless every contrast has a finite estimate."""
@@ -220,7 +236,7 @@ class Fit:
         if not self._limits_of(contrasts).any():
             R = np.linalg.qr(self._covariance_root("fisher") @ (contrasts @ self._transform).T).R
             statistic = float(np.sum(np.linalg.solve(R.T, contrasts @ self.finite_coef - values) ** 2))
-        return LikelihoodRatio(statistic, len(contrasts), float(special.chdtrc(len(contrasts), statistic)))
+        return LikelihoodRatio.of(statistic, len(contrasts))
 
     def _contrasts(self, given: Any) -> np.ndarray:
         size = len(self.coef)

@@ -162,7 +162,7 @@ class _Search:
         problem, Z = self.problem, self.Z
         balance = Balance(replace(problem, tolerance=replace(problem.tolerance, floor=self.floor)), self.rest)
         proof, residual = BalanceProof(v, np.zeros(len(v))), v @ Z
-        tolerances = 4 * [1e-5] + 12 * [1e-2]  # with dependent columns, tight steps may overshoot
+        tolerances = 4 * [2e-6] + 12 * [1e-2]  # with dependent columns, tight steps may overshoot
         for step, tolerance in enumerate(tolerances):
             corrections = proof.corrections - weights * (Z @ self._solve(weights, residual, tolerance))
             v = proof.multipliers + corrections
