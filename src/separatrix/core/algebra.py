@@ -8,7 +8,7 @@ from separatrix.core.simd import moved
 
 PLAIN, TRANSPOSED, UPPER = map(np.uint8, b"NTU")
 
-gemm, gemv, syrk = map(fortran, ("dgemm", "dgemv", "dsyrk"))
+gemm, gemv = fortran("dgemm"), fortran("dgemv")
 _dot, _copy, _axpy, _ger = map(fortran, ("ddot", "dcopy", "daxpy", "dger"))
 _potrf, _trtri = fortran("dpotrf", "lapack"), fortran("dtrtri", "lapack")
 
@@ -55,7 +55,7 @@ def transposed_times(size: int, A: Floats, x: Floats, out: Floats) -> None:
 
 @helper
 def mirror(size: int, A: Floats) -> None:
-    """Copy the triangle that `syrk` fills to the other."""
+    """Copy the lower triangle to the upper."""
     for row in range(size):
         _copy(row, moved(A, row * size), 1, moved(A, row), size)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from separatrix.core.routines import Packed, Routine
 from separatrix.regression.solver.design import OrthonormalDesign
-from separatrix.regression.solver.glm_kernel import TILE, Block, add_block
+from separatrix.regression.solver.glm_kernel import Block, add_block, state_length
 from separatrix.regression.solver.likelihood import (
     CONCAVE,
     QUICK,
@@ -40,7 +40,7 @@ class GLM(Likelihood):
 
     @property
     def state_length(self) -> int:  # type: ignore[override]
-        return 4 * self.rows + (len(self.transform) + 1) * min(self.rows, TILE)
+        return state_length(self.rows, len(self.transform))
 
     @abstractmethod
     def link(self, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,15 +1,19 @@
-"""The binomial and Poisson likelihoods with their derivatives, compiled."""
+"""The binomial and Poisson likelihoods with their derivatives, compiled.
+
+The two triangular products are written out, since BLAS takes twice as long for the usual numbers of columns.
+"""
 
 import math
 from typing import NamedTuple
 
-from separatrix.core.algebra import PLAIN, TRANSPOSED, UPPER, clear, copy, gemm, gemv, mirror, syrk
+from separatrix.core.algebra import PLAIN, TRANSPOSED, clear, copy, gemv, mirror
 from separatrix.core.jit import helper
 from separatrix.core.routines import Floats, vectorised_routine
-from separatrix.core.simd import moved
-from separatrix.regression.solver.points import INFORMATION, LOGLIK, PENALTY, STAGE, parts_of
+from separatrix.core.simd import WIDTH, load, moved, spread, store, total
+from separatrix.regression.solver.points import INFORMATION, LOGLIK, PENALTY, SLOPE, STAGE, parts_of
 
-TILE = 256  # rows that are worked on together, within the processor's caches
+TILE = 128  # rows that are worked on together, within the processor's first cache
+STRIP = 2 * WIDTH
 
 
 class Block(NamedTuple):
@@ -26,44 +30,86 @@ class Block(NamedTuple):
     is_binomial: bool
 
 
+def state_length(rows: int, size: int) -> int:
+    return 4 * rows + (size + 3) * TILE
+
+
 @vectorised_routine
 def add_block(cells: Floats, block: Block, state: Floats) -> None:
     """The state begins with the four lines of `GLM.cumulants`."""
     size, rows, stride, point = block.size, block.rows, block.length, parts_of(cells, block.size)
-    eta = moved(state, 4 * rows)
+    eta, factors, tile = moved(state, 4 * rows), moved(state, 4 * rows + TILE), moved(state, 4 * rows + 2 * TILE)
     for start in range(0, stride, TILE):
         count, first, Z = min(TILE, stride - start), block.first + start, moved(block.Z, start)
-        tile, residuals = moved(eta, count), moved(state, first)
-        if cells[STAGE] == PENALTY:
-            gemm(PLAIN, PLAIN, count, size, size, 1.0, Z, stride, point.root, size, 0.0, tile, count)
-            thirds, variances = moved(residuals, 2 * rows), moved(residuals, 3 * rows)
-            clear(count, variances)
-            for column in range(size):
-                white = moved(tile, column * count)
-                for at in range(count):
-                    variances[at] += white[at] * white[at]
-            for at in range(count):
-                eta[at] = thirds[at] * variances[at]
-            gemv(TRANSPOSED, count, size, 0.5, Z, stride, eta, 1, 1.0, point.gradient, 1)
+        residuals, variances = moved(state, first), moved(state, rows + first)
+        thirds, width = moved(variances, rows), -(-count // STRIP) * STRIP
+        if cells[STAGE] != PENALTY:
+            copy(count, moved(block.offset, first), eta)
+            gemv(PLAIN, count, size, 1.0, Z, stride, point.theta, 1, 1.0, eta, 1)
+            totals, weights = moved(block.totals, first), moved(block.weights, first)
+            if block.is_binomial:
+                cells[LOGLIK] += _binomial(count, eta, totals, weights, residuals, variances, thirds)
+            else:
+                cells[LOGLIK] += _poisson(count, eta, totals, weights, residuals, variances, thirds)
+            gemv(TRANSPOSED, count, size, 1.0, Z, stride, residuals, 1, 1.0, point.score, 1)
+        if cells[STAGE] == SLOPE:
             continue
-        copy(count, moved(block.offset, first), eta)
-        gemv(PLAIN, count, size, 1.0, Z, stride, point.theta, 1, 1.0, eta, 1)
-        totals, weights = moved(block.totals, first), moved(block.weights, first)
-        variances, thirds = moved(residuals, rows), moved(residuals, 2 * rows)
-        if block.is_binomial:
-            cells[LOGLIK] += _binomial(count, eta, totals, weights, residuals, variances, thirds)
-        else:
-            cells[LOGLIK] += _poisson(count, eta, totals, weights, residuals, variances, thirds)
-        gemv(TRANSPOSED, count, size, 1.0, Z, stride, residuals, 1, 1.0, point.score, 1)
-        if cells[STAGE] == INFORMATION:
+        for at in range(count):
+            factors[at] = 1.0 if cells[STAGE] == PENALTY else math.sqrt(variances[at])
+        clear(width, moved(tile, size * width))
+        for column in range(size):
+            plain, scaled = moved(Z, column * stride), moved(tile, column * width)
             for at in range(count):
-                eta[at] = math.sqrt(variances[at])
-            for column in range(size):
-                plain, scaled = moved(Z, column * stride), moved(tile, column * count)
-                for at in range(count):
-                    scaled[at] = plain[at] * eta[at]
-            syrk(UPPER, TRANSPOSED, size, count, 1.0, tile, count, 1.0, point.information, size)
+                scaled[at] = plain[at] * factors[at]
+            clear(width - count, moved(scaled, count))
+        if cells[STAGE] == INFORMATION:
+            _add_gram(size, width, tile, point.information)
+            continue
+        _whitened_norms(size, width, tile, point.root, eta)
+        copy(count, eta, moved(thirds, rows))
+        for at in range(count):
+            eta[at] *= thirds[at]
+        gemv(TRANSPOSED, count, size, 0.5, Z, stride, eta, 1, 1.0, point.gradient, 1)
     mirror(size, point.information)
+
+
+@helper
+def _add_gram(size: int, width: int, tile: Floats, out: Floats) -> None:
+    """Add the lower triangle of tile tile', two lines by two. A line of zeros follows the last."""
+    for row in range(0, size, 2):
+        for column in range(0, row + 1, 2):
+            one, other = moved(tile, row * width), moved(tile, column * width)
+            a = b = c = d = spread(0.0)
+            for at in range(0, width, WIDTH):
+                upper, lower = load(one, at), load(one, width + at)
+                left, right = load(other, at), load(other, width + at)
+                a, b, c, d = a + upper * left, b + upper * right, c + lower * left, d + lower * right
+            place = moved(out, row * size + column)
+            place[0] += total(a)
+            if column < row:
+                place[1] += total(b)
+            if row + 1 < size:
+                place[size] += total(c)
+                place[size + 1] += total(d)
+
+
+@helper
+def _whitened_norms(size: int, width: int, tile: Floats, root: Floats, out: Floats) -> None:
+    """The squared norms of the columns of root @ tile, for a lower triangular root."""
+    for start in range(0, width, STRIP):
+        low = high = spread(0.0)
+        for row in range(size - 1, -1, -2):
+            one, other = moved(root, row * size), moved(root, (row - (row > 0)) * size)
+            a = b = c = d = spread(0.0)
+            for column in range(row + 1):
+                left, right = load(tile, column * width + start), load(tile, column * width + start + WIDTH)
+                a, b = a + one[column] * left, b + one[column] * right
+                c, d = c + other[column] * left, d + other[column] * right
+            low, high = low + a * a, high + b * b
+            if row:
+                low, high = low + c * c, high + d * d
+        store(out, start, low)
+        store(out, start + WIDTH, high)
 
 
 @helper
