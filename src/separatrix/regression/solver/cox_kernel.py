@@ -37,8 +37,8 @@ class State(NamedTuple):
     lines: Floats
 
 
-def state_length(joins: Joins, size: int) -> int:
-    return joins.number * (3 + 2 * size) + (joins.rows + joins.number) * (2 + size)
+def state_length(rows: int, joins: int, size: int) -> int:
+    return joins * (3 + 2 * size) + (rows + joins) * (2 + size)
 
 
 @vectorised_routine

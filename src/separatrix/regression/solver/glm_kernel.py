@@ -38,7 +38,11 @@ def state_length(rows: int, size: int) -> int:
 def add_block(cells: Floats, block: Block, state: Floats) -> None:
     """The state begins with the four lines of `GLM.cumulants`."""
     size, rows, stride, point = block.size, block.rows, block.length, parts_of(cells, block.size)
-    eta, factors, tile = moved(state, 4 * rows), moved(state, 4 * rows + TILE), moved(state, 4 * rows + 2 * TILE)
+    eta, factors, tile = (
+        moved(state, 4 * rows),
+        moved(state, 4 * rows + TILE),
+        moved(state, 4 * rows + 2 * TILE),
+    )
     for start in range(0, stride, TILE):
         count, first, Z = min(TILE, stride - start), block.first + start, moved(block.Z, start)
         residuals, variances = moved(state, first), moved(state, rows + first)

@@ -152,7 +152,7 @@ class Cox(Likelihood):
 
     @property
     def state_length(self) -> int:  # type: ignore[override]
-        return state_length(self.network.joins, len(self.Z))
+        return state_length(self.network.rows, self.network.joins.number, len(self.Z))
 
     def mixtures(self, eta: np.ndarray) -> Mixtures:
         return Mixtures(self.network, eta + self.log_weights)

@@ -8,8 +8,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
+from separatrix.core.routines import Packed, Routine
+from separatrix.regression.solver.cox_kernel import RiskSets, add_risk_sets, state_length
 from separatrix.regression.solver.design import OrthonormalDesign, class_codes, column
 from separatrix.regression.solver.likelihood import Contributions, Derivatives, Likelihood, squared_norms
+from separatrix.regression.solver.risk_sets import Network
+
+MOST_AS_RISK_SETS = 2**20  # multiplications for a point
 
 
 class Multinomial(Likelihood):
@@ -32,6 +37,24 @@ class Multinomial(Likelihood):
         other = copy.copy(self)
         other.barred = separated
         return other
+
+    @property
+    def state_length(self) -> int:  # type: ignore[override]
+        return state_length(rows := len(self.weights) * self.count, rows, len(self.transform))
+
+    def compiled(self) -> tuple[Routine, Packed] | None:
+        """Each row draws one class, as an event draws a row of a risk set.
+
+        On a small table that is quicker.
+        """
+        K, size = self.count, len(self.transform)
+        if self.barred is not None or (rows := len(self.weights) * K) * size**2 > MOST_AS_RISK_SETS:
+            return None
+        Z = np.einsum("ca,pn->ncap", np.eye(K)[:, 1:], self.design.whole(), order="C").reshape(rows, size)
+        links = (network := Network(rows)).chain(np.arange(rows), np.arange(rows) % K == 0)
+        events = np.bincount(np.arange(0, rows, K) + self.classes, self.weights, rows)
+        draws, zeros = np.bincount(links[K - 1 :: K], self.weights), np.zeros(rows)
+        return add_risk_sets, Packed(RiskSets(Packed(network.joins), size, Z, zeros, zeros, events, draws))  # type: ignore[arg-type]
 
     def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
         K, p = self.count, self.design.size
