@@ -10,8 +10,10 @@
 speed     `regress` with every profile interval and likelihood-ratio test, beside the same from firthmodels
           with Numba, on synthetic data (see common.py). "rare" keeps a twentieth of the events. The two take
           turns, and the times are medians, after compilation. Both may use every core.
-separated A fit with every profile interval, on tables with one separated dummy, beside firthmodels. The times
-          are the least CPU times on one thread.
+separated A fit with every profile interval, on tables with one separated dummy, beside firthmodels. Also a
+          scan that tests each of 200 rare variants, and a bootstrap of the estimates; their times are for one
+          fit. The two take turns, and the times are the least, by the clock with their defaults, and in CPU
+          seconds on one thread.
 cox       A Cox model with delayed entry, Efron's rule and a separated dummy, on 20 columns: the fit with its
           standard errors, and with every profile interval. lifelines, which gives Wald's, runs up to
           --peer rows.
@@ -88,27 +90,61 @@ def spared_table(rows, columns):
     return X, start, start + np.minimum(lasts, followed), (lasts < followed) & (X[:, 0] == 0)
 
 
-def separated(options):
-    from firthmodels import FirthCoxPH, FirthLogisticRegression
+def separated_cases():
+    """Each is a name, its number of fits, and what we and the peer do; we take a number of threads."""
+    from firthmodels import FirthCoxPH
+    from firthmodels import FirthLogisticRegression as Firth
 
-    print(heading("Model", "Rows x columns", "Ours, ms", "firthmodels", "firthmodels / ours"))
-    for family, rows, columns in [
-        ("binomial", 100, 5),
-        ("binomial", 400, 15),
-        ("binomial", 5000, 20),
-        ("cox", 100, 5),
-    ]:
-        X, _, stop, event = spared_table(rows, columns)
-        is_cox = family == "cox"
-        y, peer, own_y = (
-            ((event, stop), FirthCoxPH, np.c_[stop, event])
-            if is_cox
-            else (event, FirthLogisticRegression, event)
+    for rows, columns in [(100, 5), (400, 15), (5000, 20), (30_000, 20)]:
+        X, _, _, y = spared_table(rows, columns)
+        yield (
+            f"Logistic, {rows:,} x {columns}",
+            1,
+            lambda jobs, X=X, y=y: sx.regress(X, y, n_jobs=jobs).conf_int(),
+            lambda X=X, y=y: Firth().fit(X, y).conf_int(method="pl"),
         )
-        own = cpu_seconds(lambda: sx.regress(X, own_y, family=family, n_jobs=1).conf_int(), options.repeats)  # noqa: B023
-        other = cpu_seconds(lambda: peer().fit(X, y).conf_int(method="pl"), options.repeats)  # noqa: B023
+    for rows, columns in [(100, 5), (400, 15)]:
+        X, _, time, event = spared_table(rows, columns)
+        yield (
+            f"Cox, {rows:,} x {columns}",
+            1,
+            lambda jobs, X=X, y=np.c_[time, event]: sx.regress(X, y, family="cox", n_jobs=jobs).conf_int(),
+            lambda X=X, y=(event, time): FirthCoxPH().fit(X, y).conf_int(method="pl"),
+        )
+    rng = np.random.default_rng(0)
+    others, cases = rng.normal(size=(500, 4)), rng.random(500) < 0.15
+    variants = [np.c_[g, others] for g in rng.binomial(2, rng.uniform(0.01, 0.05, 200), (500, 200)).T]
+    yield (
+        "A variant's test, 500 x 5",
+        len(variants),
+        lambda jobs: [sx.regress(X, cases, n_jobs=jobs).test("x0") for X in variants],
+        lambda: [Firth().fit(X, cases).lrt(0) for X in variants],
+    )
+    X, _, _, y = spared_table(80, 4)
+    resamples = [(X[rows], y[rows]) for rows in rng.integers(80, size=(200, 80)) if X[rows, 0].any()]
+    yield (
+        "A resample's estimate, 80 x 4",
+        len(resamples),
+        lambda jobs: [sx.regress(*resample, n_jobs=jobs).params for resample in resamples],
+        lambda: [Firth().fit(*resample).coef_ for resample in resamples],
+    )
+
+
+def least_times(own, peer, repeats):
+    """Ours and the peer's by the clock, and then on one thread."""
+    turns, start = [], time.perf_counter()
+    while len(turns) < repeats or time.perf_counter() < start + 2:
+        with warnings.catch_warnings(action="ignore"):
+            turns.append([timed(own, -1)[1], timed(peer)[1], cpu_seconds(lambda: own(1)), cpu_seconds(peer)])
+    return np.min(turns, axis=0).reshape(2, 2)
+
+
+def separated(options):
+    print(heading("Work", "Ours, ms", "firthmodels", "Ratio", "On one thread: ours", "firthmodels", "Ratio"))
+    for name, fits, own, peer in separated_cases():
+        pairs = 1000 * least_times(own, peer, options.repeats) / fits
         print(
-            row(family, f"{rows:,} x {columns}", brief(1000 * own), brief(1000 * other), f"{other / own:.2f}")
+            row(name, *(cell for a, b in pairs for cell in (brief(a), brief(b), f"{b / a:.2f}"))), flush=True
         )
 
 
