@@ -145,6 +145,7 @@ def test_hazards_beyond_the_range_of_a_float():
 
 
 def test_a_search_that_fails_says_so(monkeypatch):
+    monkeypatch.setattr(Multinomial, "compiled", lambda _: None)
     X, y = table(20)
     result = fit(model := Multinomial(X, y))
     derivatives = model.derivatives
@@ -157,6 +158,7 @@ def test_a_search_that_fails_says_so(monkeypatch):
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
 def test_an_exception_passes_through_the_compiled_search(monkeypatch, error):
+    monkeypatch.setattr(Multinomial, "compiled", lambda _: None)
     result, calls = fit(model := Multinomial(*table(20))), []
 
     def fail(*_, **__):
@@ -195,3 +197,11 @@ X, y = table(12)
 def test_refusals(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_small_multinomial_table_is_the_same_as_risk_sets(monkeypatch):
+    X, _ = table(40, 2)
+    model = Multinomial(X, np.digitize(X[:, 0] + X[::-1, 1], [-1, 0.5]), weights=1 + np.arange(40) % 3 / 2)
+    assert (compiled := fit(model)).is_compiled
+    monkeypatch.setattr(Multinomial, "compiled", lambda _: None)
+    np.testing.assert_allclose(compiled.intervals(), fit(model).intervals(), atol=1e-6)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from samples import THOROUGHNESS
 
 from separatrix.regression.solver import Cox, Objective, Ordinal, fit, profile
 from separatrix.regression.solver.concordance import concordance
@@ -164,3 +165,15 @@ def test_a_group_without_events_needs_no_search_for_other_maxima(exposed, monkey
         limits = fit(model).intervals()
     monkeypatch.setattr(Objective, "is_calm", lambda *_: False)
     np.testing.assert_allclose(limits, fit(model).intervals(), atol=1e-6)
+
+
+def test_exposed_rows_that_differ_widely_get_the_search(monkeypatch):
+    """Whatever is skipped as calm has the limits of the full search."""
+    models = []
+    for seed in range(30 * THOROUGHNESS):
+        rng = np.random.default_rng(seed)
+        X = np.c_[np.arange(25) < 5, rng.lognormal(0, 1.3, 25)]
+        models.append(Cox(X, rng.exponential(size=25), np.arange(25) >= 25 - rng.integers(4, 20)))
+    quick = [fit(model).intervals() for model in models]
+    monkeypatch.setattr(Objective, "is_calm", lambda *_: False)
+    np.testing.assert_allclose(quick, [fit(model).intervals() for model in models], atol=1e-5)

@@ -26,6 +26,7 @@ from separatrix.regression.solver.optimizer import RADIUS, forget, learn, noise,
 from separatrix.regression.solver.points import LOGLIK, SLOPE, VALUE, Parts, Point, parts_of, point_length
 
 MOST_STEPS = 25
+MOST_GAIN = 1e6  # where the model promises more, a step is the difference of two huge ones
 # A walk ends when its next step's squared length, in standard errors, is below this share of the fall. The
 # error that is left after that step is at most as large a share, and usually a fiftieth of it.
 FINE, COARSE = 2e-7, 2e-4
@@ -130,7 +131,7 @@ def _walk(search: Search, plan: Plan, row: Floats, target: float, here: Parts) -
         reach = dot(size, step, step)
         length = abs(dot(size, search.slope, search.direction)) + 1e-3 * reach
         allowed = plan.tolerance * fall + noise(height)
-        if not length + fall < math.inf or here.head[VALUE] > height + noise(height):
+        if not (length + fall < math.inf and gain < MOST_GAIN) or here.head[VALUE] > height + noise(height):
             break
         if length <= allowed and not is_guess:
             add(size, 1.0, step, here.theta)
