@@ -19,7 +19,8 @@ _CURRENCY = (
     r"|kr\.?|Rs\.?|Rp|Fr\."
 )
 _DIGITS = r"[-+\x{2212}]?\d[\d.,'\s\x{a0}\x{202f}]*"
-_UNIT = r"[%‰°\p{Sc}\pL][%°/^.\pL\pN ]{0,19}"
+_UNIT = r"[%‰°\p{Sc}\pL][%°/^.\pL\pN ]*"
+_NO_AMOUNT = r"(?i)^\d+(st|nd|rd|th)\b|\d[^\d]{21}"  # a rank, or a sentence that starts with a number
 _PRICE = rf"(?:{_CURRENCY})[\s\x{{a0}}]?{_DIGITS}[kKMm]?|\pL{{2,4}}\.? \d[\d,' ]*[.,]\d\d+"
 _AMOUNT = rf"^[-+(]?(?:{_PRICE}|{_DIGITS}{_UNIT})\)?$"
 _BOUND = rf"^[<>≤≥~]=? ?{_DIGITS}$|^\({_DIGITS}\)$"
@@ -37,7 +38,9 @@ def check_text(levels: Sequence[str], counts: np.ndarray, cell: Cell) -> None:
 
     texts = pc.utf8_trim_whitespace(pa.array(levels, pa.string()))
     numbers, most = matching(texts, NUMBER["."]) | matching(texts, NUMBER[","]), 0.8 * counts.sum()
-    amounts = matching(texts, _AMOUNT) & ~matching(texts, r"(?i)^\d+(st|nd|rd|th)\b") & ~numbers
+    amounts = matching(texts, r"\d") & ~matching(texts, _NO_AMOUNT) & ~numbers
+    if amounts.any():  # compiling this pattern takes longer than a small fit
+        amounts &= matching(texts, _AMOUNT)
     if all(matching(texts, rf"(?i)^\d+{letter}$").any() for letter in "ab"):  # stages, such as 2a and 2b
         amounts &= ~matching(texts, r"(?i)^\d+[a-h]$")
     units = {

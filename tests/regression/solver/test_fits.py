@@ -202,6 +202,7 @@ def test_refusals(call, message):
 def test_a_small_multinomial_table_is_the_same_as_risk_sets(monkeypatch):
     X, _ = table(40, 2)
     model = Multinomial(X, np.digitize(X[:, 0] + X[::-1, 1], [-1, 0.5]), weights=1 + np.arange(40) % 3 / 2)
-    assert (compiled := fit(model)).is_compiled
+    compiled = fit(model)
+    assert compiled.is_compiled
     monkeypatch.setattr(Multinomial, "compiled", lambda _: None)
     np.testing.assert_allclose(compiled.intervals(), fit(model).intervals(), atol=1e-6)

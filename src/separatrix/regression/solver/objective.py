@@ -10,7 +10,7 @@ from collections.abc import Generator
 from contextlib import closing
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -93,7 +93,7 @@ class Objective:
         lengths = [point_length(size), *[size * size] * 2, *[size] * 6]
         room = np.empty(sum(lengths))
         places = accumulate((8 * length for length in lengths[:-1]), initial=room.ctypes.data)
-        search = partial(Search, size, self.penalized, len(fixed), fixed, states, *places)
+        search = partial(cast(Any, Search), size, self.penalized, len(fixed), fixed, states, *places)
         if self.compiled:
             return routine(Packed(search(*(part.address for part in self.compiled))), *arguments)
         failures: list[BaseException] = []
