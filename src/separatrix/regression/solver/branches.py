@@ -8,6 +8,7 @@ there, and from near the maximum likelihood estimate. Nothing proves that it fin
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +38,8 @@ MOST_TRIALS = 20  # along one pivot
 FARTHEST = 1e11  # beyond this, rounding in the linear predictors swamps the log likelihood
 DEEPEST = 25.0  # no climb starts further than this below the maximum that it left
 MOST_STEPS = 60  # of one climb
-WHOLE_CLIMBS = 4
-TIED = 1e-8
-
+WHOLE_CLIMBS = 4  # from the highest maximum, that do not stop short
+TIED = 1e-8  # in log likelihood
 SIMILAR = 0.25  # relative change of the information, up to which a point is taken to be like the estimate
 
 
@@ -72,29 +72,28 @@ def local_maxima(
             maxima.sort(key=lambda other: -other.value - STALLED * (other is first))
 
     climb_from(np.array(starts))
-    while len(fixed) < objective.size:
-        # Maxima of one height are mirror images, as where a level has one row of each class.
-        heights = [
-            point for at, point in enumerate(maxima) if not at or point.value < maxima[at - 1].value - TIED
-        ]
-        new = (
-            point
-            for point in heights[: effort.maxima]
-            if all(abs(point.value - old) > TIED for old in searched)
-        )
-        if (point := next(new, None)) is None or point.value < maxima[0].value - effort.within:
-            break
+    while len(fixed) < objective.size and (point := _next_to_search(maxima, searched, effort)):
         searched.append(point.value)
         thetas, ceiling = _starts(objective, point, fixed, np.array(effort.falls))
         climb_from(thetas)
         if point is maxima[0]:  # a climb stops short of a known maximum, which may hide a higher twin
             some = thetas[:: len(thetas) // WHOLE_CLIMBS + 1]
-            climb_from(
-                np.array([maximize(objective, theta, fixed, steps=MOST_STEPS).point.theta for theta in some])
-            )
+            ends = [maximize(objective, theta, fixed, steps=MOST_STEPS).point.theta for theta in some]
+            climb_from(np.array(ends))
         if effort is FOR_ESTIMATE:  # far down a profile, this bound is too loose to mean anything
             unsettled[0] = max(unsettled[0], ceiling)
     return maxima if unsettled[0] <= maxima[0].value + effort.slack else []
+
+
+def _next_to_search(maxima: list[Point], searched: list[float], effort: Effort) -> Point | None:
+    """Maxima of one height count as one. They are mirror images, as where a level has a row of each class."""
+    distinct = [maxima[0], *(low for high, low in pairwise(maxima) if low.value < high.value - TIED)]
+    for point in distinct[: effort.maxima]:
+        if point.value >= maxima[0].value - effort.within and all(
+            abs(point.value - old) > TIED for old in searched
+        ):
+            return point
+    return None
 
 
 def are_similar(points: Point, estimate: Point) -> np.ndarray:

@@ -85,14 +85,7 @@ class Walks:
 
 
 @Routine
-def _walk_all(
-    search: Search,
-    plan: Plan,
-    count: int,
-    fixed: Floats,
-    answers: Floats,
-    ends: Floats,
-) -> None:
+def _walk_all(search: Search, plan: Plan, count: int, fixed: Floats, answers: Floats, ends: Floats) -> None:
     size = search.size
     for at in range(count - 1, -1, -1):  # the family works in the first state, so that walk goes last
         end = parts_of(moved(ends, at * point_length(size)), size)
@@ -113,17 +106,12 @@ def _walk(search: Search, plan: Plan, row: Floats, target: float, here: Parts) -
         gain = propose(search, here)
         times(size, here.root, row, normal)
         times(size, search.correction, normal, image)
-        least, pull, variance = (
-            height - here.head[VALUE] - gain,
-            dot(size, row, step),
-            dot(size, normal, image),
-        )
-        reached = dot(size, row, here.theta) + pull
-        push = (
-            math.sqrt(max(2.0 * (target - least), 0.0) / variance)
-            if plan.are_falls
-            else (target - reached) / variance
-        )
+        # The model's least fall, and how hard to push the row from there to reach the target.
+        least, variance = height - here.head[VALUE] - gain, dot(size, normal, image)
+        if plan.are_falls:
+            push = math.sqrt(max(2.0 * (target - least), 0.0) / variance)
+        else:
+            push = (target - dot(size, row, here.theta) - dot(size, row, step)) / variance
         fall = max(least + push * push * variance / 2.0, 0.0)
         add(size, push, normal, search.slope)
         add(size, push, image, search.direction)
@@ -135,10 +123,12 @@ def _walk(search: Search, plan: Plan, row: Floats, target: float, here: Parts) -
             break
         if length <= allowed and not is_guess:
             add(size, 1.0, step, here.theta)
-            return fall if not plan.are_falls else dot(size, row, here.theta) if push > 0.0 else math.nan
+            limit = dot(size, row, here.theta) if push > 0.0 else math.nan
+            return limit if plan.are_falls else fall
         share = min(1.0, RADIUS / math.sqrt(reach))
         if is_guess and length > last / 9.0:  # the guesses lead nowhere
             may_guess, share = False, 0.0
+        # Guess again unless, at this rate of shrinking, the next step will be the last.
         is_guess, last = may_guess and length * length > allowed * last / 4.0, length
         for at in range(size):
             step[at] *= share
@@ -152,6 +142,7 @@ def _walk(search: Search, plan: Plan, row: Floats, target: float, here: Parts) -
 
 @helper
 def _update(search: Search, here: Parts, before: Parts, is_guess: bool, is_slight: int) -> None:
+    """Evaluate the point after a step, and keep the penalty's tangent where that will do."""
     size, tangent = search.size, search.spare
     copy(size, before.gradient, tangent)
     add(size, -1.0, before.score, tangent)
