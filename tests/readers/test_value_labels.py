@@ -179,7 +179,7 @@ def test_a_checkpoint_of_version_1_goes_on_unless_it_merged_codes(run, tmp_path)
         return run("analyze", CASES / name, "--target", "y", *options)
 
     status, out, err = resume("labelled_outcome.dta")
-    assert status == 0 and "12 of 60 rows (20.0%), proved" in out and "an earlier release did" in err
+    assert status == 0 and "12 of 60 rows (20.0%), proved" in out and "as the event" in err
     assert run("verify", tmp_path / "proof", CASES / "labelled_outcome.dta", "--target", "y")[0] == 0
     status, _, err = resume("same_label.dta")
     assert status == 2 and "merged codes" in err

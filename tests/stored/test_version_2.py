@@ -60,7 +60,7 @@ def told_if_changed(name):
 @contextmanager
 def no_note_but_on_order():
     with warnings.catch_warnings(action="error", category=UserWarning):
-        warnings.filterwarnings("ignore", "Read the table as an earlier release did, with its order")
+        warnings.filterwarnings("ignore", "The \\w+ has .*, and so has this answer")
         yield
 
 

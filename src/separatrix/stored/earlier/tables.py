@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from separatrix.core.errors import InputError, Note, warn
+from separatrix.core.text import cell_text, series
 from separatrix.stored.archive import DAMAGE, read_archive
 from separatrix.stored.digests import digest, has_checksums, is_digest_of
 from separatrix.table import doubts
 from separatrix.table.data import Data
+from separatrix.table.description import Description
 from separatrix.table.families import Observations
 from separatrix.table.inputs import Sample
 from separatrix.table.matrices import dense
@@ -41,17 +43,22 @@ def read_for_checkpoint(path: str | os.PathLike[str] | None, X: Any, y: Any, **o
         with suppress(*DAMAGE), Path(path).open("rb") as stream:
             stored = str(read_archive(stream)["digest"])
     try:
-        return read_data(X, y, **options) if stored is None else read_as_stored(stored, X, y, **options)[0]
+        if stored is None:
+            return read_data(X, y, **options)
+        return read_as_stored(stored, X, y, "checkpoint", **options)[0]
     except OtherRules as error:
         raise InputError(f"The checkpoint {str(path)!r} {error} Name a new checkpoint.") from None
 
 
-def read_as_stored(stored: str, X: Any, y: Any, **options: Any) -> tuple[Data, int]:
+def read_as_stored(
+    stored: str, X: Any, y: Any, kind: str = "certificate", **options: Any
+) -> tuple[Data, int]:
     """The data in the reading that has the digest `stored`, and the rows that only release 0.1.0 left out.
 
     Without such a reading, they are today's.
     """
     now, refusal = None, None
+    why = f"Either that release wrote the {kind}, or it was made with other options for reading the table."
     try:
         table = table_of(now := read_data(X, y, **options))
         # Equal values do not settle it for an earlier file, whose computed columns may have had another
@@ -68,7 +75,7 @@ def read_as_stored(stored: str, X: Any, y: Any, **options: Any) -> tuple[Data, i
     if match and left_out is not None:
         warn(
             "Read the table as release 0.1.0 did, with its order of levels and classes and its missing "
-            "values.",
+            f"values. {why}",
             Note,
         )
         return match[0], left_out
@@ -82,14 +89,23 @@ def read_as_stored(stored: str, X: Any, y: Any, **options: Any) -> tuple[Data, i
         else _difference(table_of(match[0]), table_of(now), now.design.fit_intercept)
     )
     if not fault and now is not None and not _has_same_classes(table_of(match[0]), table_of(now)):
-        warn("Read the table as an earlier release did, with its order of classes.", Note)
+        warn(_about_order(match[0], kind), Note)
     elif fault:
         warn(
-            f"The file is about the table as release 0.2.0 read it, and so is this answer: {fault}. Make the "
-            "file again for an answer about today's reading.",
+            f"The {kind} is about the table as release 0.2.0 read it, and so is this answer: {fault}. {why} "
+            "For an answer about today's reading, make it again.",
             Note,
         )
     return match[0], 0
+
+
+def _about_order(data: Data, kind: str) -> str:
+    """Any release may have written the file, since `positive` and the order of classes are the user's."""
+    described = Description(data)
+    if data.family in ("binomial", "conditional"):
+        return f"The {kind} has {described.class_name(1)} as the event, and so has this answer."
+    order = series(list(map(cell_text, described.classes)), 12)
+    return f"The {kind} has the classes in the order {order}, and so has this answer."
 
 
 @contextmanager
@@ -178,8 +194,9 @@ def _difference(then: Sample | Observations, now: Sample | Observations, centred
         if np.ptp((then.positive ^ now.positive).view(np.uint8)):
             return "its classes differ"
     elif isinstance(then, Observations) and isinstance(now, Observations):
-        if then.family == "multinomial" and len(set(zip(then.y, now.y, strict=True))) == len(set(now.y)):
-            then = replace(then, y=now.y)  # its verdict does not depend on the order of the classes
+        has_classes = then.family in ("multinomial", "ordinal", "conditional")
+        if has_classes and len(set(zip(then.y, now.y, strict=True))) == len(set(now.y)) == len(set(then.y)):
+            then = replace(then, y=now.y)  # the same classes in another order, which has its own note
         for name, earlier, later in [
             ("outcomes", then.y, now.y),
             ("times", then.times, now.times),
