@@ -189,7 +189,7 @@ def test_the_measures_follow_the_positive_class_and_copies_are_named(run, patien
     assert record["performance"]["sensitivity"] == stored.loc["sensitivity"].to_dict()
     said = " ".join(run(*common, "--positive", "ill").out.split())
     assert "sensitivity, for status = ill {:.1%} {:.1%} to {:.1%}".format(*stored.loc["sensitivity"]) in said
-    assert f"{len(frame)} rows seemed to be copied" in said
+    assert f"against copies, {len(frame)} rows stayed in the same fold as an equal row" in said
 
 
 def test_the_default_is_logistic_and_only_an_svm_s_file_holds_rows(fit):

@@ -183,7 +183,8 @@ def _about_folds(fit: ReportedModel) -> list[str]:
         said.append(f"Rows with the same {fit.model._origin.id or 'group'} were held out together.")
     elif held.copies:
         said.append(
-            f"{counted(held.copies, 'row')} seemed to be copied, so equal rows were held out together."
+            f"As a precaution against copies, {counted(held.copies, 'row')} stayed in the same fold as an "
+            "equal row. Rows can also be equal by chance."
         )
     return said
 

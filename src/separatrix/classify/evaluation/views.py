@@ -64,7 +64,7 @@ def document(result: Evaluation, full: bool) -> Document:
         Headline(name, value_text(each.value, style), interval_text(each, style))
         for name, each, style in named
     ]
-    title = result.data.title(f"A {type(result.model).__name__}", "on")
+    title = result.data.title("How well the model predicts", "in")
     return Document(title, sections, " ".join([f"{data_size(result)}.", *costs]), " ".join(verdict), cards)
 
 
