@@ -41,7 +41,7 @@ def by_hand(X, new):
 @pytest.mark.parametrize("make", MODELS)
 def test_gaps_and_unseen_levels_count_as_the_manual_says(make):
     X, y = table()
-    with pytest.warns(Note, match="in 'b' as the median, .*with an indicator"):
+    with pytest.warns(Note, match="in 'b' with the median, .*by an indicator"):
         model = make().fit(X, y)
     new = X[:8].copy()
     new.loc[0, "a"], new.loc[1, "site"], new.loc[2, "site"], new.loc[3, "kind"] = np.nan, None, "north", "z"

@@ -70,7 +70,7 @@ def test_one_row_without_an_id_goes_by_its_line(run, model, saved):
 
 def test_incomplete_rows_are_dropped_only_on_request(run, model, saved):
     file = saved(NEW.replace("0.5", ""))
-    assert "1 in 'dose' as the median" in run("predict", model, file).err
+    assert "1 in 'dose' with the median" in run("predict", model, file).err
     done = run("predict", model, file, "--drop-missing")
     assert table(done).name.tolist() == ["z", "m"] and "Dropped 1 of 3" in done.err
 

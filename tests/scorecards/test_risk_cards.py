@@ -264,7 +264,7 @@ def as_printed(text, X):
     return np.where(is_gap, text.endswith(" or missing"), met(text.removesuffix(" or missing"), X))
 
 
-@pytest.mark.filterwarnings("ignore:Counted the missing")
+@pytest.mark.filterwarnings("ignore:Filled in the missing")
 @pytest.mark.parametrize("seed", range(6))
 def test_the_conditions_say_where_the_gaps_go(seed):
     columns = ["age", "site", "smoker", "seen", "level", "stent"]
@@ -282,7 +282,7 @@ def test_the_conditions_say_where_the_gaps_go(seed):
     )
 
 
-@pytest.mark.filterwarnings("ignore:Counted the missing", "ignore:Column 'site' has")
+@pytest.mark.filterwarnings("ignore:Filled in the missing", "ignore:Column 'site' has")
 @pytest.mark.parametrize("formula", [None, "y ~ age + site + stent"])
 def test_a_card_says_what_stands_for_a_gap_that_it_has_not_seen(formula):
     X, y = patients()
@@ -294,7 +294,7 @@ def test_a_card_says_what_stands_for_a_gap_that_it_has_not_seen(formula):
     assert (in_sqlite(card.to_sql("t"), new).card_points == card.total_points(new)).all()
 
 
-@pytest.mark.filterwarnings("ignore:Counted the missing")
+@pytest.mark.filterwarnings("ignore:Filled in the missing")
 def test_gaps_in_an_array_are_said_too(tmp_path):
     X, y = with_gaps(0, ["age"])
     X = pd.DataFrame({"x0": X.age, "x1": X.stent})

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.core.text import amount, date_text, series
+from separatrix.table.design import factor_name
 from separatrix.table.inputs import Matrix
 from separatrix.table.matrices import dense
 
@@ -33,7 +34,7 @@ class Conditions:
         for factor in sorted(self.wording.references, key=len, reverse=True):
             dummy = re.fullmatch(re.escape(factor) + r"(?:=(.*)|\[(?:T\.)?([^]]*)\])", name, re.DOTALL)
             if dummy and value == 1:
-                return f"{factor} = {dummy[1] or dummy[2]}"
+                return f"{factor_name(factor)} = {dummy[1] or dummy[2]}"
         return f"{name} = {self._shown(name, value)}"
 
     def beyond(self, j: int, values: np.ndarray, sign: str, edge: float) -> str:
@@ -44,7 +45,7 @@ class Conditions:
 
     def reference(self, term: str, columns: list[int]) -> str:
         if term in self.wording.references:
-            return f"{term} = {self.wording.references[term]} (the reference level)"
+            return f"{factor_name(term)} = {self.wording.references[term]} (the reference level)"
         return f"{term} at its reference level" if len(columns) > 1 else self.equals(columns[0], 0)
 
     def cells(self, terms: Mapping[str, list[int]], culprits: list[str], among: np.ndarray) -> list[Group]:

@@ -11,7 +11,9 @@ from separatrix.core.text import (
     LONGEST_LABEL,
     cell_text,
     counted,
+    fold,
     listing,
+    mentions,
     quoted,
     rounded_amount,
     series,
@@ -113,12 +115,23 @@ class Description:
         return counted(len(self.design.rows), "row") + dropped
 
     @property
+    def predictors(self) -> str:
+        """The user's own columns, and what dummies, indicators and a formula's terms made of them."""
+        design, coding = self.design, self.design.coding or self.design.fills
+        count = len(coding.terms if coding else design.terms)
+        if coding and coding.formula is not None:  # a column may serve the offset alone
+            terms = fold(" ".join(design.terms))
+            count = sum(mentions(terms, term.column) for term in coding.terms)
+        coded = f", coded as {counted(len(design.names), 'column')}" if count != len(design.names) else ""
+        return counted(count, "predictor") + coded
+
+    @property
     def size(self) -> str:
         size, strata = self.rows, self._data.strata
         if strata is not None:
             name = self._data.columns.get("strata")
             size += f" in {strata.max() + 1:,} strata{f' of {name}' if name else ''},"
-        size += f" and {counted(len(self.design.names), 'predictor')}; "
+        size += f" and {self.predictors}; "
         size += "by weight, " if self.unit == "by weight" else ""
         totals = [rounded_amount(total) for total in self.totals.tolist()]
         if self.family == "poisson":

@@ -91,9 +91,8 @@ class Design:
     def _dummies(self) -> tuple[re.Pattern[str], dict[str, str]]:
         names: dict[str, str] = {}
         for factor, levels in self.levels.items():
-            inner = re.fullmatch(r"C\((`[^`]*`|\w+)(, .*)?\)", factor)
             for level in levels:
-                plain = f"{inner[1].strip('`') if inner else factor}={level}"
+                plain = f"{factor_name(factor)}={level}"
                 names |= {f"{factor}[T.{level}]": plain, f"{factor}[{level}]": plain}
         return re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"), names
 
@@ -160,6 +159,12 @@ class Design:
             return self.X, self.given_eps
         values, _, eps = read_features(self.X)
         return values, eps
+
+
+def factor_name(factor: str) -> str:
+    """A formula's factor as people read it: site for C(site)."""
+    inner = re.fullmatch(r"C\((`[^`]*`|\w+)(, .*)?\)", factor)
+    return inner[1].strip("`") if inner else factor
 
 
 def _sparse(X: np.ndarray) -> Matrix:

@@ -69,12 +69,12 @@ def filled_matrix(X: np.ndarray, terms: Sequence[Term]) -> tuple[np.ndarray, lis
 def about_gaps(counts: Iterable[tuple[Term, Any]]) -> list[str]:
     """A note on the terms that have gaps, from their numbers."""
     worst = sorted(((term, int(count)) for term, count in counts if count), key=lambda pair: -pair[1])
-    parts = [f"{count:,} in {term.column!r} as {stand_in(term)}" for term, count in worst[:MOST_NAMED]]
+    parts = [f"{count:,} in {term.column!r} with {stand_in(term)}" for term, count in worst[:MOST_NAMED]]
     if rest := worst[MOST_NAMED:]:
         parts.append(
             f"and likewise {sum(count for _, count in rest):,} in {counted(len(rest), 'other column')}"
         )
-    return [f"Counted the missing values: {'; '.join(parts)}."] if parts else []
+    return [f"Filled in the missing values: {'; '.join(parts)}."] if parts else []
 
 
 def stand_in(term: Term) -> str:
@@ -88,4 +88,4 @@ def stand_in(term: Term) -> str:
         if term.kind == "date"
         else cell_text(float(f"{term.fill:.10g}"))
     )
-    return f"the median, {value}{', with an indicator' if term.has_indicator else ''}"
+    return f"the median, {value}{', and marked by an indicator' if term.has_indicator else ''}"
