@@ -18,7 +18,7 @@ from separatrix.classify.trial import Trial
 from separatrix.core.errors import Interrupted
 from separatrix.core.text import harmless, rounded_amount
 from separatrix.document.blocks import Group, Headline, Section
-from separatrix.fewest.inequality import SHORTENED, Inequality, shortened, written
+from separatrix.fewest.inequality import MOST_CELLS_TO_SHORTEN, SHORTENED, Inequality, shortened, written
 from separatrix.fewest.results import NO_EFFECTS
 from separatrix.problem.merging import merge_equal
 from separatrix.problem.whole_weights import WholeWeights
@@ -26,7 +26,6 @@ from separatrix.stored.archive import reals
 from separatrix.table.reading import read_data
 
 USUAL_ROUNDS = 20
-MOST_CELLS_TO_SHORTEN = 10**6
 
 
 class MinErrorClassifier(LinearClassifier):

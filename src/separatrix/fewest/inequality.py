@@ -9,6 +9,7 @@ from separatrix.table.inputs import EPS, Matrix, Sample
 from separatrix.table.matrices import dense
 
 MOST_TERMS = 60  # nobody applies a longer rule by hand, so its numbers are not shortened
+MOST_CELLS_TO_SHORTEN = 10**6  # where a rule is shortened before anybody asks to see it
 SHORTENED = "With its numbers shortened, it may differ from the fitted model on new rows near the cut."
 
 

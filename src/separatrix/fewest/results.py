@@ -10,6 +10,7 @@ from separatrix.core.errors import InputError
 from separatrix.core.text import series
 from separatrix.document.blocks import Document
 from separatrix.document.result import Result
+from separatrix.fewest.inequality import MOST_CELLS_TO_SHORTEN, Inequality, shortened
 from separatrix.table.description import Description
 from separatrix.table.inputs import Sample
 from separatrix.table.reading import read_design
@@ -84,6 +85,7 @@ class ErrorBounds(Result):
     max_features: int | None = None
     rounded_columns: tuple[str, ...] = ()
     limits_without_rows: dict[str, str] | None = None
+    _rule: Inequality | None = None  # for n_co, as it is printed
 
     @property
     def row_labels(self) -> Any:
@@ -100,8 +102,12 @@ class ErrorBounds(Result):
         return design.matrix @ self.coef + self.intercept
 
     def _located(self, sample: Sample, description: Description) -> "ErrorBounds":
-        """With the caller's rows in place of the sample's."""
-        return replace(self, rows=np.unique(sample.callers_rows(self.rows)), _description=description)
+        """With the caller's rows in place of the sample's, and a rule to print."""
+        rule = Inequality(self.coef, -self.intercept) if self.quantity == "n_co" else None
+        if rule and sample.X.size <= MOST_CELLS_TO_SHORTEN:
+            rule = shortened(rule, sample, fit_intercept=description.design.fit_intercept)
+        rows = np.unique(sample.callers_rows(self.rows))
+        return replace(self, rows=rows, _description=description, _rule=rule)
 
     def _check_columns(self, names: list[str]) -> None:
         if len(names) != len(self.coef):

@@ -20,14 +20,21 @@ def document(result: ErrorBounds, full: bool) -> Document:
     data = result._description
     facts = Group(*(f"{name}: {data.design.shown(text)}" for name, text in _facts(result).items()))
     title = "Fewest errors" if result.quantity == "n_co" else "Fewest rows to remove"
+    blocks: list[Block] = [facts]
+    if result._rule:
+        names = list(map(data.design.shown, result.feature_names))
+        classes, fit_intercept = (data.class_name(0), data.class_name(-1)), data.design.fit_intercept
+        blocks.append(
+            Group(*rule_blocks(names, classes, result._rule, fit_intercept=fit_intercept, full=full))
+        )
     if not full:
-        return Document(title, [Section(title, [facts])])
-    sections = [Section(title, [facts], [history_chart(result)]), data.section(full)]
+        return Document(title, [Section(title, blocks)])
+    sections = [Section(title, blocks, [history_chart(result)]), data.section(full)]
     return Document(data.title(title), sections, f"{data.size}.", cards=[card(title, result)])
 
 
 def _facts(result: ErrorBounds) -> dict[str, str]:
-    data, most, used = result._description, 10, np.flatnonzero(result.coef)
+    data, most = result._description, 10
     upper, counts_errors = amount(result.upper), result.quantity == "n_co"
     title = f"{'Fewest errors' if counts_errors else 'Fewest to remove'} ({result.quantity})"
     if result.max_features is not None:
@@ -37,11 +44,6 @@ def _facts(result: ErrorBounds) -> dict[str, str]:
         "Size of the smaller class": amount(result.baseline),
     }
     if counts_errors:
-        terms = [f"{result.coef[j]:+.4g} {result.feature_names[j]}" for j in used[:most]]
-        terms += [f"+ {len(used) - most:,} more terms"] if len(used) > most else []
-        second = "Success" if data.is_grouped else f"Class {data.classes[-1]}"
-        facts[f"{second} where, rounded"] = " ".join([*terms, f"{result.intercept:+.4g} > 0"])
-        facts["Note"] = NO_EFFECTS if len(used) else ""
         facts["In days since 1970-01-01"] = series(list(data.design.dates))
     facts["Caution"] = about_digits(result)
     if rows := data.places.names(result.rows[:most]) + (["..."] if len(result.rows) > most else []):

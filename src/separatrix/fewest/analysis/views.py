@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from separatrix.core.errors import either, mention
+from separatrix.core.errors import either, mention, option
 from separatrix.core.text import amount, counted, series
 from separatrix.document.blocks import (
     Block,
@@ -110,6 +110,9 @@ def _errors(analysis: Analysis, errors: ErrorBounds, full: bool) -> Section:
         f"Always predicting {data.class_name(int(data.totals[1] > data.totals[0]))} makes "
         f"{_with_share(data, errors.baseline)}.",
         beside,
+        "In that limit, each dummy of a factor counts as a predictor."
+        if errors.max_features is not None and data.design.levels
+        else "",
         "This is a count on these rows, not a forecast for new ones.",
     )
     return Section("How good can a linear rule be?", [sentences], figures)
@@ -139,7 +142,7 @@ def _by_size(analysis: Analysis, errors: ErrorBounds, full: bool) -> Section:
 def _overlap(analysis: Analysis, errors: ErrorBounds, full: bool) -> Section:
     data, overlap, blocks = analysis._description, analysis._overlap, list[Block]()
     if overlap and overlap.upper == 0:
-        blocks.append("The logistic estimate rests on no rows, since it does not exist.")
+        blocks.append("Logistic regression has no estimate even before any row is removed.")
     elif overlap:
         runaways = data.design.shown(about_runaways(overlap))
         blocks.append(
@@ -153,7 +156,8 @@ def _overlap(analysis: Analysis, errors: ErrorBounds, full: bool) -> Section:
             blocks.append("They are the misclassified rows below.")
         elif full:
             blocks += [
-                f"Removing {_rows_counted(analysis, overlap.rows)} does that. {NO_OUTLIERS}",
+                f"The estimate is lost by removing {_rows_counted(analysis, overlap.rows)}, listed below. "
+                f"{NO_OUTLIERS}",
                 *row_table(analysis, overlap.rows),
             ]
     return Section("What the logistic estimate rests on", [*blocks, _about_gaps(analysis)])
@@ -182,7 +186,19 @@ def _rule(analysis: Analysis, errors: ErrorBounds, full: bool) -> Section:
     blocks = counts.rule_blocks(names, classes, analysis._rule, fit_intercept=design.fit_intercept, full=full)
     figures = counts.rule_charts(data, analysis._sample, analysis._rule, errors.rows) if full else []
     title = "The best rule" if errors.is_optimal else "The best rule found"
-    return Section(title, [Group(*blocks, design.shown(about_digits(errors)))], figures)
+    remarks = design.shown(about_digits(errors)), _about_shorter(analysis, errors)
+    return Section(title, [Group(*blocks, *remarks)], figures)
+
+
+def _about_shorter(analysis: Analysis, errors: ErrorBounds) -> str:
+    """The search minimises errors within the limit, so its rule may have predictors to spare."""
+    for size, result in enumerate(analysis._shorter, 1):
+        if result.upper <= errors.upper and size < np.count_nonzero(analysis._rule.coef):
+            return (
+                f"A rule on {counted(size, 'predictor')} makes no more errors than this one; "
+                f"{option('max_features', size)} gives it."
+            )
+    return ""
 
 
 def _misclassified(analysis: Analysis, errors: ErrorBounds, full: bool) -> Section:
@@ -237,10 +253,11 @@ def _rows_counted(analysis: Analysis, cases: np.ndarray) -> str:
 
 
 def _claim(data: Description, result: ErrorBounds) -> str:
-    upper = (
-        f"{amount(result.upper)} of {amount(data.totals.sum())} {data.unit} ({_share(data, result.upper)})"
-    )
-    return f"{upper}, proved" if result.is_optimal else f"at least {amount(result.lower)}, at most {upper}"
+    upper = f"{amount(result.upper)} of {amount(data.totals.sum())} {data.unit}"
+    if result.is_optimal:
+        return f"{upper} ({_share(data, result.upper)}), proved"
+    shares = f"{_share(data, result.lower)} to {_share(data, result.upper)}"
+    return f"at least {amount(result.lower)}, at most {upper} ({shares})"
 
 
 def _with_share(data: Description, errors: float) -> str:
