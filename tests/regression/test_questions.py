@@ -313,7 +313,7 @@ def test_a_cox_paper_has_its_checks_and_true_counts():
     assert "constant over time" in fit.report().to_latex()
     assert fit.survival(table[:1])["lower"].iloc[0] < 1  # the band is open before the first event
     told = " ".join(str(sx.evaluate(fit._model(), table, time=39.5)).split())
-    assert "26 rows with an event by then and 1 followed beyond it" in told and "by weight" in told
+    assert "26 rows with an event by then and 1 followed beyond it" in told and "for censoring" in told
     with pytest.raises(sx.InputError, match=r"Surv\(TIME, event\)"):
         sx.evaluate(fit._model(), table, "event")
 

@@ -13,6 +13,13 @@ from separatrix.document.blocks import Table
 
 SIGNATURE = "Made by separatrix"  # it ends the file until someone edits that, and so allows replacing it
 _SYMBOLS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"})
+_WITHOUT_GRAPHICX = r"\providecommand{\resizebox}[3]{#3} % load graphicx, and wide tables shrink to fit" "\n"
+_FITTED = r"""\begin{center}
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+%s}
+\end{center}
+"""
+_LINE, _LETTER, _PADDING = 432, 5.8, 17  # in points, on Word's page
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,7 @@ class Manuscript:
     def to_word(self, path: str | os.PathLike[str]) -> None:
         import docx
         from docx.enum.text import WD_ALIGN_PARAGRAPH
+        from docx.shared import Pt
 
         document, stream = docx.Document(), io.BytesIO()
         document.core_properties.author = document.core_properties.comments = ""
@@ -30,9 +38,13 @@ class Manuscript:
                 document.add_paragraph(harmless(block))
                 continue
             table = document.add_table(0, len(block.rows[0]), "Table Grid")
+            table.autofit = False
+            for column, width in zip(table.columns, _widths(block), strict=True):
+                column.width = Pt(width)
             for number, row in enumerate(block.rows):
                 for at, (cell, text) in enumerate(zip(table.add_row().cells, row, strict=True)):
-                    cell.paragraphs[0].add_run(harmless(text)).bold = number == 0
+                    run = cell.paragraphs[0].add_run(harmless(text))
+                    run.bold, run.font.size = number == 0, Pt(9)
                     if at >= block.left:
                         cell.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT
             document.add_paragraph()
@@ -50,7 +62,7 @@ class Manuscript:
             lines = cells.hide(axis=1).to_latex().splitlines()[1:-1]
             return [line.removesuffix(r"\\").strip().translate(_SYMBOLS) for line in lines]
 
-        parts = []
+        parts = [_WITHOUT_GRAPHICX]
         for block in self.blocks:
             if isinstance(block, str):
                 parts.append(f"{escaped([block])[0]}\n")
@@ -58,11 +70,21 @@ class Manuscript:
             header, *rows = map(escaped, block.rows)
             columns = "l" * block.left + "r" * (len(header) - block.left)
             style = pd.DataFrame(rows, columns=header).style.hide()
-            parts.append(style.to_latex(hrules=True, column_format=columns))
+            parts.append(_FITTED % style.to_latex(hrules=True, column_format=columns).rstrip())
         text = "\n".join([*parts, f"% {SIGNATURE}\n"])
         if path is not None:
             _write(path, "latex", text.encode())
         return text
+
+
+def _widths(table: Table) -> list[float]:
+    """Each column's width in points, by its contents. Headers wrap; in a wide table, other cells do too."""
+    columns = [(header.split(), cells) for header, *cells in zip(*table.rows, strict=True)]
+    wanted = [_LETTER * max(map(len, [*words, *cells])) + _PADDING for words, cells in columns]
+    limit = float(_LINE)  # the widest columns give way, so that a number is never broken
+    while sum(min(width, limit) for width in wanted) > _LINE:
+        limit -= 1
+    return [min(width, limit) for width in wanted]
 
 
 def _write(path: str | os.PathLike[str], kind: str, contents: bytes) -> None:

@@ -15,6 +15,7 @@ from separatrix.regression.views import ratio_texts
 FARTHEST = math.log(1e5)  # one wide interval must not flatten the others
 COLOURS = (ACCENT, *CLASSES, INK)
 WIDEST_NAME = 32  # characters on a line
+AXIS_WIDTH = 30  # in digits
 
 
 def is_clipped(rows: pd.DataFrame) -> bool:
@@ -53,7 +54,7 @@ def draw(ax: Axes, rows: pd.DataFrame, ratio: str, level: str) -> None:
         if low <= coef <= high:
             ax.plot(coef, place, "o", color=ACCENT, markerfacecolor="white" if note == PENALTY else ACCENT)
     ticks = _ticks(low, high)
-    ax.set_xticks(np.log(ticks), [f"{tick:,.6g}" for tick in ticks])
+    ax.set_xticks(np.log(ticks), list(map(_tick_text, ticks)))
     ax.set_yticks(range(len(rows)), _names(rows))
     numbers = ax.secondary_yaxis("right")
     numbers.set_ticks(range(len(rows)), _numbers(rows))
@@ -92,12 +93,23 @@ def _numbers(rows: pd.DataFrame) -> list[str]:
 
 
 def _ticks(low: float, high: float) -> np.ndarray:
-    """At most five round ratios, 1 among them."""
+    """At most five round ratios, 1 among them, whose labels do not touch."""
     if high - low < math.log(5):
-        ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(math.exp(low), math.exp(high))
-        return np.array([tick for tick in ticks if math.exp(low) <= tick <= math.exp(high)])
-    for base in (2, 4, 10, 100, 1000):
-        powers = np.arange(math.ceil(low / math.log(base)), math.floor(high / math.log(base)) + 1)
-        if len(powers) <= 5:
+        ends = math.exp(low), math.exp(high)
+        choices = [MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(*ends) for count in (4, 3, 2)]
+        choices = [ticks[(ends[0] <= ticks) & (ticks <= ends[1])] for ticks in choices]
+    else:
+        choices = [
+            base ** np.arange(math.ceil(low / math.log(base)), math.floor(high / math.log(base)) + 1)
+            for base in (2.0, 4.0, 10.0, 1e2, 1e3, 1e4, 1e5)
+        ]
+    for ticks in choices:
+        widths = np.array([len(_tick_text(tick)) for tick in ticks])
+        room = AXIS_WIDTH * np.diff(np.log(ticks)) / (high - low)
+        if len(ticks) <= 5 and (room >= (widths[1:] + widths[:-1]) / 2 + 1).all():
             break
-    return float(base) ** powers
+    return ticks
+
+
+def _tick_text(tick: float) -> str:
+    return f"{tick:,.6g}"

@@ -8,9 +8,10 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from separatrix.core.errors import InputError, either, mention
-from separatrix.core.text import cell_text, listing
+from separatrix.core.errors import InputError, mention
+from separatrix.core.text import cell_text
 from separatrix.regression.estimates import Estimates
+from separatrix.regression.labels import Labels
 from separatrix.regression.questions import positions_of
 from separatrix.regression.tables import ALIASED, Tables
 
@@ -36,40 +37,13 @@ class Layout:
 
     def names(self, tables: Tables, table: pd.DataFrame) -> list[str]:
         """Each line's name for people."""
-        family, units, labels = tables.family, self._units(tables), dict(self.labels)
-        names, known = [], set[str]()
-        for line in table.rename(columns={"class": "part"}).itertuples():
-            prefix = f"{line.part}: " if family.parts else ""
-            plain = family.design.shown(line.Index).removeprefix(prefix)
-            pieces = [plain] if line.level or ":" not in line.term else plain.split(":")
-            texts = []
-            for piece in pieces:
-                column, _, level = (
-                    piece.partition("=")
-                    if not line.level
-                    else (piece.removesuffix(f"={line.level}"), "", line.level)
-                )
-                own = labels.get(column, labels.get(line.term) if len(pieces) == 1 and line.level else None)
-                known |= {piece, column, *([line.term] if line.level else [])}
-                if piece in labels and not level:
-                    texts.append(labels[piece])
-                elif piece in labels or own:
-                    texts.append(f"{own or column}: {labels.get(piece, level)}")
-                else:
-                    texts.append(piece)
-            known.add(plain)
-            name = (labels.get(plain) if len(pieces) > 1 else None) or (
-                ":" if texts == pieces else " x "
-            ).join(texts)
-            names.append(
-                prefix + name + (f", per {cell_text(units[line.Index])}" if line.Index in units else "")
-            )
-        if unknown := [name for name in labels if name not in known]:
-            raise InputError(
-                f"{either('labels', '--label')} names {unknown[0]!r}, which is no line or factor of the "
-                f"table; those are {listing(sorted(known), 20)}."
-            )
-        return names
+        units, labels = self._units(tables), Labels(tables.family, self.labels)
+        if self.labels:
+            labels.check(table)
+        return [
+            labels.line(name) + (f", per {cell_text(units[name])}" if name in units else "")
+            for name in table.index
+        ]
 
     def _units(self, tables: Tables) -> dict[str, float]:
         """By the coefficient's name."""

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from separatrix.document.blocks import Chart, Document, Group, Section, Table
 from separatrix.document.manuscript import Manuscript
 from separatrix.document.result import Result
 from separatrix.regression import views
+from separatrix.regression.labels import Labels
 from separatrix.regression.layout import Layout
 from separatrix.regression.tables import ALIASED, PENALTY, REFERENCE
 from separatrix.regression.views import MARK, level_text, p_text, ratio_cell
@@ -63,7 +64,7 @@ class Report(Result):
         self._manuscript().to_word(path)
 
     def to_latex(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The same for LaTeX with the booktabs package. With a `path`, it is also written there."""
+        """The same for LaTeX with booktabs and graphicx. With a `path`, it is also written there."""
         return self._manuscript().to_latex(path)
 
     def __repr__(self) -> str:
@@ -71,14 +72,11 @@ class Report(Result):
 
     def _document(self, full: bool) -> Document:
         tables = self.fit._tables
-        names = self.layout.names(tables, self.table)
-        document = views.document(tables, self.table, names, self.alpha, full, self._asked_contrasts())
-        added = (
-            [Section("Crude and adjusted", [Table(self._published(), indented=False)])]
-            if self.layout.crude
-            else []
-        )
-        added += [
+        table = self.table.assign(shown=self.layout.names(tables, self.table))
+        asked = self._asked_contrasts().rename(self._contrast_name)
+        beside_crude = self._published() if self.layout.crude else []
+        document = views.document(tables, table, self._labels, self.alpha, full, asked, beside_crude)
+        added = [
             Section(title, [Group(opening, Table(cells, indented=False))])
             for title, opening, cells in [*self._checks(), *self._answers()]
         ]
@@ -91,6 +89,17 @@ class Report(Result):
         at = [section.title for section in document.sections].index(views.METHODS_TITLE)
         return replace(document, sections=[*document.sections[:at], *added, *document.sections[at:]])
 
+    @cached_property
+    def _labels(self) -> Labels:
+        return Labels(self.fit._tables.family, self.layout.labels)
+
+    def _contrast_name(self, name: str) -> str:
+        """In the multinomial family, a contrast's name begins with its class."""
+        part, _, rest = name.partition(": ")
+        if part in self.fit._tables.family.parts:
+            return f"{self._labels.outcome_class(part)}: {self._labels.text(rest)}"
+        return self._labels.text(name)
+
     def _asked_contrasts(self) -> pd.DataFrame:
         """With the columns of the table."""
         if (asked := self.answers.contrast) is None:
@@ -101,26 +110,28 @@ class Report(Result):
         return pd.concat([asked.rename(columns={"ratio": self.fit._tables.ratio}), logs], axis=1)
 
     def _manuscript(self) -> Manuscript:
-        tables, table = self.fit._tables, self.table
-        notes = [*map(tables.family.design.shown, views.table_notes(tables, table))]
-        if self.layout.crude:
-            notes.append("A crude ratio is from a model with that term alone, on the same rows.")
-            if (table["crude_note"] == PENALTY).any():
-                notes[-1] += f" One with {MARK} is finite only because of the penalty."
-        notes.append(views.about_methods(tables, table, shows_errors=False))
+        tables, labels = self.fit._tables, self._labels
+        table = views.without_constants(tables, self.table)
+        notes = [
+            *views.table_notes(tables, table, labels, advises=False),
+            views.about_methods(tables, table, labels, shows_errors=False, advises=False),
+        ]
         own = Table(self._published())
-        tests, parts = tables.term_tests().query("df > 1"), [*self._checks(), *self._answers()]
+        tests, parts = (
+            tables.term_tests().query("df > 1").rename(labels.term),
+            [*self._checks(), *self._answers()],
+        )
         if len(tests):
             parts.insert(0, ("", views.TERM_TESTS, views.cells_of_tests(tests, wald=tables.wald)))
         rest = [block for _, opening, cells in parts for block in (opening, Table(cells))]
-        return Manuscript([views.heading(tables), own, *notes, *rest])
+        return Manuscript([views.heading(tables, labels), own, *notes, *rest])
 
     def _published(self) -> views.Lines:
         """The table without its constants and its log scale."""
         tables, level = self.fit._tables, level_text(self.alpha)
         family, table = tables.family, self.table.assign(name=self.layout.names(tables, self.table))
-        table = table[table["term"].isin(family.design.terms)]
-        columns = {"": views.with_conditions(tables, table, table["name"].tolist())}
+        table = views.without_constants(tables, table)
+        columns = {"": views.with_conditions(tables, table, table["name"].tolist(), self._labels)}
         if table["rows"].notna().any():
             counts = table[["events", "rows"]].to_numpy()
             header = f"Events/{family.unit}" if table["events"].notna().any() else family.unit.capitalize()
@@ -149,30 +160,30 @@ class Report(Result):
             (
                 "Proportional hazards",
                 opening,
-                views.cells_of_tests(self.fit.proportional_hazards(), wald=True),
+                views.cells_of_tests(self.fit.proportional_hazards().rename(self._labels.term), wald=True),
             )
         ]
 
     def _answers(self) -> list[tuple[str, str, views.Lines]]:
         """Each one's title, opening sentence and table."""
         answers, level, ratio = self.answers, f"({level_text(self.alpha)} CI)", self.fit._tables.family.ratio
-        labels, rows = self.layout.labels, list[tuple[str, ...]]()
+        labels, rows = self._labels, list[tuple[str, ...]]()
         parts: list[tuple[str, str, views.Lines]] = []
         if answers.contrast is not None:
             rows = [
-                (name, ratio_cell(*numbers) + (MARK if note else ""), p_text(p))
+                (self._contrast_name(name), ratio_cell(*numbers) + (MARK if note else ""), p_text(p))
                 for name, *numbers, p, note in answers.contrast.itertuples()
             ]
-            opening = "Contrasts:"
+            opening = "Each contrast sets one kind of row against another"
             if (answers.contrast["note"] == PENALTY).any():
-                opening = f"Contrasts, of which those with {MARK} are finite only because of the penalty:"
-            parts.append(("Contrasts", opening, [("contrast", f"{ratio} {level}", "p"), *rows]))
+                opening += f". One with {MARK} is finite only because of the penalty"
+            parts.append(("Contrasts", f"{opening}:", [("contrast", f"{ratio} {level}", "p"), *rows]))
         for frame in answers.marginal:
             mean, column = frame.columns[0], frame.index.names[-1]
             style, rows = ".1%" if mean == "risk" else "#.3g", []
             for key, *numbers in frame.itertuples():
                 *part, value = map(cell_text, key if isinstance(key, tuple) else [key])
-                name = ": ".join([*part, labels.get(f"{column}={value}", value)])
+                name = ": ".join([*map(labels.outcome_class, part), labels.level(column, value)])
                 compared = (_with_limits(numbers[3:6], style), ratio_cell(*numbers[6:]))
                 rows.append(
                     (
@@ -182,15 +193,16 @@ class Report(Result):
                     )
                 )
             header = (
-                ": ".join(labels.get(name, name) for name in frame.index.names),
+                ": ".join(map(labels.term, frame.index.names)),
                 *(f"{name} {level}" for name in (mean, "difference", "ratio")),
             )
-            column = labels.get(column, column)
+            column = labels.term(column)
             opening = f"The average {mean} if every row had the same {column}, and kept its other values:"
             parts.append((f"Marginal {mean}s by {column}", opening, [header, *rows]))
         if answers.test is not None:
             terms = answers.test.index.tolist()
-            names = views.with_conditions(self.fit._tables, pd.DataFrame({"term": terms, "note": ""}), terms)
+            tested, names = pd.DataFrame({"term": terms, "note": ""}), list(map(labels.term, terms))
+            names = views.with_conditions(self.fit._tables, tested, names, labels)
             cells = views.cells_of_tests(answers.test.set_axis(names), wald=self.fit._is_wald)
             parts.append(("Nested models", "Tests against the model without these terms:", cells))
         if answers.validate is not None:
@@ -208,7 +220,11 @@ class Report(Result):
             parts.append(("Validation", opening, [("measure", "apparent", "optimism", "corrected"), *rows]))
         if answers.survival is not None:
             rows = [
-                (cell_text(row), cell_text(time), _with_limits(numbers, ".1%") or "past the follow-up")
+                (
+                    labels.text(cell_text(row)),
+                    cell_text(time),
+                    _with_limits(numbers, ".1%") or "past the follow-up",
+                )
                 for (row, time), *numbers in answers.survival.itertuples()
             ]
             parts.append(
@@ -260,7 +276,7 @@ class Report(Result):
                 **data.located(verdict.separated_rows),
                 "coefficients": verdict.coefficients,
             },
-            "notes": list(views.table_notes(tables, self.table)),
+            "notes": list(views.table_notes(tables, self.table, self._labels)),
             **{name: value for name, value in asked.items() if value not in (None, [])},
         }
 

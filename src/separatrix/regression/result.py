@@ -148,9 +148,10 @@ class Regression(Result):
     ) -> pd.DataFrame:
         """A row for each coefficient and each reference level. `lower` and `upper` bound the ratio.
 
-        `per` gives measurements other units, as {"age": 10} does. `labels` renames columns and levels, as
-        {"rx": "Treatment", "rx=b": "Aspirin"} does. `crude` adds each term's ratio from a model of it alone,
-        on the same rows and by the same method, in columns such as `crude_lower`; an interaction has none.
+        `per` gives measurements other units, as {"age": 10} does. `labels` renames columns, levels and
+        the outcome, as {"rx": "Treatment", "rx=b": "Aspirin"} does. `crude` adds each term's ratio from a
+        model of it alone, on the same rows and by the same method, in columns such as `crude_lower`; an
+        interaction has none.
         `per` scales `coef` and its error and limits too, and `labels` adds a column `label`.
         """
         return Layout(per or {}, labels or {}, crude).table(self._tables, read_alpha(alpha))

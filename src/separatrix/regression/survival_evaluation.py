@@ -10,11 +10,12 @@ import pandas as pd
 from scipy.special import logit
 
 from separatrix.classify.evaluation.result import LEAST_PROBABILITY, Evaluation
+from separatrix.classify.evaluation.views import about_error, confusion_table
 from separatrix.classify.measures import UNKNOWN, Estimate, auc_interval
 from separatrix.classify.wording import DECIMAL, measure_rows
 from separatrix.core.errors import InputError, either, mention, option
 from separatrix.core.text import cell_text, counted
-from separatrix.document.blocks import Document, Section, Table
+from separatrix.document.blocks import Document, Group, Section, Table
 from separatrix.document.result import Result
 from separatrix.regression.estimates import Estimates
 from separatrix.regression.families.cox import CoxFamily
@@ -79,10 +80,15 @@ class SurvivalEvaluation(Result):
             "weighted by its inverse chance of not being censored. Rows that were censored earlier are left "
             "out."
         )
-        rest = self.at_time._document(full)
-        return Document(
-            title, [own, Section("The risks", [weighting, rest.subtitle if full else ""]), *rest.sections]
-        )
+        errors = Group(*about_error(self.at_time))
+        rest = [
+            section._replace(blocks=[_weighted_counts(self.at_time)])
+            if section.title == "True and predicted classes"
+            else section
+            for section in self.at_time._document(full).sections
+            if section.title  # the untitled one gives the weights as if they were the data's
+        ]
+        return Document(title, [own, Section("The risks", [weighting, errors]), *rest])
 
     def _record(self) -> dict[str, Any]:
         return {
@@ -92,6 +98,16 @@ class SurvivalEvaluation(Result):
             "time": self.time,
             "at_time": self.at_time and self.at_time._record(),
         }
+
+
+def _weighted_counts(result: Evaluation) -> Group:
+    header = confusion_table(result)[0]
+    rows = [
+        (label, *(f"{count:,.1f}" if count >= 1 or not count else f"{count:.2g}" for count in counts))
+        for label, counts in zip(result.labels, result.confusion.tolist(), strict=True)
+    ]
+    opening = "These counts are weighted for censoring, and rounded. A risk over 50% is taken for an event:"
+    return Group(opening, Table([(str(result.data.outcome.name), *header[1:]), *rows]))
 
 
 def evaluate_survival(

@@ -49,7 +49,7 @@ def _dispersion(family: Family, model: Likelihood, theta: np.ndarray) -> DesignE
     return count_effects(model, theta, family.data.weights * family.sampling_weights, copies, int(absorbed))
 
 
-def about_variance(family: Family, effects: DesignEffects, size: int) -> Iterator[str]:
+def about_variance(family: Family, effects: DesignEffects, size: int, *, advises: bool) -> Iterator[str]:
     """Sentences on what the standard errors, intervals and tests allow for."""
     reference = f"Student's t with {effects.df:,.0f} degree{'' if effects.df == 1 else 's'} of freedom"
     if family.clusters is not None:
@@ -83,10 +83,9 @@ def about_variance(family: Family, effects: DesignEffects, size: int) -> Iterato
         )
         yield f"The dispersion is taken to be 1, {'as given' if family.sampling.dispersion == 1 else reason}."
     if family.weight_type == "frequency":
-        yield (
-            "The weights are taken as frequencies: each stands for that many observed rows. If they are "
-            f"survey weights, give {option('weight_type', 'sampling')}."
-        )
+        yield "The weights are taken as frequencies: each stands for that many observed rows."
+        if advises:
+            yield f"If they are survey weights, give {option('weight_type', 'sampling')}."
 
 
 def about_tests(effects: DesignEffects) -> str:
@@ -94,5 +93,5 @@ def about_tests(effects: DesignEffects) -> str:
         return ""
     return (
         "Each statistic is divided by its design effect. Its p is Rao and Scott's, from an F distribution "
-        f"with {effects.df:,.0f} degrees of freedom below."
+        f"with {effects.df:,.0f} degrees of freedom in the denominator."
     )

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from separatrix.core.text import counted, rounded_amount, series
+from separatrix.core.text import cell_text, counted, rounded_amount, series
 from separatrix.document.blocks import Bullets, Chart, Document, Group, Headline, Section, Table
 from separatrix.regression import tables as notes
+from separatrix.regression.labels import Labels
 from separatrix.regression.tables import Tables
 from separatrix.regression.variance import about_tests, about_variance
 from separatrix.separation import views as verdicts
@@ -39,9 +40,9 @@ ABOUT_TERM_TESTS = "Each tests that all the term's coefficients are zero, with t
 LARGEST_LOG = 700  # whose exponential is a float
 
 
-def heading(tables: Tables) -> str:
+def heading(tables: Tables, labels: Labels) -> str:
     family = tables.family
-    text = f"{family.title} by {METHODS[tables.estimates.method]}: {family.about_outcome()}"
+    text = f"{family.title}{labels.subject()} by {METHODS[tables.estimates.method]}: {labels.about_outcome()}"
     if dropped := len(family.data.dropped):
         text += f"; {counted(dropped, 'row')} dropped for missing values"
     if idle := int((family.data.weights == 0).sum()):
@@ -50,43 +51,51 @@ def heading(tables: Tables) -> str:
 
 
 def document(
-    tables: Tables, ratios: pd.DataFrame, names: list[str], alpha: float, full: bool, asked: pd.DataFrame
+    tables: Tables,
+    ratios: pd.DataFrame,
+    labels: Labels,
+    alpha: float,
+    full: bool,
+    asked: pd.DataFrame,
+    beside_crude: Lines,
 ) -> Document:
-    """`names` are those of the lines of `ratios`, for people. The `asked` contrasts join the forest plot."""
-    family, tests = tables.family, tables.term_tests()
-    data, shown, ratios = Description(family.data), family.design.shown, ratios.assign(shown=names)
-    opening, (verdict, *causes) = heading(tables), _verdict(tables)
-    tests, contrasts = (
-        tests if full else tests[tests["df"] > 1],
-        _cells(tables, tables.contrasts(alpha), alpha),
-    )
+    """The column `shown` of `ratios` names its lines. The `asked` contrasts join the forest plot.
+
+    A table `beside_crude` takes the place of the usual one.
+    """
+    family, tests, data = tables.family, tables.term_tests(), Description(tables.family.data)
+    opening, (verdict, *causes) = heading(tables, labels), _verdict(tables)
+    tests, causes = tests if full else tests[tests["df"] > 1], list(map(labels.text, causes))
+    finite = tables.contrasts(alpha)
+    contrasts = _cells(tables, finite.assign(shown=_contrast_names(finite, labels)), alpha)
+    listed = without_constants(tables, ratios) if beside_crude else ratios
     title = f"{family.ratio.capitalize()}s"
     sections = [
         Section("The causes", [Bullets(causes)] if full else [opening, Group(verdict, Bullets(causes))]),
         Section(
             title,
             [
-                Table(_cells(tables, ratios, alpha), indented=False),
-                Group(*map(shown, table_notes(tables, ratios))),
+                Table(beside_crude or _cells(tables, ratios, alpha), indented=False),
+                Group(*table_notes(tables, listed, labels)),
                 Group(CLASS_CONTRASTS if family.parts else CONTRASTS, Table(contrasts, indented=False))
                 if contrasts
                 else "",
             ],
         ),
-        *(_forest(tables, ratios, asked, alpha) if full else []),
+        *(_forest(tables, ratios, labels, asked, alpha) if full else []),
         Section(
             "Tests of whole terms",
             [
                 Group(
                     ABOUT_TERM_TESTS if full else TERM_TESTS,
-                    Table(cells_of_tests(tests, wald=tables.wald), indented=False),
+                    Table(cells_of_tests(tests.rename(labels.term), wald=tables.wald), indented=False),
                     about_tests(tables.estimates.effects),
                 )
                 if len(tests)
                 else ""
             ],
         ),
-        Section(METHODS_TITLE, [about_methods(tables, ratios)]),
+        Section(METHODS_TITLE, [about_methods(tables, ratios, labels, shows_errors=not beside_crude)]),
     ]
     if not full:
         return Document(title, sections)
@@ -95,9 +104,28 @@ def document(
     )
 
 
-def with_conditions(tables: Tables, table: pd.DataFrame, names: list[str]) -> list[str]:
+def _contrast_names(contrasts: pd.DataFrame, labels: Labels) -> list[str]:
+    """For the rows of `Tables.contrasts`, which compare two levels or two classes."""
+    names = []
+    for name, row in contrasts.iterrows():
+        term, level, against = row[["term", "level", "against"]]
+        part = labels.outcome_class(row["class"]) if "class" in row else ""
+        if name.endswith(f"{term}: {level} vs {against}"):
+            pair = f"{labels.term(term)}: {labels.level(term, level)} vs {labels.level(term, against)}"
+            names.append(f"{part}: {pair}" if part else pair)
+        else:
+            column = name.removeprefix(f"{row['class']} vs {against}: ")
+            names.append(f"{part} vs {labels.outcome_class(against)}: {labels.line(column)}")
+    return names
+
+
+def without_constants(tables: Tables, table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["term"].isin(tables.family.design.terms)]
+
+
+def with_conditions(tables: Tables, table: pd.DataFrame, names: list[str], labels: Labels) -> list[str]:
     """The names of a table's lines, each with where it holds if its term is part of an interaction."""
-    conditions = {term: tables.held_fixed(term) for term in set(table["term"])}
+    conditions = {term: labels.text(tables.held_fixed(term)) for term in set(table["term"])}
     return [
         f"{name} ({conditions[term]})" if conditions[term] and note != notes.REFERENCE else name
         for name, term, note in zip(names, table["term"], table["note"], strict=True)
@@ -116,12 +144,14 @@ def _cards(tables: Tables, alpha: float) -> list[Headline]:
     ]
 
 
-def _forest(tables: Tables, ratios: pd.DataFrame, asked: pd.DataFrame, alpha: float) -> list[Section]:
+def _forest(
+    tables: Tables, ratios: pd.DataFrame, labels: Labels, asked: pd.DataFrame, alpha: float
+) -> list[Section]:
     from separatrix.regression import charts
 
     family = tables.family
-    rows = ratios[ratios["term"].isin(family.design.terms) & (ratios["note"] != notes.ALIASED)]
-    rows = rows.set_axis(with_conditions(tables, rows, rows["shown"].tolist()))
+    rows = without_constants(tables, ratios[ratios["note"] != notes.ALIASED])
+    rows = rows.set_axis(with_conditions(tables, rows, rows["shown"].tolist(), labels))
     rows = pd.concat([rows, asked]) if len(asked) else rows
     if rows.empty:
         return []
@@ -139,7 +169,7 @@ def _forest(tables: Tables, ratios: pd.DataFrame, asked: pd.DataFrame, alpha: fl
     rows = rows.iloc[:MOST_DRAWN]
     draw = partial(charts.draw, rows=rows, ratio=family.ratio, level=level_text(alpha))
     caption = (
-        f"Each class is set against {family.classes[0]}."
+        f"Each class is set against {labels.outcome_class(cell_text(family.classes[0]))}."
         if family.parts and family.classes is not None
         else ""
     )
@@ -199,8 +229,7 @@ def _cells(tables: Tables, frame: pd.DataFrame, alpha: float) -> Lines:
 
 
 def _row(tables: Tables, row: Any) -> tuple[str, ...]:
-    name = getattr(row, "shown", tables.family.design.shown(row.Index))
-    name += f" {MARK}" if _owes_penalty(tables, row.Index) else ""
+    name = f"{row.shown} {MARK}" if _owes_penalty(tables, row.Index) else row.shown
     counts = "/".join(rounded_amount(weight) for weight in (row.events, row.rows) if not math.isnan(weight))
     if row.note in (notes.REFERENCE, notes.ALIASED):
         return name, counts, "1" if row.note == notes.REFERENCE else "", row.note, "", "", ""
@@ -230,28 +259,37 @@ def _verdict(tables: Tables) -> list[str]:
     return [told.verdict, *told.causes]
 
 
-def table_notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
+def table_notes(
+    tables: Tables, frame: pd.DataFrame, labels: Labels, *, advises: bool = True
+) -> Iterator[str]:
+    """A paper's notes are for its readers, so they leave out what `advises` the author."""
+
+    def listed(names: list[str]) -> str:
+        return series(list(map(labels.line, names)))
+
     def named(note: str) -> list[str]:
         return frame.index[frame["note"] == note].tolist()
 
     family, fit = tables.family, tables.estimates.fit
     if failed := named(notes.NOT_CONVERGED):
-        yield f"Not converged: the limits or tests shown as ?, for {series(failed)}. {notes.FAILURE_CURE}"
+        cure = f" {notes.FAILURE_CURE}" if advises else ""
+        yield f"Not converged: the limits or tests shown as ?, for {listed(failed)}.{cure}"
     if owing := [name for name in frame.index if _owes_penalty(tables, name)]:
-        advice = "Wald's interval and test mislead" if tables.wald else "always give its interval"
+        advice = ", so always give its interval" if advises else ""
+        advice = ", so Wald's interval and test mislead" if tables.wald else advice
         yield (
-            f"{MARK} Finite only because of the penalty: {series(owing)}. The data do not fix the size of "
-            f"such an estimate, so {advice}."
+            f"{MARK} Finite only because of the penalty: {listed(owing)}. The data do not fix the size of "
+            f"such an estimate{advice}."
         )
         signs = {"+inf": 1, "-inf": -1}
         if turned := [name for name in owing if signs.get(tables.limits[name], 0) * frame["coef"][name] < 0]:
-            yield f"The penalty even outweighs the data, and reverses the sign, for {series(turned)}."
+            yield f"The penalty even outweighs the data, and reverses the sign, for {listed(turned)}."
     if named(notes.INFINITE) and not tables.wald:
         yield "The data bound an infinite estimate on one side only."
     if named(notes.UNDETERMINED):
         yield "An undetermined coefficient can take either sign as the fit improves."
     if aliased := named(notes.ALIASED):
-        yield about_aliased(aliased)
+        yield about_aliased(list(map(labels.line, aliased)))
     if fit.other_maxima:
         coef, height = fit.other_maxima[0]
         at = int((np.abs(coef - fit.coef) / fit.standard_errors()).argmax())
@@ -259,7 +297,12 @@ def table_notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
         yield (
             f"The penalized likelihood has at least {len(fit.other_maxima) + 1} local maxima, and these "
             f"estimates are at the highest that was found. The next is lower by "
-            f"{fit.objective - height:.2g}, and has {coef[at]:.4g} for {name}."
+            f"{fit.objective - height:.2g}, and has {coef[at]:.4g} for {labels.line(name)}."
+        )
+    if "crude_note" in frame:
+        starred = f" One with {MARK} is finite only because of the penalty."
+        yield "A crude ratio is from a model with that term alone, on the same rows." + (
+            starred if (frame["crude_note"] == notes.PENALTY).any() else ""
         )
     if fit.has_branches:
         yield (
@@ -268,7 +311,7 @@ def table_notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
         )
     terms, design = list(dict.fromkeys(frame["term"])), family.design
     outer = [term.split(":") for term in terms if ":" in term and set(term.split(":")) & set(terms)]
-    if inner := [term for term in terms if any(term in parts for parts in outer)]:
+    if inner := [labels.term(term) for term in terms if any(term in parts for parts in outer)]:
         has_references = all(
             part in design.references or part not in design.levels for parts in outer for part in parts
         )
@@ -281,7 +324,7 @@ def table_notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
             cause = "a combination of levels without rows" if has_references else "the factors' coding"
             yield (
                 f"Because of an interaction and {cause}, what is shown for {series(inner)} is no effect at a "
-                "reference level. Compare predictions instead."
+                f"reference level.{' Compare predictions instead.' if advises else ''}"
             )
     if (
         not design.fit_intercept
@@ -292,12 +335,14 @@ def table_notes(tables: Tables, frame: pd.DataFrame) -> Iterator[str]:
         if whole:
             kind = "rates" if family.name == "poisson" else "odds"
             yield (
-                f"Without an intercept, the lines of {whole[0]} are {kind} and no ratios. Their tests ask "
-                "whether those are 1."
+                f"Without an intercept, the lines of {labels.term(whole[0])} are {kind} and no ratios. "
+                "Their tests ask whether those are 1."
             )
 
 
-def about_methods(tables: Tables, frame: pd.DataFrame, *, shows_errors: bool = True) -> str:
+def about_methods(
+    tables: Tables, frame: pd.DataFrame, labels: Labels, *, shows_errors: bool, advises: bool = True
+) -> str:
     family, method = tables.family, tables.estimates.method
     likelihood = {"firth": "penalized likelihood", "flic": "penalized likelihood", "ml": "likelihood"}
     text = (
@@ -308,14 +353,14 @@ def about_methods(tables: Tables, frame: pd.DataFrame, *, shows_errors: bool = T
         text = "Intervals and tests are Wald's."
     text += " Standard errors are from the Fisher information." if shows_errors else ""
     sentences = [
-        *about_variance(family, tables.estimates.effects, len(tables.estimates.fit.coef)),
-        *family.about_model(),
+        *about_variance(family, tables.estimates.effects, len(tables.estimates.fit.coef), advises=advises),
+        *map(labels.text, family.about_model()),
     ]
     text += "".join(f" {sentence}" for sentence in sentences)
     # The columns of a spline or a polynomial cannot move one at a time.
     terms = list(dict.fromkeys(frame["term"]))
     curved = [
-        term
+        labels.term(term)
         for term in terms
         if term not in family.design.levels and re.search(r"\b(bs|ns|cr|cc|poly)\(|\*\*", term)
     ]
