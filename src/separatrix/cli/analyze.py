@@ -147,12 +147,8 @@ def analyze(
 def _cure(analysis: "sx.Analysis", source: Source, offset: str | None) -> list[Section]:
     if analysis.separation is None or analysis.separation.kind == "none":
         return []
-    family = analysis.separation.family
-    method = "maximum likelihood" if family == "ordinal" else "Firth's method"
-    text = (
-        "This command fits the same model by "
-        f"{method}{', and gives its odds ratios' if family == 'binomial' else ''}:"
-    )
+    ratios = ", and gives its odds ratios" if analysis.separation.family == "binomial" else ""
+    text = f"This command fits the same model by Firth's method{ratios}:"
     return [Section("The cure", [Group(text, Code([source.command(["regress"], {"offset": offset})]))])]
 
 

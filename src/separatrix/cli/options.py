@@ -61,7 +61,7 @@ class DataOptions:
     Parameters
     ----------
     target
-        The column that holds the outcome: two classes, unless --family says otherwise. fit takes more.
+        The column that holds the outcome.
     positive
         The class that is the event, which a rule predicts above its threshold. All other labels form the
         other class.

@@ -19,9 +19,9 @@ class Questions:
         COLUMN=UNIT: give a measurement's ratio per so many units, as in age=10. This option may be repeated,
         as may --label, --contrast, --marginal and --test.
     label
-        NAME=TEXT: what the tables call a column or a level, as in rx=Treatment or rx=b=Aspirin.
+        NAME=TEXT: what the tables call a column, a level or the outcome, as in rx=Treatment or rx=b=Aspirin.
     crude
-        Add each term's ratio from a model of it alone.
+        Beside each adjusted ratio, show that from a model of its term alone.
     contrast
         Two kinds of row to compare, as in "rx=b,sex=female vs rx=a". A column on one side holds for both.
     marginal

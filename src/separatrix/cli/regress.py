@@ -91,7 +91,7 @@ def regress(
     word
         Write the tables for a paper to this .docx file.
     latex
-        Write the tables for a paper to this LaTeX file, which needs the package booktabs.
+        Write the tables for a paper to this LaTeX file, which needs the packages booktabs and graphicx.
     plot
         Draw the forest plot in this .png, .svg or .pdf file.
     curves

@@ -11,6 +11,7 @@ from separatrix.core.text import cell_text, counted, date_text, listing, rounded
 from separatrix.document.blocks import Block, Bullets, Document, Folded, Group, Section, SideBySide, Table
 from separatrix.scorecards.cards import Scorecard
 from separatrix.scorecards.result import CONFIDENCE, FittedCard
+from separatrix.scorecards.solver.risk import UNITS
 from separatrix.scorecards.solver.subsets import NEARLY
 from separatrix.table.coding import Coding
 from separatrix.table.filling import GAP_LEVEL
@@ -20,8 +21,11 @@ Rows = list[tuple[str, ...]]  # a header, then the rows of a table
 
 def document(model: Any, fit: ReportedModel | None, full: bool) -> Document:
     """Without a `fit`, no folds are run for it. A page is meant to print on one sheet."""
+    target, described = model._origin.target, model._description
     names = [
-        fit.class_name(side) if fit else f"class {cell_text(model.classes_[at])}"
+        described.class_name(side)
+        if described
+        else f"{f'{target} =' if target else 'class'} {cell_text(model.classes_[at])}"
         for side, at in enumerate(model._origin.order)
     ]
     said, data, costs = Wording(model._fitted, *names), fit and fit.data, fit.about_costs() if fit else []
@@ -189,6 +193,8 @@ class Wording:
         if rules := self._constraints():
             rules[-1] = f"and {rules[-1]}" if len(rules) > 1 else rules[-1]
             said += f" That is among the cards that {', '.join(rules)}."
+        if ranking.objective == "risk" and ranking.is_optimal:
+            said += f" The proof holds to within {1 / UNITS:g} times the log loss of a constant risk."
         if ranking.levels_left_out:
             said += (
                 f" To allow a proof, the candidates lack the {counted(ranking.levels_left_out, 'level')} of "
@@ -237,7 +243,8 @@ class Wording:
             f"logistic regression on all columns and {costs_priors.priors.min():.1%} for always predicting "
             f"{names[costs_priors.priors.argmax()]}."
         )
-        doubt = f"{100 * held.standard_error:.1f} percentage points"
+        points = 100 * held.standard_error
+        doubt = f"{points:{'.1f' if points >= 0.1 else '.1g'}} percentage points"
         if (costs_priors.costs != 1).any():
             losses, doubt = costs_priors.costs * costs_priors.priors, f"{held.standard_error:.2g} in cost"
             said += (
@@ -247,10 +254,12 @@ class Wording:
         chose = (
             "the same conditions" if held.different_cards == 1 else f"{held.different_cards} different cards"
         )
-        said += (
-            f" {'That' if self.fitted.card.curve else 'The'} difference from logistic regression has a "
-            f"standard error of about {doubt}. The search was repeated in {counted(held.folds, 'fold')}"
-        )
+        if held.standard_error > 0:  # it is 0 where both models err on the same rows
+            said += (
+                f" {'That' if self.fitted.card.curve else 'The'} difference from logistic regression has a "
+                f"standard error of about {doubt}."
+            )
+        said += f" The search was repeated in {counted(held.folds, 'fold')}"
         said += f", which chose {chose}." if held.folds > 1 else "."
         return f"{said} In {held.unproved} of them it ended without a proof." if held.unproved else said
 
@@ -285,9 +294,7 @@ class Wording:
                 )
             else:
                 said += f", which is a score of {card.threshold} or more."
-            return (
-                f"{said} With {option('objective', 'risk')}, costs move that cut and leave the card as it is."
-            )
+            return f"{said} Costs move that cut, but not the points of a card for risk."
         if is_constant:
             return never_predicts("This card", self.positive if card.threshold > 0 else self.negative)
         return about_missed_class(held.card, self.negative, self.positive) if held else ""
