@@ -96,7 +96,7 @@ def _ticks(low: float, high: float) -> np.ndarray:
     """At most five round ratios, 1 among them, whose labels do not touch."""
     if high - low < math.log(5):
         ends = math.exp(low), math.exp(high)
-        choices = [MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(*ends) for count in (4, 3, 2)]
+        choices = [np.array(MaxNLocator(n, steps=[1, 2, 5, 10]).tick_values(*ends)) for n in (4, 3, 2)]
         choices = [ticks[(ends[0] <= ticks) & (ticks <= ends[1])] for ticks in choices]
     else:
         choices = [
