@@ -1,6 +1,6 @@
 """How near the tuned classifiers come to the Bayes risk as the sample grows.
 
-    python benchmarks/bayes_risk.py [--rows 50,200,800,3200] [--runs 40]
+    python benchmarks/bayes_risk.py [--rows 50,200,800,3200] [--runs 40] [--criteria cv,alo]
 
 Standard case: x is evenly spaced on [0, 1], P(A | x) = 1 - |1 - 2x|, and both errors cost 1.
 
@@ -66,9 +66,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", default="50,200,800,3200")
     parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--criteria", default="cv,alo,gacv")
     options = parser.parse_args()
+    methods = {name: each for name, each in METHODS.items() if each[1] in options.criteria.split(",")}
     costs_priors = {"costs": {True: 2}, "priors": {True: 0.1}}
-    print(f"| case | Bayes risk | rows | {' | '.join(METHODS)} |\n|---|{'---:|' * (2 + len(METHODS))}")
+    print(f"| case | Bayes risk | rows | {' | '.join(methods)} |\n|---|{'---:|' * (2 + len(methods))}")
     for case, population, sample, given in [
         ("standard", standard_population(), standard_sample, {}),
         ("non-standard", non_standard_population(), non_standard_sample, costs_priors),
@@ -78,7 +80,7 @@ def main():
             samples = [sample(rows, np.random.default_rng(seed)) for seed in range(options.runs)]
             risks = [
                 np.mean([population.risk(kind(criterion, **given).fit(X, y)) for X, y in samples])
-                for kind, criterion in METHODS.values()
+                for kind, criterion in methods.values()
             ]
             cells = " | ".join(f"{risk:.4f} ({risk / bayes - 1:+.1%})" for risk in risks)
             print(f"| {case} | {bayes:.4f} | {rows:,} | {cells} |", flush=True)

@@ -3,6 +3,7 @@
     python benchmarks/kernel_scale.py a9a --data DIR
     python benchmarks/kernel_scale.py checkerboard [--models TunedSVC] [--rows 10000,50000,500000]
     python benchmarks/kernel_scale.py text
+    python benchmarks/kernel_scale.py predict
 
 a9a is the adult census data in SVMlight format, with its own test file. The peer is one untuned `SVC().fit`,
 on the same sparse rows, where it is faster than on dense ones, and with a cache of 1,000 MB.
@@ -13,6 +14,8 @@ errs less than 10%. The test set is 200,000 fresh rows.
 The text is 14,000 simulated documents of 150 words from 30,000, as tf-idf. Linear fits run on one thread
 beside `LogisticRegressionCV`, and their times are the processor's.
 
+`predict` times a linear SVM on a million rows of 10 columns beside `LinearSVC`: the median of 15 calls.
+
 Every other fit has default settings and a fresh process. Time is the wall clock of `fit`, after compilation.
 Memory is the peak resident size of the whole process, through prediction.
 
@@ -22,6 +25,8 @@ point of the grid and at the four around it, and prints their test errors.
 
 import argparse
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +35,7 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_files
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegressionCV
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 import separatrix as sx
 
@@ -61,6 +66,15 @@ def text(names):
         model.fit(X[:14_000], y[:14_000])
         seconds, error = time.process_time() - start, 1 - model.score(X[14_000:], y[14_000:])
         print(f"| {type(model).__name__} | {seconds:.2f} | {100 * error:.2f} |")
+
+
+def predict():
+    X = np.random.default_rng(0).normal(size=(1_000_000, 10))
+    print("| model | milliseconds |\n|---|---|")
+    for model in (sx.TunedSVC(kernel="linear"), LinearSVC()):
+        model.fit(X[:2000], X[:2000, 0] + X[2000:4000, 0] > 0)
+        seconds = np.median(timeit.repeat(partial(model.predict, X), number=1, repeat=15))
+        print(f"| {type(model).__name__} | {1000 * seconds:.1f} |")
 
 
 def load(source):
@@ -100,7 +114,7 @@ def measure(name, source):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("problem", choices=["a9a", "checkerboard", "text"])
+    parser.add_argument("problem", choices=["a9a", "checkerboard", "text", "predict"])
     parser.add_argument("--data", type=Path)
     parser.add_argument("--models", default="TunedSVC,TunedKernelLogistic")
     parser.add_argument("--rows", default="10000,50000,500000")
@@ -109,6 +123,8 @@ def main():
     models = options.models.split(",")
     if options.problem == "text":
         return text(models)
+    if options.problem == "predict":
+        return predict()
     if options.problem == "checkerboard":
         fits = [(name, int(rows)) for name in models for rows in options.rows.split(",")]
     elif options.data is None:

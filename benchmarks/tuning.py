@@ -1,6 +1,7 @@
 """The self-tuning classifiers beside a grid search, in time and in held-out error.
 
     python benchmarks/tuning.py --data DIR [--sets A,B] [--results FILE] [--splits N] [--one-core]
+                                [--criteria cv,alo]
 
 The peer is `GridSearchCV(SVC(), cv=5)` on every core, over the 48 points gamma = 4^k / columns for
 k = -3..2 by C = 4^j for j = -2..5, which is also the tuned estimators' grid before they prune or extend it.
@@ -144,7 +145,11 @@ def main():
     parser.add_argument("--results", type=Path)
     parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--one-core", dest="jobs", action="store_const", const=1, default=-1)
+    parser.add_argument("--criteria", help="only these; cv and alo must be among them")
     options = parser.parse_args()
+    for name in list(TUNED):
+        if options.criteria and name.split()[1] not in options.criteria.split(","):
+            del TUNED[name]
     results = json.loads(options.results.read_text()) if options.results and options.results.exists() else {}
     warm_up(options.jobs)
     for name in options.sets.split(","):
