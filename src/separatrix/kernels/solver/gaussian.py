@@ -1,11 +1,12 @@
 """The Gaussian kernel's elementwise work, in loops that compile to SIMD code.
 
 exp(x) = 2^k exp(r), with k the integer nearest x / log 2 and a Taylor series for exp(r).
-Written out, it fuses with the rest of the loop, which is 3 (float64) to 7 (float32) times as fast as the
+Written out, it fuses with the rest of the loop, which is several times as fast as the
 same work by NumPy's `exp` on a block of kernel values.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from separatrix.core.jit import kernel, reordering_kernel
 
 LOG2 = math.log(2)
 SINGLE_SERIES = tuple(np.float32(LOG2**k / math.factorial(k)) for k in range(7, -1, -1))
-DOUBLE_SERIES = tuple(LOG2**k / math.factorial(k) for k in range(12, -1, -1))
+DOUBLE_SERIES = tuple(LOG2**k / math.factorial(k) for k in range(13))
+ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves the nearest integer in the last bits, as a biased exponent
 # Smaller values are raised to these powers of two, since products of tiny ones would be subnormal and slow.
 SINGLE_FLOOR, DOUBLE_FLOOR = np.float32(-40), -60.0
 
@@ -43,18 +45,26 @@ def from_distances(distances: np.ndarray, gamma: float, out: np.ndarray) -> None
         out[j] = series * np.int32((whole + 127) << 23).view(np.float32)
 
 
-@reordering_kernel
+@partial(kernel, fastmath={"contract"})
 def from_inner_products(values: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: float) -> None:
-    """Turn float64 inner products (rows, columns) into kernel values, in place."""
-    rate = -gamma / LOG2
+    """Turn float64 inner products (rows, columns) into kernel values, in place.
+
+    The CPU waits on long chains of dependent steps. So there are two loops, and the series is summed as a
+    tree (Estrin's scheme), which the compiler may not reorder.
+    """
+    rate, c = -gamma / LOG2, DOUBLE_SERIES
     for i in range(len(left)):
         row, norm = values[i], left[i]
         for j in range(len(right)):
             power = rate * (norm + right[j] - 2 * row[j])
             power = power if power > DOUBLE_FLOOR else DOUBLE_FLOOR
-            power = power if power < 0 else 0.0
-            whole = np.floor(power + 0.5)
-            rest, series = power - whole, 0.0
-            for term in DOUBLE_SERIES:
-                series = series * rest + term
-            row[j] = series * np.int64(np.int64(np.int32(whole) + 1023) << 52).view(np.float64)
+            row[j] = power if power < 0 else 0.0
+        for j in range(len(right)):
+            rounded = np.float64(row[j] + ROUNDER)
+            r = row[j] - (rounded - ROUNDER)
+            r2 = r * r
+            r4 = r2 * r2
+            high = c[8] + c[9] * r + r2 * (c[10] + c[11] * r) + r4 * c[12]
+            middle = c[4] + c[5] * r + r2 * (c[6] + c[7] * r) + r4 * high
+            series = c[0] + (c[1] * r + r2 * (c[2] + c[3] * r) + r4 * middle)
+            row[j] = series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
