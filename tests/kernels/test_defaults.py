@@ -122,3 +122,30 @@ def test_damage_to_warps_costs_and_fills_is_refused(damage, tmp_path):
     write_archive(tmp_path / "damaged.model", header)
     with pytest.raises(sx.InputError, match="damaged"):
         sx.load_model(tmp_path / "damaged.model")
+
+
+def test_the_sample_with_curves_predicts_as_it_did(tmp_path):
+    expected = json.loads((SAMPLES / "averaged-version-3.json").read_text())
+    model = sx.load_model(SAMPLES / "averaged-version-3.model")
+    np.testing.assert_allclose(model.decision_function(pd.DataFrame(expected["rows"])), expected["decision"])
+    assert (model.additive_share_ > 0).all()
+    with (SAMPLES / "averaged-version-3.model").open("rb") as stream:
+        header = read_archive(stream)
+    header["fit"]["machines"][0]["curves"] = np.zeros(3)
+    write_archive(tmp_path / "damaged.model", header)
+    with pytest.raises(sx.InputError, match="damaged"):
+        sx.load_model(tmp_path / "damaged.model")
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_hyperplane_notices_gaps_and_wild_cells_in_a_plain_array(classes):
+    X, y = graded(60, 0)
+    X = np.column_stack([X, np.ones(60)])  # the last coefficient is 0
+    model = sx.TunedSVC(kernel="linear").fit(X, y if classes == 3 else y == "c")
+    expected, X[0, 3] = model.decision_function(X), np.nan
+    with pytest.warns(Note, match="missing"):
+        np.testing.assert_allclose(model.decision_function(X), expected)
+    for column, cell in ((3, np.inf), (0, 1e300)):
+        X[0], X[0, column] = 0, cell
+        with pytest.raises(sx.InputError):
+            model.predict(X)

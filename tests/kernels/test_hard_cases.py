@@ -51,11 +51,12 @@ def test_only_constant_columns_give_the_majority(kind, kernel):
 
 
 @both
-def test_a_few_cells_repeated_with_both_labels(kind):
+@pytest.mark.parametrize("groups", [None, np.arange(2000) // 2], ids=["rows", "groups"])
+def test_a_few_cells_repeated_with_both_labels(kind, groups):
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(2000, 2))
     truth = X[:, 0] ^ X[:, 1]
-    model = kind().fit(X, truth ^ (rng.random(2000) < 0.2))
+    model = kind().fit(X, truth ^ (rng.random(2000) < 0.2), groups=groups)
     assert (model.predict(X) == truth).all() and model.estimated_error_ == pytest.approx(0.2, abs=0.03)
 
 

@@ -223,6 +223,14 @@ def _has_gaps(frame: Any, names: list[str]) -> bool:
     return bool(np.isnan(inputs.as_array(frame).astype(float)).any())
 
 
+def is_plain(estimator: Any, X: Any) -> bool:
+    """Whether X is an array that `read_X` would return unchanged and unremarked, if its cells are sound."""
+    is_coded = getattr(estimator, "_coding", None) or (estimator._fills and estimator._fills.indicated)
+    if is_coded or hasattr(estimator, "feature_names_in_") or type(X) is not np.ndarray:
+        return False
+    return X.dtype == np.float64 and X.size > 0 and X.shape[1:] == (estimator.n_features_in_,)
+
+
 def read_X(estimator: Any, X: Any) -> Matrix:
     """New rows as finite float64 values, coded as those of the fit were. A `Design` is coded already."""
     if isinstance(X, Design):

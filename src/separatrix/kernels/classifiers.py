@@ -40,6 +40,7 @@ from separatrix.kernels.solver.search import PathPoint
 from separatrix.kernels.solver.training import Trainer, TrainingData
 from separatrix.table.data import Data
 from separatrix.table.design import Design
+from separatrix.table.inputs import is_ready
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,11 +96,14 @@ SHARED_DOCUMENTATION = """
         For the linear kernel, the hyperplane in the predictors' own units.
     column_weights_ : Series or None
         Each predictor's weight in the kernel. They are equal if tuning rejected the weights.
+    additive_share_ : float
+        The default logistic model's log odds are a mean of the kernel fit's and an additive fit's.
+        This is the second one's weight.
     threshold_ : float
         Of two classes, the probability of `classes_[1]` above which it is predicted.
     criterion_ : str
     score_, gacv_ : float
-        The criterion, and GACV, at that point.
+        The criterion, and GACV, of the kernel's fit at that point.
     performance_ : DataFrame
         Rows "error", "cost", "sensitivity" (for the event), "specificity" and "auc". Columns "value",
         and "lower" and "upper" for a 95% interval. On first use, the whole fit is repeated in folds.
@@ -249,6 +253,12 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         return self._classifier.copies
 
     @property
+    def additive_share_(self) -> float | np.ndarray:
+        """An additive fit's weight in the default logistic model's log odds. In other models it is 0."""
+        check_is_fitted(self)
+        return _by_pair([machine.tuning.additive_share for machine in self._classifier.machines])
+
+    @property
     def column_weights_(self) -> "pd.Series | None":
         """Each predictor's weight in the kernel, with a mean square of 1. None unless columns were warped."""
         import pandas as pd
@@ -289,8 +299,13 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
 
     def _evidence(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        values = self._checked(validation.read_X(self, X), training=False)
         with one_blas_thread(), ThreadPool(thread_count(self.n_jobs)) as pool:
+            if self.kernel == "linear" and validation.is_plain(self, X):
+                # A gap or a wild cell shows in the result, which is far quicker to search than X.
+                with np.errstate(all="ignore"):
+                    if is_ready(evidence := self._classifier.evidence(X, pool.shared_map)):
+                        return evidence
+            values = self._checked(validation.read_X(self, X), training=False)
             return self._classifier.evidence(values, pool.shared_map)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -339,16 +354,13 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         return validation.read_precomputed(X, training=training) if self.kernel == "precomputed" else X
 
     def _adopt(self, classifier: Classifier, classes: np.ndarray, criterion: str) -> None:
-        def by_pair(values: list[Any]) -> Any:
-            return values[0] if len(values) == 1 else np.array(values)
-
         self._classifier, self.classes_, self.criterion_ = classifier, classes, criterion
         tunings = [machine.tuning for machine in classifier.machines]
         kernels = [machine.function.kernel for machine in classifier.machines]
-        self.gamma_ = by_pair([kernel.gamma if kernel.has_width else np.nan for kernel in kernels])
-        self.C_, self.lam_ = by_pair([t.C for t in tunings]), by_pair([t.lam for t in tunings])
-        self.score_, self.gacv_ = by_pair([t.score for t in tunings]), by_pair([t.gacv for t in tunings])
-        self.class_factors_ = by_pair([machine.costs_priors.factors for machine in classifier.machines])
+        self.gamma_ = _by_pair([kernel.gamma if kernel.has_width else np.nan for kernel in kernels])
+        self.C_, self.lam_ = _by_pair([t.C for t in tunings]), _by_pair([t.lam for t in tunings])
+        self.score_, self.gacv_ = _by_pair([t.score for t in tunings]), _by_pair([t.gacv for t in tunings])
+        self.class_factors_ = _by_pair([machine.costs_priors.factors for machine in classifier.machines])
         self.path_ = dict(zip(PATH_COLUMNS, np.vstack([t.path for t in tunings]).T, strict=True))
         if len(tunings) > 1:
             self.path_["pair"] = np.repeat(np.arange(len(tunings)), [len(t.path) for t in tunings])
@@ -363,6 +375,10 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         tags.input_tags.sparse = self.kernel != "precomputed"
         tags.classifier_tags.multi_class = self.min_sensitivity is None
         return tags
+
+
+def _by_pair(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else np.array(values)
 
 
 def _approximation(tuning: Tuning) -> str | None:

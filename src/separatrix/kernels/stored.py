@@ -23,6 +23,7 @@ def pack(classifier: Classifier, criterion: str) -> Record:
         {
             "kernel": _record(machine.function.kernel),
             **_pack_function(machine.function),
+            "curves": np.concatenate([each.values for each in machine.curves]) if machine.curves else None,
             "slope": machine.slope,
             "stakes": _record(machine.costs_priors),
             "tuning": _record(machine.tuning),
@@ -80,8 +81,8 @@ def unpack(fit: Record, classes: np.ndarray, columns: int) -> Classifier:
     if stored is not None:
         origin = None if stored["origin"] is None else reals(stored, "origin", columns)
         scaling = Scaling(reals(stored, "shift", columns), reals(stored, "factor", columns), origin)
-    machines = tuple(_unpack_machine(machine, columns, scaling) for machine in fit["machines"])
     warping = fit.get("warping") and _unpack_warping(fit["warping"], columns)
+    machines = tuple(_unpack_machine(machine, columns, scaling, warping) for machine in fit["machines"])
     is_warpable = scaling is not None and all(machine.function.kernel.name == "rbf" for machine in machines)
     if len({type(machine.function) for machine in machines}) > 1 or (warping and not is_warpable):
         raise ValueError("the machines do not go together")
@@ -126,7 +127,19 @@ def _unpack_function(stored: Record, columns: int, scaling: Scaling | None) -> F
     return Expansion(kernel, centres, coef, number(stored, "intercept"))
 
 
-def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Machine:
+def _unpack_curves(stored: Record, warping: Warping | None) -> tuple[ColumnMap, ...]:
+    if stored.get("curves") is None:
+        return ()
+    if not warping:
+        raise ValueError("the curves have no knots")
+    knots = [each.knots for each in warping.maps]
+    ends = np.cumsum([len(each) for each in knots])
+    return tuple(map(ColumnMap, knots, np.split(reals(stored, "curves", int(ends[-1])), ends[:-1])))
+
+
+def _unpack_machine(
+    stored: Record, columns: int, scaling: Scaling | None, warping: Warping | None
+) -> Machine:
     tuning = {
         field.name: stored["tuning"][field.name] for field in fields(Tuning) if field.name in stored["tuning"]
     }
@@ -135,6 +148,7 @@ def _unpack_machine(stored: Record, columns: int, scaling: Scaling | None) -> Ma
         number(stored, "slope"),
         CostsAndPriors(*(positive_pair(stored["stakes"], field.name) for field in fields(CostsAndPriors))),
         Tuning(**tuning | {"path": tuning["path"].reshape(-1, len(PATH_COLUMNS))}),
+        _unpack_curves(stored, warping),
     )
 
 

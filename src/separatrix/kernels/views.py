@@ -42,8 +42,8 @@ def view(fit: ReportedModel, full: bool) -> ModelView:
 
 
 def chosen(fit: ReportedModel) -> dict[str, Any]:
-    model, names = fit.model, ("lambda", "C", "gamma", "score", "gacv")
-    settings = model.lam_, model.C_, model.gamma_, model.score_, model.gacv_
+    model, names = fit.model, ("lambda", "C", "gamma", "score", "gacv", "additive_share")
+    settings = model.lam_, model.C_, model.gamma_, model.score_, model.gacv_, model.additive_share_
     record: dict[str, Any] = {"kernel": model.kernel, "criterion": model.criterion_}
     if fit.is_binary:
         record |= dict(zip(names, settings, strict=True))
@@ -90,7 +90,10 @@ def _about_kernel(model: TunedKernelClassifier) -> list[str]:
         opening = f"Model: {kind} with a {_KERNELS[model.kernel]} kernel{_columns(model)}."
     approximation = [f"Approximated: {model.approximation_}."] if model.approximation_ else []
     if len(model.classes_) > 2:
-        return [opening, "Each pair of classes has its own rule, tuned apart.", *approximation]
+        averaged = (
+            ["Its log odds are averaged with an additive fit's."] if np.any(model.additive_share_) else []
+        )
+        return [opening, "Each pair of classes has its own rule, tuned apart.", *averaged, *approximation]
     width = "" if math.isnan(model.gamma_) else f", gamma = {model.gamma_:.3g}"
     score = f"{model.criterion_} score"
     rank = f"Of {candidates:,} candidates it has the least {score}," if candidates > 1 else f"Its {score} is"
@@ -108,6 +111,9 @@ def _about_kernel(model: TunedKernelClassifier) -> list[str]:
             f"Chosen: lambda = {model.lam_:.3g} for all terms alike, and from there each term's own.",
             f"Its {score} is {model.score_:.4f}: {_measure(model)}{weighted}.",
         ]
+    if model.additive_share_:
+        share = f"{model.additive_share_:.0%}"
+        said.append(f"The log odds are averaged with an additive fit's, which has {share} of the weight.")
     return said + approximation
 
 
@@ -127,11 +133,16 @@ def _weights(fit: ReportedModel, full: bool) -> list[Section]:
         return []
     if not _are_unequal(weights):
         return [
-            Section("The columns' weights", ["Weighing the columns gained too little, so they count alike."])
+            Section(
+                "The columns' weights",
+                ["Weighing the columns gained too little, so they count alike in the kernel."],
+            )
         ]
     ranked = weights.sort_values(ascending=False, kind="stable")
     rows = [("column", "weight"), *((fit.shown(name), f"{weight:.2f}") for name, weight in ranked.items())]
-    opening = "A column's weight grows with how fast the log odds change along it; equal weights would be 1:"
+    opening = (
+        "A column's weight in the kernel grows with how fast the log odds change along it; equal ones are 1:"
+    )
     return [Section("The columns' weights", [Group(opening, *effects.long_table(rows, full, "column"))])]
 
 
@@ -149,13 +160,19 @@ def _about_cut(fit: ReportedModel) -> str:
 def _measure(model: TunedKernelClassifier) -> str:
     if not isinstance(model, TunedSVC):
         return "an estimate of the log loss"
+    handicap = ", with a handicap for fits far from the usual one" if _is_handicapped(model) else ""
     if model._classifier.machines[0].tuning.is_balanced:
         return (
-            "a measure of how well it ranks. A class is rare, so the fit balanced the classes and then "
-            "moved its cut"
+            f"a measure of how well it ranks{handicap}. A class is rare, so the fit balanced the classes and "
+            "then moved its cut"
         )
     others = {"gacv": "a penalized hinge loss", "xi-alpha": "a cautious estimate of the error"}
-    return others.get(model.criterion_, "a smoothed error rate")
+    return others.get(model.criterion_, f"a smoothed error rate{handicap}")
+
+
+def _is_handicapped(model: TunedSVC) -> bool:
+    is_free = model.C is None and model.lam is None and len(model.predictor_names_) > 1
+    return is_free and model.criterion_ == "cv" and model.column_weights_ is not None
 
 
 def _charts(model: Any) -> list[Chart]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from separatrix.kernels.additive.warps import Warp
+from separatrix.kernels.solver.splines import line_and_bends
 
 KNOTS = 48
 RESOLUTION = 1024  # knots lie on a grid of so many steps, since two that nearly meet make a spline ring
@@ -58,15 +59,6 @@ def learn_curve(warp: Warp, x: np.ndarray, shares: np.ndarray, size: int) -> Cur
         places = np.r_[places, np.linspace(0, 1, KNOTS // 2)]
     places = np.unique(np.round(places * RESOLUTION)) / RESOLUTION
     mass = np.bincount(np.searchsorted((places[1:] + places[:-1]) / 2, t), shares, len(places))
-    mass = 0.9 * mass + 0.1 / len(places)
-    line = places - mass @ places
-    line /= np.sqrt(mass @ line**2)
-    # |s - t|^3 is the kernel of the penalty on the squared second derivative, once lines are taken out.
-    off_line = np.eye(len(places)) - mass - np.outer(line, mass * line)
-    kernel = off_line @ np.abs(places[:, None] - places) ** 3 @ off_line.T
-    root = np.sqrt(mass)
-    variances, modes = np.linalg.eigh(root[:, None] * kernel * root)
-    kept = np.flatnonzero(variances > 1e-11)[::-1][: size - 1]
-    bends = modes[:, kept] / root[:, None] * np.sqrt(variances[kept] / variances[kept].sum())
+    line, bends = line_and_bends(places, 0.9 * mass + 0.1 / len(places), size - 1)
     curve = Curve(warp, u[0] + places * (u[-1] - u[0]), np.column_stack([line, BEND * bends]))
     return replace(curve, values=curve.values - curve.mean(u, shares))

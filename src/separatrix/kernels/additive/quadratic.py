@@ -9,13 +9,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import expit
 
-from separatrix.kernels.additive.likelihood import AdditiveFit, cholesky, minimise, solve
 from separatrix.kernels.additive.scores import Candidate, Scorer
 from separatrix.kernels.solver import criteria
 from separatrix.kernels.solver.fits import HeldOutValues
+from separatrix.kernels.solver.likelihood import ROUGH, AdditiveFit, cholesky, minimise, solve
 
 CASES_PER_FEATURE = 10  # of the rarer class; with fewer, single cases matter and the exact score is needed
-ANCHOR_TOLERANCE = 1e-3  # of the objective; the quadratic takes the last Newton step
 
 
 @dataclass
@@ -23,14 +22,18 @@ class QuadraticScorer(Scorer):
     anchor: AdditiveFit = field(init=False)
 
     def move_anchor(self, log_C: np.ndarray, near: Candidate | None) -> None:
-        """Expand the loss about the fit at `log_C`."""
+        """Expand the loss about a rough fit at `log_C`; the quadratic takes the last Newton step."""
         rows, runs, ridge = self.rows, [(slice(None), self.Z)], self.basis.parts.ridge(log_C)
-        start = near.fits[0].theta if near else self.constant
-        self.anchor = minimise(lambda: runs, rows.y, rows.w, ridge, start, ANCHOR_TOLERANCE, self.clock)
+        start, gram = (near.fits[0].theta, None) if near else (self.constant, self._rough_gram())
+        self.anchor = minimise(lambda: runs, rows.y, rows.w, ridge, start, ROUGH, self.clock, gram)
         margins = rows.y * self.anchor.f
         self._loss = float(rows.w @ criteria.logistic_loss(margins))
         self._slope = -(rows.w * rows.y * expit(-margins)) @ self.Z
         self._total, self._unit = float(rows.w.sum()), float(rows.case_w @ rows.case_w / rows.w.sum())
+
+    def _rough_gram(self) -> np.ndarray:
+        """The diagonal of Z'WZ at the constant. It guides the first steps for as long as they do well."""
+        return np.diag(np.einsum("i,ij,ij->j", self.rows.w, self.Z, self.Z) * self.costs_priors.shares.prod())
 
     def __call__(self, log_C: np.ndarray, near: Candidate | None, *, differentiate: bool) -> Candidate:
         """The candidate's values on the rows are left empty, until `completed`."""

@@ -15,8 +15,8 @@ from scipy.linalg import blas
 from scipy.special import expit
 
 from separatrix.kernels.additive.basis import Basis
-from separatrix.kernels.additive.likelihood import AdditiveFit, minimise
 from separatrix.kernels.solver.fits import HeldOutValues
+from separatrix.kernels.solver.likelihood import AdditiveFit, minimise
 from separatrix.kernels.solver.logistic import PROBES, Logistic
 
 SEARCH_TOLERANCE = 1e-9  # of the objective, while tuning

@@ -12,14 +12,15 @@ from separatrix.core.errors import InputError, mention
 from separatrix.kernels.additive import search
 from separatrix.kernels.additive.basis import LEAST_PER_CURVE, PER_PAIR, Basis, curve_size, learn_basis
 from separatrix.kernels.additive.components import Components
-from separatrix.kernels.additive.likelihood import AdditiveFit, inverse_hessian, minimise
 from separatrix.kernels.additive.quadratic import CASES_PER_FEATURE, QuadraticScorer
 from separatrix.kernels.additive.scores import Candidate, Scorer
 from separatrix.kernels.additive.variables import Variable
 from separatrix.kernels.solver.classifier import Machine, Tuning
 from separatrix.kernels.solver.functions import blocks
+from separatrix.kernels.solver.likelihood import AdditiveFit, inverse_hessian, minimise
 from separatrix.kernels.solver.points import Points, Scaling
 from separatrix.kernels.solver.rows import TrainingRows
+from separatrix.kernels.solver.screening import Screen
 from separatrix.kernels.solver.search import PathPoint
 from separatrix.kernels.solver.training import LEAST_ROWS, SEARCH_SHARE, Trainer
 from separatrix.table.inputs import Matrix
@@ -49,6 +50,7 @@ class AdditiveTrainer(Trainer):
         rows: TrainingRows,
         costs_priors: CostsAndPriors,
         spread: float,
+        additive: Screen | None,
         time_share: float,
         shortfalls: list[str],
     ) -> Machine:

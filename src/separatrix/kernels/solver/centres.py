@@ -21,6 +21,7 @@ from separatrix.table.inputs import Matrix
 GROUP = 5
 LEAST_CENTRES = 300
 STEP = 0.5  # to a twin, as a share of the points' root mean square distance from their mean
+REACH = 0.7  # among many centres, at most so many kernel widths; further twins would waste the rank
 PULL = 0.05  # the share of its group's mean in a crowd's centre
 TWIN_CELLS = 1 << 21  # twins are dense, which limits their number among very many columns
 
@@ -44,12 +45,15 @@ def mean_centres(
     room = max(1, TWIN_CELLS // columns)
     climbing = means[rng.permutation(len(means))[:room]]
     extra = max(0, min(LEAST_CENTRES - 2 * len(means), room - len(climbing), 10 * count))
+    reach = step
+    if tuned.kernel.name == "rbf" and not extra:
+        reach = min(step, REACH / np.sqrt(tuned.kernel.gamma))
     starts = [climbing.values, means.values[np.arange(extra) % len(means)]]
     twins = np.vstack([_dense(start) for start in starts])
     mixtures = rng.standard_normal((extra, count))
     moves = np.vstack([tuned.slopes(climbing), (mixtures - mixtures.mean(axis=1, keepdims=True)) @ values])
     lengths = np.linalg.norm(moves, axis=1) / np.r_[np.ones(len(climbing)), rng.uniform(0.5, 1.5, extra)]
-    twins = twins[lengths > 0] + moves[lengths > 0] * (step / lengths[lengths > 0, None])
+    twins = twins[lengths > 0] + moves[lengths > 0] * (reach / lengths[lengths > 0, None])
 
     # On a grid, or in a table of under five points, a mean may fall on a row.
     own_mean = np.repeat(np.arange(len(groups)), sizes)

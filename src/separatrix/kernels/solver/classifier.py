@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 
 from separatrix.classify import costs as decision
@@ -13,7 +14,7 @@ from separatrix.classify.costs import CostsAndPriors
 from separatrix.core.threads import Map, serial_map
 from separatrix.kernels.solver.functions import Expansion, Hyperplane, Kernel, blocks
 from separatrix.kernels.solver.points import Indices, Points, Scaling
-from separatrix.kernels.solver.warping import Warping
+from separatrix.kernels.solver.warping import ColumnMap, Warping
 from separatrix.table.inputs import Matrix
 
 PATH_COLUMNS = ("gamma", "C", "lam", "score", "gacv")
@@ -43,16 +44,18 @@ class Tuning:
     rank: int | None  # of the final fit, if it approximates the kernel
     path: np.ndarray  # (candidates, PATH_COLUMNS)
     is_balanced: bool = False  # whether an SVM was fitted to balanced classes, and cut afterwards
+    additive_share: float = 0.0  # of the machine's log odds; the kernel's fit has the rest
 
 
 @dataclass(frozen=True)
 class Machine:
-    """The rule for one pair of classes: the second where `function` is positive."""
+    """The rule for one pair of classes: the second where `function` plus `curves` is positive."""
 
     function: Function
     slope: float  # log odds for each unit of the function
     costs_priors: CostsAndPriors
     tuning: Tuning
+    curves: tuple[ColumnMap, ...] = ()  # none, or one for each column, in its own units
 
 
 @dataclass(frozen=True)
@@ -132,9 +135,18 @@ class Classifier:
             return values
 
         def block(rows: slice) -> np.ndarray:
-            part = self.warping(X[rows]) if self.warping else X[rows]
+            raw = part = X[rows]
+            if self.warping:
+                raw = raw.toarray() if sparse.issparse(raw) else raw
+                part = self.warping(raw)
             points = self.scaling.apply(part) if self.scaling else Indices(part, np.arange(len(part)))
-            return np.column_stack([machine.function(points, serial_map) for machine in self.machines])
+            return np.column_stack(
+                [
+                    machine.function(points, serial_map)
+                    + sum(curve(raw[:, j]) for j, curve in enumerate(machine.curves))
+                    for machine in self.machines
+                ]
+            )
 
         centres = max(len(machine.function.coef) for machine in self.machines)
         dense_columns = X.shape[1] if self.scaling is None or self.scaling.origin is None else 0

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from separatrix.core.clock import Clock
-from separatrix.core.threads import Map
+from separatrix.core.threads import Map, serial_map
 from separatrix.kernels.solver.functions import BLOCK_CELLS, Expansion, Kernel, blocks
 from separatrix.kernels.solver.points import Points, Vectors
 
@@ -120,6 +120,18 @@ def _extend(
     map(fill, blocks(len(points), len(pivots), BLOCK_CELLS // 2))
 
 
+def times_triangle(Z: np.ndarray, lower: np.ndarray, map: Map) -> np.ndarray:
+    """Z lower', without most of the zeros. Unlike BLAS's routine as SciPy offers it, this frees the GIL."""
+    product, columns = np.empty_like(Z), blocks(len(lower), 1, 96)
+
+    def fill(rows: slice) -> None:
+        for run in columns:
+            np.matmul(Z[rows, : run.stop], lower[run, : run.stop].T, out=product[rows, run])
+
+    map(fill, blocks(len(Z), len(lower), 1 << 18))
+    return product
+
+
 class Stored:
     """The features Z of the rows that were factorised."""
 
@@ -155,6 +167,7 @@ class Streamed:
         self._factor, self._points, self._map = factor, points, map
         self._blocks = blocks(len(points), factor.rank, 2 * BLOCK_CELLS)
         self._kept_rows = memory // (8 * max(factor.rank, 1))
+        self.is_kept = len(points) <= self._kept_rows
         self._kept: dict[int, np.ndarray] = {}
         self._inverse = np.tril(lapack.dtrtri(factor.L, lower=True)[0]) if factor.rank else factor.L
         self._last_values, self._last_product = np.zeros(len(points)), np.zeros(factor.rank)
@@ -189,5 +202,6 @@ class Streamed:
 
     def rows(self, rows: np.ndarray, single: bool) -> np.ndarray:
         Z = np.ones((len(rows), 1 + self._factor.rank), np.float32 if single else np.float64)
-        Z[:, 1:] = self._factor.kernel(self._points[rows], self._factor.landmarks) @ self._inverse.T
+        values = self._factor.kernel(self._points[rows], self._factor.landmarks)
+        Z[:, 1:] = times_triangle(values, self._inverse, serial_map)
         return Z

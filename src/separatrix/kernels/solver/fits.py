@@ -118,6 +118,11 @@ class Learner(ABC):
     @abstractmethod
     def finish(self, best: GridFit, rows: TrainingRows, clock: Clock) -> Solution: ...
 
+    @property
+    def handicap(self) -> float:
+        """What each step from the grid's usual point adds to the logarithm of the score."""
+        return 0.0
+
     def fit_weights(self, criterion: str) -> np.ndarray:
         """Shape (fits, rows): the weights of all rows and, under "cv", of each fold's training part."""
         return np.vstack([self.rows.w, *(self.rows.folds.train if criterion == "cv" else ())])
@@ -135,9 +140,10 @@ class Learner(ABC):
     @cached_property
     def cases(self) -> float:
         """How many equal cases the score is worth, whatever the unit of the weights."""
-        if self.settings.criterion == "cv":  # given folds treat a weight as they treat repeated rows
-            return float(self.rows.w.sum() / np.quantile(self.rows.w, 0.1))
-        w = self.rows.case_w / self.rows.case_w.max()
+        w = self.rows.case_w
+        if self.settings.holds_out_sets and w.min() == 1:  # given folds treat a count as repeated rows
+            return float(w.sum())
+        w = w / w.max()
         return float(w.sum() ** 2 / (w @ w))
 
     @cached_property

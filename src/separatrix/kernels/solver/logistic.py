@@ -13,9 +13,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from separatrix.core.clock import Clock
-from separatrix.core.threads import Map
 from separatrix.kernels.solver import criteria, lowrank, wholekernel
-from separatrix.kernels.solver.factor import Stored
+from separatrix.kernels.solver.factor import Stored, times_triangle
 from separatrix.kernels.solver.fits import (
     GridFit,
     HeldOutValues,
@@ -24,7 +23,7 @@ from separatrix.kernels.solver.fits import (
     Settings,
     Solution,
 )
-from separatrix.kernels.solver.functions import Kernel, blocks
+from separatrix.kernels.solver.functions import Kernel
 from separatrix.kernels.solver.newton import Descent
 from separatrix.kernels.solver.refits import refit_doubtful
 from separatrix.kernels.solver.rows import TrainingRows
@@ -42,9 +41,7 @@ WHOLE_KERNEL = 3  # times max_rank: the most rows that are fitted exactly, each 
 class Logistic(Learner):
     loss = staticmethod(criteria.logistic_loss)
     first_power = 0
-    _leader: "_LogisticPath | None" = (
-        None  # the path with the best score, kept to spare the final fit a factor
-    )
+    _leader: "_LogisticPath | None" = None  # the path with the best score; it spares the final fit a factor
 
     @property
     def baseline(self) -> float:
@@ -174,7 +171,7 @@ class _LogisticPath:
         triangle = whole.factorised_hessian(C)
         root = lapack.get_lapack_funcs("trtri", [triangle])(triangle, lower=True, overwrite_c=True)[0]
         assert isinstance(whole.features, Stored)
-        whitened = _times_triangle(whole.features.in_precision(root.dtype == np.float32), root, model.map)
+        whitened = times_triangle(whole.features.in_precision(root.dtype == np.float32), root, model.map)
         fitted = np.array([descent.f for descent in self.descents])
         score, gacv, held_out, _ = model.assess(fitted, whitened)
         if model.settings.criterion == "alo":
@@ -186,15 +183,3 @@ class _LogisticPath:
         if model._leader is None or self.least < model._leader.least:
             model._leader = self
         return GridFit(C, score, gacv, self.factor.expansion(whole.theta), whole.f.copy(), held_out)
-
-
-def _times_triangle(Z: np.ndarray, lower: np.ndarray, map: Map) -> np.ndarray:
-    """Z lower', without most of the zeros. Unlike BLAS's routine as SciPy offers it, this frees the GIL."""
-    product, columns = np.empty_like(Z), blocks(len(lower), 1, 96)
-
-    def fill(rows: slice) -> None:
-        for run in columns:
-            np.matmul(Z[rows, : run.stop], lower[run, : run.stop].T, out=product[rows, run])
-
-    map(fill, blocks(len(Z), len(lower), 1 << 18))
-    return product

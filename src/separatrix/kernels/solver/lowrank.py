@@ -37,15 +37,7 @@ def fit_on_factor(
     exact = factor.complete and (pool is rows or factor.kernel.name == "linear")
     features = Stored(factor.Z) if pool is rows else Streamed(factor, rows.points, settings.memory // 2, map)
     descent = Descent(features, rows.y, rows.w, factor.project(best.function, map), clock, map)
-    if hinge:
-        tolerance = settings.tolerance**2 if exact and pool is rows else settings.tolerance
-        left, measure = descent.hinge(best.C, tolerance), "duality gap"
-    else:
-        tolerance = settings.tolerance ** (4 if exact and pool is rows else 2)
-        left, measure = descent.logistic(best.C, tolerance), "distance from the least objective"
-    shortfall = (
-        f"the relative {measure} is {left:.2g}" if left > max(tolerance, settings.tolerance**2) else None
-    )
+    shortfall = _descend(descent, best.C, settings, hinge=hinge, exact=exact and pool is rows)
     function = factor.expansion(descent.theta)
     if not factor.complete and len(best.function.coef) > factor.rank:
         size = HURRIED_ROWS if clock.expired else COMPARISON_ROWS
@@ -77,11 +69,22 @@ def fit_on_means(best: GridFit, rows: TrainingRows, settings: Settings, clock: C
         return Solution(factor.expansion(theta), "there was time to fit only the tuning rows", factor.rank)
     features = Streamed(factor, rows.points, settings.memory // 2, map)
     descent = Descent(features, rows.y, rows.w, theta, clock, map)
-    left = descent.logistic(best.C, settings.tolerance**2)
-    shortfall = f"the relative distance from the least objective is {left:.2g}"
-    return Solution(
-        factor.expansion(descent.theta), shortfall if left > settings.tolerance**2 else None, rank_reached
-    )
+    shortfall = _descend(descent, best.C, settings, hinge=False, exact=False)
+    return Solution(factor.expansion(descent.theta), shortfall, rank_reached)
+
+
+def _descend(descent: Descent, C: float, settings: Settings, *, hinge: bool, exact: bool) -> str | None:
+    """Finish the fit, and say how far it stopped from its tolerance, if it did."""
+    tol, features = settings.tolerance, descent.features
+    if hinge:
+        tolerance = tol**2 if exact else tol
+        left, measure = descent.hinge(C, tolerance), "duality gap"
+    else:
+        # Where each step computes the kernel anew, digits far below the sampling error are not worth a step.
+        is_dear = isinstance(features, Streamed) and not features.is_kept
+        tolerance = tol**4 if exact else tol if is_dear else tol**2
+        left, measure = descent.logistic(C, tolerance), "distance from the least objective"
+    return f"the relative {measure} is {left:.2g}" if left > max(tolerance, tol**2) else None
 
 
 def _pool(

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from separatrix.classify.costs import CostsAndPriors
 from separatrix.kernels.solver.points import Points, Vectors
 from separatrix.table.inputs import Matrix
 
@@ -46,6 +47,11 @@ class TrainingRows:
     @cached_property
     def side(self) -> np.ndarray:
         return (self.y > 0).astype(np.intp)
+
+    @property
+    def neutral(self) -> CostsAndPriors:
+        """Equal costs, and these rows' own shares as priors."""
+        return CostsAndPriors.neutral(np.bincount(self.side, self.w))
 
     def reweighted(self, factors: np.ndarray) -> "TrainingRows":
         """The rows whose factor is not 0, with every weight multiplied by it."""

@@ -3,6 +3,7 @@
 The grid is gamma = 4^k / spread for k in WIDTHS, by C = 4^j for j in C_POWERS. It is extended past an edge
 that holds the best point. Each width is scanned along its regularisation path. Widths are tried in batches
 that depend on the scores alone, so any number of threads gives the same result.
+A learner may favour the usual point, by a handicap on the scores of the others.
 """
 
 import math
@@ -15,6 +16,7 @@ from separatrix.kernels.solver.functions import Kernel
 
 WIDTHS, FURTHEST_WIDTHS = range(-3, 3), range(-8, 8)
 C_POWERS, FURTHEST_C_POWERS = range(-2, 6), range(-8, 11)
+USUAL_WIDTH, USUAL_POWER = -2, 1  # a nearly linear fit, which serves most tables; its slopes go with gamma C
 SLIGHT, WORSE, MUCH_WORSE = 0.0002, 0.002, 0.01  # differences in score
 ENOUGH = 0.001  # a step that gains less, and under a hundredth of the score, is the last in its direction
 TIE = 1e-9  # scores this close are equal
@@ -100,6 +102,8 @@ class GridSearch:
     ) -> bool:
         score = results[end].best.score
         gains = _is_gain(results[end - outward].best.score, score)
+        if self.model.handicap and end + outward < USUAL_WIDTH:
+            return False
         if end + outward not in WIDTHS:
             return end + outward in FURTHEST_WIDTHS and results[end] is best and gains
         if outward < 0:  # ever wider kernels tend to one linear rule, so nothing lies beyond a flat stretch
@@ -179,7 +183,9 @@ class _PathScan:
         return self.best.score if self.best else math.inf
 
     def _try(self, C: float, power: int) -> float:
-        candidate = self.path(C)
+        candidate, narrowing = self.path(C), math.log(self.gamma * self.search.spread, 4) - USUAL_WIDTH
+        steps = abs(narrowing) + abs(power + narrowing - USUAL_POWER)
+        candidate = replace(candidate, score=candidate.score * math.exp(self.search.model.handicap * steps))
         in_time = not self.search.model.clock.expired
         if in_time or self.best is None:
             self.steps.append(PathPoint(self.gamma, C, candidate.score, candidate.gacv))

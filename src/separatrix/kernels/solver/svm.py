@@ -28,6 +28,7 @@ from separatrix.kernels.solver.newton import Descent
 from separatrix.kernels.solver.rows import TrainingRows
 
 RANKING = 0.9  # its part in the score, where the classes are balanced
+HANDICAP = 7.0  # over the number of cases
 CRITERIA = ("cv", "gacv", "xi-alpha", "span")
 SEARCH_TOLERANCE = {"cv": 0.2, "gacv": 0.01, "xi-alpha": 0.01, "span": 0.001}
 STEPS_BETWEEN_CLOCK_CHECKS = 20_000
@@ -84,6 +85,18 @@ class SupportVectors(Learner):
         # The cut will move, so the ranking counts most. The loss leads the search off the flat small Cs.
         y, w = (each[held_out.cases] for each in self.weighted_cases)
         return RANKING * self.baseline * criteria.unexplained(held_out.decision, y, w) + (1 - RANKING) * loss
+
+    @property
+    def handicap(self) -> float:
+        """Without it, the folds of a small table choose a narrow or a flat fit by chance.
+
+        In few columns a narrow kernel has little room to overfit, so the handicap is smaller.
+        """
+        settings = self.settings
+        if not settings.warps or settings.criterion != "cv" or settings.Cs or settings.lambdas:
+            return 0.0
+        cases = self.cases * (4 * self.costs_priors.shares.prod() if settings.balances else 1.0)
+        return min(1.0, HANDICAP / cases) * (1 - 1 / self.rows.values.shape[1])
 
     def __post_init__(self) -> None:
         self.factors = self.costs_priors.factors[self.rows.side]

@@ -1,10 +1,11 @@
 """From a labelled table to a tuned classifier: one machine for each pair of classes."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,7 @@ from separatrix.kernels.solver.linear import SparseLogistic, SparseSupportVector
 from separatrix.kernels.solver.logistic import Logistic
 from separatrix.kernels.solver.points import Indices, Points, Scaling, Vectors, fit_scaling
 from separatrix.kernels.solver.rows import Folds, TrainingRows
+from separatrix.kernels.solver.screening import Screen, averaged, screen
 from separatrix.kernels.solver.search import PathPoint
 from separatrix.kernels.solver.svm import SupportVectors
 from separatrix.kernels.solver.tuning import SearchInputs, tune
@@ -32,12 +34,14 @@ from separatrix.table.inputs import Matrix
 
 WEIGHING_SHARE = 0.25  # of the time limit
 SEARCH_SHARE = 0.7  # of what is left; the final fit has the rest
-# The rows and the rank of the fits that weigh the columns. The SVM's own search is quick, so these are too.
-PILOTS = {Logistic: (5000, 150), SupportVectors: (2000, 50)}
+# The rows, rank and steps in C of the fits that weigh the columns; quick for the SVM, as its search is.
+PILOTS = {Logistic: (5000, 150, (0.25, 1, 4)), SupportVectors: (2000, 50, (1,))}
 # Of the weight after costs and priors. Between the two, the class must be rare in the sample too.
 RARE, VERY_RARE = 0.35, 0.15
 # A kernel matrix cannot stop halfway, so a short time limit tunes on fewer rows, down to LEAST_ROWS.
 LEAST_ROWS, PAIRS_PER_SECOND = 1000, 1e7
+
+Pair: TypeAlias = tuple[int, int]  # of classes
 
 
 @dataclass(frozen=True)
@@ -71,16 +75,16 @@ class Trainer:
         folds = self._folds(data, cases, case_row, len(distinct))
         pairs = list(combinations(range(labels.max() + 1), 2))
 
-        def rows_of(pair: tuple[int, int], points: Points) -> TrainingRows:
+        def rows_of(pair: Pair, points: Points) -> TrainingRows:
             rows = TrainingRows(points, np.where(labels == pair[1], 1.0, -1.0), w, case_row, case_w, folds)
             return rows.reweighted(1.0 * np.isin(labels, pair)) if len(pairs) > 1 else rows
 
         scaling: Scaling | None
-        warping = None
+        warping, screens = None, dict[Pair, Screen]()
         if self.settings.warps and not self._stays_sparse(values := data.X[distinct]):
             values = values.toarray() if sparse.issparse(values) else values
             raw = Vectors(values, np.zeros(len(values)))
-            warping = self._warping(values, w, (rows_of(pair, raw) for pair in pairs), len(pairs))
+            warping, screens = self._warping(first_warping(values, w), pairs, partial(rows_of, points=raw))
             values = warping(values)
             scaling, spread = fit_scaling(values, w, centre=True, standardise=False, keep_sparse=False)
             points: Points = scaling.apply(values)
@@ -91,9 +95,11 @@ class Trainer:
         machines, shortfalls = [], list[str]()
         for done, pair in enumerate(pairs):
             rows = rows_of(pair, points)
-            neutral = CostsAndPriors.neutral(np.bincount(rows.side, rows.w))
-            costs_priors = data.costs_priors if len(pairs) == 1 else neutral
-            machines.append(self._machine(rows, costs_priors, spread, 1 / (len(pairs) - done), shortfalls))
+            costs_priors = data.costs_priors if len(pairs) == 1 else rows.neutral
+            time_share = 1 / (len(pairs) - done)
+            machines.append(
+                self._machine(rows, costs_priors, spread, screens.get(pair), time_share, shortfalls)
+            )
         overall = data.costs_priors if len(pairs) > 1 and not data.costs_priors.is_neutral else None
         has_means = self.kind is Logistic and self.settings.hides_rows and self.settings.kernel.has_width
         classifier = Classifier(
@@ -101,14 +107,24 @@ class Trainer:
         )
         return classifier, list(dict.fromkeys(shortfalls))
 
-    def _warping(self, X: np.ndarray, w: np.ndarray, pairs: Iterable[TrainingRows], count: int) -> Warping:
-        """The columns' maps and weights, which all `count` pairs of classes share."""
-        rows, rank = PILOTS[self.kind]
-        size = min(self._most_rows(self.clock), rows, max(200, 4 * rows // count))
-        settings = replace(self.settings, max_rank=min(self.settings.max_rank, rank))
-        clock = self.clock.part(WEIGHING_SHARE * self.clock.remaining)
-        samples = [self._sample(pair, size) for pair in pairs]
-        return weigh(first_warping(X, w), samples, settings, clock, self.map)
+    def _warping(
+        self, first: Warping, pairs: Sequence[Pair], rows_of: Callable[[Pair], TrainingRows]
+    ) -> tuple[Warping, dict[Pair, Screen]]:
+        """The columns' maps and weights, which all pairs share, and the additive fits that saw all rows."""
+        most, rank, steps = PILOTS[self.kind]
+        size = min(self._most_rows(self.clock), most, max(200, 4 * most // len(pairs)))
+        settings, clock = self.settings, self.clock.part(WEIGHING_SHARE * self.clock.remaining)
+        samples, screens, relevance = [], dict[Pair, Screen](), np.zeros(len(first.maps))
+        for pair in pairs:
+            samples.append(self._sample(rows := rows_of(pair), size))
+            if self.kind is Logistic and not (settings.Cs or settings.lambdas):
+                is_small = len(rows) <= min(self._most_rows(self.clock), Logistic.tuning_size(settings))
+                seen = rows if is_small else samples[-1]
+                if fit := screen(first, Logistic(seen, seen.neutral, settings, clock, self.map)):
+                    relevance += fit.relevance
+                    screens |= {pair: fit} if is_small else {}
+        settings = replace(settings, max_rank=min(settings.max_rank, rank))
+        return weigh(first, relevance, samples, steps, settings, clock, self.map), screens
 
     def _stays_sparse(self, values: Matrix) -> bool:
         cells = values.shape[0] * values.shape[1]
@@ -161,6 +177,7 @@ class Trainer:
         rows: TrainingRows,
         costs_priors: CostsAndPriors,
         spread: float,
+        additive: Screen | None,
         time_share: float,
         shortfalls: list[str],
     ) -> Machine:
@@ -206,7 +223,10 @@ class Trainer:
             held_out = replace(held_out, decision=scale * held_out.decision + offset + costs_priors.shift)
         elif self.kind is SupportVectors:
             slope = decision.fit_slope(held_out.decision, y, w, costs_priors)
-        return self._cut(Machine(function, slope, costs_priors, tuning), sample, held_out)
+        machine = Machine(function, slope, costs_priors, tuning)
+        if additive and sample is rows:
+            machine, held_out = averaged(machine, held_out, additive, model)
+        return self._cut(machine, sample, held_out)
 
     def _learner(self, rows: TrainingRows) -> type[Learner]:
         settings = self.settings

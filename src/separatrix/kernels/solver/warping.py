@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from separatrix.table.inputs import EPS, Matrix
+from separatrix.table.inputs import EPS
 
 STEP, CLIP = 1.5, 4.0
-QUANTILES, EVEN_STEPS = 33, 17  # knots that follow the rows, and knots that fill the gaps between them
+# Knots that follow the rows, and knots that fill the gaps between them.
+QUANTILES, EVEN_STEPS = np.linspace(0, 1, 33), np.linspace(0, 1, 17)
 
 
 class ColumnMap(NamedTuple):
@@ -32,17 +32,21 @@ class Warping:
     maps: tuple[ColumnMap, ...]
     weights: np.ndarray  # (columns,) with a mean square of 1 over the columns that vary; 0 for the others
 
-    def __call__(self, X: Matrix) -> np.ndarray:
-        X = X.toarray() if sparse.issparse(X) else X
+    def __call__(self, X: np.ndarray) -> np.ndarray:
         warped = np.empty(X.shape, order="F")
         for j, column_map in enumerate(self.maps):
             np.multiply(column_map(X[:, j]), self.weights[j], out=warped[:, j])
         return warped
 
+    def reweighted(self, factors: np.ndarray) -> "Warping":
+        weights = self.weights * factors
+        return Warping(self.maps, weights * np.sqrt(np.count_nonzero(weights) / (weights @ weights)))
+
 
 def first_warping(X: np.ndarray, w: np.ndarray) -> Warping:
     """The maps that the outcome has no part in, with equal weights."""
-    maps = tuple(_first_map(x, w / w.sum()) for x in X.T)
+    shares = w / w.sum()
+    maps = tuple(_first_map(np.ascontiguousarray(x), shares) for x in X.T)
     return Warping(maps, np.array([float(len(each.knots) > 1) for each in maps]))
 
 
@@ -50,7 +54,7 @@ def _first_map(x: np.ndarray, shares: np.ndarray) -> ColumnMap:
     order = np.argsort(x)
     x = x[order]
     # Ranks would turn a difference of rounding into a step.
-    starts = np.flatnonzero(np.r_[True, np.diff(x) > 16 * EPS * np.abs(x[1:]) + 1e-300])
+    starts = np.append(True, x[1:] - x[:-1] > 16 * EPS * np.abs(x[1:]) + 1e-300).nonzero()[0]
     values, mass = x[starts], np.add.reduceat(shares[order], starts)
     if len(values) <= 2:
         return ColumnMap(values, STEP * np.arange(len(values)))
@@ -62,7 +66,7 @@ def _first_map(x: np.ndarray, shares: np.ndarray) -> ColumnMap:
     below = np.cumsum(mass)
     z = standardised((values - values[0]) / (values[-1] - values[0]))
     u = (standardised(below - mass / 2) + z.clip(-CLIP, CLIP)) / 2
-    by_rows = np.searchsorted(below[:-1], np.linspace(0, 1, QUANTILES) - 1e-9)
-    by_steps = np.searchsorted(u[:-1], np.linspace(u[0], u[-1], EVEN_STEPS) - 1e-9)
+    by_rows = np.searchsorted(below[:-1], QUANTILES - 1e-9)
+    by_steps = np.searchsorted(u[:-1], u[0] + (u[-1] - u[0]) * EVEN_STEPS - 1e-9)
     at = np.union1d(by_rows, by_steps)
     return ColumnMap(values[at], u[at])

@@ -6,25 +6,29 @@ shrinks away, and a sharp threshold opens into a gap that a smooth kernel can fo
 a recursive feature machine (Radhakrishnan, Beaglehole, Pandit and Belkin 2024), made local.
 
 The held-out score flatters a round, since the round saw those rows. So it is kept only if it gains more log
-likelihood than chance gives to so many columns. The fits have a wide kernel, whose slopes say nothing of
-a fine pattern such as a checkerboard's. So the stretching is undone if a narrow kernel does better without.
+likelihood than chance gives to so many columns. The rounds start from equal weights, and again from those of
+the additive screen. Noise can hide the slopes from the first start, and the second misses pure interactions.
+
+The fits have a wide kernel, whose slopes say nothing of a fine pattern such as a checkerboard's. So the
+stretching is undone if a narrow kernel does better without.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from separatrix.classify.costs import CostsAndPriors
 from separatrix.core.clock import Clock
 from separatrix.core.threads import Map
 from separatrix.kernels.solver.fits import Settings
 from separatrix.kernels.solver.logistic import Logistic
 from separatrix.kernels.solver.points import Vectors
 from separatrix.kernels.solver.rows import TrainingRows
-from separatrix.kernels.solver.search import GridSearch, WidthTask, within_grid
+from separatrix.kernels.solver.search import GridSearch, WidthTask
 from separatrix.kernels.solver.warping import ColumnMap, Warping
 
 WIDE, NARROW = 0.5, 16.0  # gamma times the spread
@@ -41,39 +45,64 @@ class Pilot(NamedTuple):
     """A quick fit to one pair of classes."""
 
     loss: float  # held out, and summed over the cases
-    power: int  # of its C
+    C: float
     cases: np.ndarray  # (rows,) the weights, in cases
     changes: np.ndarray  # (rows, columns) the weights times v (df/du)^2
 
 
 def weigh(
-    warping: Warping, pairs: Sequence[TrainingRows], settings: Settings, clock: Clock, map: Map
+    first: Warping,
+    relevance: np.ndarray,
+    pairs: Sequence[TrainingRows],
+    steps: Sequence[float],
+    settings: Settings,
+    clock: Clock,
+    map: Map,
 ) -> Warping:
-    """The last warping that paid its way. The points of `pairs` are in the columns' own units."""
+    """The last warping that paid its way. The points of `pairs` are in the columns' own units.
+
+    `relevance` is from `screening`, or else 0. A round tries the last round's C times each of `steps`.
+    """
     settings = replace(settings, Cs=(), lambdas=(), criterion="cv" if settings.holds_out_sets else "alo")
     X = np.vstack([rows.values for rows in pairs])
 
-    def fit(warping: Warping, powers: Sequence[int], width: float = WIDE) -> list[Pilot]:
+    def fit(warping: Warping, before: Sequence[Pilot] = (), width: float = WIDE) -> list[Pilot]:
         return [
-            _pilot(warping, rows, power, width, settings, clock, map)
-            for rows, power in zip(pairs, powers, strict=True)
+            _pilot(
+                warping,
+                rows,
+                tuple(last.C * step for step in steps) if last else (),
+                width,
+                settings,
+                clock,
+                map,
+            )
+            for rows, last in zip_longest(pairs, before)
             if not clock.expired
         ]
 
-    first, pilots = warping, fit(warping, [1] * len(pairs))
-    for _ in range(MOST_ROUNDS):
-        if clock.expired or not any(pilot.changes.any() for pilot in pilots):
-            break
-        proposal = _stretched(warping, X, pilots)
-        trials = fit(proposal, [pilot.power for pilot in pilots])
-        if clock.expired or _gain(pilots, trials) < LEAST_GAIN + GAIN_PER_COLUMN * _columns(warping):
-            break
-        warping, pilots = proposal, trials
-    if warping is first or _columns(warping) > FEW_COLUMNS:
+    def rounds(warping: Warping, pilots: list[Pilot]) -> tuple[Warping, list[Pilot]]:
+        for _ in range(MOST_ROUNDS):
+            if clock.expired or not any(pilot.changes.any() for pilot in pilots):
+                break
+            proposal = _stretched(warping, X, pilots)
+            trials = fit(proposal, pilots)
+            if clock.expired or _gain(pilots, trials) < LEAST_GAIN + GAIN_PER_COLUMN * _columns(warping):
+                break
+            warping, pilots = proposal, trials
+        return warping, pilots
+
+    warping, pilots = rounds(first, fit(first))
+    if relevance.any():
+        screened = first.reweighted((relevance / relevance.max() + 1e-4) ** COLUMN_POWER)
+        screened, trials = rounds(screened, fit(screened))
+        if not clock.expired and _gain(pilots, trials) > LEAST_GAIN:
+            warping, pilots = screened, trials
+    if warping.maps is first.maps or _columns(warping) > FEW_COLUMNS:
         return warping
     unstretched = replace(warping, maps=first.maps)
     settings = replace(settings, max_rank=NARROW_RANK)
-    narrow = fit(unstretched, [1] * len(pairs), NARROW)
+    narrow = fit(unstretched, width=NARROW)
     return unstretched if not clock.expired and _gain(pilots, narrow) > 0 else warping
 
 
@@ -88,22 +117,27 @@ def _columns(warping: Warping) -> float:
 
 
 def _pilot(
-    warping: Warping, rows: TrainingRows, power: int, width: float, settings: Settings, clock: Clock, map: Map
+    warping: Warping,
+    rows: TrainingRows,
+    Cs: tuple[float, ...],
+    width: float,
+    settings: Settings,
+    clock: Clock,
+    map: Map,
 ) -> Pilot:
-    """Fit at one width, along C from just below 4^`power`."""
+    """Fit at one width, with the best of `Cs`. If there are none, C is searched."""
     shares, warped = rows.w / rows.w.sum(), warping(rows.values)
     points = Vectors.of(np.subtract(warped, shares @ warped, order="C"))
     spread = float(shares @ points.norms) or 1.0
-    neutral = CostsAndPriors.neutral(np.bincount(rows.side, rows.w))
-    model = Logistic(replace(rows, points=points), neutral, settings, clock, map)
-    task = WidthTask(width / spread, within_grid(power - 1), np.inf, required=True)
-    result = GridSearch(model, spread, (), lambda step: None).scan_width(task)
+    model = Logistic(replace(rows, points=points), rows.neutral, settings, clock, map)
+    task = WidthTask(width / spread, 0, np.inf, required=True)
+    result = GridSearch(model, spread, Cs, lambda step: None).scan_width(task)
     assert result
     model.release()
     p, cases = expit(result.best.fitted), model.cases * shares
     information = cases * p * (1 - p)
     changes = information[:, None] * result.best.function.slopes(points) ** 2
-    return Pilot(model.cases * result.best.score, result.power, cases, changes)
+    return Pilot(model.cases * result.best.score, result.best.C, cases, changes)
 
 
 def _stretched(warping: Warping, X: np.ndarray, pilots: Sequence[Pilot]) -> Warping:
@@ -115,23 +149,24 @@ def _stretched(warping: Warping, X: np.ndarray, pilots: Sequence[Pilot]) -> Warp
         for column_map, x, change, total in zip(warping.maps, X.T, changes.T, totals, strict=True)
     )
     # A column that is constant among these rows may vary in others, so it keeps a little weight.
-    weights = warping.weights * np.maximum(totals / totals.max(), 1e-8) ** COLUMN_POWER
-    return Warping(maps, weights * np.sqrt(np.count_nonzero(weights) / (weights @ weights)))
+    return Warping(maps, warping.weights).reweighted(np.maximum(totals / totals.max(), 1e-8) ** COLUMN_POWER)
 
 
 def _stretched_map(column_map: ColumnMap, x: np.ndarray, cases: np.ndarray, change: np.ndarray) -> ColumnMap:
     """Lengthen the pieces that hold more of the `change` than of the `cases`, at the same variance."""
     knots, values = column_map
-
-    def deviation(each: ColumnMap) -> float:
-        u = each(x)
-        return float(np.sqrt(cases @ (u - cases @ u / cases.sum()) ** 2 / cases.sum()))
-
-    if len(knots) <= 2 or (before := deviation(column_map)) < 1e-9:
+    if len(knots) <= 2:
         return column_map
     lengths, nearest = np.diff(values), np.searchsorted(knots[:-1] + np.diff(knots) / 2, x)
+    change, cases = (np.bincount(nearest, each, len(knots)) for each in (change, cases))
+
+    def deviation(u: np.ndarray) -> float:
+        return math.sqrt(cases @ (u - cases @ u / cases.sum()) ** 2 / cases.sum())
+
+    if (before := deviation(values)) < 1e-9:
+        return column_map
     distances = (values[:-1] + lengths / 2)[:, None] - values
     near = np.exp(-0.5 * (distances / (BANDWIDTH * before + lengths[:, None] / 2)) ** 2)
-    changed, seen = (near @ np.bincount(nearest, each, len(knots)) + PRIOR_CASES for each in (change, cases))
-    stretched = ColumnMap(knots, np.r_[0, np.cumsum(lengths * (changed / seen) ** PIECE_POWER)])
-    return ColumnMap(knots, stretched.values * (before / deviation(stretched)))
+    factors = ((near @ change + PRIOR_CASES) / (near @ cases + PRIOR_CASES)) ** PIECE_POWER
+    stretched = np.append(0.0, np.cumsum(lengths * factors))
+    return ColumnMap(knots, stretched * (before / deviation(stretched)))

@@ -17,6 +17,7 @@ from separatrix.kernels.solver.criteria import logistic_loss
 from separatrix.kernels.solver.functions import blocks
 
 MAX_STEPS = 100
+ROUGH = 1e-3  # a tolerance at which single precision serves for the Hessian
 # Gives Z in runs of rows, each with its place.
 Features: TypeAlias = Callable[[], Iterable[tuple[slice, np.ndarray]]]
 
@@ -71,7 +72,7 @@ def minimise(
             step = solve(triangle, gradient)
             left = float(gradient @ step) / (2 * value)
         if triangle is None or is_over or not tolerance < left < last / 4:
-            gram = _gram(features, np.sqrt(w * miss * (1 - miss)))
+            gram = _gram(features, np.sqrt(w * miss * (1 - miss)), is_rough=tolerance >= ROUGH)
             triangle = cholesky(gram, ridge)
             step = solve(triangle, gradient)
             left = float(gradient @ step) / (2 * value)
@@ -91,14 +92,15 @@ def inverse_hessian(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     return solve(cholesky(gram, ridge), np.eye(len(gram)))
 
 
-def _gram(features: Features, root: np.ndarray) -> np.ndarray:
+def _gram(features: Features, root: np.ndarray, *, is_rough: bool) -> np.ndarray:
     """Z' diag(root)^2 Z, in blocks that stay in the cache."""
+    size, dtype = root.max() + 1e-100, np.float32 if is_rough else np.float64
     scaled = (
-        Z[run] * root[rows][run, None]
+        np.multiply(Z[run], root[rows][run, None] / size, dtype=dtype)
         for rows, Z in features()
         for run in blocks(len(Z), Z.shape[1], 1 << 18)
     )
-    return reduce(np.add, (Z.T @ Z for Z in scaled))
+    return size**2 * reduce(np.add, (Z.T @ Z for Z in scaled)).astype(np.float64)
 
 
 def cholesky(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
