@@ -21,11 +21,9 @@ Rows = list[tuple[str, ...]]  # a header, then the rows of a table
 
 def document(model: Any, fit: ReportedModel | None, full: bool) -> Document:
     """Without a `fit`, no folds are run for it. A page is meant to print on one sheet."""
-    target, described = model._origin.target, model._description
+    outcome = f"{model._origin.target} =" if model._origin.target else "class"
     names = [
-        described.class_name(side)
-        if described
-        else f"{f'{target} =' if target else 'class'} {cell_text(model.classes_[at])}"
+        fit.class_name(side) if fit else f"{outcome} {cell_text(model.classes_[at])}"
         for side, at in enumerate(model._origin.order)
     ]
     said, data, costs = Wording(model._fitted, *names), fit and fit.data, fit.about_costs() if fit else []
