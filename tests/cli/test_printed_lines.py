@@ -147,3 +147,8 @@ def test_a_card_names_the_outcome_and_its_tolerance():
     for text in map(words, (card, card.summary())):
         assert "ill = yes" in text and "class yes" not in text and "to within 1e-08 times" in text
         assert "objective" not in text and "0.0 percentage" not in text
+
+
+def test_an_evaluations_title_names_no_python_class(clinic):
+    result = sx.evaluate(sx.regress("outcome ~ age", clinic), clinic)
+    assert result._document(full=True).title.startswith("How well the model predicts")

@@ -174,7 +174,7 @@ def test_grouped_counts_equal_their_trials(left):
     table["n"] = table.dead + table.alive
     result = sx.min_errors(f"{left} ~ dose", table, certify=True)
     assert (result.upper, result.is_optimal, list(result.row_labels)) == (2, True, ["q", "r"])
-    assert "Success where" in str(result)
+    assert "predict success if this holds" in str(result)
     assert sx.verify(result.certificate, table[["dose"]], table[["dead", "alive"]]).upper == 2
     trials = table.dose.repeat(table.n), [0] * 4 + [1, 0, 0] + [1, 1, 1, 0] + [1] * 4
     twin = sx.min_overlap(trials[0].to_frame(), trials[1])
@@ -206,7 +206,7 @@ def test_a_model_that_dropped_a_row_keeps_the_labels_and_the_names_of_the_classe
     assert "site = west have y = no" in str(found)
     result = sx.min_errors(model, certify=True)
     assert result.upper == sx.min_errors("y ~ age + site", table, missing="drop").upper
-    assert "Class no where" in str(result)
+    assert "= no if this holds" in str(result)
     assert sx.verify(result.certificate, model).upper == result.upper
 
 
