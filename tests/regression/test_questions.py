@@ -321,3 +321,9 @@ def test_a_cox_paper_has_its_checks_and_true_counts():
 @pytest.mark.parametrize(("limit", "shown"), [(1.0012, "1.001 to"), (0.9996, "0.99960 to"), (1.2, "1.20 to")])
 def test_a_limit_shows_its_side_of_one(limit, shown):
     assert shown in ratio_cell(4, limit, 16)
+
+
+def test_a_factor_is_tested_by_the_name_that_the_table_gives_it():
+    table = WARDS.assign(group=WARDS.index % 3, y=WARDS.index % 7 < 3)
+    fit = sx.regress("y ~ C(group) + age", table)
+    assert fit.test("group").equals(fit.test("C(group)"))

@@ -14,6 +14,7 @@ from separatrix.regression.estimates import Estimates
 from separatrix.regression.predictions import Dependences, read_rows
 from separatrix.regression.tables import PENALTY, Tables
 from separatrix.regression.variables import Variables
+from separatrix.table.design import factor_name
 from separatrix.table.matrices import dense
 
 SAME = 1e-7  # share of a column's spread that is put down to rounding
@@ -74,7 +75,7 @@ def positions_of(tables: Tables, names: str | Sequence[str], wanted_by: str) -> 
     """The positions of the coefficients that terms or coefficients' names stand for."""
     design, coefficients, terms = tables.family.design, tables.family.coefficients, tables.family.terms
     spellings = [
-        {"".join(text.split()) for text in (term, name, design.shown(name))}
+        {"".join(text.split()) for text in (term, factor_name(term), name, design.shown(name))}
         for term, (name, _, _) in zip(terms, coefficients, strict=True)
     ]
     positions = list[int]()
