@@ -51,17 +51,30 @@ def load(folder, name):
     return pd.get_dummies(table, drop_first=True).to_numpy(float), 1 * (y == y.max())
 
 
+def warm_up_lines():
+    """Compile or load every kernel, with those that only a slow search on lines uses."""
+    warm_up()
+    rng = np.random.default_rng(0)
+    X, y = np.column_stack([rng.integers(3, size=(1500, 4)), rng.random(1500)]), rng.random(1500) < 0.5
+    sx.verify(sx.min_errors(X, y, time_limit=None, max_rounds=10, certify=True).certificate, X, y)
+
+
+def under(checkout, script, *flags):
+    """The JSON that a script prints when it imports that checkout's separatrix."""
+    environment = {**os.environ, "PYTHONPATH": str(checkout / "src")}
+    return json.loads(subprocess.check_output([sys.executable, script, *flags], env=environment))
+
+
 def solve(options):
     """Print one table's result, from whichever separatrix this process imports."""
-    warm_up()
+    warm_up_lines()
     result, seconds = timed(sx.min_errors, *load(options.data, options.only), time_limit=options.seconds)
     print(json.dumps([result.lower, result.upper, seconds, peak_megabytes()]))
 
 
 def solve_under(checkout, name, options):
     flags = f"--data={options.data}", f"--seconds={options.seconds}", f"--only={name}"
-    environment = {**os.environ, "PYTHONPATH": str(checkout / "src")}
-    return json.loads(subprocess.check_output([sys.executable, __file__, *flags], env=environment))
+    return under(checkout, __file__, *flags)
 
 
 def cell(lower, upper, seconds, megabytes):
