@@ -1,9 +1,9 @@
 """One run over all subsets of k columns.
 
 Every subset gets a first look, many to a task. Those that are left are then searched one after another, each
-by all threads. The least of the subsets' bounds holds only once all are settled. So a run that is not on
-course to finish spends a part of its budget on weaker bounds: that of dominance, if all subsets can get it in
-time, and that of the rules in all columns.
+by all threads. Meanwhile a walk among subsets looks for a better rule. The least of the subsets' bounds holds
+only once all are settled. So a run that is not on course to finish spends a part of its budget on weaker
+bounds: that of dominance, if all subsets can get it in time, and that of the rules in all columns.
 """
 
 import math
@@ -31,10 +31,13 @@ from separatrix.fewest.subsets.subset import (
     run_on_subset,
     screens_of,
 )
+from separatrix.fewest.subsets.swaps import Stop, walk
 from separatrix.problem import cost
 from separatrix.problem.reduction import Candidate
 
 ROUND, REMOTE_TASK = 0.05, 0.5  # nominal seconds
+WALK_AFTER = 0.2  # nominal seconds, in which easy runs end
+WALKING, STROLLING = 0.3, 0.05  # the walk's share of the time while it gains, and afterwards
 REVIEW = 0.4  # the share of the budget after which the pace is judged
 FALLBACK = 0.2  # the share that each of the weaker bounds then gets
 
@@ -69,7 +72,10 @@ class _Run:
         self.longest = ROUND if client is None else REMOTE_TASK
         self.budget = math.inf if options.max_rounds is None else options.max_rounds * ROUND
         self.count = math.comb(self.problem.sample.X.shape[1], size)
-        self.unseen = subsets_in_order(ranked_columns(self.problem, size), size)
+        ranked = ranked_columns(self.problem, size)
+        self.unseen = subsets_in_order(ranked, size)
+        self.stop: Stop | Subset = tuple(sorted(ranked[:size]))  # where the walk stands
+        self.walks, self.walked, self.walked_to_gain = 0, 0.0, 0.0
         self.returned: deque[Subset] = deque()  # by tasks that ran out of time
         self.hard: deque[Subset] = deque()
         self.current: SubsetSearch | None = None
@@ -157,6 +163,10 @@ class _Run:
 
     def _next(self, in_flight: int) -> Task | None:
         seconds = min(self.longest, max(ROUND / 10, self.spent / 5))
+        if self._is_walk_due():
+            self.walks, self.walked = self.walks + 1, self.walked + seconds
+            run = partial(walk, self.stop, self._target, self.walks, seconds)
+            return Task(run, partial(self._finish_walk, seconds))
         wanted = min(10_000, 1 + int(seconds * self.seen / (self.spent + 1e-9)))
         subsets = [self.returned.popleft() for _ in range(min(wanted, len(self.returned)))]
         subsets += islice(self.unseen, wanted - len(subsets))
@@ -169,6 +179,18 @@ class _Run:
         if search is None or search.is_settled or (task := search.boxes.propose(seconds)) is None:
             return None
         return Task(partial(run_on_subset, search.subset, task.run), partial(self._finish_step, search, task))
+
+    def _is_walk_due(self) -> bool:
+        share = WALKING if self.walked < 0.5 + 3 * self.walked_to_gain else STROLLING
+        return self.walked < share * (self.spent - WALK_AFTER) and len(self.problem.origin) > 0
+
+    def _finish_walk(self, planned: float, outcome: tuple[Findings, Stop]) -> float:
+        findings, self.stop = outcome
+        self.walked += findings.seconds - planned
+        if findings.target < self._target:
+            self.walked_to_gain = self.walked
+        self._enter(findings)
+        return findings.seconds
 
     def _take_up_next(self) -> None:
         self.current = None

@@ -57,7 +57,7 @@ class SubsetSearch:
         self.seconds = 10 * cost.CALL + cost.per_row(len(whole.origin), 100)
         self.bounds = Bounds(self.problem, _least_squares(self.problem), Clock(None))
         if len(subset) > MOST_COLUMNS_WITHOUT_HEURISTICS and self.problem.forced < target:
-            self.improve(STEP)
+            self.seconds += run_heuristics(self.bounds, subset, STEP)
         self._cap = max(target - self.problem.forced, 0)
         if self._cap < self.bounds.incumbent.errors:
             self.bounds.incumbent = Candidate(self.bounds.incumbent.theta, self._cap)
@@ -72,21 +72,12 @@ class SubsetSearch:
     def is_settled(self) -> bool:
         return self.bounds.is_closed or self.boxes.is_spent
 
-    def improve(self, seconds: float) -> None:
-        """Run the heuristics on this thread."""
-        bounds, end = self.bounds, self.seconds + seconds
-        if bounds.is_closed or len(self.problem.kept) == 0:
-            return
-        heuristics = Heuristics(bounds, np.random.default_rng(self.subset), width=1, kept=1)
-        while self.seconds < end and not bounds.is_closed and (task := heuristics.propose(seconds / 4)):
-            self.seconds += task.finish(task.run(self.problem, bounds.clock.flag))
-
     def look(self, seconds: float, stop: np.ndarray) -> None:
         """Search the boxes on this thread. A first rule that beats the target is polished at once."""
         end, is_polished = self.seconds + seconds, False
         while not (self.is_settled or stop[0]) and self.seconds < end:
             if self.bounds.incumbent.errors < self._cap and not is_polished:
-                self.improve(STEP)
+                self.seconds += run_heuristics(self.bounds, self.subset, STEP)
                 is_polished = True
             elif task := self.boxes.propose(STEP):
                 self.seconds += task.finish(task.run(self.problem, stop))
@@ -95,15 +86,33 @@ class SubsetSearch:
         """Enter a better rule, and the bound if the search is over."""
         best, forced = self.bounds.incumbent, self.problem.forced
         if best.errors < self._cap and forced + best.errors < findings.target:
-            findings.target, findings.theta = forced + best.errors, np.zeros(self.whole.Z.shape[1])
-            # Without an intercept, only the subset's other columns can tilt the rule off a tied point.
-            zero = 0.0 if self.whole.fit_intercept else NEGLIGIBLE * np.abs(best.theta).max()
-            findings.theta[places(self.whole, self.subset)] = np.where(best.theta == 0, zero, best.theta)
+            findings.target, findings.theta = (
+                forced + best.errors,
+                in_whole(self.whole, self.subset, best.theta),
+            )
         if self.is_settled:
             proof = self.bounds.proof() if self._record and self.bounds.proof else None
             findings.settle(
                 self.subset, forced + self.bounds.lower, proof if isinstance(proof, BoxProof) else None
             )
+
+
+def run_heuristics(bounds: Bounds, subset: Subset, seconds: float) -> float:
+    """Improve a subset's rule on this thread for about `seconds`, and return the time used."""
+    if bounds.is_closed or len(bounds.problem.kept) == 0:
+        return 0.0
+    heuristics = Heuristics(bounds, np.random.default_rng(subset), width=1, kept=1)
+    while heuristics.seconds < seconds and not bounds.is_closed and (task := heuristics.propose(seconds / 4)):
+        task.finish(task.run(bounds.problem, bounds.clock.flag))
+    return heuristics.seconds
+
+
+def in_whole(whole: Problem, subset: Subset, theta: np.ndarray) -> np.ndarray:
+    """A subset's rule as a hyperplane of the whole problem."""
+    # Without an intercept, only the subset's other columns can tilt the rule off a tied point.
+    zero, full = 0.0 if whole.fit_intercept else NEGLIGIBLE * np.abs(theta).max(), np.zeros(whole.Z.shape[1])
+    full[places(whole, subset)] = np.where(theta == 0, zero, theta)
+    return full
 
 
 def look_at(
