@@ -22,6 +22,7 @@ MOST_COLUMNS = 600  # of a pricing problem; wider data are searched a few column
 ALIKE_SHARE, ALIKE_SIZES = 0.8, (80, 150, 300)  # of the rounds, where columns have common values; their rows
 COMMON = 0.15  # the share of the rows that makes a value common
 MOST_CELLS_TO_COMPARE = 2_000_000
+FEW_ERRORS = 1.3  # for each independent column
 SEEDS = 40  # conflicts sought in one round
 
 
@@ -32,9 +33,12 @@ class Selection(NamedTuple):
     avoidance: float  # the chance that a full row is left out
     around: int = 0  # keep to the columns of so many known conflicts
     alike: int = 0  # keep to so many rows that agree best with one of them
+    seeds: int = SEEDS
+    scatter: float = 0.0  # how much the root of a row's price adds to the noise in its cost
 
 
 NEAR = Selection(0.0, 1.0, 0.01, 0.0)
+BRIEF = NEAR._replace(seeds=12, scatter=3.0)  # for the nodes of a tree that must do most of the proving
 SHORT = Selection(1.0, 0.0, 1.0, 0.0)
 WIDE = Selection(1.0, 0.0, 0.3, 0.5), Selection(0.3, 0.5, 0.3, 0.7)
 LOCAL = Selection(0.3, 0.0, 0.3, 0.0, 1), Selection(0.3, 0.0, 0.1, 0.2, 2), Selection(0.5, 0.0, 0.3, 0.3, 4)
@@ -63,6 +67,12 @@ class RowSelector:
         Z = self.problem.Z
         lengths = np.diff(Z.indptr) if sparse.issparse(Z) else np.count_nonzero(Z, axis=1)
         return lengths / np.median(lengths) if Z.shape[1] > 30 + 5 * np.median(lengths) else None
+
+    @cached_property
+    def has_few_errors(self) -> bool:
+        """Then conflicts are large and prove only half of the errors, but a tree on rows is shallow."""
+        errors = np.count_nonzero(self._margins <= 0)
+        return self.lengths is None and bool(errors <= FEW_ERRORS * len(self.problem.kept))
 
     @cached_property
     def scarcity(self) -> np.ndarray:
@@ -124,6 +134,7 @@ class RowSelector:
                 rows, columns = self._within(rows, rows[:MOST_COLUMNS], MOST_COLUMNS)
             rows = rows[: self.size + (self.lengths is not None) * self.size // 3]
         Z, floors = problem.Z[rows], np.where(state.inverse_weights[rows] > 0, selection.floor, 1e-3)
+        floors += selection.scatter * np.sqrt(state.prices[rows])
         if self.lengths is not None:
             floors *= self.scarcity[rows] * self.lengths[rows] ** 1.5
             if len(constraints) == 0:
@@ -180,7 +191,7 @@ class RowSelector:
                 * self.scarcity[rows]
                 / self.lengths[rows] ** (3 * selection.shortness)
             )
-        return np.argsort(rng.exponential(size=len(rows)) / (odds + 1e-9))[:SEEDS]
+        return np.argsort(rng.exponential(size=len(rows)) / (odds + 1e-9))[: selection.seeds]
 
 
 def _two_sided(Z: Matrix) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatrix.certificates.tokens import SHARE_STEPS
-from separatrix.fewest.solver.covering.candidates import NEAR, SEEDS, RowSelector
+from separatrix.fewest.solver.covering.candidates import BRIEF, NEAR, SEEDS, RowSelector
 from separatrix.fewest.solver.covering.conflict_kernel import (
     Conflicts,
     PackingState,
@@ -116,16 +116,21 @@ def tighten(
     typical = problem.weights.typical / int(problem.weights.integers.max())
     # A round among alike rows sees few of the table's, so it takes more rounds to tell a stall.
     patience = SEEDS * (max(3, min(n // 200, 20)) if selector.levels.size else 3)
+    is_brief = selector.has_few_errors and len(constraints) == 0 and (status != FREE).any()
     while True:
         spent += _pack(conflicts, count, state, PASSES)
         history += ((tried, float(conflicts.shares[:count].sum())),)
-        settled = _has_stalled(history, enough, typical, patience)
+        settled = (
+            _is_slow(history, enough, typical)
+            if is_brief
+            else _has_stalled(history, enough, typical, patience)
+        )
         must_end = settled or spent > seconds or count == len(conflicts.shares) or stop[0]
         if must_end or history[-1][1] > enough:
             spent += _pack(conflicts, count, state, 2 * PASSES)
             if make_feasible(conflicts, count, state, feasible) > enough or must_end:
                 break
-        previous, selection = selection, selector.selection(tried, rng)
+        previous, selection = selection, BRIEF if is_brief else selector.selection(tried, rng)
         if (
             candidates is None
             or len(available) > selector.size
@@ -181,6 +186,11 @@ def _has_stalled(history: BoundHistory, enough: float, typical: float, patience:
     return earlier > 0 and value - history[earlier - 1][1] < 0.3 * min(
         enough - value, 0.01 * value + 0.1 * typical
     )
+
+
+def _is_slow(history: BoundHistory, enough: float, typical: float) -> bool:
+    """Whether the last two rounds gained less than twice what is missing, or than two typical rows."""
+    return len(history) > 2 and history[-1][1] - history[-3][1] < 2 * min(enough - history[-1][1], typical)
 
 
 def _price(
