@@ -16,6 +16,8 @@ from separatrix.problem import cost
 from separatrix.table.matrices import compressed
 
 REACH = 12  # grid points on each side
+WANDERING_SWEEPS = 1500
+FARTHEST_BEHIND = 5  # rows, that a wandering run may be behind the best hyperplane
 FEWEST_ROWS = 1000  # up to here, every row takes part in every move
 
 
@@ -25,6 +27,24 @@ def anneal(space: Space, shared: SharedState) -> Steps:
         sweeps = 40 << min(run, 9)
         hot = np.exp(shared.rng.uniform(-1.0, 0.7))
         yield from cool(space, space.coordinates(shared.best), np.geomspace(hot, 0.1, sweeps), shared.rng)
+
+
+def wander(space: Space, shared: SharedState) -> Steps:
+    """Cool again and again from where the last run ended, unless that was much worse than where it began.
+
+    Runs that all start from the best hyperplane stay in its valley.
+    """
+    here, rng = shared.best, shared.rng
+    while True:
+        temperatures, there = np.geomspace(rng.uniform(0.6, 2.0), 0.15, WANDERING_SWEEPS), here
+        for seconds, candidate in cool(space, space.coordinates(here), temperatures, rng):
+            there = candidate or there
+            yield seconds, candidate
+        typical = space.problem.weights.typical
+        if (there.errors - here.errors) / typical <= rng.exponential():
+            here = there
+        if here.errors > shared.best.errors + FARTHEST_BEHIND * typical:
+            here = shared.best
 
 
 def cool(space: Space, theta: np.ndarray, temperatures: np.ndarray, rng: np.random.Generator) -> Steps:

@@ -12,16 +12,17 @@ import numpy as np
 
 from separatrix.core.tasks import Task
 from separatrix.fewest.solver.bounds import SERIAL_TASK_FACTOR, Bounds
-from separatrix.fewest.solver.heuristics.annealing import anneal
+from separatrix.fewest.solver.heuristics.annealing import anneal, wander
 from separatrix.fewest.solver.heuristics.centring import centre
 from separatrix.fewest.solver.heuristics.elastic import give_up_rows
-from separatrix.fewest.solver.heuristics.nearby import search_nearby, suits
+from separatrix.fewest.solver.heuristics.nearby import MOST_CELLS, search_nearby, suits
 from separatrix.fewest.solver.heuristics.reweighted import reweighted_l1
 from separatrix.fewest.solver.heuristics.smoothing import STAGES, smooth
 from separatrix.fewest.solver.heuristics.space import SharedState, Space, Strategy
 from separatrix.problem.reduction import Candidate, Problem
 
 MOST_COLUMNS_TO_PIVOT = 600
+LEAST_ERRORS_TO_WANDER = 5  # for each column; with fewer, elastic programming uses the time better
 
 
 @dataclass(eq=False)
@@ -46,7 +47,10 @@ class Heuristics:
         self.seconds = self.seconds_to_last_gain = 0.0
         pivoting: Strategy = give_up_rows if bounds.problem.ties_cost else reweighted_l1
         strategies = [smooth, anneal, pivoting if self.space.p <= MOST_COLUMNS_TO_PIVOT else centre]
-        strategies += [search_nearby] if suits(self.space) else []
+        if suits(self.space):
+            strategies.append(search_nearby)
+        elif bounds.problem.ties_cost and self.space.p > 2 and self.space.n * self.space.p <= MOST_CELLS:
+            strategies.append(wander)
         self._records = [_Record(strategy) for strategy in strategies]
         self._smoothing, self._annealing = self._records[:2]
         self._leader: _Record | None = None
@@ -62,7 +66,7 @@ class Heuristics:
         if smoothing.offers < 2:  # the logistic fit comes first
             ready = [] if smoothing.running else [smoothing]
         elif self.seconds < 0.02:  # the others settle most small problems by then
-            ready = [record for record in ready if record.strategy is not search_nearby]
+            ready = [record for record in ready if record.strategy not in (search_nearby, wander)]
         if not ready:
             return None
         record = min(
@@ -82,6 +86,9 @@ class Heuristics:
         return Task(advance, partial(self._finish, record, run))
 
     def _most_runs(self, record: _Record) -> int:
+        errors = self.bounds.incumbent.errors // self.bounds.problem.weights.typical
+        if record.strategy is wander and errors < LEAST_ERRORS_TO_WANDER * self.space.p:
+            return 0
         return 1 if record.strategy is centre else self.width  # its runs are long, and much alike
 
     def _share(self, record: _Record) -> float:
@@ -89,7 +96,7 @@ class Heuristics:
             return 1.0 if record.offers < STAGES or record is self._leader else 0.1
         if (
             record is self._leader
-            or record.strategy is search_nearby
+            or record.strategy in (search_nearby, wander)
             or (record.strategy is centre and record.offers < 50)
         ):
             return 3.0
