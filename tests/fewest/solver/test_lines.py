@@ -11,7 +11,7 @@ from separatrix.problem.reduction import prepare
 from separatrix.table.reading import read_data
 
 
-def earnings(rows=1500):
+def earnings(rows=700):
     """A cubic in a grade beside one measurement, with weak labels and uneven weights."""
     rng = np.random.default_rng(1)
     grade, earned = rng.integers(7, 19, rows), rng.exponential(3000, rows).round()

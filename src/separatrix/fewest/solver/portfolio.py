@@ -13,10 +13,18 @@ from separatrix.core.cluster import Cluster, cluster_threads
 from separatrix.core.threads import Pipeline
 from separatrix.fewest.solver.blocks.search import BlockSearch, has_blocks
 from separatrix.fewest.solver.bounds import Bounds, Engine, Prover
-from separatrix.fewest.solver.schedule import LONGEST_TASK, RUNNER_UP, SHORTEST_TASK, Resources, Schedule
+from separatrix.fewest.solver.schedule import (
+    LINES_AFTER,
+    LONGEST_TASK,
+    RUNNER_UP,
+    SHORTEST_TASK,
+    Resources,
+    Schedule,
+)
 
 LONGEST_REMOTE_TASK = 0.5  # a trip to a worker costs some milliseconds
 SOLO = 0.02  # nominal seconds before any thread is started
+BEFORE_PROOF = 0.1  # the share of the boxes' expected time that the search takes before they get it
 BLOCKS_AFTER = 4  # rounds, in which easy tables are proved
 
 
@@ -106,7 +114,18 @@ class Portfolio(Schedule):
             self._may_split = False
             if has_blocks(self.bounds.problem):
                 self._begin_blocks()
+        if self.boxes and not self.boxes.is_final and self._is_time_for_proof(self.boxes.expected_seconds):
+            self.boxes.aim_at_proof()
         return super()._shares()
+
+    def _is_time_for_proof(self, seconds: float) -> bool:
+        """Whether the other provers have had their chance, and a sweep of this length would end in time."""
+        if self.spent < max(LINES_AFTER * 2, BEFORE_PROOF * seconds):
+            return False
+        clock = self.bounds.clock
+        if self.setting.timed:
+            return seconds * clock.elapsed < self.spent * clock.remaining
+        return seconds < self._budget - self.spent
 
     def _prover_shares(self, provers: list[Prover], promise: list[int]) -> dict[Engine, float]:
         shares = super()._prover_shares(provers, promise)

@@ -129,6 +129,9 @@ class Schedule:
         shares = self._prover_shares(provers, promise)
         if boxes and boxes.is_leaping and boxes in shares and boxes.forecast(HORIZON) > self.bounds.lower:
             shares = {prover: 1.0 if prover is boxes else RUNNER_UP / 4 for prover in provers}
+            if boxes.is_final and len(provers) > 1:  # the best of the others keeps the bound rising meanwhile
+                best = max(promise[1:])
+                shares[provers[promise.index(best, 1)]] = 1.0 if best >= boxes.top else 2 * RUNNER_UP
         elif boxes and boxes.groups and boxes in shares and self._is_packing_about_to_close():
             shares |= {boxes: RUNNER_UP} | dict.fromkeys(provers[1:2], 1.0)
         if boxes is None and max(promise, default=0) == 0 and self.spent > 3 * self.round:

@@ -202,7 +202,7 @@ def _close_by_lines(
     for turn in range(2):
         if may_point(pairing, box, spans.r, 1 - 2 * turn):
             paired = pair_off(spans, pairing, first, count, 1 - 2 * turn)
-            counts[WORK] += 4 * chunks_of(count)
+            counts[WORK] += 7 * chunks_of(count)
             if paired > missing:
                 continue
             hinge = reweigh(spans, pairing, first, count, 0.0)

@@ -2,7 +2,8 @@
 
 A sweep is one depth-first search of all hyperplanes that prunes each box whose bound reaches the target.
 When it ends, the target is a lower bound. Each sweep is planned to take a few times as long as the last, so
-that little is lost by starting again, until the target is the incumbent's count.
+that little is lost by starting again, until the target is the incumbent's count. A long sweep at that
+count may be postponed: its open boxes are first closed at a lower target, so that the bound rises meanwhile.
 
 A flat is a set of rows that lie on one hyperplane, which no halving of boxes decides. Each flat that a sweep
 meets gets a tree of its own in fewer dimensions, with the target less the weight that is wrong around it.
@@ -48,6 +49,8 @@ MOST_COLUMNS = 16
 GROWTH = 4.0
 LONGEST_LEAP = 64.0  # with time to spare, the last sweep may be this many times as long as the one before
 SHORTEST_BEFORE_LEAP = 0.5  # nominal seconds of the sweep before it
+PATIENCE = 5.0  # a sweep at the incumbent's count leads for this many times its expected length
+LEAST_BEFORE_POSTPONING = 10.0  # nominal seconds
 QUICK = 0.02  # nominal seconds of a sweep that needs no shorter ones before it
 MOST_RECORDED = 1 << 28  # bytes of compressed tokens in one certificate
 
@@ -86,6 +89,9 @@ class BoxSearch:
         self._seconds = self._began = 0.0
         self._pace = 1.0  # seconds on the clock for a nominal one
         self.is_leaping = False  # whether this sweep aims at the incumbent from far below
+        self.is_final = False  # whether every sweep from now on is to do so
+        self._postponed: dict[str, Any] | None = None  # such a sweep, as `store` gave it
+        self._postpone_at = LEAST_BEFORE_POSTPONING
         self.groups: TiedGroups | None = None  # of tied rows, whose bounds close boxes
         self.seeks_lines = False  # it may be set at any time, since a tree's earlier leaves stay closed
 
@@ -101,14 +107,23 @@ class BoxSearch:
     @property
     def is_quick(self) -> bool:
         """Whether one short sweep should prove the count, and find the best hyperplane on its way."""
-        rank, errors = len(self.problem.kept), self.bounds.incumbent.errors // self._typical
-        is_small = (
-            rank <= 6 and len(self.problem.origin) <= 20_000 and not self.sweeps and self._seconds < QUICK
-        )
-        return is_small and cost.sweep(min(errors, len(self.problem.origin)), rank) < QUICK
+        is_small = len(self.problem.kept) <= 6 and len(self.problem.origin) <= 20_000
+        return is_small and not self.sweeps and self._seconds < QUICK and self.expected_seconds < QUICK
+
+    @property
+    def expected_seconds(self) -> float:
+        """Of a sweep at the incumbent's count, judged by the size of the problem alone."""
+        errors = self.bounds.incumbent.errors // self._typical
+        return cost.sweep(min(errors, len(self.problem.origin)), len(self.problem.kept))
+
+    def aim_at_proof(self) -> None:
+        """Let the next sweep aim at the incumbent's count, whatever the earlier ones foretell."""
+        self.is_final, self.is_leaping = True, self._target >= self.top
 
     def forecast(self, growth: float) -> int:
         """The bound to expect after `growth` times the work so far."""
+        if self.is_final and self._seconds < PATIENCE * self.expected_seconds:
+            return self.top
         # The bounds on groups make early sweeps short, so those foretell less of the last.
         is_last_with_groups = self.groups is not None and self._target == self.top
         patience = 3 * LONGEST_LEAP if self.is_leaping else 90 if is_last_with_groups else 30
@@ -136,7 +151,12 @@ class BoxSearch:
 
     def propose(self, seconds: float) -> Task | None:
         if not self._waiting and not self._running:
-            self._begin()
+            if self._postponed:
+                self._resume(self._postponed)
+            else:
+                self._begin()
+        elif self._is_worth_postponing():
+            self._postponed, self._target = self.store(), (self.bounds.lower + self._target) // 2
         if not self._waiting:
             return None
         self._target = min(self._target, self.bounds.incumbent.errors)
@@ -176,14 +196,15 @@ class BoxSearch:
         if self.record:
             subtrees = [subtree for tree in trees for subtree in tree.subtrees]
         counts = {"target": self._target, "ceiling": self.ceiling, "recorded": self._recorded}
-        return {**counts, "seconds": self._seconds, "sweeps": self.sweeps, **store_sweep(trees, subtrees)}
+        history = {"seconds": self._seconds, "sweeps": list(self.sweeps), "postponed": self._postponed}
+        return {**counts, **history, **store_sweep(trees, subtrees)}
 
     def restore(self, stored: dict[str, Any]) -> None:
         self._target, self.ceiling, self._recorded = (
             int(stored[name]) for name in ("target", "ceiling", "recorded")
         )
         self.sweeps = [(int(target), float(seconds)) for target, seconds in stored["sweeps"]]
-        self._seconds = float(stored["seconds"])
+        self._seconds, self._postponed = float(stored["seconds"]), stored.get("postponed")
         self._began = self.bounds.clock.elapsed - self._seconds
         self._trees, subtrees = restore_sweep(stored)
         self._waiting = deque(subtree for subtree in subtrees if subtree.boxes is None or len(subtree.boxes))
@@ -206,6 +227,18 @@ class BoxSearch:
         if self.is_quick:
             self.bounds.offer(quick_start(self.problem))
 
+    def _is_worth_postponing(self) -> bool:
+        """Whether the sweep has run longer than expected, and halfway to its target is a gain."""
+        is_late = self._seconds > max(self._postpone_at, 1.3 * self.expected_seconds)
+        is_far = self._target >= self.bounds.lower + 4 * self._typical
+        return is_late and is_far and self.is_leaping and self._postponed is None
+
+    def _resume(self, postponed: dict[str, Any]) -> None:
+        """It goes on for twice as long as it has waited, before it may be postponed again."""
+        self._postpone_at = 2 * self._seconds - postponed["seconds"]
+        self._flats = {}
+        self.restore(postponed | {"ceiling": self.ceiling, "sweeps": self.sweeps})
+
     def _begin(self) -> None:
         self._improve_start()
         best = self.bounds.incumbent
@@ -222,8 +255,9 @@ class BoxSearch:
         self._waiting[0].boxes = faces(len(self._axes.kept))
 
     def _plan(self) -> int:
-        self.is_leaping = False
-        top = self.top
+        self.is_leaping, top = self.is_final, self.top
+        if self.is_final:
+            return top
         seconds = self.sweeps[-1][1] if self.sweeps else 0.0
         growth = max(GROWTH, 0.02 / seconds) if self.sweeps else GROWTH
         if self._reach(growth**2) == top:
