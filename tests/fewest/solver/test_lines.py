@@ -1,5 +1,8 @@
 """Lines within a whole run: when they are chosen, and that a checkpoint carries them."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -46,3 +49,18 @@ def test_a_weighted_table_closes_by_lines_in_one_run_or_many(rounds, tmp_path, m
             break
     assert result.is_optimal
     assert isinstance(result.certificate.proof, LineProof)
+
+
+def visits(rows=400):
+    """Three grades and a measurement."""
+    at = np.arange(rows)
+    X = np.column_stack([at % 3, at // 3 % 4, at // 12 % 2, at * 37 % 101]).astype(float)
+    return X, (at * at * 7 + at) % 23 + X @ [1, -1, 2, 0.03] > 13
+
+
+def test_a_stored_checkpoint_with_lines_and_a_postponed_sweep_resumes(tmp_path):
+    X, y = visits()
+    path = shutil.copy(Path(__file__).parent / "checkpoint-3" / "postponed-lines.checkpoint", tmp_path)
+    resumed = sx.min_errors(X, y, certify=True, time_limit=None, checkpoint=path)
+    assert isinstance(resumed.certificate.proof, LineProof)
+    assert sx.verify(resumed.certificate, X, y).lower == resumed.upper == sx.min_errors(X, y).upper

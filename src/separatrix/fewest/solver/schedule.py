@@ -123,7 +123,7 @@ class Schedule:
         if self.packing is None and (boxes is None or self.spent > 2 * self.round or heuristics.space.p > 7):
             self.packing = self._new_packing()
         if boxes and self.spent > LINES_AFTER:
-            boxes.seeks_lines = True
+            boxes.seeks_lines = boxes.has_lines
         provers = self.provers
         promise = [prover.forecast(self._horizon(prover)) for prover in provers]
         shares = self._prover_shares(provers, promise)

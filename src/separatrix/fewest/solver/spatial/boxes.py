@@ -14,18 +14,19 @@ import math
 import zlib
 from collections import deque
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from separatrix.certificates.proofs import NO_LINE
 from separatrix.core.tasks import Task
 from separatrix.fewest.solver.bounds import Bounds
 from separatrix.fewest.solver.heuristics.start import quick_start
 from separatrix.fewest.solver.spatial.box_kernel import FIRST_GROUP, NO_FLAT
 from separatrix.fewest.solver.spatial.farkas import FarkasCertificates
-from separatrix.fewest.solver.spatial.frames import Axes, axes_of, frame_of, whole_frame, with_line
+from separatrix.fewest.solver.spatial.frames import Axes, axes_of, best_line, frame_of, whole_frame, with_line
 from separatrix.fewest.solver.spatial.groups import TiedGroups
 from separatrix.fewest.solver.spatial.subtrees import (
     GroupBounds,
@@ -109,6 +110,11 @@ class BoxSearch:
         """Whether one short sweep should prove the count, and find the best hyperplane on its way."""
         is_small = len(self.problem.kept) <= 6 and len(self.problem.origin) <= 20_000
         return is_small and not self.sweeps and self._seconds < QUICK and self.expected_seconds < QUICK
+
+    @cached_property
+    def has_lines(self) -> bool:
+        """Whether lines serve all the rows. If not, those of groups and flats do not repay their kernel."""
+        return best_line(self.problem, np.arange(len(self.problem.origin)), self.problem.kept) != NO_LINE
 
     @property
     def expected_seconds(self) -> float:
