@@ -189,10 +189,14 @@ class TunedKernelClassifier(LinearCoefficients, BaseClassifier):
         # Sparse columns keep their scale, unless they are only the many dummies of a frame.
         is_sparse = sparse.issparse(X) and not design.levels
         standardise = (not is_sparse or bool(settings.gammas)) if self.scale == "auto" else bool(self.scale)
+        holds_out_sets = groups is not None or not validation.is_fold_count(self.cv)
+        # The screen's prior needs the number of independent cases, which sets and counts leave open.
+        has_counts = np.ptp(weights[weights > 0]) > 0 and not (weights % 1).any()
         settings = replace(
             settings,
             warps=settings.warps and not is_sparse,
-            holds_out_sets=groups is not None or not validation.is_fold_count(self.cv),
+            screens=settings.screens and not (holds_out_sets or has_counts),
+            holds_out_sets=holds_out_sets,
         )
         if (
             sparse.issparse(X)

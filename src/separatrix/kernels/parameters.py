@@ -45,6 +45,7 @@ def read_settings(estimator: Any, criteria: tuple[str, ...], kernels: tuple[str,
         memory=_read_memory(estimator.max_memory),
         seed=read_seed(estimator.random_state),
         warps=is_auto and estimator.kernel == "rbf" and estimator.gamma is None,
+        screens=is_free,
         balances=is_free and estimator.criterion == "cv",
     )
     return replace(settings, hides_rows=is_auto and not settings.is_fixed)

@@ -5,7 +5,9 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 from scipy.stats import norm
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import separatrix as sx
 from separatrix.kernels.solver import screening, training
@@ -55,24 +57,28 @@ def test_an_interaction_is_left_to_the_kernel(cv):
     assert model.additive_share_ < 0.1 and set(model.column_weights_.to_numpy().argsort()[-3:]) == {0, 1, 2}
 
 
-def test_the_curves_are_the_fit_and_its_held_out_values_are_those_of_refits(monkeypatch):
-    (X, y), screens = sample(120, 3, 0), []
+def test_the_curves_are_the_fit_whose_held_out_values_are_those_of_leaving_one_out(monkeypatch):
+    (X, y), seen = sample(120, 3, 0), []
     X[:, 2] = X[:, 2] > 0
 
-    def recorded(warping, model):
-        screens.append(screening.screen(warping, model))
-        return screens[-1]
+    def recorded(function):
+        def call(*arguments):
+            seen.append((arguments, function(*arguments)))
+            return seen[-1][1]
 
-    monkeypatch.setattr(training, "screen", recorded)
-    sx.TunedKernelLogistic(cv=[(np.arange(120), np.arange(120)), (np.arange(60), np.arange(60, 120))]).fit(
-        X, y
+        return call
+
+    monkeypatch.setattr(screening, "_fit", recorded(screening._fit))
+    monkeypatch.setattr(training, "screen", recorded(screening.screen))
+    sx.TunedKernelLogistic().fit(X, y)
+    ((model, Z, *_), fit), (_, screen) = seen
+    rows, features = model.rows, Z[:, 1:] / np.sqrt(fit.ridge[1:])
+    effects = [curve(x) for curve, x in zip(screen.curves, rows.values.T, strict=True)]
+    np.testing.assert_allclose(screen.intercept + sum(effects), fit.f, atol=1e-9)
+    left_out = cross_val_predict(
+        LogisticRegression(), features, rows.y, cv=LeaveOneOut(), method="decision_function"
     )
-    fit, flipped = screens[0], y ^ (np.arange(120) >= 60)
-    np.testing.assert_allclose(
-        fit.held_out[:120], fit.intercept + sum(map(np.interp, X.T, *zip(*fit.curves, strict=True)))
-    )
-    sx.TunedKernelLogistic(cv=[(np.arange(60), np.arange(60, 120))]).fit(X, flipped)
-    np.testing.assert_allclose(screens[1].held_out, fit.held_out[120:], atol=0.05)
+    np.testing.assert_allclose(screen.held_out, left_out[rows.case_row], atol=0.1)
 
 
 def test_costs_and_priors_shift_both_fits_of_the_average():
@@ -88,6 +94,11 @@ def test_costs_and_priors_shift_both_fits_of_the_average():
 def test_a_chosen_setting_gets_the_kernel_s_fit_alone(options):
     model = sx.TunedKernelLogistic(**options).fit(*sample(80, 3, 0))
     assert model.additive_share_ == 0 and not model._classifier.machines[0].curves
+
+
+@pytest.mark.parametrize("given", [{"groups": np.arange(80) // 4}, {"sample_weight": 1 + np.arange(80)}])
+def test_groups_and_counts_get_the_kernel_s_fit_alone(given):
+    assert sx.TunedKernelLogistic().fit(*sample(80, 3, 0), **given).additive_share_ == 0
 
 
 def test_a_small_table_needs_evidence_for_a_narrow_svm():

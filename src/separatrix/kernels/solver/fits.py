@@ -34,6 +34,7 @@ class Settings:
     memory: int  # bytes
     seed: int
     warps: bool = False  # whether the columns are warped and weighted
+    screens: bool = False  # whether a logistic model on such columns is averaged with an additive fit
     hides_rows: bool = False  # whether a logistic model's centres are means of rows
     balances: bool = False  # whether an SVM with a rare class is fitted to balanced classes, and cut later
     holds_out_sets: bool = False  # whether the caller's groups or splits say which rows belong together

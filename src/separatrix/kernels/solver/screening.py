@@ -31,7 +31,7 @@ SLABS = softmax(-0.5 * ((np.log2(VARIANCES[1:]) - np.arange(-5, 4)[:, None]) / 1
 SLAB_CHANCES = (0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1)
 PRIORS = np.array([np.r_[1 - chance, chance * slab] for chance in SLAB_CHANCES for slab in SLABS])
 SHARES = np.linspace(0, 1, 21)
-DOUBT = 3.0  # divides the held-out log likelihoods, since both fits chose their columns on those rows
+DOUBT = 1.5  # divides the held-out log likelihoods, since both fits chose their columns on those rows
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ class Trainer:
         samples, screens, relevance = [], dict[Pair, Screen](), np.zeros(len(first.maps))
         for pair in pairs:
             samples.append(self._sample(rows := rows_of(pair), size))
-            if self.kind is Logistic and not (settings.Cs or settings.lambdas):
+            if self.kind is Logistic and settings.screens:
                 is_small = len(rows) <= min(self._most_rows(self.clock), Logistic.tuning_size(settings))
                 seen = rows if is_small else samples[-1]
                 if fit := screen(first, Logistic(seen, seen.neutral, settings, clock, self.map)):

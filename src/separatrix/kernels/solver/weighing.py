@@ -81,13 +81,16 @@ def weigh(
             if not clock.expired
         ]
 
+    def pays(warping: Warping, pilots: list[Pilot], trials: list[Pilot]) -> bool:
+        return not clock.expired and _gain(pilots, trials) >= LEAST_GAIN + GAIN_PER_COLUMN * _columns(warping)
+
     def rounds(warping: Warping, pilots: list[Pilot]) -> tuple[Warping, list[Pilot]]:
         for _ in range(MOST_ROUNDS):
             if clock.expired or not any(pilot.changes.any() for pilot in pilots):
                 break
             proposal = _stretched(warping, X, pilots)
             trials = fit(proposal, pilots)
-            if clock.expired or _gain(pilots, trials) < LEAST_GAIN + GAIN_PER_COLUMN * _columns(warping):
+            if not pays(warping, pilots, trials):
                 break
             warping, pilots = proposal, trials
         return warping, pilots
@@ -96,7 +99,7 @@ def weigh(
     if relevance.any():
         screened = first.reweighted((relevance / relevance.max() + 1e-4) ** COLUMN_POWER)
         screened, trials = rounds(screened, fit(screened))
-        if not clock.expired and _gain(pilots, trials) > LEAST_GAIN:
+        if pays(warping, pilots, trials):
             warping, pilots = screened, trials
     if warping.maps is first.maps or _columns(warping) > FEW_COLUMNS:
         return warping
