@@ -131,7 +131,7 @@ class Schedule:
             shares = {prover: 1.0 if prover is boxes else RUNNER_UP / 4 for prover in provers}
             if boxes.is_final and len(provers) > 1:  # the best of the others keeps the bound rising meanwhile
                 best = max(promise[1:])
-                shares[provers[promise.index(best, 1)]] = 1.0 if best >= boxes.top else 2 * RUNNER_UP
+                shares[provers[promise.index(best, 1)]] = 1.0 if best >= boxes.top else RUNNER_UP
         elif boxes and boxes.groups and boxes in shares and self._is_packing_about_to_close():
             shares |= {boxes: RUNNER_UP} | dict.fromkeys(provers[1:2], 1.0)
         if boxes is None and max(promise, default=0) == 0 and self.spent > 3 * self.round:

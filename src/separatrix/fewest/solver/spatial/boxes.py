@@ -234,8 +234,8 @@ class BoxSearch:
             self.bounds.offer(quick_start(self.problem))
 
     def _is_worth_postponing(self) -> bool:
-        """Whether the sweep has run longer than expected, and halfway to its target is a gain."""
-        is_late = self._seconds > max(self._postpone_at, 1.3 * self.expected_seconds)
+        """Whether the sweep has had nearly its expected time, and halfway to its target is a gain."""
+        is_late = self._seconds > max(self._postpone_at, 0.9 * self.expected_seconds)
         is_far = self._target >= self.bounds.lower + 4 * self._typical
         return is_late and is_far and self.is_leaping and self._postponed is None
 
