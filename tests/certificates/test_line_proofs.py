@@ -87,6 +87,13 @@ def test_lines_prove_the_truth_and_no_more(batch):
     assert lined > 0.4 * len(batch)
 
 
+def test_the_strict_checker_follows_weights_of_any_range():
+    X, y, weights = lined_table(1923)
+    assert weights.max() > 1e20 * weights.min()
+    X = in_other_units(X, 1923)
+    assert accepts(search_by_lines(X, y, weights)[0], X, y, weights, strict=True)
+
+
 def graded(rows=60, weighted=False):
     """A measurement beside a grade."""
     at = np.arange(rows)

@@ -27,6 +27,7 @@ from separatrix.certificates.strict.table import ExactTable, exact
 from separatrix.certificates.tokens import CLOSED, REFERRED, SPLIT
 
 ONE = 2**48  # the cube's half-width
+HEAVIEST = 10_000  # times the missing weight. Heavier rows may hide the others from the search for a hint.
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,14 @@ def _linear_bound(tree: _Tree, margins: np.ndarray, reach: np.ndarray, half: np.
     shares = _find_shares(m / depth, slopes / depth[:, None], integer_weights / integer_weights.max())
     unit = depth.max() << 64
     y = exact(shares.clip(0, 1)) * integer_weights * unit // depth
-    return int(cost) + math.ceil(Fraction(-y @ m - abs(y @ slopes).sum(), unit))
+    bound = int(cost) + math.ceil(Fraction(-y @ m - abs(y @ slopes).sum(), unit))
+    heaviest = HEAVIEST * (tree.claim - cost)
+    if bound >= tree.claim or integer_weights.max() <= heaviest:
+        return bound
+    lighter = np.where(
+        undecided, np.minimum(tree.integer_weights, np.array(heaviest, object)), tree.integer_weights
+    )
+    return _linear_bound(replace(tree, integer_weights=lighter), margins, reach, half)
 
 
 # Hints
