@@ -194,7 +194,9 @@ class Regression(Result):
             contrasts = self._units[estimates.kept.cumsum()[at[estimates.kept[at]]] - 1]
         if not len(contrasts):
             raise InputError(f"{without!r} has no coefficient that the data can estimate, so it has no test.")
-        return pd.Series(np.array(estimates.tests([contrasts], wald=self._is_wald)[0]), _TEST.view())
+        return pd.Series(
+            np.array(estimates.tests([contrasts], wald=self._is_wald)[0]), _TEST.view(), copy=False
+        )
 
     def validate(self, resamples: int = 200, random_state: int | None = 0) -> pd.DataFrame:
         """The AUC, Brier score and calibration slope: `apparent`, and `corrected` for `optimism`.
@@ -439,7 +441,7 @@ class Regression(Result):
     def _shaped(self, values: np.ndarray) -> pd.Series | pd.DataFrame:
         values, index = self._estimates.spread(values), self._index
         if index.nlevels == 1:
-            return pd.Series(values, index)
+            return pd.Series(values, index, copy=False)
         classes, names = index.unique(0), index.unique(1)
         return pd.DataFrame(values.reshape(len(classes), -1).T, names, classes)
 

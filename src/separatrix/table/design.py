@@ -163,7 +163,7 @@ class Design:
 
 def factor_name(factor: str) -> str:
     """A formula's factor as people read it: site for C(site)."""
-    inner = re.fullmatch(r"C\((`[^`]*`|\w+)(, .*)?\)", factor)
+    inner = factor.startswith("C(") and re.fullmatch(r"C\((`[^`]*`|\w+)(, .*)?\)", factor)
     return inner[1].strip("`") if inner else factor
 
 

@@ -51,7 +51,8 @@ class DesignEffects:
 
     def corrected(self, test: LikelihoodRatio, contrasts: np.ndarray) -> LikelihoodRatio:
         """The test with Rao and Scott's (1984) correction of second order."""
-        effects = self.jointly(contrasts)
+        if (effects := self.jointly(contrasts)).tolist() == [1.0] and self.df == np.inf:
+            return test
         statistic, df = test.statistic / effects.mean(), effects.sum() ** 2 / (effects @ effects)
         ratio = statistic / test.df
         p = special.chdtrc(df, ratio * df) if self.df == np.inf else special.fdtrc(df, self.df, ratio)

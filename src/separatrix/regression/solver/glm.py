@@ -50,7 +50,7 @@ class GLM(Likelihood):
         total = self.weights.sum()
         level = self.link(self.totals.sum(), total)
         fitted = (Z @ (self.weights[rows] * (level - self.offset[rows])) for rows, Z in self.design.blocks())
-        return np.sum(list(fitted), axis=0) / total
+        return sum(fitted) / total
 
     def derivatives(self, theta: np.ndarray, *, informed: bool = True) -> Derivatives:
         return run_in_blocks(add_block, self._blocks, theta, np.empty(self.state_length), informed)
