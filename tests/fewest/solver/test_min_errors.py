@@ -153,3 +153,12 @@ def test_wide_sparse_data_are_never_made_dense(monkeypatch):
 def test_bad_input_names_its_cause(change, message):
     with pytest.raises(sx.InputError, match=message):
         sx.min_errors(**{"X": [[0.0], [1.0], [2.0]], "y": [0, 1, 0], **change})
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("columns", "options"), [(4, {}), (20, {}), (12, {"max_features": 4})])
+def test_weights_whose_ratio_fills_the_range_of_a_float(columns, options):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(200, columns)), rng.random(200) < 0.5, rng.choice([1e-150, 1e149], 200)
+    result = sx.min_errors(X, y, sample_weight=weights, time_limit=None, max_rounds=10, **options)
+    assert result.lower <= result.upper == pytest.approx(weights[result.rows].sum())

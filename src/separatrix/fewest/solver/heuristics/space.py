@@ -15,6 +15,7 @@ from separatrix.table.matrices import gram, row_norms
 
 MOST_COLUMNS_TO_WHITEN = 400
 MOST_ROWS_TO_PIVOT = 20_000
+WIDEST_WEIGHTS = 1e30  # on either side of 1, so that their squares cannot overflow
 
 
 class Space:
@@ -25,7 +26,8 @@ class Space:
         Z = problem.Z if isinstance(rows, slice) else problem.Z[rows]
         self.Z: Matrix = Z if len(problem.kept) == Z.shape[1] else Z[:, problem.kept]
         self.n, self.p = self.Z.shape
-        self.w = problem.weights.floats[rows] / np.median(problem.weights.floats[rows])
+        w = problem.weights.floats[rows]
+        self.w = np.maximum(w / max(np.median(w), w.max() / WIDEST_WEIGHTS), 1 / WIDEST_WEIGHTS)
         self.is_sparse = sparse.issparse(self.Z)
         self.filled = self.Z.nnz if self.is_sparse else self.Z.size
         self.product_seconds = cost.product(self.n, self.filled, self.is_sparse)

@@ -248,7 +248,7 @@ class BoxSearch:
     def _begin(self) -> None:
         self._improve_start()
         best = self.bounds.incumbent
-        if self._axes is None or best.errors < 0.9 * self._framed_at or self._seconds > 0.05:
+        if self._axes is None or 10 * best.errors < 9 * self._framed_at or self._seconds > 0.05:
             self._axes = axes_of(self.problem, np.arange(len(self.problem.origin)), best.theta)
             self._framed_at = best.errors
         # Sweeps below another prover's bound only measure the pace, so they are skipped once it is in reach.
