@@ -12,8 +12,8 @@ speed     `regress` with every profile interval and likelihood-ratio test, besid
           turns, and the times are medians, after compilation. Both may use every core.
 separated A fit with every profile interval, on tables with one separated dummy, beside firthmodels. Also a
           scan that tests each of 200 rare variants, and a bootstrap of the estimates; their times are for one
-          fit. The two take turns, and the times are the least, by the clock with their defaults, and in CPU
-          seconds on one thread.
+          fit. The two take turns, and the times are the least, by the clock: with their defaults, and on
+          one thread.
 cox       A Cox model with delayed entry, Efron's rule and a separated dummy, on 20 columns: the fit with its
           standard errors, and with every profile interval. lifelines, which gives Wald's, runs up to
           --peer rows.
@@ -131,12 +131,15 @@ def separated_cases():
 
 
 def least_times(own, peer, repeats):
-    """Ours and the peer's by the clock, and then on one thread."""
-    turns, start = [], time.perf_counter()
-    while len(turns) < repeats or time.perf_counter() < start + 2:
-        with warnings.catch_warnings(action="ignore"):
-            turns.append([timed(own, -1)[1], timed(peer)[1], cpu_seconds(lambda: own(1)), cpu_seconds(peer)])
-    return np.min(turns, axis=0).reshape(2, 2)
+    """Ours and the peer's with their defaults, and then on one thread."""
+    least = []
+    for threads, jobs in ((None, -1), (1, 1)):
+        turns, start = [], time.perf_counter()
+        with threadpool_limits(threads), warnings.catch_warnings(action="ignore"):
+            while len(turns) < repeats or time.perf_counter() < start + 2:
+                turns.append([timed(own, jobs)[1], timed(peer)[1]])
+        least.append(np.min(turns, axis=0))
+    return np.array(least)
 
 
 def separated(options):

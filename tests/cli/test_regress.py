@@ -2,7 +2,9 @@ import html
 import json
 import re
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ import pytest
 
 import separatrix as sx
 from separatrix.cli import main
+from separatrix.regression import precompile
 
 NUMBERS = ["events", "rows", "odds_ratio", "lower", "upper", "p", "coef", "std_error"]
 
@@ -205,3 +208,15 @@ def test_a_survival_study(run, tmp_path):
     np.testing.assert_allclose(pd.read_csv(tmp_path / "p.csv")["survival_365"], expected["survival"][1::2])
     measured = json.loads(run("evaluate", tmp_path / "m", heart, "--json").out)
     assert measured["concordance"]["value"] == pytest.approx(fit.concordance)
+
+
+def test_only_a_first_run_starts_a_second_process(monkeypatch, tmp_path):
+    started = []
+    monkeypatch.setattr(precompile, "KernelCache", lambda _: SimpleNamespace(cache_path=tmp_path))
+    monkeypatch.setattr(precompile, "has_second_core", lambda jobs: jobs != 1)
+    monkeypatch.setattr(precompile, "_climbs", list)
+    monkeypatch.setattr(precompile, "second_process", lambda module: nullcontext(started.append(module)))
+    for jobs in (1, 2, 2):
+        with precompile.compiling_ahead(jobs):
+            pass
+    assert started == ["separatrix.regression.precompile"]

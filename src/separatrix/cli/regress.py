@@ -22,6 +22,7 @@ from separatrix.cli.arguments import (
     read_search,
 )
 from separatrix.cli.outputs import Outputs, page, picture
+from separatrix.cli.progress import compile_notice
 from separatrix.cli.questions import Questions
 from separatrix.cli.source import Source
 from separatrix.core.errors import InputError
@@ -114,8 +115,6 @@ def regress(
         curves=curves,
         report=report,
     )
-    source, asked = Source(file, columns, reading, model), questions.options()
-    X, y, options = source.call(offset=offset, cluster=cluster)
     settings: dict[str, Any] = {
         "weight_type": weight_type,
         "dispersion": dispersion,
@@ -123,14 +122,19 @@ def regress(
         "intervals": intervals,
         "alpha": alpha,
     }
-    try:
-        fit = sx.regress(X, y, family=model.family, method=method, n_jobs=jobs, **settings, **options)
-        if questions.survival:
-            new = Source(str(questions.survival), NO_COLUMNS, USUAL_READING)
-            asked["survival"] = new_rows.read_for(fit._model(is_kept=False), new)
-        result = fit.report(**asked)
-    except ArithmeticError as error:
-        raise InputError(str(error)) from None
+    from separatrix.regression.precompile import compiling_ahead
+
+    with compiling_ahead(jobs), compile_notice():
+        source, asked = Source(file, columns, reading, model), questions.options()
+        X, y, options = source.call(offset=offset, cluster=cluster)
+        try:
+            fit = sx.regress(X, y, family=model.family, method=method, n_jobs=jobs, **settings, **options)
+            if questions.survival:
+                new = Source(str(questions.survival), NO_COLUMNS, USUAL_READING)
+                asked["survival"] = new_rows.read_for(fit._model(is_kept=False), new)
+            result = fit.report(**asked)
+        except ArithmeticError as error:
+            raise InputError(str(error)) from None
     settings = {name: value for name, value in settings.items() if value != "auto"}
     settings |= {name: value for name, value in vars(questions).items() if value} | {"ties": fit.ties}
     command = source.command(

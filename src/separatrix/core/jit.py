@@ -53,26 +53,28 @@ def simd_kernel(function: Function) -> Function:
     return kernel(function, fastmath=REORDERING, _nrt=False, pipeline_class=PlainLoopCompiler)
 
 
-def c_function(function: Callable[..., Any], signature: Any, *, vectorised: bool) -> Callable[[], int]:
-    """What compiles or loads a lean kernel with C's calling convention, and returns its address."""
-    options = {"fastmath": REORDERING, "_nrt": False, "error_model": "numpy"}
-    pipeline = FewPassCompiler if vectorised else GlueCompiler
-    compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, options, pipeline)
-    with suppress(RuntimeError, OSError):
-        compiled._cache = KernelCache(function, needs_runtime=False)
+class CFunction:
+    """A lean kernel with C's calling convention."""
 
-    def address() -> int:
+    def __init__(self, function: Callable[..., Any], signature: Any, *, vectorised: bool) -> None:
+        options = {"fastmath": REORDERING, "_nrt": False, "error_model": "numpy"}
+        pipeline = FewPassCompiler if vectorised else GlueCompiler
+        self._compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, options, pipeline)
+        self.cache: KernelCache | None = None
+        with suppress(RuntimeError, OSError):
+            self.cache = self._compiled._cache = KernelCache(function, needs_runtime=False)
+
+    def compile(self) -> int:
+        """Or load it, unless that is done. Returns its address."""
         if config.DISABLE_JIT:  # type: ignore[attr-defined]
             _refuse_to_interpret()
         with global_compiler_lock, ExitStack() as stack:
             if gc.isenabled():  # a sixth of the compiler's time would go to collecting garbage
                 stack.callback(gc.enable)
                 gc.disable()
-            if compiled.address is None:
-                compiled.compile()
-        return compiled.address
-
-    return address
+            if self._compiled.address is None:
+                self._compiled.compile()
+        return self._compiled.address
 
 
 def helper(function: Function) -> Function:

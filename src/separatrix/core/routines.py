@@ -24,7 +24,7 @@ from numba.extending import (
     register_model,
 )
 
-from separatrix.core.jit import c_function
+from separatrix.core.jit import CFunction
 from separatrix.core.jit_passes import register_call
 
 Floats: TypeAlias = Annotated[Any, np.dtype(float)]  # a contiguous array, and in compiled code a pointer
@@ -52,17 +52,17 @@ class Packed:
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
 
 
-class Routine:
+class Routine(CFunction):
     """Compiles a function on first use. It can neither allocate nor raise, and runs free of the GIL."""
 
     def __init__(self, function: Callable[..., Any], *, vectorised: bool = False) -> None:
         *self._annotations, result = function.__annotations__.values()
         self._signature = _kind(result)(*map(_kind, self._annotations))
-        self._compile = c_function(function, self._signature, vectorised=vectorised)
+        super().__init__(function, self._signature, vectorised=vectorised)
 
     @cached_property
     def address(self) -> int:
-        return self._compile()
+        return self.compile()
 
     @cached_property
     def _entry(self) -> Callable[..., Any]:

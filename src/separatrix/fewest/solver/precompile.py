@@ -1,32 +1,22 @@
-"""On a first run, compile the box kernel in a second process, while this one reads the table.
+"""On a first run, compile the box kernel in a second process, while this one reads the table."""
 
-Numba compiles one function at a time in each process. The kernel comes back through the disk cache; if the
-other process fails, it is compiled here as usual.
-"""
-
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from separatrix.core.jit_cache import KernelCache
+from separatrix.core.second_process import has_second_core, run_and_exit, second_process
 from separatrix.fewest.solver.spatial.box_kernel import explore
 
 
 @contextmanager
 def compiling_ahead(jobs: int) -> Iterator[None]:
-    """The other process ends with the block, at the latest."""
     cache = getattr(explore, "_cache", None)
-    if jobs == 1 or os.cpu_count() == 1 or not (isinstance(cache, KernelCache) and cache.is_empty):
+    if not (has_second_core(jobs) and isinstance(cache, KernelCache) and cache.is_empty):
         yield
         return
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet
-    ) as other:
+    with second_process(__name__) as other:
 
         def wait() -> None:
             _compile_simplex()
@@ -37,7 +27,6 @@ def compiling_ahead(jobs: int) -> Iterator[None]:
             yield
         finally:
             cache.on_miss = None
-            other.terminate()
 
 
 def _compile_simplex() -> None:
@@ -58,8 +47,4 @@ def _compile_boxes() -> None:
 
 
 if __name__ == "__main__":
-    import gc
-
-    gc.disable()  # the compiler makes many objects, and the process is short
-    _compile_boxes()
-    os._exit(0)  # the first process is waiting
+    run_and_exit(_compile_boxes)

@@ -67,7 +67,7 @@ def local_maxima(
         for some in _portions(thetas, len(first.cells)):
             cells = np.empty((len(maxima) + len(some), len(first.cells)))
             cells[: len(maxima)] = [point.cells for point in maxima]
-            count = objective.run(_climb_all, fixed, some, len(some), cells, len(maxima), unsettled)
+            count = objective.run(climb_all, fixed, some, len(some), cells, len(maxima), unsettled)
             maxima.extend(Point(new.copy()) for new in cells[len(maxima) : count])
             maxima.sort(key=lambda other: -other.value - STALLED * (other is first))
 
@@ -132,7 +132,7 @@ def _starts(
     for some in _portions(moves, len(point.cells)):
         ends = np.empty((len(some) * len(falls), objective.size))
         count = objective.run(
-            _pivot_all, fixed, point.cells, some, len(some), falls, len(falls), ends, ceiling
+            pivot_all, fixed, point.cells, some, len(some), falls, len(falls), ends, ceiling
         )
         starts.append(ends[:count])
     return np.vstack(starts) if starts else moves, ceiling[0]
@@ -154,7 +154,7 @@ def _merge_parallel(rows: np.ndarray) -> np.ndarray:
 
 
 @Routine
-def _climb_all(
+def climb_all(
     search: Search, starts: Floats, count: int, maxima: Floats, known: int, unsettled: Floats
 ) -> int:
     """Append each new maximum, and return how many there are. Note the highest end that is none."""
@@ -174,7 +174,7 @@ def _climb_all(
 
 
 @Routine
-def _pivot_all(
+def pivot_all(
     search: Search,
     origin: Floats,
     moves: Floats,

@@ -51,7 +51,7 @@ def maximize(
     """
     point, learnt = Point.at(theta), np.eye(len(theta)) if correction is None else correction.copy()
     end = objective.run(
-        _maximize, fixed, point.cells, learnt, correction is None, tolerance, steps, states=state
+        run_climb, fixed, point.cells, learnt, correction is None, tolerance, steps, states=state
     )
     return Maximum(point, end == SETTLED, learnt)
 
@@ -71,7 +71,7 @@ def noise(value: float) -> float:
 
 
 @Routine
-def _maximize(
+def run_climb(
     search: Search, cells: Floats, correction: Floats, is_fresh: bool, tolerance: float, steps: int
 ) -> int:
     copy(search.size * search.size, correction, search.correction)

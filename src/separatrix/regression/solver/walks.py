@@ -70,7 +70,7 @@ class Walks:
         answers, ends, states = targets.copy(), np.zeros((count, len(top.cells))), np.empty((count, length))
         tolerance = COARSE if self.is_large else FINE
         plan = Packed(Plan(top.cells, are_falls, tolerance, self.is_large, self.is_slight, length))
-        objective.run(_walk_all, objective.nothing_fixed, plan, count, fixed, answers, ends, states=states)
+        objective.run(walk_all, objective.nothing_fixed, plan, count, fixed, answers, ends, states=states)
         if objective.penalized:
             doubted, are_calm = np.isfinite(answers), objective.likelihood.are_calm
             has_states = length and not self.is_slight and doubted.all()
@@ -85,7 +85,7 @@ class Walks:
 
 
 @Routine
-def _walk_all(search: Search, plan: Plan, count: int, fixed: Floats, answers: Floats, ends: Floats) -> None:
+def walk_all(search: Search, plan: Plan, count: int, fixed: Floats, answers: Floats, ends: Floats) -> None:
     size = search.size
     for at in range(count - 1, -1, -1):  # the family works in the first state, so that walk goes last
         end = parts_of(moved(ends, at * point_length(size)), size)
