@@ -10,7 +10,7 @@ speed    `check_separation` beside statsmodels' Logit fit and firthmodels' `dete
          data (see common.py). "planted" adds a dummy that is 1 on 1% of the rows, all of one class. A peer
          gets 60 s. Times are medians of five up to 20,000 rows. With --data, WEB too.
 columns  The verdict with a factor of many levels, and on sparse tables, beside the one linear programme of
-         Konis in HiGHS, which is given the coded matrix and 20 s. Times are CPU seconds.
+         Konis in HiGHS, which is given the coded matrix and 20 s. Ours is the median of nine.
 explain  Printing a complete separation with many columns, in CPU seconds.
 overlap  `min_overlap` at its default limit, with the certificate verified and the rows removed.
 cases    DIR holds small hard inputs, with their exact answers in expected.json.
@@ -133,9 +133,9 @@ def columns(options):
     tables |= {f"sparse {5 * k // 2:,} x {k:,}": (scattered, 5 * k // 2, k) for k in (400, 2000, 3200)}
     for name, (make, *size) in tables.items():
         given, X, y = make(*size)
-        from_frame = "" if given is X else brief(cpu_seconds(sx.check_separation, given, y, repeats=5)[1])
-        verdict, ours = cpu_seconds(sx.check_separation, X, y, repeats=5)
-        separates, peer = cpu_seconds(highs_separates, X, y)
+        from_frame = "" if given is X else brief(timed(sx.check_separation, given, y, repeats=9)[1])
+        verdict, ours = timed(sx.check_separation, X, y, repeats=9)
+        separates, peer = timed(highs_separates, X, y)
         assert separates in (None, verdict.kind != "none")
         over = "over " if separates is None else ""
         print(row(name, verdict.kind, from_frame, brief(ours), over + brief(peer), over + brief(peer / ours)))
