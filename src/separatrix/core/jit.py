@@ -59,7 +59,8 @@ class CFunction:
     def __init__(self, function: Callable[..., Any], signature: Any, *, vectorised: bool) -> None:
         options = {"fastmath": REORDERING, "_nrt": False, "error_model": "numpy"}
         pipeline = FewPassCompiler if vectorised else GlueCompiler
-        self._compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, options, pipeline)
+        kinds = signature.args, signature.return_type
+        self._compiled = cast(Any, CFunc(function, kinds, {}, options, pipeline))
         self.cache: KernelCache | None = None
         with suppress(RuntimeError, OSError):
             self.cache = self._compiled._cache = KernelCache(function, needs_runtime=False)
