@@ -62,6 +62,8 @@ def _roundings(
     """Ever longer roundings of a multiple of `coef`, each with its scores and a bound on their error."""
     effects = np.abs(coef) * ranges
     unit = abs(coef[effects.argmax()]) or 1.0  # the strongest predictor gets the coefficient 1 or -1
+    if np.abs(coef).max() / 1e300 > unit:  # unless another would then overflow
+        unit = 1.0
     magnitudes, rounding = abs(X), eps + (np.count_nonzero(coef) + 2) * EPS
     for digits in range(1, 18):
         rounded = np.array([float(f"{value / unit:.{digits - 1}e}") for value in coef])
