@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from samples import THOROUGHNESS
 from scipy.special import expit
+from sklearn.datasets import load_breast_cancer
 
 from separatrix.regression.solver import Binomial, Objective, Poisson, fit
 
@@ -91,3 +92,9 @@ def test_a_separated_level_needs_no_search_for_other_maxima(family, monkeypatch)
             slow = fit(family(X, y))
             np.testing.assert_allclose(found[0], slow.intervals(), atol=1e-6)
             np.testing.assert_allclose(found[1], slow.tests(), atol=1e-6)
+
+
+def test_a_first_step_that_leaves_a_narrow_branch_is_taken_again_shorter():
+    """From the outermost maximum of the Wisconsin data, Wald's step lands on a branch that is too low."""
+    result = fit(Binomial(*load_breast_cancer(return_X_y=True)))
+    assert np.isfinite(result.intervals(5)).all()

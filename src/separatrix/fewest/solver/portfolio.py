@@ -119,13 +119,16 @@ class Portfolio(Schedule):
         return super()._shares()
 
     def _is_time_for_proof(self, seconds: float) -> bool:
-        """Whether the other provers have had their chance, and a sweep of this length would end in time."""
+        """Whether the other provers have had their chance, and twice a sweep of this length fits the time.
+
+        The second half is for raising the bound, if the sweep proves longer than expected.
+        """
         if self.spent < max(LINES_AFTER * 2, BEFORE_PROOF * seconds):
             return False
         clock = self.bounds.clock
         if self.setting.timed:
-            return seconds * clock.elapsed < self.spent * clock.remaining
-        return seconds < self._budget - self.spent
+            return 2 * seconds * clock.elapsed < self.spent * clock.remaining
+        return 2 * seconds < self._budget - self.spent
 
     def _prover_shares(self, provers: list[Prover], promise: list[int]) -> dict[Engine, float]:
         shares = super()._prover_shares(provers, promise)

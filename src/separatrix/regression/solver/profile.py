@@ -73,7 +73,7 @@ class Profile:
         """Follow the branch through `point` to the height that is sought."""
         row, low, high = self.fixed[0], -np.inf, np.inf
         here = maximize(self.objective, point.theta, self.fixed)
-        inner, reach = here, 0.0
+        inner, start, reach, boldness = here, here, 0.0, 1.0
         for _ in range(MOST_STEPS):
             point = here.point
             fallen = self.height - point.value
@@ -87,11 +87,12 @@ class Profile:
             if fallen < fall:
                 inner = here
             if high - low <= 1e-9 * reach:  # the outer end was on a lower branch: go on from the inner one
-                here, high, reach = inner, np.inf, 0.0
+                boldness /= 8 if inner is start else 1  # the same step would leave its branch again
+                here, start, high, reach = inner, inner, np.inf, 0.0
                 continue
             curvature = max(tangent @ point.information @ tangent, 1e-300)
             wald = np.sqrt(2 * fall / curvature)
-            reach = max(2 * reach, wald)
+            reach = max(2 * reach, boldness * wald)
             step = reach if fallen < fall else -reach
             if slope > 0 and fallen > 1e-3 * fall:
                 step = np.clip(2 * (np.sqrt(fall * fallen) - fallen) / slope, -reach, reach)
