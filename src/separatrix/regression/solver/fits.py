@@ -206,12 +206,9 @@ class Fit:
             len(contrasts) and (len(contrasts) == 1 or np.linalg.matrix_rank(contrasts) == len(contrasts)),
             "a test needs one or more contrasts, none of which follows from the others",
         )
-        fall = (
-            self._walk(contrasts, values, serial_map, are_falls=False)[0] if len(contrasts) == 1 else np.nan
-        )
-        return LikelihoodRatio.of(
-            2 * (self._fall(contrasts, values) if np.isnan(fall) else fall), len(contrasts)
-        )
+        if len(contrasts) == 1:
+            self._walk(contrasts, values, serial_map, are_falls=False)
+        return LikelihoodRatio.of(2 * self._fall(contrasts, values), len(contrasts))
 
     def tests(self, terms: Sequence[Any] | None = None, map: Map = serial_map) -> list[LikelihoodRatio]:
         """`test` against 0 for each coefficient, or for each of `terms`, each in one call through `map`."""
@@ -226,8 +223,17 @@ class Fit:
                 for at, fall in zip(singles, falls, strict=True)
                 if fall >= 0
             }
+
+        def by_profile(at: int) -> LikelihoodRatio:
+            rows = groups[at]
+            return (
+                LikelihoodRatio.of(2 * self._fall(rows, np.zeros(1)), 1)
+                if len(rows) == 1
+                else self.test(rows)
+            )
+
         rest = [at for at in range(len(groups)) if at not in tests]
-        tests.update(zip(rest, map(lambda at: self.test(groups[at]), rest), strict=True))
+        tests.update(zip(rest, map(by_profile, rest), strict=True))
         return [tests[at] for at in range(len(groups))]
 
     def wald_test(self, contrasts: np.ndarray, values: Any = 0.0) -> LikelihoodRatio:
