@@ -21,6 +21,7 @@ import numpy as np
 from separatrix.core.jit import helper
 from separatrix.core.simd import (
     SINGLE_WIDTH,
+    aligned,
     if_not_negative,
     if_positive,
     larger,
@@ -82,11 +83,11 @@ class Spans(NamedTuple):
             float(slack),
             math.ldexp(1.0, -math.frexp(enough)[1]),
             bool(w.sum() < 1 / ROUNDOFF and enough >= 0 and enough % 1 == 0 and (w == np.rint(w)).all()),
-            _aligned(room * (r + 2) * WIDTH, np.float32),
-            _aligned(room * WIDTH, np.float64),
+            aligned(room * (r + 2) * WIDTH, np.float32),
+            aligned(room * WIDTH, np.float64),
             numbers,
             bases,
-            _aligned(chunks * TERMS, np.float32),
+            aligned(chunks * TERMS, np.float32),
             np.zeros(SIDES, np.float32),
             np.zeros(3 * r),
             np.full(2 + r, -1),
@@ -97,12 +98,6 @@ class Spans(NamedTuple):
         terms = self.terms.reshape(-1, TERMS)[: count // WIDTH + 1]
         m, reach = (terms[:, at : at + WIDTH].ravel()[:count] for at in (M, REACH))
         return self.numbers[first * WIDTH :][:count][np.abs(m) < reach]
-
-
-def _aligned(size: int, kind: type) -> np.ndarray:
-    """An empty array that starts on a cache line."""
-    raw: np.ndarray = np.empty(size + WIDTH, kind)
-    return raw[-raw.__array_interface__["data"][0] % 64 // raw.itemsize :][:size]
 
 
 # The helpers take pointers in place of arrays. A box is its r centres, followed by its r half-widths.

@@ -11,6 +11,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function, unpack_tuple
@@ -18,6 +19,12 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 WIDTH, SINGLE_WIDTH = 8, 16  # the lanes of float64 and of float32
 _INDEX = ir.IntType(32)
+
+
+def aligned(size: int, kind: type) -> np.ndarray:
+    """An empty array that starts on a cache line."""
+    raw: np.ndarray = np.empty(size + SINGLE_WIDTH, kind)
+    return raw[-raw.__array_interface__["data"][0] % 64 // raw.itemsize :][:size]
 
 
 class Vector(types.Type):

@@ -28,6 +28,10 @@ def pivot(rows: int, columns: int, entries: int, is_sparse: bool) -> float:
     return 1e-9 * (200 + multiplying + 2.5 * (rows + 1) + 0.6 * columns * columns)
 
 
+def tableau_step(rows: int, columns: int) -> float:
+    return 1e-9 * (100 + columns * (10 + 0.05 * rows))
+
+
 def pivots(steps: int, each: float, setting_up: float = 3e-5) -> float:
     """One call of the simplex method."""
     return setting_up + (steps + 2) * each

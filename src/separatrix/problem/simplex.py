@@ -39,6 +39,12 @@ class SimplexRows(NamedTuple):
         thin = sparse.issparse(Z) or 5 * len(values) < Z.size
         return cls(starts, columns, values, np.zeros((Z.shape[1], 0)) if thin else Z.T.copy())
 
+    @classmethod
+    def in_full(cls, Z: np.ndarray) -> "SimplexRows":
+        """With the zeros kept, which is quicker to set up."""
+        n, p = Z.shape
+        return cls(p * np.arange(n + 1), np.tile(np.arange(p, dtype=np.uint32), n), Z.ravel(), Z.T.copy())
+
     @property
     def pivot_seconds(self) -> float:
         """A nominal cost of one step, by which work is rationed without looking at the clock."""

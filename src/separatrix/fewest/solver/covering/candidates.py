@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from separatrix.fewest.solver.covering import tableau
 from separatrix.fewest.solver.covering.conflict_kernel import PackingState, PricingProblem
 from separatrix.problem.reduction import Problem
 from separatrix.problem.simplex import SimplexRows
@@ -19,7 +20,10 @@ from separatrix.table.inputs import Matrix
 from separatrix.table.matrices import dense, scale_rows, stack
 
 MOST_COLUMNS = 600  # of a pricing problem; wider data are searched a few columns at a time
-ALIKE_SHARE, ALIKE_SIZES = 0.8, (80, 150, 300)  # of the rounds, where columns have common values; their rows
+ALIKE_SHARE, ALIKE_SIZES = (
+    0.85,
+    (100, 200, 400),
+)  # of the rounds, where columns have common values; their rows
 COMMON = 0.15  # the share of the rows that makes a value common
 MOST_CELLS_TO_COMPARE = 2_000_000
 FEW_ERRORS = 1.3  # for each independent column
@@ -37,7 +41,7 @@ class Selection(NamedTuple):
     scatter: float = 0.0  # how much the root of a row's price adds to the noise in its cost
 
 
-NEAR = Selection(0.0, 1.0, 0.01, 0.0)
+NEAR = Selection(0.0, 1.0, 0.02, 0.0)
 BRIEF = NEAR._replace(seeds=12, scatter=3.0)  # for the nodes of a tree that must do most of the proving
 SHORT = Selection(1.0, 0.0, 1.0, 0.0)
 WIDE = Selection(1.0, 0.0, 0.3, 0.5), Selection(0.3, 0.5, 0.3, 0.7)
@@ -83,14 +87,15 @@ class RowSelector:
 
     @cached_property
     def levels(self) -> np.ndarray:
-        """(rows, k) the columns that have a common value but are not constant, judged on some of the rows."""
+        """(k, rows) the columns that have a common value but are not constant, judged on some of the rows."""
         Z, signs, step = self.problem.Z, self.problem.signs[:, None], 1 + len(self.problem.origin) // 1000
         if Z.shape[0] * Z.shape[1] > MOST_CELLS_TO_COMPARE:
-            return np.zeros((Z.shape[0], 0))
+            return np.zeros((0, Z.shape[0]))
         X = dense(Z) * signs
         ordered = np.sort(X[::step], axis=0)
         run = max(1, int(COMMON * len(ordered)))
-        return X[:, (ordered[run:] == ordered[:-run]).any(axis=0) & (ordered[0] < ordered[-1])]
+        is_level = (ordered[run:] == ordered[:-run]).any(axis=0) & (ordered[0] < ordered[-1])
+        return np.ascontiguousarray(X.T[is_level], np.float32)
 
     @cached_property
     def _sizes(self) -> Matrix:
@@ -98,7 +103,7 @@ class RowSelector:
 
     def selection(self, tried: int, rng: np.random.Generator) -> Selection:
         if self.lengths is None:
-            is_alike = self.levels.shape[1] and rng.random() < ALIKE_SHARE
+            is_alike = len(self.levels) and rng.random() < ALIKE_SHARE
             return NEAR._replace(alike=int(rng.choice(ALIKE_SIZES))) if is_alike else NEAR
         return SHORT if tried < 3 * SEEDS else SPARSE[rng.integers(len(SPARSE))]
 
@@ -140,17 +145,14 @@ class RowSelector:
             if len(constraints) == 0:
                 is_left, columns = _two_sided(Z)
                 rows, floors, Z = rows[is_left], floors[is_left], Z[is_left]
-        columns = np.union1d(
-            columns, np.flatnonzero(constraints.any(axis=0))
-        )  # a constraint needs all its columns
+        if len(columns) < Z.shape[1]:  # a constraint needs all its columns
+            columns = np.union1d(columns, np.flatnonzero(constraints.any(axis=0)))
+            Z, constraints = Z[:, columns], constraints[:, columns]
         scaling, ones = 1 / problem.norms[rows], np.ones(len(constraints))
+        members = stack(scale_rows(Z, scaling), constraints)
+        is_narrow = len(columns) <= tableau.MOST_COLUMNS
         return PricingProblem(
-            SimplexRows.of(
-                stack(
-                    scale_rows(Z if len(columns) == Z.shape[1] else Z[:, columns], scaling),
-                    constraints[:, columns],
-                )
-            ),
+            SimplexRows.in_full(dense(members)) if is_narrow else SimplexRows.of(members),
             np.concatenate([rows, len(problem.origin) + np.arange(len(constraints))]),
             np.concatenate([scaling, ones]),
             np.concatenate([problem.signs[rows], 0 * ones]),
@@ -162,8 +164,8 @@ class RowSelector:
     def _alike(self, rows: np.ndarray, prices: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
         """The rows that differ least from a random one with room, when the columns get random weights."""
         odds = (prices < 0.9) * self.scarcity[rows] + 1e-9
-        anchor = self.levels[rows[np.argmin(rng.exponential(size=len(rows)) / odds)]]
-        distances = (self.levels != anchor) @ rng.random(len(anchor))
+        anchor = self.levels[:, rows[np.argmin(rng.exponential(size=len(rows)) / odds)], None]
+        distances = rng.random(len(anchor), np.float32) @ (self.levels != anchor)
         penalties = distances[rows] + 0.05 * (rng.random(len(rows)) * (0.05 + self.ranks[rows]) + 2 * prices)
         return rows[np.argpartition(penalties, most)[:most]]
 

@@ -11,7 +11,7 @@ import numpy as np
 from separatrix.problem.reduction import Problem
 from separatrix.table.matrices import dense
 
-MOST_MEASURED = 4
+MOST_MEASURED = 5
 
 
 def measured_axes(problem: Problem) -> np.ndarray:

@@ -19,7 +19,7 @@ from separatrix.table.inputs import EPS
 MOST_IMBALANCE = 1e-6  # between the two classes' multipliers, over their sum
 SHARE_OF_DELTA = 0.99  # that a conflict's sum may use
 CHEAP = 0.95  # a conflict whose rows cost less than this is worth adding
-RATE = 0.3  # how fast prices follow the loads
+RATE = 0.2  # how fast prices follow the loads
 
 
 class Conflicts(NamedTuple):
@@ -130,13 +130,7 @@ def price_conflicts(
     """
     n, p, steps, tried = len(caps), len(vertex.theta), 0, 0
     prices = state.prices
-    while (
-        tried < len(seeds)
-        and steps < budget
-        and not scratch.stop[0]
-        and count < len(conflicts.shares)
-        and conflicts.starts[count] + p < len(conflicts.members)
-    ):
+    while tried < len(seeds) and steps < budget and not scratch.stop[0] and has_room(conflicts, count, p):
         seed, offset = seeds[tried], (tried * 7919) % (len(noise) - n)
         tried += 1
         for i in range(n):
@@ -160,15 +154,20 @@ def price_conflicts(
                     conflicts.members[end], conflicts.multipliers[end] = i, v
                     price += prices[candidates.members[i]]
                     end += 1
-            if price < CHEAP and _holds(candidates, conflicts, start, end, sums):
-                _admit(candidates, conflicts, count, end)
+            if price < CHEAP and holds(candidates, conflicts, start, end, sums):
+                admit(candidates, conflicts, count, end)
                 count += 1
                 break
     return count, tried, steps
 
 
 @helper
-def _admit(candidates: PricingProblem, conflicts: Conflicts, count: int, end: int) -> None:
+def has_room(conflicts: Conflicts, count: int, p: int) -> bool:
+    return count < len(conflicts.shares) and conflicts.starts[count] + p < len(conflicts.members)
+
+
+@helper
+def admit(candidates: PricingProblem, conflicts: Conflicts, count: int, end: int) -> None:
     """Enter a conflict under its members' own numbers."""
     for at in range(conflicts.starts[count], end):
         conflicts.multipliers[at] *= candidates.scaling[conflicts.members[at]]
@@ -177,7 +176,7 @@ def _admit(candidates: PricingProblem, conflicts: Conflicts, count: int, end: in
 
 
 @helper
-def _holds(candidates: PricingProblem, conflicts: Conflicts, start: int, end: int, sums: np.ndarray) -> bool:
+def holds(candidates: PricingProblem, conflicts: Conflicts, start: int, end: int, sums: np.ndarray) -> bool:
     """Whether the members' weighted sum vanishes within the resolution, with room for all rounding."""
     rows, (floor, relative, shift) = (
         candidates.rows,

@@ -50,8 +50,8 @@ MOST_POOL_BYTES = 1 << 28  # past this, new nodes wait without conflicts and fin
 MOST_OPEN = 200_000  # past this, the search goes depth first
 MOST_RECORDED = 1 << 26  # members of conflicts in one certificate
 # Radians, by the number of axes: cones are bisected down to this, and then rows are branched on.
-# In four axes narrow cones are too many, and orthants do better.
-NARROW = 0.2, 0.2, 0.2, 0.4, 1.8
+# In four or five axes narrow cones are too many, and orthants do better.
+NARROW = 0.2, 0.2, 0.2, 0.4, 1.8, 1.8
 
 
 class _Job(NamedTuple):
@@ -187,7 +187,8 @@ class ConflictSearch:
                 for side in (0, 1)
             ]
         prices = cut_pool.prices.clip(0, 1)
-        scores = self.problem.weights.floats * (prices * (1 - prices) + 1e-3 * prices + 1e-9)
+        demand = cut_pool.demand() * (prices < 0.7)
+        scores = self.problem.weights.floats * (prices * (1 - prices) + 0.1 * demand + 1e-3 * prices + 1e-9)
         scores[[*node.right, *node.wrong]] = -1.0
         row = int(scores.argmax())
         if scores[row] < 0:  # every row is decided, and those held right are too close to tell

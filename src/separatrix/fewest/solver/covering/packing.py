@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatrix.certificates.tokens import SHARE_STEPS
-from separatrix.fewest.solver.covering.candidates import BRIEF, NEAR, SEEDS, RowSelector
+from separatrix.fewest.solver.covering.candidates import BRIEF, NEAR, SEEDS, RowSelector, Selection
 from separatrix.fewest.solver.covering.conflict_kernel import (
     Conflicts,
     PackingState,
@@ -19,12 +19,14 @@ from separatrix.fewest.solver.covering.conflict_kernel import (
     pack,
     price_conflicts,
 )
+from separatrix.fewest.solver.covering.tableau import MOST_COLUMNS, Tableau, price_by_tableau
 from separatrix.problem import cost
 from separatrix.problem.simplex import SimplexScratch, Vertex
 
 FREE, RIGHT, WRONG = 0, 1, 2
 LOAD_ROUNDING = 1e-7  # shares shrink by this, far more than the rounding of the rows' loads
-PASSES = 30  # of the packing, in one round
+PASSES = 15  # of the packing, in one round
+LONGEST_ROUND = 0.03  # nominal seconds of pricing
 IDLE = 1.8  # an unused conflict whose rows cost more than this is forgotten
 
 BoundHistory = tuple[
@@ -54,6 +56,13 @@ class CutPool:
         return np.diff(
             np.concatenate([[0], np.cumsum(values[self.conflicts.members])])[self.conflicts.starts]
         )
+
+    def demand(self) -> np.ndarray:
+        """For each row, how many cheap conflicts hold it, as a share of the most."""
+        starts, members, n = self.conflicts.starts, self.conflicts.members, len(self.prices)
+        cheapness = np.exp(-3 * self.sums(np.pad(self.prices, (0, int(members.max(initial=n)) + 1 - n))))
+        counts = np.bincount(members, np.repeat(cheapness, np.diff(starts)), n)[:n]
+        return counts / (counts.max() + 1e-9)
 
     def only(self, keep: np.ndarray) -> "CutPool":
         starts, members, multipliers, shares = self.conflicts
@@ -105,7 +114,7 @@ def tighten(
     room = min(4000, 400_000 // p)
     conflicts = Conflicts(
         *(
-            np.concatenate([part, np.empty(room * size, part.dtype)])
+            _with_room(part, room * size)
             for part, size in zip(cut_pool.conflicts, (1, p + 1, p + 1, 1), strict=True)
         )
     )
@@ -115,11 +124,15 @@ def tighten(
     spent, tried = cost.SMALL_LP, history[-1][0] if history else 0
     typical = problem.weights.typical / int(problem.weights.integers.max())
     # A round among alike rows sees few of the table's, so it takes more rounds to tell a stall.
-    patience = SEEDS * (max(3, min(n // 200, 20)) if selector.levels.size else 3)
+    patience = SEEDS * (max(7, min(n // 80, 50)) if selector.levels.size else 5)
     is_brief = selector.has_few_errors and len(constraints) == 0 and (status != FREE).any()
+    next_packing = 0.0
     while True:
-        spent += _pack(conflicts, count, state, PASSES)
-        history += ((tried, float(conflicts.shares[:count].sum())),)
+        if spent >= next_packing or count == len(conflicts.shares):  # it gets at most half of the time
+            used = _pack(conflicts, count, state, PASSES)
+            spent, next_packing = spent + used, spent + 2 * used
+            overload = state.prices[:n] @ (state.loads[:n] - w)
+            history += ((tried, float(conflicts.shares[:count].sum() - overload)),)
         settled = (
             _is_slow(history, enough, typical)
             if is_brief
@@ -127,7 +140,7 @@ def tighten(
         )
         must_end = settled or spent > seconds or count == len(conflicts.shares) or stop[0]
         if must_end or history[-1][1] > enough:
-            spent += _pack(conflicts, count, state, 2 * PASSES)
+            spent += _pack(conflicts, count, state, 4 * PASSES)
             if make_feasible(conflicts, count, state, feasible) > enough or must_end:
                 break
         previous, selection = selection, BRIEF if is_brief else selector.selection(tried, rng)
@@ -154,6 +167,7 @@ def tighten(
             conflicts,
             count,
             state,
+            selection,
             rng,
             stop,
         )
@@ -174,6 +188,12 @@ def tighten(
     return Packing(cut_pool.only(keep), shares[keep], history, settled, spent)
 
 
+def _with_room(values: np.ndarray, room: int) -> np.ndarray:
+    longer = np.empty(len(values) + room, values.dtype)
+    longer[: len(values)] = values
+    return longer
+
+
 def _pack(conflicts: Conflicts, count: int, state: PackingState, passes: int) -> float:
     pack(conflicts, count, state, passes)
     return cost.packing(passes, conflicts.starts[count] + len(state.prices))
@@ -183,9 +203,7 @@ def _has_stalled(history: BoundHistory, enough: float, typical: float, patience:
     """Whether the last third of the seeds gained little, beside the value and beside what is missing."""
     tried, value = history[-1]
     earlier = bisect.bisect(history, (min(tried - patience, 2 * tried // 3), np.inf))
-    return earlier > 0 and value - history[earlier - 1][1] < 0.3 * min(
-        enough - value, 0.01 * value + 0.1 * typical
-    )
+    return earlier > 0 and value - history[earlier - 1][1] < min(enough - value, 0.01 * value + 0.1 * typical)
 
 
 def _is_slow(history: BoundHistory, enough: float, typical: float) -> bool:
@@ -199,21 +217,32 @@ def _price(
     conflicts: Conflicts,
     count: int,
     state: PackingState,
+    selection: Selection,
     rng: np.random.Generator,
     stop: np.ndarray,
 ) -> tuple[int, int, float]:
     """Returns the list's new size, the seeds tried and the seconds used."""
     m, p = len(candidates.members), len(candidates.rows.transposed)
-    noise = rng.uniform(0.5, 1, 2 * m + 1)
-    room = Vertex.origin(np.zeros(m), p), SimplexScratch.of(m, p, stop), np.empty(m), np.empty((3, p))
-    count, tried, steps = price_conflicts(
-        candidates,
-        seeds,
-        noise,
-        conflicts,
-        count,
-        state,
-        *room,
-        int(0.03 / candidates.rows.pivot_seconds) + 1,
-    )
-    return count, SEEDS if tried == len(seeds) else tried, cost.CALL + steps * candidates.rows.pivot_seconds
+    noise, sums, seconds = rng.uniform(0.5, 1, 2 * m + 1), np.empty((3, p)), 0.0
+    setting = candidates, seeds, noise, conflicts
+    tried, is_doubtful = 0, True
+    if p <= MOST_COLUMNS and candidates.rows.transposed.size:
+        tableau, each = (
+            Tableau.of(candidates.rows.transposed, state.prices[candidates.members]),
+            cost.tableau_step(m, p),
+        )
+        count, tried, steps, tally = price_by_tableau(
+            *setting, count, tableau, sums, stop, int(LONGEST_ROUND / each)
+        )
+        seconds += cost.CALL + steps * each
+        is_doubtful = tally < 0 if selection.alike else tally <= 0  # a few alike rows may have no conflict
+    if is_doubtful:
+        room, each = (
+            (Vertex.origin(np.zeros(m), p), SimplexScratch.of(m, p, stop), np.empty(m)),
+            candidates.rows.pivot_seconds,
+        )
+        count, tried, steps = price_conflicts(
+            *setting, count, state, *room, sums, int(LONGEST_ROUND / each) + 1
+        )
+        seconds += cost.CALL + steps * each
+    return count, SEEDS if tried == len(seeds) else tried, seconds
