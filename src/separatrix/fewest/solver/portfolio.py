@@ -138,6 +138,8 @@ class Portfolio(Schedule):
             shares[provers[-1]] = 0.5 if is_near else RUNNER_UP
         elif self.blocks in shares and len(provers) > 1 and not self.blocks.has_best_bound:
             shares[provers[promise.index(max(promise[:-1]))]] = 0.5  # blocks have only promised so far
+        if self.boxes in shares and self.boxes.groups and 10 * promise[0] > 9 * max(promise):
+            shares[self.boxes] = 1.0  # each lemma that they finish may put them far ahead
         if shares and self.blocks:  # their time comes from the other provers', not from the heuristics'
             total = max(1.0, sum(shares.values()) - RUNNER_UP)
             return {prover: share / total for prover, share in shares.items()}

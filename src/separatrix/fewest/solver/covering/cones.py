@@ -1,7 +1,8 @@
 """Cones of directions for the measured columns, which are those with more than two values.
 
 Once the direction of the few measured columns is nearly fixed, rows that agree in every dummy are
-ordered along it, and conflicts become small and many. Cones start as orthants and are then bisected.
+ordered along it, and conflicts become small and many. Cones start as orthants, which fix the
+coefficients' signs, and are then bisected.
 """
 
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ import numpy as np
 from separatrix.problem.reduction import Problem
 from separatrix.table.matrices import dense
 
-MOST_MEASURED = 5
+MOST_AXES = 5
+MANY_ERRORS = 5  # for each column
 
 
-def measured_axes(problem: Problem) -> np.ndarray:
-    """(q, p) whitened coordinates of theta's part on the columns with more than two values.
+def measured_axes(problem: Problem, theta: np.ndarray) -> np.ndarray:
+    """(q, p) the standardised coefficients of the measured columns, those that weigh most in `theta` first.
 
-    There are none if such columns are too many for cones to pay.
+    If some must be left out and errors are few, there are none: a tree on rows is then the smaller.
     """
     Z = problem.Z[:: 1 + len(problem.origin) // 2000]
     none = np.zeros((0, Z.shape[1]))
@@ -26,17 +28,18 @@ def measured_axes(problem: Problem) -> np.ndarray:
     X = dense(Z) * problem.signs[:: 1 + len(problem.origin) // 2000, None]
     inside = (X.min(axis=0) < X) & (X.max(axis=0) > X)
     measured = np.intersect1d(np.flatnonzero(inside.any(axis=0)), problem.kept)
-    if not 0 < len(measured) <= MOST_MEASURED:
+    has_few_errors = np.count_nonzero(problem.Z @ theta <= 0) < MANY_ERRORS * len(problem.kept)
+    if len(measured) == 0 or (len(measured) > MOST_AXES and has_few_errors):
         return none
-    values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(X[:, measured].clip(-8, 8), rowvar=False)))
-    axes = np.zeros((len(measured), Z.shape[1]))
-    axes[:, measured] = (vectors * np.sqrt(np.maximum(values, 1e-12 * values[-1]) + 1e-300)).T
+    spreads = X.clip(-8, 8).std(axis=0)
+    chosen = measured[np.argsort(-np.abs(theta * spreads)[measured], kind="stable")[:MOST_AXES]]
+    axes = np.diag(np.maximum(spreads, 1e-12))[chosen]
     return (problem.aliasing or problem.own_aliasing).extended(axes)
 
 
 @dataclass(frozen=True)
 class RayCone:
-    """The cone that its rays span, in whitened coordinates, along with every axis that has no ray yet."""
+    """The cone that its rays span, in standardised coordinates, along with every axis that has no ray yet."""
 
     rays: np.ndarray  # (up to q, q) of unit length
 

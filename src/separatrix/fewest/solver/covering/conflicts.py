@@ -67,7 +67,7 @@ class ConflictSearch:
         self.ceiling = bounds.incumbent.errors  # the most that this search can prove
         self.room = room
         self.progress: list[tuple[float, int]] = [(0.0, 0)]  # nominal seconds, and the bound by then
-        self._axes = measured_axes(self.problem)
+        self._axes = measured_axes(self.problem, bounds.incumbent.theta)
         self._heaviest = int(self.problem.weights.integers.max())
         self._root = Node((), (), (), RayCone(np.zeros((0, len(self._axes)))), None, 0)
         self._order = itertools.count()

@@ -133,10 +133,8 @@ class BoxSearch:
         # The bounds on groups make early sweeps short, so those foretell less of the last.
         is_last_with_groups = self.groups is not None and self._target == self.top
         patience = 3 * LONGEST_LEAP if self.is_leaping else 90 if is_last_with_groups else 30
-        overdue = (self._running or self._waiting) and self._seconds > patience * max(
-            self.sweeps[-1][1] if self.sweeps else 0, 0.005
-        )
-        if overdue:
+        longest = max([0.005, *(seconds for _, seconds in self.sweeps)])
+        if (self._running or self._waiting) and self._seconds > patience * longest:
             return self.sweeps[-1][0] if self.sweeps else 0
         return self._target if self.is_leaping else self._reach(growth)
 
@@ -149,8 +147,9 @@ class BoxSearch:
         cushion = hope * max(2, math.isqrt(top // self._typical)) * self._typical
         last, seconds = self.sweeps[-1]
         power = max(2.0, (0.5 if self.groups else 0.7) * len(self.problem.kept))
-        if len(self.sweeps) > 1 and seconds > max(0.003, self.sweeps[-2][1]) and top >= last:
-            earlier, earlier_seconds = self.sweeps[-2]
+        # A sweep that finds its lemmas ready is short, so the last is compared with the longest before it.
+        earlier, earlier_seconds = max(self.sweeps[:-1], key=lambda sweep: sweep[1], default=(0, math.inf))
+        if seconds > max(0.003, earlier_seconds) and top >= last:
             narrowing = math.log((top - earlier + cushion) / (top - last + cushion))
             power = max(0.7, math.log(seconds / earlier_seconds) / (narrowing + 1e-9), 0.25 * power)
         return min(top, top + cushion - (top - last + cushion) * int(2**20 * growth ** (-1 / power)) // 2**20)
