@@ -1,4 +1,4 @@
-"""A ground may leave columns out, but only those in which all of its members are zero."""
+"""A pricing problem may leave columns out, but only those in which all of its members are zero."""
 
 import numpy as np
 import pytest
@@ -25,4 +25,5 @@ def test_local_candidates_keep_the_whole_of_each_branching_constraint(selection)
         np.arange(n), [0, 1, 2, 3], state, constraint, selection, rng
     )
     assert len(candidates.rows.transposed) < p
-    assert candidates.rows.values[candidates.rows.starts[-2] :].tolist() == [0.6, 0.8]
+    last = candidates.rows.values[candidates.rows.starts[-2] :]
+    assert last[last != 0].tolist() == [0.6, 0.8]

@@ -1,7 +1,7 @@
 """Sharing the work on one table, or on one block of its rows, among the heuristics and the provers.
 
 Each engine gets a share by what it has lately gained or is forecast to prove. Work is measured in nominal
-seconds, which `numerics/cost.py` reckons from counts of operations.
+seconds, which `problem/cost.py` reckons from counts of operations.
 """
 
 from dataclasses import dataclass, replace

@@ -20,10 +20,8 @@ from separatrix.table.inputs import Matrix
 from separatrix.table.matrices import dense, scale_rows, stack
 
 MOST_COLUMNS = 600  # of a pricing problem; wider data are searched a few columns at a time
-ALIKE_SHARE, ALIKE_SIZES = (
-    0.85,
-    (100, 200, 400),
-)  # of the rounds, where columns have common values; their rows
+ALIKE_SHARE = 0.85  # of the rounds, where columns have common values
+ALIKE_SIZES = 100, 200, 400  # the rows of such a round
 COMMON = 0.15  # the share of the rows that makes a value common
 MOST_CELLS_TO_COMPARE = 2_000_000
 FEW_ERRORS = 1.3  # for each independent column

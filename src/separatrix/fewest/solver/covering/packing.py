@@ -29,9 +29,8 @@ PASSES = 15  # of the packing, in one round
 LONGEST_ROUND = 0.03  # nominal seconds of pricing
 IDLE = 1.8  # an unused conflict whose rows cost more than this is forgotten
 
-BoundHistory = tuple[
-    tuple[int, float], ...
-]  # after each round at a node, the seeds tried and the packing's value
+# After each round at a node, the seeds tried and the packing's value.
+BoundHistory = tuple[tuple[int, float], ...]
 
 
 @dataclass(frozen=True)
@@ -221,26 +220,25 @@ def _price(
     rng: np.random.Generator,
     stop: np.ndarray,
 ) -> tuple[int, int, float]:
-    """Returns the list's new size, the seeds tried and the seconds used."""
+    """Price on a tableau, and in double precision if that is in doubt.
+
+    Returns the list's new size, the seeds tried and the seconds used.
+    """
     m, p = len(candidates.members), len(candidates.rows.transposed)
     noise, sums, seconds = rng.uniform(0.5, 1, 2 * m + 1), np.empty((3, p)), 0.0
     setting = candidates, seeds, noise, conflicts
     tried, is_doubtful = 0, True
     if p <= MOST_COLUMNS and candidates.rows.transposed.size:
-        tableau, each = (
-            Tableau.of(candidates.rows.transposed, state.prices[candidates.members]),
-            cost.tableau_step(m, p),
-        )
+        tableau = Tableau.of(candidates.rows.transposed, state.prices[candidates.members])
+        each = cost.tableau_step(m, p)
         count, tried, steps, tally = price_by_tableau(
             *setting, count, tableau, sums, stop, int(LONGEST_ROUND / each)
         )
         seconds += cost.CALL + steps * each
         is_doubtful = tally < 0 if selection.alike else tally <= 0  # a few alike rows may have no conflict
     if is_doubtful:
-        room, each = (
-            (Vertex.origin(np.zeros(m), p), SimplexScratch.of(m, p, stop), np.empty(m)),
-            candidates.rows.pivot_seconds,
-        )
+        room = Vertex.origin(np.zeros(m), p), SimplexScratch.of(m, p, stop), np.empty(m)
+        each = candidates.rows.pivot_seconds
         count, tried, steps = price_conflicts(
             *setting, count, state, *room, sums, int(LONGEST_ROUND / each) + 1
         )

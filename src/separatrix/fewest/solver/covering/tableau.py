@@ -249,9 +249,7 @@ def _find_multipliers(
             conflicts.multipliers[start + tableau.basis[k]] = -lines[k * width + last]
     conflicts.multipliers[end - 1], kept = 1.0, start
     for at in range(start, end):
-        conflicts.members[kept], conflicts.multipliers[kept] = (
-            conflicts.members[at],
-            conflicts.multipliers[at],
-        )
+        conflicts.members[kept] = conflicts.members[at]
+        conflicts.multipliers[kept] = conflicts.multipliers[at]
         kept += 1e-11 < conflicts.multipliers[at] < 1e11
     return kept

@@ -73,6 +73,6 @@ class SharedState:
 
 
 # A strategy runs for ever. It pauses often, and yields the nominal seconds spent and perhaps a hyperplane.
-# `space.count(theta)` makes the latter, and `numerics/cost.py` reckons the former.
+# `space.count(theta)` makes the latter, and `problem/cost.py` reckons the former.
 Steps: TypeAlias = Generator[tuple[float, Candidate | None], None, None]
 Strategy: TypeAlias = Callable[[Space, SharedState], Steps]
