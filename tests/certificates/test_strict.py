@@ -165,3 +165,12 @@ def test_both_checkers_agree_on_damage_to_the_rarer_proofs(name):
         assert fast == strict or (fast, strict) == (None, outcome(good, *data)), k
     false = overstated(good, data[1] == 1, None)
     assert outcome(false, *data) is outcome(false, *data, strict=True) is None
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("last", [0.0, 5.0])
+def test_a_table_of_zeros_without_an_intercept_has_a_certificate_that_holds(last, strict):
+    X, y, weights = np.array([[0.0], [0.0], [0.0], [last]]), [0, 1, 0, 1], [1, 1, 1, 0]
+    result = sx.min_errors(X, y, sample_weight=weights, fit_intercept=False, certify=True)
+    proved = sx.verify(result.certificate, X, y, sample_weight=weights, strict=strict)
+    assert (proved.lower, proved.upper) == (3, 3)

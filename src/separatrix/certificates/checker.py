@@ -151,7 +151,8 @@ def _require_fit(claim: Certificate, problem: Problem) -> None:
     is_same = np.array_equal(claim.centre, problem.centre) and np.array_equal(claim.scale, problem.scale)  # type: ignore[arg-type]
     require(claim.centre is None or is_same, "its columns have other centres or scales")
     size = problem.tolerance.floor @ np.abs(claim.coef) + abs(claim.intercept)
-    in_range = size > 1e-250 or not (claim.coef.any() or claim.intercept)
+    is_zero = not (claim.coef[problem.tolerance.spread > 0].any() or claim.intercept)  # on every row
+    in_range = size > 1e-250 or is_zero
     require(in_range and (np.abs(claim.coef) < 1e290).all(), "its hyperplane is too large or too small")
     require(
         (abs(sample.X) @ np.abs(claim.coef) < 1e290)[sample.weights > 0].all(), "its hyperplane is too large"

@@ -12,6 +12,7 @@ from separatrix.kernels.classifiers import TunedKernelClassifier, TunedSVC
 from separatrix.kernels.effects import views as effects
 
 _WEIGHTED = ", weighted by the costs and priors"
+_CRITERIA = {"alo": "approximate leave-one-out", "cv": "cross-validation", "gacv": "GACV"}
 _KERNELS = {"rbf": "Gaussian", "linear": "linear", "poly": "cubic", "precomputed": "precomputed"}
 
 
@@ -36,7 +37,7 @@ def view(fit: ReportedModel, full: bool) -> ModelView:
     )
     learnt = [*effects.sections(fit, full), *_weights(fit, full)]
     return ModelView(
-        Headline("Model", kind, f"scored by {model.criterion_}"),
+        Headline("Model", kind, f"scored by {_criterion(model)}"),
         [*learnt, tuning] if full else [tuning, *learnt],
     )
 
@@ -95,7 +96,7 @@ def _about_kernel(model: TunedKernelClassifier) -> list[str]:
         )
         return [opening, "Each pair of classes has its own rule, tuned apart.", *averaged, *approximation]
     width = "" if math.isnan(model.gamma_) else f", gamma = {model.gamma_:.3g}"
-    score = f"{model.criterion_} score"
+    score = f"{_criterion(model)} score"
     rank = f"Of {candidates:,} candidates it has the least {score}," if candidates > 1 else f"Its {score} is"
     is_weighted = (model._has_costs or model._has_priors) and not model._classifier.machines[
         0
@@ -117,9 +118,14 @@ def _about_kernel(model: TunedKernelClassifier) -> list[str]:
     return said + approximation
 
 
+def _criterion(model: TunedKernelClassifier) -> str:
+    return _CRITERIA.get(model.criterion_, model.criterion_)
+
+
 def _columns(model: TunedKernelClassifier) -> str:
     if (weights := model.column_weights_) is not None:
-        return ", on warped and weighted columns" if _are_unequal(weights) else ", on warped columns"
+        weighted = "weighted " if _are_unequal(weights) else ""
+        return f", on {weighted}columns rescaled against skew and outliers"
     scaling = model._classifier.scaling
     return ", on standardised columns" if scaling and (scaling.factor != 1).any() else ""
 
@@ -178,7 +184,7 @@ def _is_handicapped(model: TunedSVC) -> bool:
 def _charts(model: Any) -> list[Chart]:
     from separatrix.kernels import charts
 
-    what = "GACV" if model.criterion_ == "gacv" else f"The {model.criterion_} score"
+    what = f"The {_criterion(model)} score"
     path = partial(Chart, "tuning path", partial(charts.criterion_and_gacv, model=model), height=3.4)
     if model.kernel == "additive":
         return [path(f"{what} along one lambda for all terms. The star is the score once each has its own.")]

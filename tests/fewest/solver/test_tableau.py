@@ -91,3 +91,24 @@ def test_of_many_measured_columns_the_weightiest_get_axes_unless_errors_are_few(
     noisy, clean = (problem_of(X, X @ slopes + noise * rng.normal(size=600) > 0) for noise in (20, 0.5))
     assert np.abs(measured_axes(noisy, theta)).argmax(axis=1).tolist() == [2, 4, 6, 7, 8][:MOST_AXES]
     assert len(measured_axes(clean, theta)) == 0
+
+
+def test_a_tree_on_signs_resumes_once_errors_have_become_few():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 6))
+    y = X.sum(axis=1) + rng.normal(size=120) > 0
+    problem = problem_of(X, y)
+    poor, good = (Bounds(problem, problem.count(theta), Clock(None)) for theta in (np.eye(7)[0], np.ones(7)))
+    first = ConflictSearch(poor, rng, record=True)
+    while len(first.store()["frontier"]) < 3:
+        task = first.propose(0.01)
+        task.finish(task.run(problem, poor.clock.flag))
+
+    second = ConflictSearch(good, rng, record=True)
+    assert len(measured_axes(problem, good.incumbent.theta)) == 0 < len(first.store()["register"][0])
+    second.restore(first.store())
+    for _ in range(20):
+        task = second.propose(0.01)
+        task.finish(task.run(problem, good.clock.flag))
+    certificate = bounds_of(good, final_rule(problem, good.incumbent), True).certificate
+    assert sx.verify(certificate, X, y).lower == good.lower >= poor.lower > 0

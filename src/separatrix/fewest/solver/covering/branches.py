@@ -136,7 +136,9 @@ def restore_tree(stored: dict[str, Any], blank: Node, store: ConflictStore) -> t
             tuple(its_constraints),
             int(bound),
         )
-        node.cone = RayCone(np.array(rays, float).reshape(len(rays), blank.cone.rays.shape[1]))
+        # The axes depend on the incumbent, and may now be others. A cone only suggests the next split.
+        if len(rays) and len(rays[0]) == blank.cone.rays.shape[1]:
+            node.cone = RayCone(np.array(rays, float))
     for place, *arrays in stored["stocks"]:
         kinds = np.int64, np.uint32, float, float, np.int64, float
         *conflicts, numbers, prices = (array.astype(kind) for array, kind in zip(arrays, kinds, strict=True))
