@@ -165,7 +165,7 @@ def test_rows_of_one_class_give_what_they_can(evaluate, firth, tmp_path):
         (NEW, ["--target", "status", "--positive", "dead"], "the model's classes are"),
         (NEW, ["--target", "status", "--label", "ill"], "as in yes=well"),
         (NEW.assign(n=0), ["--target", "status", "--weight", "n"], "weight of zero"),
-        (NEW.assign(status=[None, *NEW.status[1:]]), ["--target", "status"], "--drop-missing"),
+        (NEW.assign(status=[None, *NEW.status[1:]]), ["--target", "status"], "--drop-unlabelled"),
         (NEW.drop(columns="dose"), ["--target", "status"], "dose"),
     ],
 )
@@ -189,3 +189,19 @@ def test_a_labelled_class_is_known_by_its_code(evaluate, fitted):
     assert found["costs"] == [1, 3]
     codes = pd.read_stata(file).assign(y=pd.read_stata(file, convert_categoricals=False).y)
     assert evaluate(model, codes)["confusion"] == found["confusion"]
+
+
+def test_rows_without_an_outcome_go_and_those_with_a_gap_in_a_predictor_stay(run, saved, tmp_path):
+    table = NEW.drop(columns="n").assign(
+        status=NEW.status.mask(NEW.index < 7), dose=NEW.dose.mask(NEW.index >= 70)
+    )
+    file, model = saved(table.to_csv(index=False), "gaps.csv"), tmp_path / "gaps.model"
+    for command in ("fit", file, "--target", "status", "--output", model), ("evaluate", model, file):
+        assert "pass --drop-unlabelled to leave out the rows that lack it (7 of 90)" in run(*command).err
+        assert "Data: 63 rows" in run(*command, "--drop-missing").out
+        assert "Data: 83 rows" in run(*command, "--drop-unlabelled").out
+    assert "is a model, not a certificate" in run("verify", model, file, "--target", "status").err
+    with pytest.raises(
+        sx.InputError, match=r'missing="drop" to leave out the rows that lack a value \(27 of'
+    ):
+        sx.evaluate(sx.regress("status ~ dose", OLD), table, missing="drop-unlabelled")

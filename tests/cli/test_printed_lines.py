@@ -74,7 +74,7 @@ def test_a_wide_table_fits_the_page(clinic, tmp_path):
     report = sx.regress("outcome ~ site + smoker * age", clinic).report(crude=True)
     report.to_word(tmp_path / "a.docx")
     widths = [column.width.pt for column in docx.Document(tmp_path / "a.docx").tables[0].columns]
-    assert sum(widths) < 433 and widths[2] > widths[3] > 50
+    assert sum(widths) < 469 and widths[2] > 2 * widths[3] > 70
     assert report.to_latex().count(r"\resizebox{") == report.to_latex().count(r"\begin{tabular}")
 
 

@@ -236,7 +236,7 @@ def test_a_stored_card_for_risk_scores_as_it_did():
     totals = scores(card.conditions_, [4, 3, 3, 2, 1], X)
     assert card.predict_proba(X)[:, 1] == pytest.approx(expit(-4.37102169 + 0.43645315 * totals))
     assert (card.objective_, card.is_optimal_, card.upper_) == ("risk", True, pytest.approx(0.31762380))
-    assert "both ends of a column other than 'age'" in " ".join(str(card).split())
+    assert "high and low values of a column other than 'age'" in " ".join(str(card).split())
 
 
 def test_a_saved_card_for_risk_keeps_its_curve_and_constraints(tmp_path):

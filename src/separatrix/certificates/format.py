@@ -20,7 +20,8 @@ from separatrix.certificates.proofs import (
     Proof,
     SubsetProof,
 )
-from separatrix.core.errors import CertificateError
+from separatrix.core.errors import CertificateError, either
+from separatrix.core.replacing import ARCHIVES
 from separatrix.stored.archive import DAMAGE, read_archive, write_archive
 from separatrix.stored.digests import digest
 from separatrix.table.families import FAMILIES, Observations
@@ -150,6 +151,9 @@ def family_digest(observed: Observations) -> str:
 
 
 def _read(header: dict[str, Any]) -> Certificate:
+    if (kind := ARCHIVES.get(header["format"], "certificate")) != "certificate":
+        cure = either("min_errors with certify=True", "`separatrix analyze --certificate`")
+        raise CertificateError(f"This file is a {kind}, not a certificate; {cure} makes one.")
     if header["format"] != FORMAT:
         raise ValueError("it names another format")
     if header["version"] not in range(1, VERSION + 1):

@@ -24,6 +24,7 @@ from separatrix.table.design import Design
 from separatrix.table.filling import filled_matrix
 from separatrix.table.inputs import Matrix
 from separatrix.table.levels import label_order
+from separatrix.table.missing import UNLABELLED
 from separatrix.table.models import is_model
 from separatrix.table.outcome import Outcome
 from separatrix.table.predictors import holds_numbers_only
@@ -256,7 +257,7 @@ def read_new(estimator: Any, X: Any, y: Any = NO_OUTCOME, *, missing: str = "fil
 
     A frame's other columns are ignored.
     """
-    check_choice("missing", missing, ("fill", "raise", "drop"))
+    check_choice("missing", missing, ("fill", "raise", "drop", UNLABELLED))
     table = y if isinstance(X, str) else X
     coding, wanted = coding_for(estimator, table), estimator.predictor_names_.tolist()
     if coding is None and inputs.is_frame(table) and hasattr(estimator, "feature_names_in_"):
@@ -268,7 +269,7 @@ def read_new(estimator: Any, X: Any, y: Any = NO_OUTCOME, *, missing: str = "fil
         )
     elif coding is None and estimator._fills:
         coding, X = estimator._fills, inputs.as_array(X) if inputs.is_frame(X) else X
-    fills, missing = missing != "raise" and coding is not None, "drop" if missing == "drop" else "raise"
+    fills, missing = missing != "raise" and coding is not None, "raise" if missing == "fill" else missing
     data = read_data(X, y, coding=coding, missing=missing, fills=fills, **options)
     if len(data.design.names) != len(wanted):
         raise InputError(f"The model takes the columns {listing(wanted)}; give those, in that order.")

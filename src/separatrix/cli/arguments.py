@@ -43,6 +43,15 @@ Scheduler = Annotated[
         help="The address of a Dask scheduler, such as tcp://127.0.0.1:8786, whose workers do the search.",
     ),
 ]
+DropUnlabelled = Annotated[
+    bool,
+    Parameter(
+        group=COLUMNS,
+        show_default=False,
+        help="Leave out only the rows that lack the outcome or a weight, and say how many. Gaps in the "
+        "predictors are filled in.",
+    ),
+]
 Json = Annotated[
     bool, Parameter(group=OUTPUT, show_default=False, help="Print one JSON object in place of the text.")
 ]

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 import separatrix as sx
 from separatrix.cli import new_rows
-from separatrix.cli.arguments import COLUMNS, OUTPUT, USUAL_READING, DataFile, Json, Reading
+from separatrix.cli.arguments import COLUMNS, OUTPUT, USUAL_READING, DataFile, DropUnlabelled, Json, Reading
 from separatrix.cli.options import DataOptions
 from separatrix.cli.outputs import Outputs, page
 from separatrix.cli.progress import compile_notice
@@ -37,6 +37,7 @@ def evaluate(
     failures: Name = None,
     numeric: Annotated[tuple[str, ...], Parameter(group=COLUMNS, show_default=False)] = (),
     drop_missing: Annotated[bool, Parameter(group=COLUMNS, show_default=False)] = False,
+    drop_unlabelled: DropUnlabelled = False,
     json: Json = False,
     report: Annotated[Path | None, Parameter(group=OUTPUT)] = None,
     reading: Reading = USUAL_READING,
@@ -71,7 +72,7 @@ def evaluate(
     numeric
         Columns that are measurements, even if they hold a code such as -999.
     drop_missing
-        Leave out the rows that lack a value, and say how many.
+        Leave out the rows that lack any value, and say how many.
     report
         Write a self-contained HTML page, with the ROC curve, the calibration and the decision curve.
     """
@@ -95,7 +96,7 @@ def evaluate(
     renamed = _read_labels(label, list(map(cell_text, estimator.classes_)))
     frame = new_rows.read_for(estimator, source, None if successes else target or estimator._origin.target)
     with compile_notice():
-        missing = "drop" if drop_missing else "fill"
+        missing = "drop" if drop_missing else "drop-unlabelled" if drop_unlabelled else "fill"
         result = sx.evaluate(
             estimator,
             frame,
@@ -106,7 +107,9 @@ def evaluate(
             missing=missing,
             time=time,
         )
-    command = source.command(["evaluate", str(model)], {"label": label, "time": time})
+    command = source.command(
+        ["evaluate", str(model)], {"label": label, "time": time, "drop_unlabelled": drop_unlabelled or None}
+    )
     outputs.deliver(
         result.to_json if json else result.__str__,
         report=page(result, Section("Reproduce", [Code([command])])),

@@ -16,6 +16,7 @@ from separatrix.cli.arguments import (
     USUAL_READING,
     Columns,
     DataFile,
+    DropUnlabelled,
     Jobs,
     Json,
     Reading,
@@ -58,6 +59,7 @@ def fit(
         Path, Parameter(group=OUTPUT, help="The model file to write, for `separatrix predict`.")
     ],
     columns: Columns = NO_COLUMNS,
+    drop_unlabelled: DropUnlabelled = False,
     model: Annotated[Literal["svm", "logistic", "linear", "scorecard"] | None, Parameter(group=MODEL)] = None,
     cost: Assignments = (),
     prior: Assignments = (),
@@ -113,7 +115,7 @@ def fit(
         For svm or logistic: fix the penalty, which is otherwise tuned.
     gamma
         For svm or logistic: fix the kernel's width, which is otherwise tuned. The columns are then
-        standardised, not warped.
+        only standardised.
     objective
         What a scorecard minimises: its errors, or the log loss of its risks. The default, auto, is risk if
         a class has under a fifth of the weight, after costs and priors.
@@ -176,6 +178,8 @@ def fit(
 
     source = Source(file, columns, reading)
     X, y, options = source.call(groups=None)
+    if drop_unlabelled and not columns.drop_missing:
+        options["missing"] = "drop-unlabelled"
     data = read_data(X, y, fills=True, **options)
     if model in ("linear", "scorecard") or plot:
         data.sample()  # which refuses more than two classes
@@ -206,6 +210,7 @@ def fit(
             stream.write(query.encode())
 
     given = {
+        "drop_unlabelled": drop_unlabelled or None,
         "model": model,
         "cost": cost,
         "prior": prior,

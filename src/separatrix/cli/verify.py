@@ -37,7 +37,7 @@ def verify(
     json: Json = False,
     reading: Reading = USUAL_READING,
 ) -> None:
-    """Check that a certificate proves its claims for these data. Give the options that `analyze` had.
+    """Check that a certificate proves its claims for these data. Read and code them as for `analyze`.
 
     Parameters
     ----------

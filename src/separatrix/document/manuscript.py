@@ -19,7 +19,9 @@ _FITTED = r"""\begin{center}
 %s}
 \end{center}
 """
-_LINE, _LETTER, _PADDING = 432, 5.8, 17  # in points, on Word's page
+_MARGIN, _LINE, _PADDING = 72, 468, 13  # in points, on Word's page
+_FONT, _LETTER = "Times New Roman", 0.5  # and the width of its digits, over its size
+_SIZES = 10, 9.5, 9, 8.5, 8, 7.5
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,21 @@ class Manuscript:
 
         document, stream = docx.Document(), io.BytesIO()
         document.core_properties.author = document.core_properties.comments = ""
+        document.styles["Normal"].font.name = _FONT
+        document.sections[0].left_margin = document.sections[0].right_margin = Pt(_MARGIN)
         for block in self.blocks:
             if isinstance(block, str):
                 document.add_paragraph(harmless(block))
                 continue
             table = document.add_table(0, len(block.rows[0]), "Table Grid")
             table.autofit = False
-            for column, width in zip(table.columns, _widths(block), strict=True):
+            size = next((size for size in _SIZES if sum(_wanted(block, size)) <= _LINE), _SIZES[-1])
+            for column, width in zip(table.columns, _fitted(_wanted(block, size)), strict=True):
                 column.width = Pt(width)
             for number, row in enumerate(block.rows):
                 for at, (cell, text) in enumerate(zip(table.add_row().cells, row, strict=True)):
                     run = cell.paragraphs[0].add_run(harmless(text))
-                    run.bold, run.font.size = number == 0, Pt(9)
+                    run.bold, run.font.size = number == 0, Pt(size)
                     if at >= block.left:
                         cell.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT
             document.add_paragraph()
@@ -77,11 +82,15 @@ class Manuscript:
         return text
 
 
-def _widths(table: Table) -> list[float]:
-    """Each column's width in points, by its contents. Headers wrap; in a wide table, other cells do too."""
+def _wanted(table: Table, size: float) -> list[float]:
+    """The width in points that each column needs in type of this size, if only the headers wrap."""
     columns = [(header.split(), cells) for header, *cells in zip(*table.rows, strict=True)]
-    wanted = [_LETTER * max(map(len, [*words, *cells])) + _PADDING for words, cells in columns]
-    limit = float(_LINE)  # the widest columns give way, so that a number is never broken
+    return [_LETTER * size * max(map(len, [*words, *cells])) + _PADDING for words, cells in columns]
+
+
+def _fitted(wanted: list[float]) -> list[float]:
+    """In a table wider than the page, the widest columns give way, so that a number is never broken."""
+    limit = float(_LINE)
     while sum(min(width, limit) for width in wanted) > _LINE:
         limit -= 1
     return [min(width, limit) for width in wanted]

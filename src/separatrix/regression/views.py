@@ -366,7 +366,7 @@ def about_methods(
     ]
     text += (
         f" For a measurement, the {family.ratio} is per unit of its line's term."
-        if "(" in "".join(terms)
+        if any("(" in term for term in terms if term not in family.design.levels)
         else f" For a measurement, the {family.ratio} is per unit."
     )
     if "label" in frame and frame["label"].str.contains(", per ").any():

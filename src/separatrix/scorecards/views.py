@@ -211,7 +211,7 @@ class Wording:
         rules = []
         if not constraints.both_ends:
             rules.append(
-                "never give points to both ends of a column"
+                "never give points for both high and low values of a column"
                 + (f" other than {listing(free)}" if free else "")
             )
         for words, names in [

@@ -9,6 +9,7 @@ from separatrix.core.errors import InputError, either
 from separatrix.core.text import counted, listing
 from separatrix.table.provenance import Places, Provenance
 
+UNLABELLED = "drop-unlabelled"  # leaves out the rows that lack an outcome or a weight, and no others
 COSTLY = 0.2  # a predictor that lacks this share of its values may not be worth the rows
 
 
@@ -26,9 +27,11 @@ class Gap(NamedTuple):
 def complete_rows(
     gaps: Sequence[Gap], count: int, missing: str | None, places: Places, source: Provenance | None
 ) -> tuple[np.ndarray, list[str]]:
-    """The rows that have no gap, and a note on the others of a file. `missing` is None if it is no option."""
-    if not (missing is None or (isinstance(missing, str) and missing in ("raise", "drop"))):
-        raise InputError(f'missing is {missing!r}; give "raise" or "drop".')
+    """The rows that have no gap, and a note on the others of a file.
+
+    `missing` is None if it is no option, and "fill" if it refuses `gaps` but the predictors' have been
+    filled.
+    """
     worst = sorted({gap.what: gap for gap in gaps if len(gap.rows)}.values(), key=lambda gap: -len(gap.rows))
     if not worst:
         return np.arange(count), []
@@ -38,7 +41,7 @@ def complete_rows(
     complete = _without(worst, count)
     lost = f"{count - complete.sum():,} of {count:,}"
     hints = _as_a_level(worst, source) + _costly_columns(worst, count, sum(gap.is_optional for gap in gaps))
-    if missing != "drop":
+    if missing not in ("drop", UNLABELLED):
         first = min(worst, key=lambda gap: gap.rows.min())
         row, fault = int(first.rows.min()), f"is missing (NaN) in {places.place(first.rows.min())}"
         if (
@@ -48,11 +51,14 @@ def complete_rows(
             and source.frame[first.name].isna().iloc[row]
         ):
             fault = f"{source.gap(first.name, row)} in {places.place(row)}, a missing value"
+        value, flag, what = "drop", "--drop-missing", "a value"
+        if missing == "fill":
+            value, flag, what = UNLABELLED, f"--{UNLABELLED}", "it" if len(worst) == 1 else "such a value"
         cure = either(
-            'pass missing="drop" to leave out' if missing else "drop", "pass --drop-missing to leave out"
+            f'pass missing="{value}" to leave out' if missing else "drop", f"pass {flag} to leave out"
         )
         raise InputError(
-            f"{first.what} {fault}. Fill it in, or {cure} the rows that lack a value ({lost}).{hints}"
+            f"{first.what} {fault}. Fill it in, or {cure} the rows that lack {what} ({lost}).{hints}"
         )
     where = ", ".join(f"{len(gap.rows):,} in {gap.name!r}" for gap in worst[:5]) + (
         ", ..." if worst[5:] else ""

@@ -24,7 +24,7 @@ from separatrix.table.columns import Term
 from separatrix.table.data import Data
 from separatrix.table.design import Design
 from separatrix.table.families import FAMILIES, doubt_counts, family_of
-from separatrix.table.missing import Gap, complete_rows
+from separatrix.table.missing import UNLABELLED, Gap, complete_rows
 from separatrix.table.models import ModelData, read_model
 from separatrix.table.outcome import Outcome
 from separatrix.table.predictors import Columns, FilledNumbers, Numbers, holds_numbers_only
@@ -56,13 +56,17 @@ def read_data(
 
     `missing` is "raise" or "drop"; None raises too, for a caller that has no such option. A `coding` is
     applied in place of learning one. A `family` of None is a model's own, "cox" for `Surv`, or "binomial".
-    A classifier `fills` the gaps of its predictors, as `filling` says, unless `missing` drops their rows.
+    A classifier `fills` the gaps of its predictors, as `filling` says, unless `missing` is "drop"; with
+    `UNLABELLED` it drops only the rows that lack another value.
     A caller that would take the design `thinned` saves time by asking for it `thin`.
     `vectors` have a value for each row, or name columns of the frame: "sample_weight", "offset" and those of
     `GROUPINGS`. A caller that takes one passes it even if it is None, since a formula or an id may supply it.
     """
     if family is not None:
         check_choice("family", family, FAMILIES)
+    if not (missing is None or (isinstance(missing, str) and missing in ("raise", "drop", UNLABELLED))):
+        raise InputError(f'missing is {missing!r}; give "raise" or "drop".')
+    missing = "fill" if fills and missing == "raise" else missing
     given = {name: vector for name, vector in vectors.items() if vector is not None}
     if y is None and not isinstance(X, str):
         data = _model_data(read_model(X, family), given, missing)
@@ -277,7 +281,10 @@ def _complete(
     elif len(values) != count:
         raise InputError(f"y has {len(values)} rows, but X has {count}; give one for each.")
     vectors = {name: inputs.read_vector(vector, name, count) for name, vector in given.items()}
-    gaps = [*predictors.gaps(), *gaps]
+    unfilled = predictors.gaps()
+    if missing in ("fill", UNLABELLED) and any(len(gap.rows) for gap in unfilled):
+        missing = "raise"
+    gaps = [*unfilled, *gaps]
     known = np.concatenate([gap.rows for gap in gaps] or [np.empty(0)])
     for name, vector in {"y": values, **vectors}.items():
         lacking = np.flatnonzero(inputs.missing_values(vector).reshape(count, -1).any(axis=1))

@@ -48,8 +48,9 @@ def evaluate(
         For a label in `y`, the model's class that it stands for, where they differ.
     sample_weight, cluster : array of shape (rows,), or the name of a column, optional
         The intervals allow for both. By default the cluster is the id column of the fit, if it repeats.
-    missing : {"fill", "raise", "drop"}
-        By default a classifier fills the gaps in its predictors, and any other gap is refused.
+    missing : {"fill", "raise", "drop", "drop-unlabelled"}
+        By default a classifier fills the gaps in its predictors, and any other gap is refused. "drop" leaves
+        out every incomplete row, and "drop-unlabelled" only those that lack the outcome or a weight.
     time : float, optional
         For a Cox model: also measure its risks of an event by this time.
     """
