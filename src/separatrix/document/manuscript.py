@@ -50,6 +50,7 @@ class Manuscript:
                 for at, (cell, text) in enumerate(zip(table.add_row().cells, row, strict=True)):
                     run = cell.paragraphs[0].add_run(harmless(text))
                     run.bold, run.font.size = number == 0, Pt(size)
+                    cell.paragraphs[0].paragraph_format.line_spacing = Pt(size + 3)  # an empty cell's too
                     if at >= block.left:
                         cell.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT
             document.add_paragraph()
