@@ -27,3 +27,12 @@ def test_local_candidates_keep_the_whole_of_each_branching_constraint(selection)
     assert len(candidates.rows.transposed) < p
     last = candidates.rows.values[candidates.rows.starts[-2] :]
     assert last[last != 0].tolist() == [0.6, 0.8]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_wild_cell_does_not_overflow_the_levels():
+    X = np.random.default_rng(0).integers(-2, 3, (300, 4)) * 1.0
+    X[0, 0] = 1e60
+    problem = prepare(read_data(X, np.arange(300) % 2).sample(), fit_intercept=True, resolution=1e-11)
+    levels = RowSelector(problem, np.ones(5)).levels
+    assert len(levels) == 4 and np.isfinite(levels).all()

@@ -93,7 +93,7 @@ class RowSelector:
         ordered = np.sort(X[::step], axis=0)
         run = max(1, int(COMMON * len(ordered)))
         is_level = (ordered[run:] == ordered[:-run]).any(axis=0) & (ordered[0] < ordered[-1])
-        return np.ascontiguousarray(X.T[is_level], np.float32)
+        return np.ascontiguousarray(X.T[is_level].clip(-1e30, 1e30), np.float32)
 
     @cached_property
     def _sizes(self) -> Matrix:
