@@ -107,8 +107,7 @@ def test_a_tree_on_signs_resumes_once_errors_have_become_few():
     second = ConflictSearch(good, rng, record=True)
     assert len(measured_axes(problem, good.incumbent.theta)) == 0 < len(first.store()["register"][0])
     second.restore(first.store())
-    for _ in range(20):
-        task = second.propose(0.01)
+    while task := second.propose(0.01):
         task.finish(task.run(problem, good.clock.flag))
     certificate = bounds_of(good, final_rule(problem, good.incumbent), True).certificate
-    assert sx.verify(certificate, X, y).lower == good.lower >= poor.lower > 0
+    assert sx.verify(certificate, X, y).lower == good.lower == good.incumbent.errors
