@@ -149,7 +149,7 @@ class Schedule:
 
     def _horizon(self, prover: Prover) -> float:
         """Boxes that have had little of the time are judged by what they would prove with a fair part."""
-        if prover is self.boxes and self.boxes.groups and self.boxes.sweeps and self.spent > LONG:
+        if prover is self.boxes and self.boxes.sweeps and self.spent > LONG:
             return float(np.clip(10 * self.spent / (self.boxes.sweeps[-1][1] + 1e-9), HORIZON, HORIZON**2))
         return HORIZON
 
